@@ -14,6 +14,8 @@ class CaseRow(NamedTuple):
     cluster: str = ""
     # Under guided sampling: the group within which the case had an equal chance of being labelled.
     stratum: str = ""
+    # On a case that people saw: how many cases of the pool it stands for. 0 when not given.
+    weight: float = 0.0
 
 
 class LabelRow(NamedTuple):
@@ -36,3 +38,13 @@ class LabelRow(NamedTuple):
     spent: bool = False
     # Judge: how many versions of the prompt were tried on the cases that count.
     tried: int = 1
+    # Human: when it was given, as ISO 8601 in UTC. It orders the report's progress curve.
+    given_at: str = ""
+    # Judge: the model id, which tells its family and whether it is one of two compared systems.
+    model: str = ""
+    # Judge: the version's number, or 0 when unknown.
+    version: int = 0
+
+
+class StudyError(ValueError):
+    """The rows contradict each other or the scale; the message says where."""
