@@ -1,0 +1,31 @@
+"""The one error that readers raise, and the way they quote what they found."""
+
+from collections.abc import Iterable
+
+
+class FileError(ValueError):
+    """Input that cannot be used. The message names the file, the row and the cause, and is safe in a terminal."""
+
+    def __init__(self, cause: str, file: str = "", place: str = "") -> None:
+        self.cause, self.file, self.place = printable(cause), printable(file), place
+        where = ", ".join(filter(None, (self.file, place)))
+        super().__init__(f"{where}: {self.cause}" if where else self.cause)
+
+
+def printable(text: str) -> str:
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def quote(value: object) -> str:
+    text = str(value)
+    return f"“{printable(text[:60])}{'…' if len(text) > 60 else ''}”"
+
+
+def listing(values: Iterable[object], most: int = 12) -> str:
+    items = list(values)
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(map(quote, items[:most])) + more
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

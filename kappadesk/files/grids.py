@@ -1,0 +1,135 @@
+"""Rows of cells, from delimited text or a sheet, as a table: the header is found and empty rows fall away."""
+
+import csv
+import io
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+from kappadesk.files import cells, columns, limits
+from kappadesk.files.errors import FileError, count, quote
+from kappadesk.files.options import Options
+from kappadesk.files.table import Table, check_size
+
+DELIMITERS = ",;\t|"
+HEAD_ROWS = 30
+CHUNK_ROWS = 5_000
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
+
+
+def find_header(head: Sequence[Sequence[str]], options: Options) -> tuple[tuple[int, int], int]:
+    """How much the likeliest header looks like one, and its index."""
+    named = set(map(columns.key, options.columns))
+
+    def likeness(index: int) -> tuple[int, int]:
+        filled = [cell for cell in head[index][: limits.COLUMNS] if cell.strip()]
+        known = {columns.key(c) for c in filled if len(c) < 200 and (columns.is_known(c) or columns.key(c) in named)}
+        has_id = any(columns.guess(name).name == "case_id" for name in known)
+        # A lone `human` or `judge` is more likely a cell of the long form's `kind` than a header.
+        telling = has_id or bool(known & named) or bool(known - {*columns.KINDS, "system"}) or index == first
+        return (len(known) + has_id if telling else 0), len(filled)
+
+    first = next((index for index, row in enumerate(head) if any(map(str.strip, row))), 0)
+    scores = [likeness(index) for index in range(len(head))] or [(0, 0)]
+    known = max(score[0] for score in scores)
+    if known:
+        index = next(index for index, score in enumerate(scores) if score[0] == known)
+    else:
+        index = next((index for index, score in enumerate(scores) if score[1] > 1), first)
+    return scores[index], index
+
+
+def from_rows(file: str, rows: Iterable[Sequence[str]], options: Options, notes: list[str]) -> Table:
+    rows = iter(rows)
+    head = list(itertools.islice(rows, HEAD_ROWS))
+    (_, width), start = find_header(head, options)
+    if not width:
+        raise FileError("It is empty.", file)
+    if titles := sum(any(map(str.strip, row)) for row in head[:start]):
+        notes.append(f"{file}: {count(titles, 'row')} above the header (row {start + 1}) skipped.")
+    header = list(head[start])
+    width = len(header)
+    found: list[list[str]] = [[] for _ in header]
+    numbers: list[int] = []
+    rest, number = itertools.chain(head[start + 1 :], rows), start + 2
+    while chunk := list(itertools.islice(rest, CHUNK_ROWS)):
+        check_size(file, number + len(chunk) - start - 2, width)
+        places: Sequence[int] = range(number, number + len(chunk))
+        number += len(chunk)
+        regular = set(map(len, chunk)) == {width} and header not in chunk
+        if not (regular and all([row[0].strip() for row in chunk])):  # noqa: C419 (a list is faster here)
+            kept = list(_tidy(file, header, zip(places, chunk, strict=True)))
+            places, chunk = [place for place, _ in kept], [row for _, row in kept]
+        numbers += places
+        for column, values in zip(found, zip(*chunk, strict=True), strict=False):
+            column += values
+    used = [index for index, name in enumerate(header) if name.strip() or any(found[index])]
+    return Table(file, [header[i] for i in used], [found[i] for i in used], numbers, textual=True)
+
+
+def _tidy(file: str, header: list[str], rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[tuple[int, list[str]]]:
+    """The rows at the header's width, without empty ones and the repeated headers of files joined end to end."""
+    width = len(header)
+    for number, row in rows:
+        if extra := next((cell for cell in row[width:] if cell.strip()), ""):
+            raise FileError(
+                f"It has more cells than the header’s {width}; the first extra one is {quote(extra)}. "
+                "Put double quotes round text that holds the separator.",
+                file,
+                f"row {number}",
+            )
+        if any(map(str.strip, row)) and (fitted := [*row[:width], *[""] * (width - len(row))]) != header:
+            yield number, fitted
+
+
+def from_delimited(file: str, stream: io.TextIOWrapper, options: Options, notes: list[str]) -> Table:
+    sample = stream.read(200_000)
+    heads = {d: list(itertools.islice(csv.reader(io.StringIO(sample, ""), delimiter=d), HEAD_ROWS)) for d in DELIMITERS}
+    headers = {delimiter: find_header(head, options) for delimiter, head in heads.items()}
+    delimiter = max(DELIMITERS, key=lambda d: headers[d][0])
+    header = heads[delimiter][headers[delimiter][1]] if sample else []
+    spaced = len(header) > 1 and all(name[:1] == " " for name in header[1:])
+
+    def rows(quoted: bool) -> Iterator[list[str]]:
+        stream.seek(0)
+        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+        return csv.reader(stream, delimiter=delimiter, strict=True, skipinitialspace=spaced, quoting=quoting)  # type: ignore[arg-type]
+
+    try:
+        table = from_rows(file, rows(quoted=True), options, notes)
+    except csv.Error as error:
+        # Tab-separated text is often written with no quoting at all; then every line has every tab.
+        if delimiter != "\t" or "limit" in str(error) or not _is_rectangular(rows(quoted=False)):
+            raise _broken(file, rows(quoted=True), error) from None
+        table = from_rows(file, rows(quoted=False), options, notes)
+    table.header = [cells.unguard(name) for name in table.header]
+    for index, column in enumerate(table.columns):
+        for start in range(0, len(column), CHUNK_ROWS):
+            joined = "\n" + "\n".join(column[start : start + CHUNK_ROWS])
+            if "\0" in joined:
+                row = next(row for row, cell in enumerate(column) if "\0" in cell)
+                raise table.error(row, "It holds a NUL character, so it is damaged or is not text.")
+            if "\n'" in joined and column is table.columns[index]:
+                table.columns[index] = list(map(cells.unguard, column))
+    return table
+
+
+def _is_rectangular(rows: Iterator[list[str]]) -> bool:
+    try:
+        return len({len(row) for row in rows if row}) == 1
+    except csv.Error:
+        return False
+
+
+def _broken(file: str, rows: Iterator[list[str]], error: csv.Error) -> FileError:
+    number = 1
+    try:
+        for _ in rows:
+            number += 1
+    except csv.Error:
+        pass
+    if "limit" in str(error):
+        cause = f"A cell is over the limit of {limits.CELL_CHARACTERS:,} characters, or a double quote is not closed."
+    else:
+        cause = 'A double quote is not closed, or text follows it. Inside a quoted cell, write a quote twice ("").'
+    return FileError(cause, file, f"row {number}")

@@ -1,0 +1,104 @@
+"""The labels that a set of tables holds, each once and in the scale's spelling."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import repeat
+from operator import itemgetter
+
+from kappadesk.files import scales
+from kappadesk.files.errors import count, listing, quote
+from kappadesk.files.layout import Answers, Layout
+from kappadesk.files.options import Options
+from labeling.scale import MAX_LABEL_LENGTH, Scale, fold
+from reports.core.rows import LabelRow
+
+_DEFAULTS = LabelRow._field_defaults | {"imported": True}
+
+
+def collect(
+    layouts: list[Layout], counts: Counter[tuple[str, str]], scale: Scale, options: Options, notes: list[str]
+) -> list[LabelRow]:
+    matched = scales.translate(counts, scale, options)
+    if strays := {pair for pair in counts if pair[0] != "judge" and matched[pair[1]] is None}:
+        _refuse_strays(layouts, strays, scale)
+    invented: dict[str, str] = {}
+    labels = {
+        spelling: invented.setdefault(fold(spelling), " ".join(spelling.split())[:MAX_LABEL_LENGTH])
+        if matched[spelling] is None
+        else matched[spelling] or ""
+        for spelling in sorted(matched, key=str.swapcase)
+    }
+    if invented:
+        number = sum(number for (_, spelling), number in counts.items() if matched[spelling] is None)
+        notes.append(
+            f"{count(number, 'judge label')} off the scale, each a disagreement: {listing(invented.values(), 5)}. "
+            "If one is another spelling of a label, map it (--map SPELLING=LABEL)."
+        )
+    raters: dict[str, str] = {}
+    parts = [(layout, list(_rows(layout, answers, labels, raters))) for layout in layouts for answers in layout.answers]
+    rows = [row for _, part in parts for row in part if row[3]]
+    if empty := sum(len(part) for _, part in parts) - len(rows):
+        notes.append(f"{count(empty, 'empty label')} skipped.")
+    truths = [row[0] for row in rows if row[2] == "truth"] if any(kind == "truth" for kind, _ in counts) else []
+    if len(set(map(itemgetter(0, 1, 2), rows))) == len(rows) and len(set(truths)) == len(truths):
+        return rows
+    unique = _without_duplicates(parts)
+    if len(unique) < len(rows):
+        notes.append(f"{count(len(rows) - len(unique), 'repeated label')} counted once.")
+    return unique
+
+
+def _rows(layout: Layout, answers: Answers, labels: dict[str, str], raters: dict[str, str]) -> Iterator[LabelRow]:
+    # "Ana" and "ana" are one rater: as two, she would vote twice.
+    names = {name: raters.setdefault(fold(name), name) for name in dict.fromkeys(answers.raters)}
+    given = answers.flags | {"reason": answers.reasons or ()}
+    columns = zip(
+        layout.ids,
+        map(names.__getitem__, answers.raters),
+        answers.kinds,
+        map(labels.get, answers.spellings, repeat("")),
+        *(given.get(name) or repeat(default) for name, default in _DEFAULTS.items()),
+        strict=False,
+    )
+    # LabelRow's own constructor is Python code, and takes three times as long.
+    return map(tuple.__new__, repeat(LabelRow), columns)  # type: ignore[arg-type]
+
+
+def _refuse_strays(layouts: list[Layout], strays: set[tuple[str, str]], scale: Scale) -> None:
+    for layout in layouts:
+        for answers in layout.answers:
+            for row, pair in enumerate(zip(answers.kinds, answers.spellings, strict=True)):
+                if pair in strays:
+                    others = sorted({spelling for _, spelling in strays} - {pair[1]})
+                    raise layout.table.error(
+                        row,
+                        f"The {pair[0]} label {quote(pair[1])} is not on the scale ({listing(scale.labels)})"
+                        f"{f', nor are {listing(others, 5)}' if others else ''}. "
+                        "Correct it, or map it to a label (--map SPELLING=LABEL).",
+                    )
+
+
+def _without_duplicates(parts: list[tuple[Layout, list[LabelRow]]]) -> list[LabelRow]:
+    """History aside, a rater has one blind label for a case, one later label and one ruling; a case has one truth."""
+    first: dict[tuple[object, ...], tuple[LabelRow, Layout, int]] = {}
+    unique = []
+    for layout, part in parts:
+        for row, label in enumerate(part):
+            if not label.label:
+                continue
+            if not label.superseded:
+                standing = (label.blind, label.adjudicated) if label.kind == "human" else ()
+                key = (label.case_id, label.kind, label.kind != "truth" and label.rater, *standing)
+                if key in first:
+                    known, source, number = first[key]
+                    if known.label == label.label:
+                        continue
+                    where = ("" if source is layout else f"{source.table.file}, ") + source.table.place(number)
+                    raise layout.table.error(
+                        row,
+                        f"Conflicting duplicates: {quote(label.rater)} labels case {quote(label.case_id)} "
+                        f"{quote(label.label)} here and {quote(known.label)} in {where}. Keep one of them.",
+                    )
+                first[key] = label, layout, row
+            unique.append(label)
+    return unique

@@ -1,0 +1,254 @@
+"""One table's meaning: its case ids, its columns of labels, and what it says about each case."""
+
+import hashlib
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import PurePath
+from typing import Any
+
+from kappadesk.files import columns, documents, limits
+from kappadesk.files.columns import ATTRIBUTES, FLAGS, JSON_SUFFIX, KINDS, Role
+from kappadesk.files.errors import FileError, listing, quote
+from kappadesk.files.options import Options
+from kappadesk.files.table import Table
+from labeling.scale import fold
+
+_ROUNDED_ID = re.compile(r"^\d[.,]\d+[eE]\+\d\d$", re.MULTILINE)
+_TRUE, _FALSE = ("true", "1", "yes", "y", "t"), ("false", "0", "no", "n", "f")
+
+
+@dataclass
+class Answers:
+    """A column of labels as they were spelt, and for each row whose label it is."""
+
+    spellings: Sequence[str]
+    kinds: Sequence[str]
+    raters: Sequence[str]
+    reasons: Sequence[str] | None = None
+    # LabelRow's later fields, where the table has them.
+    flags: dict[str, Sequence[Any]] = field(default_factory=dict)
+
+
+def _weight(cell: str) -> float:
+    weight = float(cell.replace(",", ".") or 0)
+    if not 0 <= weight < 1e12:
+        raise ValueError(cell)
+    return weight
+
+
+def _tried(cell: str) -> int:
+    if not 0 < (tried := int(cell or 1)) < 10_000:
+        raise ValueError(cell)
+    return tried
+
+
+def _version(cell: str) -> int:
+    """Ours are small whole numbers; another tool's "v2.1" says nothing that a report needs."""
+    return int(cell) if re.fullmatch("[0-9]{1,4}", cell) else 0
+
+
+def _moment(cell: str) -> str:
+    if not cell:
+        return ""
+    moment = datetime.fromisoformat(cell.upper())
+    return (moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat()
+
+
+class Layout:
+    def __init__(self, table: Table, options: Options, notes: list[str]) -> None:
+        self.table, self.options, self.notes = table, options, notes
+        self.roles = columns.assign(table.header, options.columns)
+        self._check_repeats()
+        self.long = self._is_long()
+        self.content = {
+            role.owner.removesuffix(JSON_SUFFIX) if table.textual else role.owner: self._content(index)
+            for index, role in enumerate(self.roles)
+            if role.name == "content"
+        }
+        self.declared = {role.owner.removesuffix(JSON_SUFFIX) for role in self.roles if role.declared}
+        self.attributes: dict[str, Sequence[Any]] = {
+            name: self._names(name) for name in ATTRIBUTES if self.find(name) is not None
+        }
+        if self.find("weight") is not None:
+            self.attributes["weight"] = self._parsed("weight", _weight, "a number above 0, or empty")
+        self.ids = self._ids()
+        self.answers = [*([self._long_answers()] if self.long else []), *self._wide_answers()]
+        self.left_out = [
+            name.strip() or "(no header)"
+            for name, role in zip(table.header, self.roles, strict=True)
+            if not role.declared and (role.name == "ignore" or (role.name in columns.LONG_FORM and not self.long))
+            if role.name not in ("simulated", "scale")
+        ]
+
+    def find(self, name: str, owner: str = "") -> int | None:
+        return next((i for i, r in enumerate(self.roles) if r.name == name and fold(r.owner) == fold(owner)), None)
+
+    def _refuse(self, cause: str, remedy: str) -> FileError:
+        return FileError(f"{cause} The headers found are {listing(self.table.header)}. {remedy}", self.table.file)
+
+    def _check_repeats(self) -> None:
+        seen: dict[tuple[str, str], str] = {}
+        for header, role in zip(self.table.header, self.roles, strict=True):
+            key = role.name, role.owner if role.name == "content" else fold(role.owner)
+            if key in seen and role.name != "ignore":
+                cause = f"The columns {quote(seen[key])} and {quote(header)} both stand for {quote(role)}."
+                raise self._refuse(cause, "Rename one, or give it another role (--column HEADER=ROLE).")
+            seen[key] = header
+
+    def _is_long(self) -> bool:
+        names = {role.name for role in self.roles}
+        if "label" not in names:
+            if {"rater", "kind"} <= names:
+                raise self._refuse("No column holds the label.", "Name it (--column HEADER=label).")
+            return False
+        rater = self.find("rater")
+        by_people = rater is not None and not columns.key(self.table.header[rater]).startswith("rater")
+        if "kind" in names or self.options.kind or (by_people and not self.roles[rater or 0].declared):
+            return True
+        if "human" in names and "rater" not in names:
+            return False
+        raise self._refuse(
+            "Nothing says whether the labels are a person’s, a judge’s or the truth.",
+            "Add a “kind” column, or say whose they are (--kind human, judge or truth).",
+        )
+
+    def _content(self, index: int) -> Sequence[Any]:
+        table = self.table
+        if not (table.textual and table.header[index].endswith(JSON_SUFFIX)):
+            return table.columns[index]
+        values = []
+        for row, cell in enumerate(table.columns[index]):
+            try:
+                (parsed,) = [value for _, value in documents.parse(table.file, cell, self.notes)] or [None]
+            except ValueError:
+                raise table.error(row, f"The cell under {quote(table.header[index])} is not one JSON value.") from None
+            values.append(parsed)
+        return values
+
+    def _names(self, role: str, most: int = limits.ID_CHARACTERS) -> list[str]:
+        """A column of ids or names, without the spaces round them."""
+        index = self.find(role)
+        assert index is not None
+        table = self.table
+        if not table.textual:
+            for row, value in enumerate(table.columns[index]):
+                if isinstance(value, list | dict):
+                    raise table.error(row, f"Its {role} must be text, not {quote(value)}.")
+                if isinstance(value, float) and abs(value) >= 2**53:
+                    raise table.error(row, f"Its {role} was rounded to {value!r}. Write ids as text.")
+        names = list(map(str.strip, table.text(index)))
+        if max(map(len, names), default=0) > most:
+            row = next(row for row, name in enumerate(names) if len(name) > most)
+            raise table.error(row, f"Its {role} {quote(names[row])} is over the limit of {most} characters.")
+        return names
+
+    def _ids(self) -> list[str]:
+        table = self.table
+        if self.find("case_id") is not None:
+            ids = self._names("case_id")
+        elif tasks := self.attributes.get("task_id"):
+            systems = self.attributes.get("system", [""] * len(table))
+            ids = [f"{system}:{task}" if system and task else task for system, task in zip(systems, tasks, strict=True)]
+        else:
+            return self._made_ids()
+        if not all(ids):
+            raise table.error(ids.index(""), "It has no case id. Fill the id in, or delete the row.")
+        if "+" in (joined := "\n".join(ids)) and (rounded := _ROUNDED_ID.search(joined)) and rounded[0] in ids:
+            raise table.error(
+                ids.index(rounded[0]),
+                f"A spreadsheet has rounded its id to {quote(rounded[0])}. Store the ids as text.",
+            )
+        return ids
+
+    def _made_ids(self) -> list[str]:
+        names = {role.name for role in self.roles}
+        # With both sides of each pair on one row and no other column, no id is needed to pair them.
+        paired = names <= {*KINDS, "reason"} and sum(role.name in KINDS for role in self.roles) > 1
+        if not (paired or self.options.make_ids):
+            raise self._refuse(
+                "No column holds the case id.",
+                "Call one “case_id”, name it (--id-column HEADER), or have ids made (--make-ids).",
+            )
+        if not self.content:
+            return [f"{PurePath(self.table.file).stem[:100]}-{row + 1}" for row in range(len(self.table))]
+        fields = [self.content[name] for name in sorted(self.content)]
+        return [hashlib.sha256(json.dumps(row).encode()).hexdigest()[:16] for row in zip(*fields, strict=True)]
+
+    def _parsed(self, role: str, parse: Callable[[str], Any], expected: str) -> list[Any]:
+        """A column's values, each distinct spelling parsed once."""
+        index = self.find(role)
+        assert index is not None
+        cells = self.table.text(index)
+        found = {}
+        for cell in dict.fromkeys(cells):
+            try:
+                found[cell] = parse(fold(cell))
+            except (ValueError, KeyError, OverflowError):
+                cause = f"Its {role} is {quote(cell)}; it must be {expected}."
+                raise self.table.error(cells.index(cell), cause) from None
+        return list(map(found.__getitem__, cells))
+
+    def _flag(self, name: str) -> list[bool]:
+        meanings = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False) | {"": name == "blind"}
+        return self._parsed(name, meanings.__getitem__, "true or false")
+
+    def _long_answers(self) -> Answers:
+        table, label = self.table, self.find("label")
+        assert label is not None
+        spellings = table.text(label)
+        if self.find("kind") is None:
+            kinds: list[str] = [self.options.kind or "human"] * len(table)
+        else:
+            meanings = {kind: kind for kind in KINDS} | {"": self.options.kind or ""}
+            kinds = self._parsed("kind", meanings.__getitem__, "human, judge or truth")
+        if self.find("rater") is None:
+            raters = [self._file_name() if kind == "judge" else kind for kind in kinds]
+        else:
+            raters = self._names("rater", limits.NAME_CHARACTERS)
+        if not (all(kinds) and all(raters)):
+            for row, (spelling, kind) in enumerate(zip(spellings, kinds, strict=True)):
+                if kind == "truth":
+                    raters[row] = raters[row] or kind
+                if spelling.strip() and not (kind and raters[row]):
+                    raise table.error(row, f"It has a label but no {'rater' if kind else 'kind'}. Fill that in.")
+        flags: dict[str, Sequence[Any]] = {name: self._flag(name) for name in FLAGS if self.find(name) is not None}
+        for name, parse, expected in (
+            ("tried", _tried, "a whole number from 1 to 9999"),
+            ("version", _version, "a whole number"),
+            ("given_at", _moment, "a time such as 2027-01-31T14:05:00Z"),
+        ):
+            if self.find(name) is not None:
+                flags[name] = self._parsed(name, parse, expected)
+        if self.find("model") is not None:
+            flags["model"] = self._names("model")
+        reason = self.find("reason")
+        return Answers(spellings, kinds, raters, None if reason is None else table.text(reason), flags)
+
+    def _wide_answers(self) -> list[Answers]:
+        table, found = self.table, []
+        labelled = [(index, role) for index, role in enumerate(self.roles) if role.name in KINDS]
+        flags: dict[str, Sequence[Any]] = {}
+        if labelled and self.find("simulated") is not None:
+            flags["simulated"] = self._flag("simulated")
+        for index, role in labelled:
+            rater = self._file_name() if role.owner == "*" else role.owner or role.name
+            if len(rater) > limits.NAME_CHARACTERS:
+                raise FileError(f"The name {quote(rater)} is over {limits.NAME_CHARACTERS} characters.", table.file)
+            reason = self._reason_for(role, [other for _, other in labelled])
+            reasons = None if reason is None else table.text(reason)
+            found.append(Answers(table.text(index), [role.name] * len(table), [rater] * len(table), reasons, flags))
+        return found
+
+    def _reason_for(self, role: Role, labelled: list[Role]) -> int | None:
+        """The column of this rater's reasons. A plain `reason` is the only judge's, or else the only rater's."""
+        alone = sum(other.name == role.name for other in labelled) == 1
+        owners = [role.owner] * bool(role.owner) + [role.name] * alone
+        if alone and not self.long and (role.name == "judge" or len(labelled) == 1):
+            owners.append("")
+        return next((index for owner in owners if (index := self.find("reason", owner)) is not None), None)
+
+    def _file_name(self) -> str:
+        return PurePath(self.table.file).stem[: limits.NAME_CHARACTERS].strip() or "judge"
