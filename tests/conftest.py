@@ -1,8 +1,24 @@
+import os
+import shutil
 from pathlib import Path
 
 import pytest
 
+from tests.sites import Site
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+
+
+def pytest_runtest_setup(item):
+    needs = {
+        "browser": (CHROMIUM, "no Chromium on the PATH"),
+        "service": (os.environ.get("DATABASE_URL") and os.environ.get("REDIS_URL"), "needs DATABASE_URL and REDIS_URL"),
+    }
+    for marker, (present, reason) in needs.items():
+        if item.get_closest_marker(marker) and not present:
+            required = marker in os.environ.get("KAPPADESK_TESTS_REQUIRED", "").split(",")
+            (pytest.fail if required else pytest.skip)(reason)
 
 
 @pytest.fixture(scope="session")
@@ -10,3 +26,28 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("the public data sets are not beside this checkout")
     return SHARED
+
+
+@pytest.fixture
+def site(tmp_path_factory):
+    made = Site(tmp_path_factory.mktemp("site"))
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def page(monkeypatch):
+    """A Chromium tab. A script error or a breach of the content security policy fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    # Playwright runs an event loop in this thread, which Django would take for asynchronous code.
+    monkeypatch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "1")
+    faults = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM)
+        tab = browser.new_context(viewport={"width": 1280, "height": 800}).new_page()
+        tab.on("pageerror", lambda error: faults.append(str(error)))
+        tab.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        yield tab
+        browser.close()
+    assert not faults

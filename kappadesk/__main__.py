@@ -1,0 +1,3 @@
+from kappadesk.cli import main
+
+main(prog_name="kappadesk")

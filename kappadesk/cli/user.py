@@ -1,0 +1,34 @@
+import click
+
+from kappadesk.cli.site import open_project, site_url
+from labeling.refusal import Refusal
+
+
+@click.group()
+def user() -> None:
+    """Let people in."""
+
+
+@user.command()
+@click.argument("name")
+@click.option("--project", "project_name", required=True)
+@click.option("--role", required=True, type=click.Choice(["annotator", "reviewer", "admin"]))
+def add(name: str, project_name: str, role: str) -> None:
+    """Give NAME a role in a project, and print a one-time link that signs them in."""
+    project = open_project(project_name)
+    from django.contrib.auth.models import User
+    from django.core.exceptions import ValidationError
+
+    from labeling import links, log, team
+    from labeling.models import Purpose, Role
+
+    person = User.objects.filter(username__iexact=name).first()
+    if person is None:
+        try:
+            User._meta.get_field("username").clean(name, None)
+        except ValidationError:
+            raise Refusal("A user name has up to 150 letters, digits and @ . + - _, and no spaces.") from None
+        person = User.objects.create_user(name)
+    team.join(project, person, Role[role.upper()], log.COMMAND_LINE)
+    click.echo(f"{person.username} is now {role} in {project.slug}. This link works once, within a day:", err=True)
+    click.echo(site_url() + links.issue(Purpose.SIGN_IN, user=person, project=project))

@@ -1,0 +1,13 @@
+from django.urls import include, path
+
+urlpatterns = [
+    path("", include("labeling.urls")),
+    path("", include("calibration.urls")),
+    path("", include("reports.urls")),
+    path("", include("kappadesk.transfer.urls")),
+]
+
+handler400 = "kappadesk.failures.bad_request"
+handler403 = "kappadesk.failures.forbidden"
+handler404 = "kappadesk.failures.not_found"
+handler500 = "kappadesk.failures.server_fault"

@@ -1,0 +1,70 @@
+"""Who may open what."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.middleware import LoginRequiredMiddleware
+from django.contrib.auth.models import User
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404
+
+from labeling import team
+from labeling.models import Member, Project, Role
+
+View = Callable[..., HttpResponseBase]
+
+
+class SignInRequired(LoginRequiredMiddleware):
+    def handle_no_permission(self, request: HttpRequest, view_func: View) -> Any:
+        # A redirect would swap the sign-in page in over a label that was not saved.
+        if "HX-Request" in request.headers:
+            sentence = "You are signed out. Sign in from another tab, then reload this one."
+            return HttpResponse(sentence, status=401, content_type="text/plain; charset=utf-8")
+        return super().handle_no_permission(request, view_func)
+
+
+def user_of(request: HttpRequest) -> User:
+    assert isinstance(request.user, User), "the middleware lets no stranger this far"
+    return request.user
+
+
+def member_of(user: User, slug: str) -> Member:
+    """The user's membership. A site admin joins any project on first opening it, and the log says so."""
+    member = Member.objects.select_related("project").filter(project__slug=slug, user=user, removed=False).first()
+    if member is None:
+        if not user.is_superuser:
+            raise Http404
+        member = team.join(get_object_or_404(Project, slug=slug), user, Role.ADMIN, actor=user.username)
+    member.user = user
+    return member
+
+
+def requires(role: Role) -> Callable[[View], View]:
+    """Turn `view(request, member, ...)` into a view of `/p/<slug>/...` for members with at least this role."""
+
+    def guard(view: View) -> View:
+        @wraps(view)
+        def guarded(request: HttpRequest, slug: str, **parts: Any) -> HttpResponseBase:
+            member = member_of(user_of(request), slug)
+            if member.role < role:
+                raise PermissionDenied(f"This page is for the project’s {role.label}s. An admin can change your role.")
+            request.member = member  # type: ignore[attr-defined]
+            response = view(request, member, **parts)
+            response.headers.setdefault("Cache-Control", "no-store")
+            return response
+
+        return guarded
+
+    return guard
+
+
+def may_create_projects(user: User) -> bool:
+    """A project's admin can spend the server's provider keys, so only those who already can may start another."""
+    return user.is_superuser or user.memberships.filter(role=Role.ADMIN, removed=False).exists()
+
+
+def page_context(request: HttpRequest) -> dict[str, Any]:
+    member = getattr(request, "member", None)
+    return {"member": member, "project": member.project} if member else {}

@@ -1,0 +1,44 @@
+"""The record of who was shown which case's answers. Every page that shows one asks here first."""
+
+from collections.abc import Iterable
+
+from django.db.models import Exists, F, OuterRef, Q
+
+from labeling import locking, log
+from labeling.models import Case, Exposure, HumanLabel, Member, Seen
+
+
+def may_yet_label(member: Member) -> Q:
+    """A filter for the cases that the queue could still give this person, and that they would label blind."""
+    own = HumanLabel.objects.filter(case=OuterRef("pk"), rater=member.name, superseded=None)
+    shown = Exposure.objects.filter(case=OuterRef("pk"), member=member)
+    return Q(votes__lt=F("wanted"), pk__gt=member.shown_through) & ~Q(Exists(own)) & ~Q(Exists(shown))
+
+
+def show(member: Member, case_pks: Iterable[int], *, confirmed: bool = False, seen: Seen = Seen.ANSWERS) -> set[int]:
+    """The cases among these whose answers may now be sent to this person, who is recorded as having seen them.
+
+    A case that they may yet label is held back unless they have confirmed that they give it up.
+    """
+    asked = set(case_pks)
+    with locking.turn(member.project):
+        at_stake = set(Case.objects.filter(may_yet_label(member), pk__in=asked).values_list("pk", flat=True))
+        shown = asked if confirmed else asked - at_stake
+        exposures = [Exposure(member=member, case_id=pk, seen=seen) for pk in shown]
+        Exposure.objects.bulk_create(exposures, ignore_conflicts=True)
+        if confirmed and at_stake:
+            log.record(member.project, member.name, "chose to see answers", f"cases given up: {len(at_stake)}")
+    return shown
+
+
+def show_all(member: Member) -> None:
+    """Record that this person has the answers to every present case, as after a download."""
+    member.shown_through = member.project.last_case
+    Member.objects.filter(pk=member.pk).update(shown_through=member.shown_through)
+    log.record(member.project, member.name, "chose to see answers", "all cases")
+
+
+def has_seen(member: Member, case: Case, seen: Seen | None = None) -> bool:
+    """Whether this person was shown this kind of answer to the case, or any kind."""
+    exposures = Exposure.objects.filter(member=member, case=case)
+    return case.pk <= member.shown_through or (exposures.filter(seen=seen) if seen else exposures).exists()

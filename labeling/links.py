@@ -1,0 +1,72 @@
+"""One-time links: how people get in, with no mail server and no default password."""
+
+import hashlib
+import secrets
+from datetime import timedelta
+
+from django.contrib.auth.models import User
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from labeling import log
+from labeling.models import Link, Member, Project, Purpose, Role
+from labeling.refusal import Refusal
+
+LIFETIMES = {
+    Purpose.FIRST_ADMIN: timedelta(days=1),
+    Purpose.INVITATION: timedelta(days=7),
+    Purpose.RESET: timedelta(days=1),
+    Purpose.SIGN_IN: timedelta(days=1),
+}
+
+
+def digest(token: str) -> str:
+    return hashlib.sha256(token.encode()).hexdigest()
+
+
+def issue(
+    purpose: Purpose,
+    *,
+    user: User | None = None,
+    project: Project | None = None,
+    role: Role | None = None,
+    issuer: str = "",
+) -> str:
+    """The path of a new link. It cannot be recovered later."""
+    token = secrets.token_urlsafe(32)
+    expires = timezone.now() + LIFETIMES[purpose]
+    Link.objects.create(
+        digest=digest(token), purpose=purpose, user=user, project=project, role=role, issuer=issuer, expires=expires
+    )
+    return f"/link/{token}/"
+
+
+def first_admin() -> str | None:
+    """A link that makes its user the site's admin, while the site has none. It replaces any earlier one."""
+    Link.objects.filter(purpose=Purpose.FIRST_ADMIN).delete()
+    return None if User.objects.filter(is_superuser=True).exists() else issue(Purpose.FIRST_ADMIN)
+
+
+def invite(admin: Member, role: Role) -> str:
+    log.record(admin.project, admin.name, "made an invitation", role.label)
+    return issue(Purpose.INVITATION, project=admin.project, role=role, issuer=admin.name)
+
+
+def reset(admin: Member, member: Member) -> str:
+    """Whoever holds the link owns the account, so the admin must already control all that the account can reach."""
+    controlled = admin.user.memberships.filter(role=Role.ADMIN, removed=False).values("project")
+    elsewhere = member.user.memberships.filter(removed=False).exclude(project__in=controlled)
+    if not admin.user.is_superuser and (member.user.is_superuser or elsewhere.exists()):
+        raise Refusal(f"{member.name} also works in a project that you do not administer. Ask the site’s admin.")
+    log.record(admin.project, admin.name, "made a password link", member.name)
+    return issue(Purpose.RESET, user=member.user, project=admin.project, issuer=admin.name)
+
+
+def live() -> QuerySet[Link]:
+    return Link.objects.filter(expires__gt=timezone.now())
+
+
+def use(link: Link) -> None:
+    """Of two requests that bring the same link, one is refused."""
+    if not Link.objects.filter(pk=link.pk).delete()[0]:
+        raise Refusal("This link has just been used. Ask for a new one.")

@@ -1,0 +1,19 @@
+from labeling.models.cases import Case, Exposure, HumanLabel, Seen, Status
+from labeling.models.events import Event
+from labeling.models.people import Link, Member, Purpose, Role
+from labeling.models.projects import Project, Rubric
+
+__all__ = [
+    "Case",
+    "Event",
+    "Exposure",
+    "HumanLabel",
+    "Link",
+    "Member",
+    "Project",
+    "Purpose",
+    "Role",
+    "Rubric",
+    "Seen",
+    "Status",
+]

@@ -1,0 +1,116 @@
+import json
+from typing import Any
+
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+
+from labeling.models.projects import Project, Rubric
+from labeling.scale import MAX_LABEL_LENGTH
+
+MAX_NAME_LENGTH = 255
+
+
+class Status(models.IntegerChoices):
+    """What the human labels that count say of a case."""
+
+    UNLABELLED = 0, "unlabelled"
+    AGREED = 1, "labelled"
+    CONFLICT = 2, "conflict"
+    TIE = 3, "tie"
+    CANT_TELL = 4, "can’t tell"
+    SETTLED = 5, "adjudicated"
+    EXCLUDED = 6, "excluded"
+
+
+class Case(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="stored_cases", db_index=False)
+    # The user's case id. Like the primary key, which follows the file's order, it can give the answer away,
+    # so pages name a case by `key`, which is random.
+    name = models.CharField(max_length=MAX_NAME_LENGTH)
+    key = models.BigIntegerField()
+    typology = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    system = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    task_id = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    cluster = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    truth = models.CharField(max_length=MAX_LABEL_LENGTH, blank=True)
+    truth_source = models.CharField(max_length=150, blank=True)
+
+    # A seeded hash of the name. The queue serves cases by `position`, which is the draw unless a plan moved it.
+    draw = models.BigIntegerField()
+    position = models.BigIntegerField()
+    wanted = models.PositiveSmallIntegerField(default=1)
+    votes = models.PositiveIntegerField(default=0)
+    status = models.PositiveSmallIntegerField(choices=Status, default=Status.UNLABELLED)
+
+    # A JSON object as text: PostgreSQL's jsonb would reorder its keys and refuse a NUL.
+    body = models.TextField(default="{}")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["project", "name"], name="one_case_a_name"),
+            models.UniqueConstraint(fields=["project", "key"], name="one_case_a_key"),
+        ]
+        indexes = [
+            models.Index(fields=["project", "position"], condition=Q(votes__lt=F("wanted")), name="open_cases"),
+            models.Index(fields=["project", "status", "key"], name="cases_by_status"),
+        ]
+
+    @property
+    def content(self) -> dict[str, Any]:
+        return json.loads(self.body)
+
+    def shown(self, fields: list[str]) -> dict[str, Any]:
+        """What a person or a judge may read of this case: these fields, in this order."""
+        content = self.content
+        return {field: content[field] for field in fields if content.get(field) not in (None, "")}
+
+
+class HumanLabel(models.Model):
+    """Append-only: the one thing that ever changes on a label is that it becomes superseded."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="human_labels", db_index=False)
+    case = models.ForeignKey(Case, models.CASCADE, related_name="human_labels")
+    # A member's user name, or the name that a file gave. One name is one person.
+    rater = models.CharField(max_length=150)
+    value = models.CharField(max_length=MAX_LABEL_LENGTH)
+    note = models.TextField(blank=True)
+    rubric = models.ForeignKey(Rubric, models.CASCADE, null=True, related_name="+", db_index=False)
+    # For a ruling: the reviewer had not been shown a judge's label or the truth.
+    blind = models.BooleanField(default=True)
+    adjudicated = models.BooleanField(default=False)
+    imported = models.BooleanField(default=False)
+    simulated = models.BooleanField(default=False)
+    seconds = models.FloatField(null=True)
+    created = models.DateTimeField(default=timezone.now)
+    superseded = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["case", "rater", "blind"],
+                condition=Q(superseded=None, adjudicated=False),
+                name="one_standing_label_a_person",
+            ),
+            models.UniqueConstraint(
+                fields=["case"], condition=Q(superseded=None, adjudicated=True), name="one_standing_ruling"
+            ),
+        ]
+        indexes = [models.Index(fields=["project", "rater", "id"], name="labels_by_rater")]
+
+
+class Seen(models.TextChoices):
+    COLLEAGUES = "colleagues"
+    ANSWERS = "answers"
+
+
+class Exposure(models.Model):
+    """This person was shown colleagues' labels for this case, or all its answers: judges' labels and truth too."""
+
+    member = models.ForeignKey("Member", models.CASCADE, related_name="exposures", db_index=False)
+    case = models.ForeignKey(Case, models.CASCADE, related_name="exposures")
+    seen = models.CharField(max_length=10, choices=Seen)
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["member", "case", "seen"], name="first_exposure_only")]

@@ -1,0 +1,26 @@
+from typing import Any, NoReturn
+
+from django.db import models
+from django.utils import timezone
+
+from labeling.models.projects import Project
+
+
+class AppendOnly(models.QuerySet["Event"]):
+    def update(self, **changes: Any) -> NoReturn:
+        raise TypeError("The log is append-only.")
+
+    def delete(self) -> NoReturn:
+        raise TypeError("The log is append-only.")
+
+
+class Event(models.Model):
+    """Who did what. With no constraint on its project, an event outlives the project's deletion."""
+
+    project = models.ForeignKey(Project, models.DO_NOTHING, db_constraint=False, related_name="events")
+    actor = models.CharField(max_length=150)
+    action = models.CharField(max_length=40)
+    detail = models.TextField(blank=True)
+    created = models.DateTimeField(default=timezone.now)
+
+    objects = AppendOnly.as_manager()

@@ -1,0 +1,66 @@
+from django.contrib.auth.models import User
+from django.db import models
+from django.utils import timezone
+
+from labeling.models.cases import Case
+from labeling.models.projects import Project
+
+
+class Role(models.IntegerChoices):
+    """Each role may do all that the one before it may."""
+
+    ANNOTATOR = 1, "annotator"
+    REVIEWER = 2, "reviewer"
+    ADMIN = 3, "admin"
+
+
+class Member(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="members", db_index=False)
+    user = models.ForeignKey(User, models.PROTECT, related_name="memberships")
+    role = models.PositiveSmallIntegerField(choices=Role)
+    joined = models.DateTimeField(default=timezone.now)
+    # A removed member keeps the row, and so the record of what they were shown.
+    removed = models.BooleanField(default=False)
+    has_labelled = models.BooleanField(default=False)
+    # Every case up to this primary key has had its answers shown to this person, by a download.
+    shown_through = models.BigIntegerField(default=0)
+
+    # The lease: the one case on this person's screen.
+    holds = models.ForeignKey(Case, models.SET_NULL, null=True, related_name="+")
+    holds_since = models.DateTimeField(null=True)
+    # No case before this position is open to this person, so the queue need not look there again.
+    cursor = models.BigIntegerField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "user"], name="one_membership")]
+
+    @property
+    def name(self) -> str:
+        return self.user.username
+
+    @property
+    def reviews(self) -> bool:
+        return self.role >= Role.REVIEWER
+
+    @property
+    def administers(self) -> bool:
+        return self.role >= Role.ADMIN
+
+
+class Purpose(models.TextChoices):
+    FIRST_ADMIN = "first_admin"
+    INVITATION = "invitation"
+    RESET = "reset"
+    SIGN_IN = "sign_in"
+
+
+class Link(models.Model):
+    """A one-time link. Only its hash is stored, and using it deletes it."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    purpose = models.CharField(max_length=12, choices=Purpose)
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="+")
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="links")
+    role = models.PositiveSmallIntegerField(choices=Role, null=True)
+    issuer = models.CharField(max_length=150, blank=True)
+    expires = models.DateTimeField()

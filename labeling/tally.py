@@ -1,0 +1,51 @@
+"""What each case's labels add up to, kept on the case so that the queue and the lists need not count."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from django.db.models import F
+
+from labeling.models import Case, HumanLabel, Project, Status
+from labeling.scale import UNKNOWN
+
+# A tie counts toward the progress shown to annotators: a figure that fell would tell them of a disagreement.
+WITH_A_VOTE = (Status.AGREED, Status.CONFLICT, Status.TIE, Status.SETTLED)
+_CHUNK = 10_000
+
+
+def status_of(values: Sequence[str], ruling: str | None = None) -> Status:
+    """`values` are a case's standing blind labels, one a person."""
+    if ruling is not None:
+        return Status.EXCLUDED if ruling == UNKNOWN else Status.SETTLED
+    votes = [count for _, count in Counter(value for value in values if value != UNKNOWN).most_common(2)]
+    if not votes:
+        return Status.CANT_TELL if values else Status.UNLABELLED
+    if len(votes) == 1:
+        return Status.AGREED
+    return Status.TIE if votes[0] == votes[1] else Status.CONFLICT
+
+
+def store(project: Project, case_pks: Sequence[int], was: Status, votes: int, status: Status) -> None:
+    Case.objects.filter(pk__in=case_pks).update(votes=votes, status=status)
+    if gain := len(case_pks) * ((status in WITH_A_VOTE) - (was in WITH_A_VOTE)):
+        Project.objects.filter(pk=project.pk).update(labelled=F("labelled") + gain)
+        project.labelled += gain
+
+
+def recount(project: Project, case_pks: Sequence[int]) -> None:
+    """Bring these cases and the project's progress in line with their labels. Call it within the project's turn."""
+    for start in range(0, len(case_pks), _CHUNK):
+        chunk = case_pks[start : start + _CHUNK]
+        values: dict[int, list[str]] = defaultdict(list)
+        rulings: dict[int, str] = {}
+        standing = HumanLabel.objects.filter(case__in=chunk, superseded=None)
+        for pk, value, blind, adjudicated in standing.values_list("case", "value", "blind", "adjudicated"):
+            if adjudicated:
+                rulings[pk] = value
+            elif blind:
+                values[pk].append(value)
+        alike = defaultdict(list)
+        for pk, was in Case.objects.filter(pk__in=chunk).values_list("pk", "status"):
+            alike[Status(was), len(values[pk]), status_of(values[pk], rulings.get(pk))].append(pk)
+        for change, pks in alike.items():
+            store(project, pks, *change)

@@ -1,0 +1,37 @@
+"""Joining and leaving a project."""
+
+from django.contrib.auth.models import User
+
+from labeling import locking, log, queue
+from labeling.models import Link, Member, Project, Role
+from labeling.refusal import Refusal
+
+
+def join(project: Project, user: User, role: Role, actor: str) -> Member:
+    """Give the user this role, whether they are new, present or were removed."""
+    with locking.turn(project):
+        if role < Role.ADMIN:
+            _stand_down(project, user)
+        member, _ = Member.objects.update_or_create(
+            project=project, user=user, defaults={"role": role, "removed": False}
+        )
+        log.record(project, actor, "gave a role", f"{user.username}: {role.label}")
+        queue.apply_overlap(project)
+    return member
+
+
+def remove(member: Member, actor: str) -> None:
+    """Their labels stay, and still count."""
+    with locking.turn(member.project):
+        _stand_down(member.project, member.user)
+        Member.objects.filter(pk=member.pk).update(removed=True, holds=None)
+        log.record(member.project, actor, "removed a member", member.name)
+        queue.apply_overlap(member.project)
+
+
+def _stand_down(project: Project, user: User) -> None:
+    admins = list(project.members.filter(role=Role.ADMIN, removed=False).values_list("user", flat=True))
+    if admins == [user.pk]:
+        raise Refusal(f"{user.username} is the only admin. Make someone else an admin first.")
+    # Else a former admin could come back through an invitation that they had kept.
+    Link.objects.filter(project=project, issuer=user.username).delete()

@@ -1,0 +1,83 @@
+"""Signing in, one-time links and passwords."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm, UserCreationForm
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.forms import BaseForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+
+from labeling import access, links, team
+from labeling.models import Link, Member, Purpose, Role
+from labeling.views.forms import refusal_shown
+
+
+def _plain_help(form: BaseForm) -> None:
+    for name, field in form.fields.items():
+        field.help_text = "At least 10 characters." if name.endswith("password1") else ""
+    if "username" in form.fields:
+        form.fields["username"].help_text = "It stands beside each of your labels. No spaces."
+
+
+def _enter(request: HttpRequest, user: User, link: Link) -> HttpResponse:
+    login(request, user, backend="django.contrib.auth.backends.ModelBackend")
+    return redirect(link.project.url if link.project else "projects")
+
+
+def _accept(link: Link, user: User) -> None:
+    if link.purpose == Purpose.FIRST_ADMIN:
+        User.objects.filter(pk=user.pk).update(is_superuser=True)
+    elif link.project and link.role:
+        present = Member.objects.filter(project=link.project, user=user, removed=False).first()
+        team.join(link.project, user, Role(max(link.role, present.role if present else 0)), link.issuer)
+
+
+@login_not_required
+@never_cache
+def follow_link(request: HttpRequest, token: str) -> HttpResponse:
+    """Only a link from the command line acts on being opened: a chat program's preview would use up the others."""
+    link = links.live().select_related("project", "user").filter(digest=links.digest(token)).first()
+    if link is None:
+        sentence = "It has been used or has expired. Ask an admin for a new one, or sign in with your password."
+        return render(request, "failure.html", {"title": "This link no longer works", "sentence": sentence}, status=410)
+
+    if link.purpose == Purpose.SIGN_IN and link.user and request.method == "GET":
+        with refusal_shown(request):
+            links.use(link)
+            return _enter(request, link.user, link)
+        return redirect("sign_in")
+
+    if link.user is None and request.user.is_authenticated and "join" in request.POST:
+        with refusal_shown(request), transaction.atomic():
+            links.use(link)
+            _accept(link, access.user_of(request))
+            return _enter(request, access.user_of(request), link)
+        return redirect("projects")
+
+    sent = request.POST or None
+    form: Any = SetPasswordForm(link.user, sent) if link.user else UserCreationForm(sent)
+    _plain_help(form)
+    if form.is_valid():
+        with refusal_shown(form), transaction.atomic():
+            links.use(link)
+            user = form.save()
+            _accept(link, user)
+            return _enter(request, user, link)
+    return render(request, "accounts/link.html", {"link": link, "form": form})
+
+
+def account(request: HttpRequest, slug: str = "") -> HttpResponse:
+    user = access.user_of(request)
+    form = (PasswordChangeForm if user.has_usable_password() else SetPasswordForm)(user, request.POST or None)
+    _plain_help(form)
+    if form.is_valid():
+        update_session_auth_hash(request, form.save())
+        messages.success(request, "Your password is set.")
+        return redirect("projects")
+    return render(request, "accounts/account.html", {"form": form})

@@ -1,0 +1,32 @@
+// What every page shares: a request that fails is said in words, and text can be copied with one press.
+
+const fault = document.getElementById("fault");
+
+function showFault(event, sentence) {
+  const lead = event.detail.elt.closest("[data-fault]")?.dataset.fault ?? "";
+  fault.textContent = `${lead} ${sentence}`;
+  fault.hidden = false;
+}
+
+for (const name of ["htmx:sendError", "htmx:timeout"]) {
+  document.addEventListener(name, (event) => showFault(event, "The server cannot be reached. Try again in a moment."));
+}
+
+document.addEventListener("htmx:responseError", (event) => {
+  const { xhr } = event.detail;
+  const ours = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  showFault(event, ours ? xhr.responseText : `The server answered with error ${xhr.status}. Try again in a moment.`);
+});
+
+document.addEventListener("htmx:afterRequest", (event) => {
+  if (event.detail.successful) fault.hidden = true;
+});
+
+document.addEventListener("click", async (event) => {
+  const button = event.target.closest("[data-copy]");
+  if (!button) return;
+  const source = document.getElementById(button.dataset.copy);
+  source.select();
+  await navigator.clipboard.writeText(source.value);
+  button.textContent = "Copied";
+});

@@ -1,0 +1,24 @@
+"""The product's settings, in a home of their own. Set DATABASE_URL and REDIS_URL to test team mode."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+os.environ["KAPPADESK_HOME"] = tempfile.mkdtemp(prefix="kappadesk-test-")
+atexit.register(shutil.rmtree, os.environ["KAPPADESK_HOME"], ignore_errors=True)
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# No test may reach a real provider with a developer's key.
+for name in [name for name in os.environ if name.startswith(("DEEPSEEK_", "OPENROUTER_", "LOCAL_", "KAPPADESK_URL"))]:
+    del os.environ[name]
+
+from kappadesk.settings import *  # noqa: E402, F403
+from kappadesk.settings import DATABASES, HOME  # noqa: E402
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+DATABASES["default"]["CONN_MAX_AGE"] = 0
+if "sqlite" in DATABASES["default"]["ENGINE"]:
+    # On disk, because threads share it and must meet the real locks.
+    DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
+else:
+    DATABASES["default"]["TEST"] = {"NAME": f"kappadesk_test_{os.getpid()}"}
