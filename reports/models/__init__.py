@@ -1,0 +1,3 @@
+from reports.models.spending import Opening, Spent
+
+__all__ = ["Opening", "Spent"]
