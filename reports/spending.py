@@ -70,6 +70,19 @@ def show(member: Member, case_pks: Iterable[int], *, confirmed: bool = False, by
     return Shown(answers, results, held_back, bool(held_back & unlabelled), offered - answers)
 
 
+def shut(project: Project, case_pks: Iterable[int]) -> set[int]:
+    """Those of these cases that `show` would hold back. It records nothing: use it before cutting a list into pages."""
+    holdout = set(case_pks) - split(project).tuning
+    return holdout.difference(Spent.objects.filter(opening__project=project).values_list("case", flat=True))
+
+
+def held(project: Project, case_pks: Iterable[int]) -> Shown:
+    """What is held back of a whole list, for `parts/holdout.html`. It records nothing."""
+    held_back = shut(project, case_pks)
+    labelled = project.cases.filter(status__gt=Status.UNLABELLED).values_list("pk", flat=True)
+    return Shown(set(), set(), held_back, bool(held_back.difference(labelled)), set())
+
+
 def cost(project: Project) -> Cost:
     return Cost(*(len(_unspent(project, holdout=True, everything=everything)) for everything in (False, True)))
 
