@@ -94,9 +94,9 @@ def check_ids_meet(layouts: list[Layout], notes: list[str]) -> None:
     ids = [set(layout.ids) for layout in layouts]
     sides = [{kind == "judge" for answers in layout.answers for kind in set(answers.kinds)} for layout in layouts]
     for index, layout in enumerate(layouts):
-        if not sides[index] or not ids[index]:
+        if not sides[index]:
             continue
-        others = [other for other in range(len(layouts)) if other != index and ids[other]]
+        others = [other for other in range(len(layouts)) if other != index]
         holders = [] if layout.content else [o for o in others if layouts[o].content or not sides[o]]
         partners = holders + [other for other in others if sides[other] - sides[index]]
         if partners and all(ids[index].isdisjoint(ids[other]) for other in others):

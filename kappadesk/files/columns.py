@@ -44,7 +44,7 @@ _NAMES = [
         ("predicted_(typology|label)", Role("judge", "*")),
         (f"human_{_REASON}", Role("reason", "human")),
         (f"(llm_)?judge_{_REASON}", Role("reason", "judge")),
-        ("reason", Role("reason")),
+        (_REASON, Role("reason")),
         *((name, Role(name)) for name in ("typology", "system", "stratum", "weight", *LONG_FORM)),
     ]
 ]
@@ -52,7 +52,7 @@ _NUMBERED = re.compile(f"(human|annotator|rater|judge)_?(\\d+|[a-z])(_{_LABEL})?
 _ANSWER = re.compile(
     "(.*_)?(labels?|verdicts?|truth|typolog(y|ies)|predictions?|pred|judge?ments?|grade|system|u?u?ids?|"
     f"annotations?|annotators?|raters?|reviewer)(_(\\d+|[a-z]|name|text))?|(.*_)?(human|llm|model)_({_REASON}|{_LABEL})|"
-    f"(judge|truth|gold|predicted|label|annotator|rater|grader|reviewer|meta|metadata|typology)_.*|{_REASON}|{_LABEL}s?|"
+    f"(judge|truth|gold|predicted|label|annotator|rater|grader|reviewer|meta|metadata|typology)_.*|{_LABEL}s?|lead_time|"
     "meta|metadata|model_name|confidence|correct|is_correct|passed|success|outcome|"
     "is_?sar|sar|alert_type|is_?fraud|is_?laundering|suspicious|is_suspicious|unnamed_\\d+|index|"
     "标签|标注|真值|理由|编号"
@@ -120,6 +120,9 @@ def assign(header: list[str], chosen: Mapping[str, str]) -> list[Role]:
     if "case_id" not in taken and {"case_id", "caseid"} & set(keys):
         roles = [Role("ignore") if k == "id" and not r.declared else r for k, r in zip(keys, roles, strict=True)]
     roles = [Role("ignore") if r.name in taken and not (r.declared or r.owner) else r for r in roles]
+    reasons = [index for index, role in enumerate(roles) if role == Role("reason")]
+    for index in sorted(reasons, key=lambda index: keys[index] != "reason")[1:]:
+        roles[index] = Role("ignore")
     if not any(role.name == "label" for role in roles):
         plain = {"version", "scale", "spent", "tried", *(() if "stratum" in keys else ("weight",))}
         roles = [

@@ -1,68 +1,87 @@
 """Recognises a source by what it holds, not by its name, and brings it to tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from kappadesk.files import columns, documents, grids
+from kappadesk.files import documents, grids, json_tables
+from kappadesk.files.errors import FileError
 from kappadesk.files.options import Options
 from kappadesk.files.sources import File, Records, Source, text_stream
-from kappadesk.files.table import Table, check_size, from_records
+from kappadesk.files.table import Table, from_records
+from kappadesk.files.tools import amlsim, langfuse
+
+_ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_UNREAD = {b"%PDF": "a PDF", b"\x1f\x8b": "packed with gzip", b"PAR1": "a Parquet file", b"\x89PNG": "an image"}
+_REMEDY = "Give CSV, TSV, XLSX, JSON or JSONL files."
 
 
 def tables(sources: Iterable[Source], options: Options, notes: list[str]) -> list[Table]:
     found: list[Table] = []
+    # Inspect logs are converted together: whether ids name the model depends on the other logs.
+    logs: list[Any] = []
     for source in sources:
         if isinstance(source, Records):
             rows = documents.storable(source.rows, source.name, "", notes)
-            found.append(_spread(from_records(source.name, rows), options))
+            found.append(json_tables.spread(from_records(source.name, rows), options))
         else:
             file = source if isinstance(source, File) else File(str(source), Path(source))
-            found += _from_file(file, options, notes)
+            found += _from_bytes(file.name, file.read(), options, notes, logs)
+    found = amlsim.convert([langfuse.convert(table, options, notes) for table in found], options, notes)
+    if logs:
+        from kappadesk.files.tools import inspect_ai
+
+        found += inspect_ai.tables(logs, options, notes)
     return found
 
 
-def _from_file(file: File, options: Options, notes: list[str]) -> list[Table]:
-    data = file.bytes()
-    stream = text_stream(file.name, data, options.encoding, notes)
-    start = stream.read(4096).lstrip()
-    stream.seek(0)
-    if start[:1] == "{" or (start[:1] == "[" and start[1:].lstrip()[:1] in '{["]'):
-        parsed = list(documents.parse(file.name, stream.read(), notes))
-        return _from_json(file, [value for _, value in parsed], [line for line, _ in parsed], options, notes)
-    return [grids.from_delimited(file.name, stream, options, notes)]
+def _from_bytes(file: str, data: bytes, options: Options, notes: list[str], logs: list[Any]) -> list[Table]:
+    if data.startswith((_ZIP, _OLD_OFFICE)):
+        return _from_binary(file, data, options, notes, logs)
+    for magic, what in _UNREAD.items():
+        if data.startswith(magic):
+            raise FileError(f"It is {what}. {_REMEDY}", file)
+    stream = text_stream(file, data, options.encoding, notes)
+    try:
+        start = stream.read(4096).lstrip()
+        stream.seek(0)
+        if not (start[:1] == "{" or (start[:1] == "[" and start[1:].lstrip()[:1] in '{["]')):
+            return [grids.from_delimited(file, stream, options, notes)]
+        text = stream.read()
+    except UnicodeError:
+        raise FileError("It mixes encodings or is cut short. Save it as UTF-8.", file) from None
+    del data, stream
+    parsed = list(documents.parse(file, text, notes))
+    return _from_json(file, [value for _, value in parsed], [line for line, _ in parsed], options, notes, logs)
 
 
-def _from_json(file: File, values: list[Any], lines: Sequence[int], options: Options, notes: list[str]) -> list[Table]:
-    if len(values) == 1 and isinstance(values[0], list):
-        return [_spread(from_records(file.name, values[0]), options)]
-    return [_spread(from_records(file.name, values, lines, "line"), options)]
+def _from_binary(file: str, data: bytes, options: Options, notes: list[str], logs: list[Any]) -> list[Table]:
+    from kappadesk.files import packages, workbooks
+    from kappadesk.files.tools import inspect_ai
+
+    if data.startswith(_ZIP):
+        package = packages.Package(file, data)
+        if inspect_ai.recognises_package(package):
+            logs.append(inspect_ai.from_package(package, notes))
+            return []
+        if not any(name.startswith("xl/") or name == "content.xml" for name in package.names):
+            raise FileError(f"It is a ZIP file, but no workbook or Inspect log. Unpack it. {_REMEDY}", file)
+    return workbooks.tables(file, data, options, notes)
 
 
-def _spread(table: Table, options: Options) -> Table:
-    """Objects under `content`, `metadata`, `human` and `judge` become columns of their own."""
-    header: list[str] = []
-    found: list[Sequence[Any]] = []
-    for name, values in zip(table.header, table.columns, strict=True):
-        role = columns.chosen_role(name, options.columns) or columns.guess(name)
-        opens = columns.key(name) in ("content", "meta", "metadata") or role.name in ("human", "judge")
-        if not (opens and any(values) and all(value is None or isinstance(value, dict) for value in values)):
-            header.append(name)
-            found.append(values)
-            continue
-        inner = from_records(table.file, [value or {} for value in values])
-        header += [_inner_header(name, role, key) for key in inner.header]
-        found += inner.columns
-        check_size(table.file, len(table), len(header))
-    table.header, table.columns = header, found
-    return table
+def _from_json(
+    file: str, values: list[Any], lines: list[int], options: Options, notes: list[str], logs: list[Any]
+) -> list[Table]:
+    from kappadesk.files.tools import inspect_ai, label_studio, promptfoo
 
-
-def _inner_header(name: str, role: columns.Role, key: str) -> str:
-    if role.name not in ("human", "judge"):
-        return f"content:{key}" if columns.key(name) == "content" else f"{name}.{key}"
-    if columns.key(key) in ("label", "verdict", "grade"):
-        return name
-    if columns.guess(f"judge_{key}").name == "reason":
-        return f"reason:{role.owner or role.name}"
-    return f"{role.name}:{key}" if columns.guess(key).name == "content" else f"meta.{name}.{key}"
+    records = values[0] if len(values) == 1 and isinstance(values[0], list) else values
+    if label_studio.recognises(records):
+        return label_studio.tables(file, records, options, notes)
+    if len(values) > 1:
+        return [json_tables.spread(from_records(file, values, lines, "line"), options)]
+    if inspect_ai.recognises(values[0]):
+        logs.append(inspect_ai.from_document(file, values[0], notes))
+        return []
+    if promptfoo.recognises(values[0]):
+        return promptfoo.tables(file, values[0], options, notes)
+    return json_tables.from_document(file, values[0], options, notes)

@@ -64,7 +64,20 @@ def from_rows(file: str, rows: Iterable[Sequence[str]], options: Options, notes:
         for column, values in zip(found, zip(*chunk, strict=True), strict=False):
             column += values
     used = [index for index, name in enumerate(header) if name.strip() or any(found[index])]
-    return Table(file, [header[i] for i in used], [found[i] for i in used], numbers, textual=True)
+    return _unguarded(Table(file, [header[i] for i in used], [found[i] for i in used], numbers, textual=True))
+
+
+def _unguarded(table: Table) -> Table:
+    table.header = [cells.unguard(name) for name in table.header]
+    for index, column in enumerate(table.columns):
+        for start in range(0, len(column), CHUNK_ROWS):
+            joined = "\n" + "\n".join(column[start : start + CHUNK_ROWS])
+            if "\0" in joined:
+                row = next(row for row, cell in enumerate(column) if "\0" in cell)
+                raise table.error(row, "It holds a NUL character, so it is damaged or is not text.")
+            if "\n'" in joined and column is table.columns[index]:
+                table.columns[index] = list(map(cells.unguard, column))
+    return table
 
 
 def _tidy(file: str, header: list[str], rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[tuple[int, list[str]]]:
@@ -102,15 +115,6 @@ def from_delimited(file: str, stream: io.TextIOWrapper, options: Options, notes:
         if delimiter != "\t" or "limit" in str(error) or not _is_rectangular(rows(quoted=False)):
             raise _broken(file, rows(quoted=True), error) from None
         table = from_rows(file, rows(quoted=False), options, notes)
-    table.header = [cells.unguard(name) for name in table.header]
-    for index, column in enumerate(table.columns):
-        for start in range(0, len(column), CHUNK_ROWS):
-            joined = "\n" + "\n".join(column[start : start + CHUNK_ROWS])
-            if "\0" in joined:
-                row = next(row for row, cell in enumerate(column) if "\0" in cell)
-                raise table.error(row, "It holds a NUL character, so it is damaged or is not text.")
-            if "\n'" in joined and column is table.columns[index]:
-                table.columns[index] = list(map(cells.unguard, column))
     return table
 
 

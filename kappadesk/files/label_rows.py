@@ -18,7 +18,7 @@ _DEFAULTS = LabelRow._field_defaults | {"imported": True}
 def collect(
     layouts: list[Layout], counts: Counter[tuple[str, str]], scale: Scale, options: Options, notes: list[str]
 ) -> list[LabelRow]:
-    matched = scales.translate(counts, scale, options)
+    matched = scales.translate(layouts, counts, scale, options, notes)
     if strays := {pair for pair in counts if pair[0] != "judge" and matched[pair[1]] is None}:
         _refuse_strays(layouts, strays, scale)
     invented: dict[str, str] = {}

@@ -6,14 +6,13 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from pathlib import PurePath
 from typing import Any
 
 from kappadesk.files import columns, documents, limits
 from kappadesk.files.columns import ATTRIBUTES, FLAGS, JSON_SUFFIX, KINDS, Role
 from kappadesk.files.errors import FileError, listing, quote
 from kappadesk.files.options import Options
-from kappadesk.files.table import Table
+from kappadesk.files.table import Table, stem
 from labeling.scale import fold
 
 _ROUNDED_ID = re.compile(r"^\d[.,]\d+[eE]\+\d\d$", re.MULTILINE)
@@ -60,7 +59,7 @@ def _moment(cell: str) -> str:
 class Layout:
     def __init__(self, table: Table, options: Options, notes: list[str]) -> None:
         self.table, self.options, self.notes = table, options, notes
-        self.roles = columns.assign(table.header, options.columns)
+        self.roles = columns.assign(table.header, {} if table.converted else options.columns)
         self._check_repeats()
         self.long = self._is_long()
         self.content = {
@@ -80,8 +79,12 @@ class Layout:
             name.strip() or "(no header)"
             for name, role in zip(table.header, self.roles, strict=True)
             if not role.declared and (role.name == "ignore" or (role.name in columns.LONG_FORM and not self.long))
-            if role.name not in ("simulated", "scale")
+            if role.name not in ("simulated", "rater")
         ]
+        if not self.answers:
+            self.left_out += [
+                name for name, role in zip(table.header, self.roles, strict=True) if role.name == "reason"
+            ]
 
     def find(self, name: str, owner: str = "") -> int | None:
         return next((i for i, r in enumerate(self.roles) if r.name == name and fold(r.owner) == fold(owner)), None)
@@ -101,14 +104,14 @@ class Layout:
     def _is_long(self) -> bool:
         names = {role.name for role in self.roles}
         if "label" not in names:
-            if {"rater", "kind"} <= names:
+            if "rater" in names and not names & set(KINDS):
                 raise self._refuse("No column holds the label.", "Name it (--column HEADER=label).")
             return False
         rater = self.find("rater")
         by_people = rater is not None and not columns.key(self.table.header[rater]).startswith("rater")
         if "kind" in names or self.options.kind or (by_people and not self.roles[rater or 0].declared):
             return True
-        if "human" in names and "rater" not in names:
+        if "human" in names:
             return False
         raise self._refuse(
             "Nothing says whether the labels are a person’s, a judge’s or the truth.",
@@ -173,7 +176,7 @@ class Layout:
                 "Call one “case_id”, name it (--id-column HEADER), or have ids made (--make-ids).",
             )
         if not self.content:
-            return [f"{PurePath(self.table.file).stem[:100]}-{row + 1}" for row in range(len(self.table))]
+            return [f"{stem(self.table.file)}-{row + 1}" for row in range(len(self.table))]
         fields = [self.content[name] for name in sorted(self.content)]
         return [hashlib.sha256(json.dumps(row).encode()).hexdigest()[:16] for row in zip(*fields, strict=True)]
 
@@ -205,7 +208,7 @@ class Layout:
             meanings = {kind: kind for kind in KINDS} | {"": self.options.kind or ""}
             kinds = self._parsed("kind", meanings.__getitem__, "human, judge or truth")
         if self.find("rater") is None:
-            raters = [self._file_name() if kind == "judge" else kind for kind in kinds]
+            raters = [stem(table.file) if kind == "judge" else kind for kind in kinds]
         else:
             raters = self._names("rater", limits.NAME_CHARACTERS)
         if not (all(kinds) and all(raters)):
@@ -234,12 +237,15 @@ class Layout:
         if labelled and self.find("simulated") is not None:
             flags["simulated"] = self._flag("simulated")
         for index, role in labelled:
-            rater = self._file_name() if role.owner == "*" else role.owner or role.name
+            rater = stem(table.file) if role.owner == "*" else role.owner or role.name
             if len(rater) > limits.NAME_CHARACTERS:
                 raise FileError(f"The name {quote(rater)} is over {limits.NAME_CHARACTERS} characters.", table.file)
             reason = self._reason_for(role, [other for _, other in labelled])
             reasons = None if reason is None else table.text(reason)
-            found.append(Answers(table.text(index), [role.name] * len(table), [rater] * len(table), reasons, flags))
+            raters = [rater] * len(table)
+            if role == Role("human") and not self.long and self.find("rater") is not None:
+                raters = [name or rater for name in self._names("rater", limits.NAME_CHARACTERS)]
+            found.append(Answers(table.text(index), [role.name] * len(table), raters, reasons, flags))
         return found
 
     def _reason_for(self, role: Role, labelled: list[Role]) -> int | None:
@@ -249,6 +255,3 @@ class Layout:
         if alone and not self.long and (role.name == "judge" or len(labelled) == 1):
             owners.append("")
         return next((index for owner in owners if (index := self.find("reason", owner)) is not None), None)
-
-    def _file_name(self) -> str:
-        return PurePath(self.table.file).stem[: limits.NAME_CHARACTERS].strip() or "judge"

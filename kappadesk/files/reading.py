@@ -39,8 +39,9 @@ def interpret(tables: list[Table], options: Options, notes: list[str]) -> Batch:
     if not any(tables):
         found = f" The headers found are {listing(headers)}." if headers else ""
         raise FileError(f"There are no rows to read.{found}", ", ".join(dict.fromkeys(t.file for t in tables)))
-    for name in options.columns:
-        if fold(name) not in map(fold, headers):
+    for name, role in options.columns.items():
+        # Another tool's reader may have used up the column of ids.
+        if fold(name) not in map(fold, headers) and not (role == "case_id" and any(t.converted for t in tables)):
             raise FileError(f"No column is called {quote(name)}. The headers found are {listing(headers, 30)}.")
     layouts = [Layout(table, options, notes) for table in tables if len(table)]
     counts = scales.count_spellings(layouts)

@@ -4,7 +4,7 @@ import json
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from kappadesk.files.errors import FileError, listing, quote
 from kappadesk.files.layout import Layout
@@ -24,6 +24,10 @@ def count_spellings(layouts: Iterable[Layout]) -> Counter[tuple[str, str]]:
 def describe(scale: Scale) -> str:
     """A scale as the `scale` column of an export holds it."""
     return json.dumps({"labels": scale.labels, "ordinal": scale.ordinal}, ensure_ascii=False)
+
+
+def synonyms(layouts: list[Layout]) -> dict[str, Sequence[str]]:
+    return {word: meanings for layout in layouts for word, meanings in layout.table.synonyms.items()}
 
 
 def _described(layouts: list[Layout]) -> Scale | None:
@@ -70,6 +74,9 @@ def settle(layouts: list[Layout], counts: Counter[tuple[str, str]], options: Opt
         form = " ".join(mapped.get(fold(spelling), spelling).split())
         if form and Scale(()).match(form) != UNKNOWN and len(form) <= MAX_LABEL_LENGTH:
             forms[fold(form) if _number(fold(form)) is not None else form] += number
+    for word, meanings in synonyms(layouts).items():
+        if any(fold(form) in map(fold, meanings) for form in forms if fold(form) != fold(word)):
+            forms.pop(word, None)
     # The commonest spelling stands for the label; on a tie the plainest, so that row order does not matter.
     labels: dict[str, str] = {}
     for form in sorted(forms, key=lambda f: (not unicodedata.is_normalized("NFKC", f), -forms[f], f.swapcase())):
@@ -88,11 +95,18 @@ def settle(layouts: list[Layout], counts: Counter[tuple[str, str]], options: Opt
     return scale
 
 
-def translate(counts: Counter[tuple[str, str]], scale: Scale, options: Options) -> dict[str, str | None]:
+def translate(
+    layouts: list[Layout], counts: Counter[tuple[str, str]], scale: Scale, options: Options, notes: list[str]
+) -> dict[str, str | None]:
     """Each spelling's label: "" if it is to be left out, None if it is off the scale."""
     mapped: dict[str, str | None] = {}
     for stray, label in options.spellings.items():
         mapped[fold(stray)] = scale.match(label) if label.strip() else ""
         if mapped[fold(stray)] is None and options.scale:
             raise FileError(f"{quote(stray)} is mapped to {quote(label)}, which is not on the scale.")
-    return {spelling: mapped.get(fold(spelling), scale.match(spelling)) for _, spelling in counts}
+    labels = {spelling: mapped.get(fold(spelling), scale.match(spelling)) for _, spelling in counts}
+    for word, meanings in synonyms(layouts).items():
+        if labels.get(word, "") is None and (label := next(filter(None, map(scale.match, meanings)), None)):
+            labels[word] = label
+            notes.append(f"The grade {quote(word)} is read as {quote(label)}.")
+    return labels

@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Sequence
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from kappadesk.files import limits
@@ -18,11 +18,7 @@ class File(NamedTuple):
     name: str
     data: bytes | Path
 
-    @property
-    def stem(self) -> str:
-        return PurePath(self.name).stem
-
-    def bytes(self) -> bytes:
+    def read(self) -> bytes:
         try:
             with self.data.open("rb") if isinstance(self.data, Path) else io.BytesIO(self.data) as stream:
                 # A pipe has no size to ask for, so it is read up to the limit.

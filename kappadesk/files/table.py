@@ -1,7 +1,8 @@
 """The shape that every format is brought to: named columns, and where each row came from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
 from kappadesk.files import cells, limits
@@ -18,6 +19,10 @@ class Table:
     unit: str = "row"
     # Whether every cell is already a string.
     textual: bool = False
+    # Whether a reader chose the headers, so that a person's choice of roles does not apply to them.
+    converted: bool = False
+    # A tool's word for a grade -> the labels that it may stand for.
+    synonyms: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -33,6 +38,11 @@ class Table:
         return FileError(cause, self.file, self.place(row))
 
 
+def stem(file: str) -> str:
+    """A file's name as the name of the judge whose labels it holds."""
+    return PurePath(file).stem[: limits.NAME_CHARACTERS].strip() or "judge"
+
+
 def check_size(file: str, rows: int, columns: int) -> None:
     for size, limit, noun in (
         (rows, limits.ROWS, "rows"),
@@ -43,7 +53,9 @@ def check_size(file: str, rows: int, columns: int) -> None:
             raise FileError(f"It is over the limit of {limit:,} {noun}. Split it.", file)
 
 
-def from_records(file: str, records: Sequence[Any], numbers: Sequence[int] | None = None, unit: str = "item") -> Table:
+def from_records(
+    file: str, records: Sequence[Any], numbers: Sequence[int] | None = None, unit: str = "item", **about: Any
+) -> Table:
     """Objects as a table whose header is every key that any of them has."""
     numbers = range(1, len(records) + 1) if numbers is None else numbers
     keys: dict[str, Any] = {}
@@ -52,4 +64,4 @@ def from_records(file: str, records: Sequence[Any], numbers: Sequence[int] | Non
             raise FileError('Expected an object such as {"case_id": …}.', file, f"{unit} {number}")
         keys.update(record)
     check_size(file, len(records), len(keys))
-    return Table(file, list(keys), [[record.get(key) for record in records] for key in keys], numbers, unit)
+    return Table(file, list(keys), [[record.get(key) for record in records] for key in keys], numbers, unit, **about)

@@ -1,0 +1,1 @@
+"""Other tools' files, each brought to ordinary tables of cases and labels."""

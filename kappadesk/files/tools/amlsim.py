@@ -1,0 +1,138 @@
+"""AMLSim's output: each alert is a case with its true typology, beside a seeded sample of normal accounts."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from kappadesk.files import columns
+from kappadesk.files.errors import FileError, count, quote
+from kappadesk.files.options import Options
+from kappadesk.files.table import Table, from_records
+
+NORMAL = "normal"
+MOST_TRANSACTIONS = 200
+
+# Each file's telling columns, in the current format and then in the older one.
+_PARTS = {
+    "transactions": ("tran_timestamp", "orig_acct", "bene_acct", "tx_type", "base_amt", "alert_id", "tran_id"),
+    "alert_accounts": ("alert_id", "alert_type", "acct_id"),
+    "accounts": ("acct_id", "dsply_nm", "prior_sar_count"),
+    "tx": ("start", "account_id", "counter_party_account_num", "txn_source_type_code", "txn_amount_orig", "txn_id"),
+    "alerts": ("alert_key", "alert_text", "account_id", "check_name"),
+    "old_accounts": ("account_id", "isfraud", "primary_customer_id"),
+    "cash": ("txn_id", "branch_id", "txn_amount_orig"),
+}
+
+
+class Transaction(NamedTuple):
+    time: str
+    sender: str
+    receiver: str
+    type: str
+    amount: str
+    id: str
+
+
+def _keys(table: Table) -> list[str]:
+    return [columns.key(name).replace("_", "") for name in table.header]
+
+
+def _has(table: Table, *names: str) -> bool:
+    return {name.replace("_", "") for name in names} <= set(_keys(table))
+
+
+def _rows(tables: list[Table], *names: str) -> Iterator[tuple[str, ...]]:
+    """These columns of every table that has them all."""
+    for table in tables:
+        if _has(table, *names):
+            found = [list(map(str.strip, table.text(_keys(table).index(name.replace("_", ""))))) for name in names]
+            for name, values in zip(names, found, strict=True):
+                if not all(values):
+                    raise table.error(values.index(""), f"Its {quote(name)} is empty. Fill it in, or delete the row.")
+            yield from zip(*found, strict=True)
+
+
+def convert(tables: list[Table], options: Options, notes: list[str]) -> list[Table]:
+    """The tables, with AMLSim's replaced by one of cases."""
+    parts = [table for table in tables if any(_has(table, *names) for names in _PARTS.values())]
+    if not parts:
+        return tables
+    file = ", ".join(table.file for table in parts)
+    older = any(_has(table, *_PARTS[part]) for table in parts for part in ("tx", "alerts", "old_accounts"))
+    transactions, alerts, suspects = _older(file, parts) if older else _current(file, parts)
+    if any(_has(table, *_PARTS["cash"]) for table in parts):
+        notes.append("AMLSim: cash transactions are left out. No alert holds any, so they would mark a case as normal.")
+    histories: dict[str, list[Transaction]] = defaultdict(list)
+    for transaction in transactions:
+        for account in {transaction.sender, transaction.receiver} - suspects:
+            histories[account].append(transaction)
+    size = len(alerts) if options.normal_accounts is None else options.normal_accounts
+    sample = sorted(histories, key=lambda a: hashlib.sha256(f"{options.sample_seed}:{a}".encode()).digest())[:size]
+    groups = {f"alert-{alert}": group for alert, group in alerts.items() if group[1]}
+    if len(groups) < len(alerts):
+        notes.append(f"AMLSim: {count(len(alerts) - len(groups), 'alert')} with no transactions left out.")
+    notes.append(
+        f"AMLSim: {count(len(groups), 'alert')}, and {len(sample):,} of {count(len(histories), 'normal account')}. "
+        "For another mix, use --normal-accounts N."
+    )
+    groups |= {f"account-{account}": (NORMAL, histories[account][:MOST_TRANSACTIONS]) for account in sample}
+    cases = [
+        {"case_id": case_id, "typology": typology, "truth:amlsim": typology, "simulated": True}
+        | {"content:transactions": [_shown(transaction) for transaction in held]}
+        for case_id, (typology, held) in groups.items()
+    ]
+    return [from_records(file, cases, unit="case"), *(t for t in tables if not any(t is part for part in parts))]
+
+
+def _shown(transaction: Transaction) -> dict[str, Any]:
+    return dict(zip(("time", "from", "to", "type", "amount"), transaction, strict=False))
+
+
+def _in_order(transactions: set[Transaction]) -> list[Transaction]:
+    # Length first, so that steps and ids sort as numbers; timestamps all have one length.
+    return sorted(transactions, key=lambda t: (len(t.time), t.time, len(t.id), t.id, t))
+
+
+Alerts = dict[str, tuple[str, list[Transaction]]]
+
+
+def _current(file: str, parts: list[Table]) -> tuple[list[Transaction], Alerts, set[str]]:
+    alert_of = {Transaction(*row[:5], row[6]): row[5] for row in _rows(parts, *_PARTS["transactions"])}
+    typologies: dict[str, str] = {}
+    for alert, typology in _rows(parts, "alert_id", "alert_type"):
+        if typologies.setdefault(alert, typology).casefold() != typology.casefold():
+            cause = f"Conflicting duplicates: alert {quote(alert)} is {quote(typology)} and {quote(typologies[alert])}."
+            raise FileError(cause, file)
+    if not alert_of or set(alert_of.values()) - {"-1"} - set(typologies):
+        raise FileError("Give AMLSim’s transactions.csv together with its whole alert_transactions.csv.", file)
+    alerts: Alerts = {alert: (typology, []) for alert, typology in typologies.items()}
+    suspects = {account for *_, account in _rows(parts, *_PARTS["alert_accounts"])}
+    transactions = _in_order(set(alert_of))
+    for transaction in transactions:
+        if (alert := alert_of[transaction]) != "-1":
+            alerts[alert][1].append(transaction)
+            suspects |= {transaction.sender, transaction.receiver}
+    return transactions, alerts, suspects
+
+
+def _older(file: str, parts: list[Table]) -> tuple[list[Transaction], Alerts, set[str]]:
+    """Here an alert lists accounts, one a row, and its transactions are those between them."""
+    transactions = _in_order({Transaction(*row) for row in _rows(parts, *_PARTS["tx"])})
+    if not transactions or not any(_has(table, *_PARTS["alerts"]) for table in parts):
+        raise FileError("Give AMLSim’s tx.csv together with its alerts.csv and accounts.csv.", file)
+    alerts: Alerts = {}
+    members: dict[str, set[str]] = defaultdict(set)
+    alerts_of: dict[str, set[str]] = defaultdict(set)
+    for key, text, account, typology in _rows(parts, *_PARTS["alerts"]):
+        alert = text if text.isdigit() else key
+        alerts.setdefault(alert, (typology, []))
+        members[alert].add(account)
+        alerts_of[account].add(alert)
+    for transaction in transactions:
+        ends = {transaction.sender, transaction.receiver}
+        for alert in {alert for account in ends for alert in alerts_of.get(account, ())}:
+            if ends <= members[alert] or len(members[alert]) == 1:
+                alerts[alert][1].append(transaction)
+    frauds = {account for account, fraud in _rows(parts, "account_id", "isfraud") if fraud.lower() in ("true", "1")}
+    return transactions, alerts, frauds | set(alerts_of)

@@ -1,0 +1,83 @@
+"""Langfuse's scores, from the page, blob storage or the API, and the export of traces that holds their text."""
+
+from collections import Counter
+from typing import Any
+
+from kappadesk.files import cells, columns
+from kappadesk.files.errors import quote
+from kappadesk.files.options import Options
+from kappadesk.files.table import Table, from_records
+from kappadesk.files.tools.fields import FAILED, PASSED, choose, dig
+
+_TARGETS = ("observation_id", "trace_id", "session_id", "dataset_run_id")
+_TRACE_FIELDS = ("id", "input", "output")
+
+
+def convert(table: Table, options: Options, notes: list[str]) -> Table:
+    """The table in the long form if it holds scores, cut down to its text if it holds traces, else as it is."""
+    keys = [_key(name) for name in table.header]
+    if {"name", "source", "data_type"} <= set(keys) and {"value", "string_value"} & set(keys):
+        return _scores(
+            table, [dict(zip(keys, row, strict=True)) for row in zip(*table.columns, strict=True)], options, notes
+        )
+    if {*_TRACE_FIELDS, "timestamp", "tags", "release"} <= set(keys):
+        # The other columns include every score.
+        table.header = [n if k in _TRACE_FIELDS else f"metadata.{n}" for n, k in zip(table.header, keys, strict=True)]
+    return table
+
+
+def _key(header: str) -> str:
+    squeezed = columns.key(header).replace("_", "")
+    names = (*_TARGETS, "data_type", "string_value", "author_user_name", "author_user_id")
+    return next((name for name in names if name.replace("_", "") == squeezed), squeezed)
+
+
+def _field(score: dict[str, Any], *names: str) -> str:
+    return next(filter(None, (cells.text(score.get(name)).strip() for name in names)), "")
+
+
+def _scores(table: Table, scores: list[dict[str, Any]], options: Options, notes: list[str]) -> Table:
+    graded = [row for row, s in enumerate(scores) if _field(s, "data_type").upper() not in ("TEXT", "CORRECTION")]
+    names = choose(table.file, (_field(scores[row], "name") for row in graded), options, "score name")
+    graded = [row for row in graded if _field(scores[row], "name") in names]
+    graded.sort(key=lambda row: _field(scores[row], "timestamp"))
+    labels = []
+    latest: dict[tuple[str, str, str], dict[str, Any]] = {}
+    unnamed: Counter[str] = Counter()
+    for row in graded:
+        score = scores[row]
+        case_id = _field(score, *_TARGETS) or cells.text(dig(score, "subject", "id"))
+        if not case_id:
+            raise table.error(row, "The score has no trace. With the API’s version 3, ask for the subject field.")
+        source = _field(score, "source").upper()
+        kind = {"ANNOTATION": "human", "EVAL": "judge"}.get(source) or options.kind
+        if not kind:
+            cause = f"A score from {quote(source)} may be a person’s or a judge’s. Say which (--kind human or judge)."
+            raise table.error(row, cause)
+        rater = _field(score, "author_user_name", "author_user_id") if kind == "human" else _field(score, "name")
+        if not rater:
+            unnamed[case_id] += 1
+            rater = f"annotator-{unnamed[case_id]}"
+        label = {"case_id": case_id, "rater": rater, "kind": kind, "label": _label(table, row, score)}
+        labels.append(label | {"reason": score.get("comment")})
+        if (key := (case_id, kind, rater)) in latest:
+            latest[key]["superseded"] = True
+        latest[key] = labels[-1]
+    if unnamed:
+        notes.append(f"{table.file}: scores with no author are numbered within each trace, as by different people.")
+    numbers = [table.numbers[row] for row in graded]
+    synonyms = {"True": PASSED, "False": FAILED}
+    return from_records(table.file, labels, numbers, table.unit, converted=True, synonyms=synonyms)
+
+
+def _label(table: Table, row: int, score: dict[str, Any]) -> str:
+    data_type = _field(score, "data_type").upper()
+    if data_type == "BOOLEAN":
+        word = _field(score, "string_value", "value").lower().removesuffix(".0")
+        return {"1": "True", "true": "True", "0": "False", "false": "False"}.get(word, word)
+    # Before version 3, a category's `value` is a code that defaults to 0.
+    if data_type == "CATEGORICAL" and "string_value" in score:
+        return _field(score, "string_value")
+    if data_type == "CATEGORICAL" and "subject" not in score:
+        raise table.error(row, "A categorical score needs its “stringValue” column. Export that too.")
+    return _field(score, "value")
