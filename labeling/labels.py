@@ -38,10 +38,10 @@ def record(
     `rubric` is the number of the version that was on screen, and `replaces` the label that the person means to change.
     """
     with locking.turn(member.project) as project:
-        return record_in_turn(member, project, key, value, note, rubric, replaces)
+        return _record(member, project, key, value, note, rubric, replaces)
 
 
-def record_in_turn(
+def _record(
     member: Member, project: Project, key: int, value: str, note: str, rubric: int | None, replaces: int | None
 ) -> Outcome:
     if value != UNKNOWN and value not in project.labels:

@@ -52,6 +52,11 @@ def invite(admin: Member, role: Role) -> str:
     return issue(Purpose.INVITATION, project=admin.project, role=role, issuer=admin.name)
 
 
+def withdraw(admin: Member, invitation: Link) -> None:
+    log.record(admin.project, admin.name, "withdrew an invitation", invitation.get_role_display())
+    invitation.delete()
+
+
 def reset(admin: Member, member: Member) -> str:
     """Whoever holds the link owns the account, so the admin must already control all that the account can reach."""
     controlled = admin.user.memberships.filter(role=Role.ADMIN, removed=False).values("project")

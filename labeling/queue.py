@@ -69,10 +69,10 @@ def prefer(project: Project, case_pks: Sequence[int]) -> None:
 def claim(member: Member) -> Next:
     """Lease the next case to this person. Asked again, as by a second tab, it gives the same case."""
     with locking.turn(member.project) as project:
-        return claim_in_turn(member, project)
+        return _claim(member, project)
 
 
-def claim_in_turn(member: Member, project: Project) -> Next:
+def _claim(member: Member, project: Project) -> Next:
     now = timezone.now()
     held: Counter[int | None] = Counter()
     mine = cursor = since = None

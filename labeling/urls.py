@@ -1,11 +1,26 @@
 from django.contrib.auth.views import LoginView, LogoutView
-from django.urls import path
+from django.urls import include, path
 
-from labeling.views import accounts
+from labeling.views import accounts, adjudication, desk, people, projects, rubric, settings
+
+in_project = [
+    path("label/", desk.label, name="label"),
+    path("label/undo/", desk.undo, name="undo"),
+    path("label/mine/", desk.my_labels, name="my_labels"),
+    path("label/<int:key>/", desk.change, name="change_label"),
+    path("adjudicate/", adjudication.start, name="adjudicate"),
+    path("adjudicate/<int:key>/", adjudication.ruling, name="ruling"),
+    path("rubric/", rubric.read, name="rubric"),
+    path("rubric/edit/", rubric.edit, name="edit_rubric"),
+    path("settings/", settings.general, name="settings"),
+    path("settings/people/", people.people, name="people"),
+    path("log/", settings.log, name="log"),
+]
 
 urlpatterns = [
-    path("", accounts.account, name="projects"),
-    path("p/<str:slug>/", accounts.account, name="project"),
+    path("p/<str:slug>/", include(in_project)),
+    path("", projects.index, name="projects"),
+    path("new/", projects.create, name="new_project"),
     path("sign-in/", LoginView.as_view(template_name="accounts/sign_in.html"), name="sign_in"),
     path("sign-out/", LogoutView.as_view(), name="sign_out"),
     path("link/<str:token>/", accounts.follow_link, name="link"),

@@ -72,7 +72,7 @@ def follow_link(request: HttpRequest, token: str) -> HttpResponse:
     return render(request, "accounts/link.html", {"link": link, "form": form})
 
 
-def account(request: HttpRequest, slug: str = "") -> HttpResponse:
+def account(request: HttpRequest) -> HttpResponse:
     user = access.user_of(request)
     form = (PasswordChangeForm if user.has_usable_password() else SetPasswordForm)(user, request.POST or None)
     _plain_help(form)

@@ -1,0 +1,62 @@
+"""Revising the rubric."""
+
+import uuid
+from collections.abc import Collection, Mapping
+
+from django.utils import timezone
+
+from labeling import locking, log, queue, tally
+from labeling.models import HumanLabel, Project, Rubric
+from labeling.refusal import Refusal
+from labeling.scale import UNKNOWN, Scale, ScaleError
+
+
+def revise(
+    project: Project,
+    author: str,
+    text: str,
+    definitions: Mapping[str, str],
+    *,
+    note: str = "",
+    affected: Collection[str] | None = None,
+) -> int:
+    """Add a version, and say how many cases it sent back to the queue.
+
+    `definitions` holds every label of the scale and may add some. `affected` is None for a clarification. For a change
+    of meaning it names labels: a case that was given one of them, or "can't tell", loses all its labels.
+    """
+    with locking.turn(project) as current:
+        labels = list(dict.fromkeys([*current.labels, *definitions]))
+        try:
+            Scale(tuple(labels)).check()
+        except ScaleError as error:
+            raise Refusal(str(error)) from None
+        defined = [[label, definitions.get(label, "")] for label in labels]
+        if (text, defined) == (current.rubric.text, current.rubric.definitions):
+            raise Refusal("Nothing has changed, so there is no new version.")
+        if labels != current.labels:
+            if affected is None and current.labelled:
+                raise Refusal("A new label changes what the others mean. Save it as a change of meaning.")
+            Project.objects.filter(pk=project.pk).update(labels=labels, stamp=uuid.uuid4())
+
+        number = current.rubric.number + 1
+        Rubric.objects.create(
+            project=project,
+            number=number,
+            text=text,
+            definitions=defined,
+            changes_meaning=affected is not None,
+            note=note,
+            author=author,
+        )
+        returned: list[int] = []
+        if affected is not None:
+            standing = HumanLabel.objects.filter(project=project, superseded=None)
+            cases = standing.filter(value__in=[*affected, UNKNOWN]).values_list("case", flat=True).distinct()
+            returned = list(cases)
+            standing.filter(case__in=cases).update(superseded=timezone.now())
+            tally.recount(current, returned)
+            queue.rewind(project)
+        kind = "a clarification" if affected is None else f"a change of meaning; cases sent back: {len(returned)}"
+        log.record(project, author, "revised the rubric", f"version {number}, {kind}")
+    return len(returned)

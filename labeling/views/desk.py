@@ -1,0 +1,127 @@
+"""The labelling page. Nothing here reads any label but the person's own."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from labeling import access, blindness, content, keys, labels, locking, queue
+from labeling.labels import Outcome
+from labeling.models import Member, Project, Role
+from labeling.refusal import Refusal
+from labeling.views.forms import KeyField, TextField
+
+WARNINGS = {
+    Outcome.NOT_BLIND: "Your label is kept but does not count, because you had been shown that case’s other answers.",
+    Outcome.SURPLUS: "A colleague finished that case while you were away. Your label is kept but does not count.",
+    Outcome.OUTDATED: "The rubric’s meaning changed while you were reading, so that label does not count. Read it again.",
+}
+
+
+class LabelForm(forms.Form):
+    case = KeyField()
+    label = forms.CharField(strip=False)
+    note = TextField(required=False, max_length=labels.MAX_NOTE_LENGTH)
+    rubric = KeyField(required=False)
+    replaces = KeyField(required=False)
+
+
+class UndoForm(forms.Form):
+    case = KeyField()
+
+
+@access.requires(Role.ANNOTATOR)
+def label(request: HttpRequest, member: Member) -> HttpResponse:
+    if request.method != "POST":
+        return _desk(request, member, queue.claim(member))
+    form = LabelForm(request.POST)
+    try:
+        if not form.is_valid():
+            raise Refusal(f"Choose a label, and keep the note to {labels.MAX_NOTE_LENGTH:,} characters of plain text.")
+        sent = form.cleaned_data
+        # One transaction, so one write to disk, stores the label and leases the next case.
+        with locking.turn(member.project) as member.project:
+            outcome = labels.record(
+                member, sent["case"], sent["label"], sent["note"], rubric=sent["rubric"], replaces=sent["replaces"]
+            )
+            following = queue.claim(member)
+    except Refusal as refusal:
+        return _refuse(request, member, refusal)
+
+    if outcome is Outcome.CLASH:
+        warning = "Not saved: you had already labelled this case, perhaps in another tab. Choose again to change that."
+        return _own_case(request, member, sent["case"], warning=warning, note=sent["note"])
+    if request.htmx:  # type: ignore[attr-defined]
+        return _desk(request, member, following, warning=WARNINGS.get(outcome))
+    if outcome in WARNINGS:
+        messages.warning(request, WARNINGS[outcome])
+    return redirect("label", member.project.slug)
+
+
+@require_POST
+@access.requires(Role.ANNOTATOR)
+def undo(request: HttpRequest, member: Member) -> HttpResponse:
+    form = UndoForm(request.POST)
+    if not form.is_valid():
+        raise Http404
+    try:
+        with locking.turn(member.project) as member.project:
+            withdrawn = labels.withdraw(member, form.cleaned_data["case"])
+            following = queue.claim(member)
+    except Refusal as refusal:
+        return _refuse(request, member, refusal)
+    return _desk(request, member, following, withdrawn=withdrawn, note=withdrawn.note if withdrawn else "")
+
+
+@access.requires(Role.ANNOTATOR)
+def change(request: HttpRequest, member: Member, key: int) -> HttpResponse:
+    return _own_case(request, member, key)
+
+
+@access.requires(Role.ANNOTATOR)
+def my_labels(request: HttpRequest, member: Member) -> HttpResponse:
+    page = Paginator(labels.own(member).prefetch_related("case"), 50).get_page(request.GET.get("page"))
+    rows = [(label, content.snippet(label.case, member.project.fields)) for label in page]
+    return render(request, "labeling/my_labels.html", {"page": page, "rows": rows})
+
+
+def choices(project: Project) -> list[tuple[str, str, str]]:
+    """Each label's key, the label and its definition."""
+    defined = project.rubric.definitions
+    return [(key, *pair) for key, pair in zip(keys.for_labels([label for label, _ in defined]), defined, strict=True)]
+
+
+def _own_case(request: HttpRequest, member: Member, key: int, **context: Any) -> HttpResponse:
+    case = get_object_or_404(member.project.cases, key=key)
+    mine = labels.own(member).filter(case=case).first()
+    if mine is None:
+        raise Http404
+    if blindness.has_seen(member, case):
+        context.setdefault("warning", "You have been shown this case’s other answers, so a change will not count.")
+    return _desk(request, member, queue.Next(case), **{"mine": mine, "note": mine.note} | context)
+
+
+def _desk(request: HttpRequest, member: Member, following: queue.Next, **context: Any) -> HttpResponse:
+    project = member.project
+    context |= {
+        "project": project,
+        "case": following.case,
+        "held": following.held,
+        "content": following.case and content.render(following.case, project.fields),
+        "choices": choices(project),
+        "instructions": content.instructions(project.rubric.text),
+        "goal": project.policy.min_labels,
+        "last": labels.own(member).values("value", "case__key").first(),
+    }
+    partial = request.htmx  # type: ignore[attr-defined]
+    return render(request, "labeling/desk.html" if partial else "labeling/label.html", context)
+
+
+def _refuse(request: HttpRequest, member: Member, refusal: Refusal) -> HttpResponse:
+    if request.htmx:  # type: ignore[attr-defined]
+        return HttpResponse(str(refusal), status=422, content_type="text/plain; charset=utf-8")
+    return render(request, "failure.html", {"title": "Nothing was saved", "sentence": refusal}, status=422)

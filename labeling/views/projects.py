@@ -1,0 +1,55 @@
+from django import forms
+from django.core.exceptions import PermissionDenied
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from labeling import access, projects
+from labeling.models import Project, Role
+from labeling.presets import PRESETS, Preset
+from labeling.views.forms import LabelsField, refusal_shown
+
+
+class ProjectForm(forms.Form):
+    name = forms.CharField(max_length=120, widget=forms.TextInput({"autofocus": True}))
+    preset = forms.ChoiceField(
+        label="Scale",
+        help_text="Each comes with a rubric that you can rewrite.",
+        widget=forms.RadioSelect,
+        initial="pass_fail",
+        choices=[
+            *(
+                (key, preset.title if preset.ordinal else f"{preset.title}: {', '.join(preset.definitions)}")
+                for key, preset in PRESETS.items()
+            ),
+            ("own", "My own labels"),
+        ],
+    )
+    labels = LabelsField(4, label="Your labels", help_text="From 2 to 50, one a line.")
+    ordinal = forms.BooleanField(label="They are in order, so a near miss is better than a far one", required=False)
+
+    def chosen(self) -> Preset:
+        sent = self.cleaned_data
+        return PRESETS.get(sent["preset"]) or Preset("", "", dict.fromkeys(sent["labels"], ""), sent["ordinal"])
+
+
+def index(request: HttpRequest) -> HttpResponse:
+    user = access.user_of(request)
+    roles = dict(user.memberships.filter(removed=False).values_list("project", "role"))
+    listed = Project.objects.all() if user.is_superuser else Project.objects.filter(pk__in=roles)
+    rows = [(project, Role(roles.get(project.pk, Role.ADMIN)).label) for project in listed.order_by("name")]
+    return render(request, "labeling/projects.html", {"rows": rows, "may_create": access.may_create_projects(user)})
+
+
+def create(request: HttpRequest) -> HttpResponse:
+    user = access.user_of(request)
+    if not access.may_create_projects(user):
+        raise PermissionDenied("Only an admin can create a project.")
+    form = ProjectForm(request.POST or None)
+    if form.is_valid():
+        with refusal_shown(form):
+            preset = form.chosen()
+            project = projects.create(
+                form.cleaned_data["name"], preset.scale, admin=user, text=preset.text, definitions=preset.definitions
+            )
+            return redirect(project.url)
+    return render(request, "labeling/new_project.html", {"form": form})

@@ -1,0 +1,108 @@
+from dataclasses import asdict
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from labeling import access, projects, queue
+from labeling.models import Member, Project, Role
+from labeling.policy import Policy, PolicyError
+
+
+class SettingsForm(forms.Form):
+    def __init__(self, project: Project, sent: Any) -> None:
+        super().__init__(sent, initial=self.present(project))
+        self.project = project
+
+    def present(self, project: Project) -> dict[str, Any]:
+        return {}
+
+
+class PolicyForm(SettingsForm):
+    min_labels = forms.IntegerField(
+        label="Fewest labels", help_text="50 or more, after allowing for clusters.", max_value=10**6
+    )
+    min_kappa = forms.FloatField(label="Lowest κ", help_text="The safe lower bound must reach it.")
+    min_recall = forms.FloatField(label="Lowest recall of any class")
+    max_unresolved = forms.FloatField(label="Largest share of ties and “can’t tell”")
+    max_bias = forms.FloatField(label="Largest bias that a probe may show")
+    valid_days = forms.IntegerField(label="Days that a signed verdict lasts")
+
+    def present(self, project: Project) -> dict[str, Any]:
+        return asdict(project.policy)
+
+    def clean(self) -> None:
+        try:
+            Policy(**self.cleaned_data)
+        except PolicyError as error:
+            raise forms.ValidationError(str(error)) from None
+
+    def save(self, actor: str) -> None:
+        projects.set_policy(self.project, Policy(**self.cleaned_data), actor)
+
+
+class OverlapForm(SettingsForm):
+    percent = forms.IntegerField(
+        label="Percentage of cases",
+        help_text=f"Left empty, it is {queue.TEAM_OVERLAP} once two people label, and 0 until then.",
+        min_value=0,
+        max_value=100,
+        required=False,
+    )
+    size = forms.IntegerField(label="People for each of those cases", min_value=2, max_value=20)
+
+    def present(self, project: Project) -> dict[str, Any]:
+        return {"percent": project.overlap, "size": project.overlap_size}
+
+    def save(self, actor: str) -> None:
+        projects.set_overlap(self.project, self.cleaned_data["percent"], self.cleaned_data["size"], actor)
+
+
+class FieldsForm(SettingsForm):
+    def __init__(self, project: Project, sent: Any) -> None:
+        super().__init__(project, sent)
+        for number, name in enumerate(project.known_fields):
+            place = project.fields.index(name) + 1 if name in project.fields else None
+            self.fields[f"place_{number}"] = forms.IntegerField(label=name, initial=place, min_value=1, required=False)
+
+    def clean(self) -> None:
+        if not any(self.cleaned_data.values()):
+            raise forms.ValidationError("Give at least one field a number, or there is nothing to label.")
+
+    def save(self, actor: str) -> None:
+        places = {name: self.cleaned_data[f"place_{n}"] for n, name in enumerate(self.project.known_fields)}
+        projects.set_fields(self.project, sorted(filter(places.get, places), key=places.__getitem__), actor)
+
+
+class DeleteForm(SettingsForm):
+    name = forms.CharField(label="Type the project’s name", widget=forms.TextInput({"autocomplete": "off"}))
+
+    def clean_name(self) -> None:
+        if self.cleaned_data["name"] != self.project.name:
+            raise forms.ValidationError(f"That is not “{self.project.name}”, so nothing was deleted.")
+
+    def save(self, actor: str) -> None:
+        projects.delete(self.project, actor)
+
+
+@access.requires(Role.ADMIN)
+def general(request: HttpRequest, member: Member) -> HttpResponse:
+    project, part = member.project, request.POST.get("part")
+    kinds = {"policy": PolicyForm, "overlap": OverlapForm, "fields": FieldsForm, "delete": DeleteForm}
+    parts: dict[str, Any] = {
+        name: kind(project, request.POST if name == part else None) for name, kind in kinds.items()
+    }
+    if part in parts and parts[part].is_valid():
+        parts[part].save(member.name)
+        messages.success(request, f"“{project.name}” is deleted." if part == "delete" else "Saved.")
+        return redirect("projects") if part == "delete" else redirect("settings", project.slug)
+    return render(request, "labeling/settings.html", {"parts": parts})
+
+
+@access.requires(Role.REVIEWER)
+def log(request: HttpRequest, member: Member) -> HttpResponse:
+    page = Paginator(member.project.events.order_by("-pk"), 100).get_page(request.GET.get("page"))
+    return render(request, "labeling/log.html", {"page": page})
