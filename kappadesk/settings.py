@@ -50,6 +50,10 @@ else:
 DATABASES = {"default": _database | {"CONN_MAX_AGE": None}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = env.str("REDIS_URL", "")
+# A run whose worker dies goes to another after this long.
+RUN_LEASE_SECONDS: float = 12
+# Periodic work for the workers: a function's dotted path, and the seconds between calls. See calibration/sweep.py.
+SWEEP_CHORES: dict[str, float] = {}
 
 INSTALLED_APPS = [
     "django.contrib.auth",

@@ -1,6 +1,9 @@
 from django.urls import include, path
 
+from kappadesk.health import health
+
 urlpatterns = [
+    path("health", health),
     path("", include("labeling.urls")),
     path("", include("calibration.urls")),
     path("", include("reports.urls")),

@@ -1,3 +1,4 @@
-from calibration.models.judges import Judge, JudgeLabel, Version
+from calibration.models.judges import IMPORTED, Judge, JudgeLabel, Version
+from calibration.models.runs import Purpose, Question, Reply, Run, State
 
-__all__ = ["Judge", "JudgeLabel", "Version"]
+__all__ = ["IMPORTED", "Judge", "JudgeLabel", "Purpose", "Question", "Reply", "Run", "State", "Version"]

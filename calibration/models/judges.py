@@ -12,9 +12,19 @@ class Judge(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="judges", db_index=False)
     name = models.CharField(max_length=150)
     simulated = models.BooleanField(default=False)
+    # Prices that an admin entered, by "provider model". They change no answer, so they belong to no version.
+    prices = models.JSONField(default=dict)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_judge_a_name")]
+
+    @property
+    def url(self) -> str:
+        return f"{self.project.url}judges/{self.pk}/"
+
+    @property
+    def latest(self) -> "Version":
+        return self.versions.latest("number")
 
 
 class Version(models.Model):
@@ -40,6 +50,14 @@ class Version(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["judge", "number"], name="one_version_a_number")]
+
+    @property
+    def url(self) -> str:
+        return f"{self.judge.url}versions/{self.number}/"
+
+    @property
+    def title(self) -> str:
+        return f"{self.judge.name}, version {self.number}"
 
 
 class JudgeLabel(models.Model):

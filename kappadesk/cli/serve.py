@@ -1,5 +1,6 @@
 import signal
 import sys
+from contextlib import nullcontext
 
 import click
 
@@ -20,6 +21,7 @@ def serve(demo: bool, host: str, port: int) -> None:
     import waitress
     from django.conf import settings
 
+    from kappadesk.worker import Worker
     from kappadesk.wsgi import application
     from labeling import links
 
@@ -45,4 +47,5 @@ def serve(demo: bool, host: str, port: int) -> None:
     if path := links.first_admin():
         click.echo(f"Open this one-time link to become its admin:\n{url}{path}")
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    server.run()
+    with nullcontext() if settings.REDIS_URL else Worker():
+        server.run()

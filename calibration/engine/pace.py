@@ -1,0 +1,77 @@
+"""How hard to press a provider, and when to give up on it. Pure: the time is an argument."""
+
+import math
+import random
+
+from calibration.providers.faults import PASSING, Cause, Fault
+
+# Calls for one case. At 30% failures, ten leave one case in 170,000 without a label.
+ATTEMPTS = {Cause.SERVER: 10, Cause.UNREACHABLE: 10, Cause.TIMEOUT: 3, Cause.EMPTY: 3, Cause.RATE_LIMITED: math.inf}
+OUTAGE_SECONDS = 3600
+# A version that has never answered is more likely set up wrongly than unlucky.
+FIRST_OUTAGE_SECONDS = 10
+HOPELESS_CASES = 20
+_LONGEST_PAUSE = 15
+# So many cases failing in a row is the provider's trouble, not theirs.
+_OUTAGE_CASES = 8
+_OWN_FAULTS = {Cause.NO_CONTENT, Cause.MODERATED, Cause.TOO_LONG}
+
+
+def backoff(attempts: int) -> float:
+    return min(4, 0.25 * 2 ** min(attempts - 1, 10)) * random.uniform(0.5, 1)
+
+
+class Pace:
+    def __init__(self, concurrency: int, *, proven: bool) -> None:
+        # Whether the version has ever given a label.
+        self.proven = proven
+        self.paused_until = 0.0
+        self.trouble: Fault | None = None
+        self._most = self._window = float(concurrency)
+        self._cut_at = self._troubled_since = -math.inf
+        self._troubled: set[int] = set()
+        self._hopeless = 0
+
+    @property
+    def window(self) -> int:
+        """Calls that may be in flight. The first two are the smoke test of a version that has had none."""
+        return int(self._window if self.proven else min(2, self._window))
+
+    def labelled(self) -> None:
+        self.proven, self._hopeless = True, 0
+        self._answered()
+        self._window = min(self._most, self._window + 0.25)
+
+    def failed(self, fault: Fault, case: int, began: float, now: float) -> str:
+        """Slow down as the fault demands. Returns a sentence if the run should stop."""
+        if fault.cause not in PASSING:
+            self._answered()
+            return self._refused(fault)
+        if self.trouble is None:
+            self._troubled_since = now
+        self.trouble = fault
+        self._troubled.add(case)
+        # Calls that were in flight together met the same trouble, and count once.
+        if began > self._cut_at:
+            factor = 0.6 if fault.cause == Cause.RATE_LIMITED else 0.85
+            self._window, self._cut_at = max(1, self._window * factor), now
+        lasted, wait = now - self._troubled_since, fault.retry_after or 0
+        outage = len(self._troubled) > _OUTAGE_CASES or fault.cause == Cause.RATE_LIMITED
+        self.paused_until = max(self.paused_until, now + max(wait, min(_LONGEST_PAUSE, lasted / 4) if outage else 0))
+        if wait > OUTAGE_SECONDS:
+            return f"{fault} It asks for a wait of {wait / 60:,.0f} minutes. Resume the run after that."
+        patient = self.proven or fault.cause == Cause.RATE_LIMITED or wait
+        if lasted > (OUTAGE_SECONDS if patient else FIRST_OUTAGE_SECONDS):
+            return f"{fault} Check the provider’s address and state, then resume the run."
+        return ""
+
+    def _answered(self) -> None:
+        self.trouble = None
+        self._troubled.clear()
+
+    def _refused(self, fault: Fault) -> str:
+        if fault.cause == Cause.REJECTED or not (self.proven or fault.cause in _OWN_FAULTS):
+            self._hopeless += 1
+        if self._hopeless < HOPELESS_CASES:
+            return ""
+        return f"{HOPELESS_CASES} calls in a row gave no label. {fault} Check the model, its parameters and the prompt."

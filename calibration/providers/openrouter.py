@@ -1,0 +1,43 @@
+from typing import Any
+
+from calibration.providers.provider import Parameters, Price, Provider, schema_format
+from labeling.refusal import Refusal
+from labeling.scale import Scale
+
+
+class OpenRouter(Provider):
+    name = "openrouter"
+    title = "OpenRouter"
+    default_url = "https://openrouter.ai/api/v1"
+    routes = True
+    # Without this header a reply need not say which host gave it.
+    headers = {"X-OpenRouter-Metadata": "enabled"}
+    # Listed prices of July 2026. They serve the estimate only: each reply states what it cost.
+    prices = {
+        "qwen/qwen3-235b-a22b-2507": Price(0.09, 0.09, 0.10),
+        "qwen/qwen3-235b-a22b-thinking-2507": Price(0.15, 0.15, 1.50),
+        "qwen/qwen3-235b-a22b": Price(0.455, 0.455, 1.82),
+        "qwen/qwen3-next-80b-a3b-instruct": Price(0.09, 0.09, 1.10),
+        "qwen/qwen3-30b-a3b-instruct-2507": Price(0.048, 0.048, 0.19),
+        "qwen/qwen3-30b-a3b": Price(0.12, 0.12, 0.50),
+        "qwen/qwen3-32b": Price(0.08, 0.08, 0.28),
+        "qwen/qwen3-14b": Price(0.10, 0.10, 0.24),
+        "qwen/qwen3-8b": Price(0.05, 0.05, 0.40),
+    }
+
+    def check_model(self, model: str) -> None:
+        if model == "openrouter/auto":
+            raise Refusal("“openrouter/auto” picks a model for each case, so no verdict could hold. Name one model.")
+
+    def options(self, model: str, parameters: Parameters, scale: Scale, host: str) -> dict[str, Any]:
+        # `require_parameters` is left out: with it, a model that never thinks would have no host for `reasoning`.
+        routing: dict[str, Any] = {"data_collection": "allow" if parameters.data_collection else "deny"}
+        if host:
+            routing |= {"order": [host], "allow_fallbacks": False}
+        return {
+            "provider": routing,
+            "temperature": parameters.temperature,
+            "reasoning": {"enabled": True} if parameters.thinking else {"effort": "none"},
+            # A host with a small context would otherwise drop the middle of a long case without a word.
+            "plugins": [{"id": "context-compression", "enabled": False}],
+        } | (schema_format(scale) if parameters.structured else {})

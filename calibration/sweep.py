@@ -1,0 +1,77 @@
+"""The sweep finds running runs that no worker holds and sends each to one. It only reads, so it takes no lock.
+
+The database is the source of truth and a message is only a hint: one that is lost is sent again, and of two for one
+run the second finds the lease taken.
+
+Higher layers add periodic work through `settings.SWEEP_CHORES`, which maps the dotted path of a function without
+arguments to the seconds between its calls. Every worker process calls it, so it must be safe to call twice at once.
+"""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from django.conf import settings
+from django.db import Error, connection
+from django.db.models import Q
+from django.db.models.functions import Now
+from django.utils.module_loading import import_string
+
+from calibration.models import Run, State
+from calibration.providers import PROVIDERS
+
+INTERVAL = 0.5
+RESEND_SECONDS = 3
+
+logger = logging.getLogger(__name__)
+_woken = threading.Event()
+
+
+def wake() -> None:
+    """Make this process's sweep, if it has one, look now."""
+    _woken.set()
+
+
+def unheld(only: int | None = None) -> list[int]:
+    """The runs that need a worker and whose provider this process can call. `only` is a run reserved for it."""
+    free = Q(held_until=None) | Q(held_until__lt=Now())
+    wanted = Q(free | Q(holder=""), pk=only) if only else free
+    runs = Run.objects.filter(wanted, state=State.RUNNING).order_by("pk").values_list("pk", "version__provider")
+    return [pk for pk, provider in runs if not PROVIDERS[provider].lacks]
+
+
+def keep_sweeping(send: Callable[[int], None], stopping: threading.Event, only: int | None = None) -> None:
+    """Sweep until told to stop. No fault of the database, the broker or a chore ends it."""
+    sent: dict[int, float] = {}
+    chores = {} if only else {path: time.monotonic() + min(every, 5) for path, every in settings.SWEEP_CHORES.items()}
+    while not stopping.is_set():
+        _woken.clear()
+        now = time.monotonic()
+        try:
+            sent = {pk: sent.get(pk, -RESEND_SECONDS) for pk in unheld(only)}
+            for pk in [pk for pk, when in sent.items() if now - when >= RESEND_SECONDS]:
+                sent[pk] = now
+                send(pk)
+            for path in [path for path, due in chores.items() if now >= due]:
+                chores[path] = now + settings.SWEEP_CHORES[path]
+                import_string(path)()
+        except Error as fault:
+            logger.warning("The sweep waits for the database: %s", " ".join(str(fault).split()))
+            connection.close()
+            _await_database(stopping)
+        except Exception:
+            logger.exception("The sweep met a fault and goes on.")
+        _woken.wait(INTERVAL)
+    connection.close()
+
+
+def _await_database(stopping: threading.Event) -> None:
+    while not stopping.wait(1):
+        try:
+            connection.ensure_connection()
+        except Error:
+            continue
+        # Leases ran out meanwhile. Their holders have answers in hand, so they get the first chance to renew them.
+        stopping.wait(RESEND_SECONDS)
+        return

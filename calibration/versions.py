@@ -1,0 +1,127 @@
+"""Adding a judge, and making a new version of one."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from calibration import prompts
+from calibration.models import IMPORTED, Judge, Version
+from calibration.providers import PROVIDERS, rules
+from calibration.providers.provider import Parameters
+from labeling import locking, log, presets
+from labeling.models import Project
+from labeling.refusal import Refusal
+
+# `--judge human` and `--judge truth` score by those labels.
+RESERVED_NAMES = ("human", "truth")
+
+
+class Unchanged(Refusal):
+    """The new version would be the latest one over again."""
+
+
+def default_prompt(project: Project) -> str:
+    return prompts.default_prompt(project.rubric.text, project.rubric.definitions, project.ordinal)
+
+
+def suits_rules(project: Project) -> bool:
+    return rules.FIELD in project.fields and all(project.scale.match(label) for label in presets.AML.scale.labels)
+
+
+def add_judge(project: Project, name: str, actor: str, *, simulated: bool = False, **settings: Any) -> Version:
+    """A judge and its first version. The settings are those of `new_version`."""
+    name = name.strip()
+    if not (0 < len(name) <= 150 and name.isprintable()):
+        raise Refusal("A judge’s name is one line of 1 to 150 characters.")
+    if name.casefold() in RESERVED_NAMES:
+        raise Refusal(f"“{name}” stands for those labels in a report, so no judge can have that name.")
+    with locking.turn(project):
+        if project.judges.filter(name=name).exists():
+            raise Refusal(
+                f"There is already a judge called “{name}”. Make a new version of it, or choose another name."
+            )
+        return new_version(Judge.objects.create(project=project, name=name, simulated=simulated), actor, **settings)
+
+
+def new_version(
+    judge: Judge,
+    actor: str,
+    *,
+    provider: str | None = None,
+    model: str | None = None,
+    prompt: str | None = None,
+    parameters: dict[str, Any] | None = None,
+    examples: Sequence[Sequence[str]] | None = None,
+) -> Version:
+    """The next version. What is not given is carried over from the latest one; raises Unchanged if nothing differs.
+
+    An empty prompt, like a carried-over default one, is the default prompt of today's rubric. `parameters` holds any
+    fields of providers.provider.Parameters. `examples` are pairs of a case's name and its label. The version reads the
+    fields that annotators see now.
+    """
+    with locking.turn(judge.project) as project:
+        latest = judge.versions.order_by("number").last()
+        base = latest if latest and latest.provider != IMPORTED else Version()
+        provider, model = provider or base.provider, (base.model if model is None else model).strip()
+        if provider not in PROVIDERS:
+            raise Refusal(f"Choose a provider: {', '.join(PROVIDERS)}.")
+        if provider == rules.Rules.name:
+            if not suits_rules(project):
+                labels = ", ".join(presets.AML.scale.labels)
+                raise Refusal(f"The built-in rules need a field called “{rules.FIELD}” and the labels {labels}.")
+            asked: dict[str, Any] = {"model": rules.MODEL, "prompt": "", "parameters": {}, "examples": []}
+        else:
+            asked = {
+                "model": _model(provider, model),
+                "prompt": _prompt(_own_prompt(base) if prompt is None else prompt) or default_prompt(project),
+                "parameters": asdict(Parameters.chosen(model, base.parameters if parameters is None else parameters)),
+                "examples": _examples(project, base.examples if examples is None else examples),
+            }
+        asked |= {"provider": provider, "fields": project.fields, "rubric_id": project.rubric.pk}
+        if all(getattr(base, name) == value for name, value in asked.items()):
+            raise Unchanged(f"Nothing differs from version {base.number}, so no version was made.")
+        edited = bool(asked["examples"]) or asked["prompt"] not in ("", default_prompt(project))
+        number = latest.number + 1 if latest else 1
+        version = Version.objects.create(judge=judge, number=number, edited=edited, author=actor, **asked)
+        action = "made a judge version" if latest else "added a judge"
+        log.record(project, actor, action, f"{version.title}: {provider}, {version.model}")
+    return version
+
+
+def _own_prompt(version: Version) -> str:
+    """The prompt, unless it is just its rubric's default."""
+    if version.rubric is None:
+        return version.prompt
+    default = prompts.default_prompt(version.rubric.text, version.rubric.definitions, version.judge.project.ordinal)
+    return "" if version.prompt == default else version.prompt
+
+
+def _model(provider: str, model: str) -> str:
+    if not (0 < len(model) <= 200 and model.isprintable()):
+        raise Refusal("Give the model’s id as its provider spells it, in at most 200 characters.")
+    PROVIDERS[provider].check_model(model)
+    return model
+
+
+def _prompt(prompt: str) -> str:
+    if len(prompt) > prompts.MAX_PROMPT_LENGTH or "\0" in prompt:
+        raise Refusal(f"A prompt is plain text of at most {prompts.MAX_PROMPT_LENGTH:,} characters.")
+    return prompts.tidy(prompt)
+
+
+def _examples(project: Project, examples: Sequence[Sequence[str]]) -> list[list[str]]:
+    labels = {name: project.scale.match(label) for name, label in examples}
+    if len(labels) > prompts.MAX_EXAMPLES:
+        raise Refusal(f"A prompt holds at most {prompts.MAX_EXAMPLES} worked examples.")
+    if not all(labels.values()) or project.cases.filter(name__in=labels).count() < len(labels):
+        raise Refusal("A worked example is a case of this project with a label of its scale.")
+    return [[name, str(label)] for name, label in labels.items()]
+
+
+def system_message(version: Version, *, with_examples: bool = True) -> str:
+    """What this version is told before every case. The examples hold labels: see labeling.blindness."""
+    project = version.judge.project
+    labels = dict(version.examples if with_examples else ())
+    cases = {case.name: case for case in project.cases.filter(name__in=labels)}
+    examples = [(cases[name].shown(version.fields), label) for name, label in labels.items()]
+    return prompts.system_message(version.prompt, project.scale, examples)

@@ -1,0 +1,31 @@
+"""The Celery app. Both modes run the same task; only the broker differs."""
+
+from celery import Celery
+
+# Runs that one process drives at once. Each keeps many calls in flight.
+THREADS = 16
+
+
+def make_app(redis_url: str = "") -> Celery:
+    app = Celery("kappadesk", broker=redis_url or "memory://localhost/", include=["calibration.tasks"], fixups=[])
+    app.conf.update(
+        task_default_queue="kappadesk",
+        task_ignore_result=True,
+        # A task lasts as long as its run, and a lease guards it. Acknowledged late, Redis would redeliver it hourly.
+        task_acks_late=False,
+        task_publish_retry=False,
+        worker_pool="threads",
+        worker_concurrency=THREADS,
+        worker_prefetch_multiplier=1,
+        worker_enable_prefetch_count_reduction=False,
+        worker_enable_remote_control=False,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_transport_options=(
+            {"socket_connect_timeout": 3, "socket_timeout": 10, "socket_keepalive": True, "max_retries": 0}
+            if redis_url
+            else {"polling_interval": 0.05}
+        ),
+    )
+    return app
