@@ -81,8 +81,8 @@ def _merge(known: CaseRow, case: CaseRow, layout: Layout, row: int) -> CaseRow:
             where = layout.table.place(first) if first < row else "an earlier file"
             raise layout.table.error(
                 row,
-                f"Conflicting duplicates: the {quote(name)} of case {quote(case.id)} is {quote(value)} here and "
-                f"{quote(old)} in {where}. Keep one, or give each case its own id.",
+                f"Conflicting duplicates: the {quote(name)} of case {quote(case.id)} is not the same here "
+                f"as in {where}. Keep one, or give each case its own id.",
             )
     return known._replace(content=known.content | case.content, **attributes)
 

@@ -24,7 +24,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(value) < len(pairs):
         for key, item in pairs:
             if item != value[key]:
-                raise _RepeatedKey(f"Conflicting duplicates: {quote(key)} is {quote(item)} and {quote(value[key])}.")
+                raise _RepeatedKey(f"Conflicting duplicates: {quote(key)} has two different values. Keep one.")
     return value
 
 

@@ -4,7 +4,10 @@ from collections.abc import Iterable
 
 
 class FileError(ValueError):
-    """Input that cannot be used. The message names the file, the row and the cause, and is safe in a terminal."""
+    """Input that cannot be used. The message names the file, the row and the cause, and is safe in a terminal.
+
+    It never pairs a case with its label: whoever uploads a file may yet label its cases blind.
+    """
 
     def __init__(self, cause: str, file: str = "", place: str = "") -> None:
         self.cause, self.file, self.place = printable(cause), printable(file), place

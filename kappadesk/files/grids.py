@@ -32,7 +32,10 @@ def find_header(head: Sequence[Sequence[str]], options: Options) -> tuple[tuple[
     first = next((index for index, row in enumerate(head) if any(map(str.strip, row))), 0)
     scores = [likeness(index) for index in range(len(head))] or [(0, 0)]
     known = max(score[0] for score in scores)
-    if known:
+    # Data can spell more known headers than the header has, so a full-width first row with an id column wins.
+    if scores[first][0] > 1 and scores[first][1] == max(score[1] for score in scores):
+        index = first
+    elif known:
         index = next(index for index, score in enumerate(scores) if score[0] == known)
     else:
         index = next((index for index, score in enumerate(scores) if score[1] > 1), first)

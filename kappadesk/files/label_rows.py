@@ -35,6 +35,8 @@ def collect(
             "If one is another spelling of a label, map it (--map SPELLING=LABEL)."
         )
     raters: dict[str, str] = {}
+    # Of a repeated label the first is kept, and the long form says more about it.
+    layouts = sorted(layouts, key=lambda layout: not layout.long)
     parts = [(layout, list(_rows(layout, answers, labels, raters))) for layout in layouts for answers in layout.answers]
     rows = [row for _, part in parts for row in part if row[3]]
     if empty := sum(len(part) for _, part in parts) - len(rows):
@@ -97,7 +99,7 @@ def _without_duplicates(parts: list[tuple[Layout, list[LabelRow]]]) -> list[Labe
                     raise layout.table.error(
                         row,
                         f"Conflicting duplicates: {quote(label.rater)} labels case {quote(label.case_id)} "
-                        f"{quote(label.label)} here and {quote(known.label)} in {where}. Keep one of them.",
+                        f"one way here and another in {where}. Keep one of them.",
                     )
                 first[key] = label, layout, row
             unique.append(label)

@@ -86,7 +86,7 @@ def convert(tables: list[Table], options: Options, notes: list[str]) -> list[Tab
 
 
 def _shown(transaction: Transaction) -> dict[str, Any]:
-    return dict(zip(("time", "from", "to", "type", "amount"), transaction, strict=False))
+    return dict(zip(("date", "from", "to", "type", "amount"), transaction, strict=False))
 
 
 def _in_order(transactions: set[Transaction]) -> list[Transaction]:

@@ -1,0 +1,54 @@
+"""Many rows in and out through the driver: the ORM takes ten times as long to build and convert them."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from django.db import connection
+from django.db.models import Model, QuerySet
+
+T = TypeVar("T")
+
+
+def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
+    items = iter(items)
+    while chunk := list(itertools.islice(items, size)):
+        yield chunk
+
+
+def insert(model: type[Model], names: Sequence[str], rows: Iterable[tuple[Any, ...]], **same: Any) -> None:
+    """Store rows of the driver's own values for the named fields. The others take `same`, or their defaults."""
+    fields = {field.attname: field for field in model._meta.concrete_fields}
+    others = [field for name, field in fields.items() if name not in names and not field.primary_key]
+    rest = tuple(
+        f.get_db_prep_save(same[f.attname] if f.attname in same else f.get_default(), connection) for f in others
+    )
+    quote = connection.ops.quote_name
+    columns = [quote(str(field.column)) for field in (*map(fields.__getitem__, names), *others)]
+    target = f"{quote(model._meta.db_table)} ({', '.join(columns)})"
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "postgresql":
+            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row + rest)
+        else:
+            cursor.executemany(
+                f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", (r + rest for r in rows)
+            )
+
+
+def update(model: type[Model], names: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
+    """Set the named columns of each row; its last value is the primary key."""
+    if rows:
+        quote = connection.ops.quote_name
+        changes = ", ".join(f"{quote(name)} = %s" for name in names)
+        with connection.cursor() as cursor:
+            cursor.executemany(f"UPDATE {quote(model._meta.db_table)} SET {changes} WHERE id = %s", rows)
+
+
+def pages(rows: QuerySet[Any], key: str, *names: str, size: int = 2000) -> Iterator[list[tuple[Any, ...]]]:
+    """The rows in the order of a unique key, a page a query, so that no cursor stays open while a client reads."""
+    ahead = rows
+    while page := list(ahead.order_by(key).values_list(key, *names)[:size]):
+        yield page
+        ahead = rows.filter(**{f"{key}__gt": page[-1][0]})

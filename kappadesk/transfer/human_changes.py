@@ -1,0 +1,125 @@
+"""Which of a batch's human labels are new to a project."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db import connection
+
+from kappadesk.files.errors import count, listing, quote
+from kappadesk.transfer import bulk
+from labeling import tally
+from labeling.models import HumanLabel, Project, Status
+from labeling.refusal import Refusal
+from labeling.scale import fold
+from reports.core.rows import LabelRow
+
+COLUMNS = ("case_id", "rater", "value", "note", "blind", "adjudicated", "simulated", "created", "superseded")
+
+
+@dataclass
+class HumanChanges:
+    new: list[LabelRow] = field(default_factory=list)
+    # Primary keys of the stored labels that new ones take the place of.
+    replaced: list[int] = field(default_factory=list)
+
+
+def _seat(case: Any, rater: str, blind: bool, adjudicated: bool) -> tuple[Any, ...]:
+    """What only one standing label can be: a case's ruling, or a person's blind or later label for it."""
+    return (case,) if adjudicated else (case, rater, blind)
+
+
+def plan(project: Project, labels: list[LabelRow], pks: dict[str, int], replace: bool) -> HumanChanges:
+    changes = HumanChanges()
+    if not labels:
+        return changes
+    history: Counter[tuple[Any, ...]] = Counter()
+    standing = {}
+    stored = project.human_labels.values_list(
+        "pk", "case", "rater", "value", "blind", "adjudicated", "superseded", "imported"
+    )
+    raters = set(project.members.values_list("user__username", flat=True))
+    for pk, case, rater, value, blind, adjudicated, superseded, imported in stored.iterator():
+        raters.add(rater)
+        history[case, rater, value, blind, adjudicated] += 1
+        if superseded is None:
+            standing[_seat(case, rater, blind, adjudicated)] = (pk, value, imported)
+    known = {fold(rater): rater for rater in sorted(raters)}
+    renamed = {name: known[fold(name)] for name in {label.rater for label in labels} - raters if fold(name) in known}
+
+    clashes, rulings = [], Counter(label.case_id for label in labels if label.adjudicated and not label.superseded)
+    if twice := [case_id for case_id, number in rulings.items() if number > 1]:
+        raise Refusal(f"Conflicting duplicates: a case has one ruling, but {listing(twice, 5)} have more. Keep one.")
+    for label in labels:
+        if label.rater in renamed:
+            label = label._replace(rater=renamed[label.rater])
+        if (case := pks.get(label.case_id)) is None:
+            changes.new.append(label)
+            continue
+        seat = None if label.superseded else standing.get(_seat(case, label.rater, label.blind, label.adjudicated))
+        key = (case, label.rater, label.label, label.blind, label.adjudicated)
+        differs = seat is not None and seat[1] != label.label
+        if seat and differs and replace and seat[2]:
+            changes.replaced.append(seat[0])
+            changes.new.append(label)
+        # A label that was imported once and has since been withdrawn or outdated does not come back.
+        elif history[key] > 0:
+            history[key] -= 1
+        elif differs:
+            clashes.append(label)
+        elif seat is None:
+            changes.new.append(label)
+    if clashes:
+        raise Refusal(
+            f"Conflicting duplicates: the files differ from the project on {count(len(clashes), 'human label')}, first "
+            f"that of {quote(clashes[0].rater)} for case {quote(clashes[0].case_id)}. Leave those out, or let the files "
+            "replace labels that were imported earlier (--replace). One that was given here always stands."
+        )
+    return changes
+
+
+def tallies(labels: list[LabelRow]) -> dict[str, tuple[int, int]]:
+    """The votes and the status that these labels give each case, if it has no others."""
+    values: dict[str, list[str]] = defaultdict(list)
+    rulings = {label.case_id: label.label for label in labels if label.adjudicated and not label.superseded}
+    for label in labels:
+        if label.blind and not (label.superseded or label.adjudicated):
+            values[label.case_id].append(label.label)
+    known: dict[tuple[Any, ...], tuple[int, int]] = {}
+    found = {}
+    for case_id in (*values, *rulings):
+        own, ruling = values.get(case_id, []), rulings.get(case_id)
+        if (key := (ruling, *own)) not in known:
+            known[key] = len(own), Status(tally.status_of(own, ruling)).value
+        found[case_id] = known[key]
+    return found
+
+
+def rows(changes: HumanChanges, pks: dict[str, int], now: datetime) -> list[tuple[Any, ...]]:
+    """The new labels as values for COLUMNS. Those with no time share one, so that the file's order means nothing."""
+    adapt = connection.ops.adapt_datetimefield_value
+    times = {
+        at: adapt(datetime.fromisoformat(at) if at else now) for at in {"", *(new.given_at for new in changes.new)}
+    }
+    return [
+        (
+            pks[new.case_id],
+            new.rater,
+            new.label,
+            new.reason,
+            new.blind,
+            new.adjudicated,
+            new.simulated,
+            times[new.given_at],
+            times[""] if new.superseded else None,
+        )
+        for new in changes.new
+    ]
+
+
+def apply(project: Project, changes: HumanChanges, prepared: list[tuple[Any, ...]], now: datetime) -> None:
+    """Call it within the project's turn."""
+    for chunk in bulk.chunks(changes.replaced, 2000):
+        HumanLabel.objects.filter(pk__in=chunk, superseded=None).update(superseded=now)
+    bulk.insert(HumanLabel, COLUMNS, prepared, project_id=project.pk, imported=True)
