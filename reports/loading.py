@@ -23,6 +23,7 @@ from reports.core.cases import Cases
 from reports.core.humans import Humans
 from reports.core.rows import LabelRow
 from reports.core.study import Judge, Study, truth_labels
+from reports.standing import Standing, qualify
 
 _SLICES = ("typology", "system", "task_id", "cluster")
 
@@ -53,6 +54,8 @@ class Loaded:
     # The version behind each of the study's judges, by the judge's name.
     versions: dict[str, Version]
     pool: Pool
+    # What each judge’s `spent`, `tried` and `findings` came from.
+    standings: dict[str, Standing]
 
 
 class _State(NamedTuple):
@@ -117,7 +120,9 @@ def _load(project: Project, versions: list[Version]) -> Loaded:
         )
         for name, version in named.items()
     )
-    return Loaded(Study(state.scale, pool.cases, humans, judges, pool.truth, project.simulated), project, named, pool)
+    study = Study(state.scale, pool.cases, humans, judges, pool.truth, project.simulated)
+    study, standings = qualify(project, pool, study, named)
+    return Loaded(study, project, named, pool, standings)
 
 
 def _labels(last_case: int) -> QuerySet[JudgeLabel]:

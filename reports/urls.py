@@ -1,5 +1,6 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 urlpatterns: list[URLPattern | URLResolver] = [
+    path("p/<str:slug>/report/", include("reports.views.report_urls")),
     path("p/<str:slug>/", include("reports.views.signing_urls")),
 ]

@@ -1,0 +1,1 @@
+"""Each module turns one part of a Report into blocks."""

@@ -1,0 +1,44 @@
+"""A/B: first the judge's κ, then the difference between two systems."""
+
+from reports.core.report import Comparison, Report
+from reports.render import figures
+from reports.render.blocks import Block, Form, Item, Items, Section, Text
+from reports.render.links import Links
+
+_TONES = {"significant": "good", "not_significant": "plain", "withheld": "wait"}
+_SCORERS = {"human": "people’s labels", "truth": "the truth"}
+
+
+def section(report: Report, links: Links) -> Section | None:
+    blocks: list[Block] = _result(report, report.comparison) if report.comparison else []
+    if links.compares:
+        blocks.append(Form("compare_form"))
+    return Section("Two systems compared", blocks, "compare") if blocks else None
+
+
+def _result(report: Report, result: Comparison) -> list[Block]:
+    scorer = _SCORERS.get(result.scored_by, result.scored_by)
+    if judge := report.judges.get(result.scored_by):
+        scorer += f", whose verdict is {judge.verdict}" + (f": {figures.kappa(judge.human)}" if judge.human else "")
+    mark = result.conclusion.replace("_", " ")
+    items = [
+        Item(figures.fine_percent(result.rate_a), result.a),
+        Item(figures.fine_percent(result.rate_b), result.b),
+        Item(f"{figures.points(result.delta)} {figures.interval(result.ci95, figures.points)}", "Δ, points"),
+        Item(f"{result.n:,}", "Tasks"),
+        Item(f"{result.wins:,} / {result.losses:,} / {result.ties:,}", "Wins / losses / ties"),
+        Item("<0.001" if result.p_exact < 0.001 else figures.decimal(result.p_exact), "Exact McNemar p"),
+    ]
+    if result.tasks_needed is not None:
+        items.append(Item(f"{result.tasks_needed:,}", "Tasks for 80% power"))
+    method = f"Δ is the second system’s share of “{result.success}” less the first’s; a win is the second’s."
+    if result.clusters != result.n:
+        method += f" Its interval resamples {figures.count(result.clusters, 'cluster')}."
+    if result.unpaired:
+        method += f" Left out: {figures.count(result.unpaired, 'task')} that only one system has a score for."
+    return [
+        Text(f"Scored by {scorer}."),
+        Items([Item(result.text, mark=mark, tone=_TONES[result.conclusion])], "verdicts"),
+        Items(items, "figures"),
+        Text(method, "quiet"),
+    ]

@@ -1,0 +1,172 @@
+"""One judge in detail: where it goes wrong."""
+
+from functools import partial
+
+from reports.core.report import JudgeReport, Report
+from reports.core.wording import CAUSES
+from reports.render import figures
+from reports.render.blocks import (
+    Block,
+    Cell,
+    Chart,
+    Item,
+    Items,
+    Section,
+    Table,
+    Text,
+    columns,
+    estimate,
+    number,
+    table,
+)
+from reports.render.charts import Curve
+from reports.render.links import Links
+from reports.render.sections import matrices, typologies, verdicts
+from reports.stats.results import Agreement
+
+_STATUS_TONES = {"holds": "good", "fails": "bad", "unproven": "plain"}
+# How many typologies' matrices a file on several judges holds.
+_MOST_MATRICES = 100
+
+
+def sections(report: Report, links: Links) -> list[Section]:
+    """On the page, the chosen judge; in a file, each."""
+    judges = verdicts.ranked(report)
+    if links:
+        tabs = [
+            Item("", judge.name, href=links.to_judge(judge.name), current=judge.name == links.judge) for judge in judges
+        ]
+        switch: list[Block] = [Items(tabs, "switch")] if len(judges) > 1 else []
+        chosen = [judge for judge in judges if judge.name == links.judge]
+        return [Section(_title(judge), switch + _detail(report, judge, links, True), "judge") for judge in chosen]
+    room = len(judges) == 1 or sum(len(typologies.names(judge)) for judge in judges) <= _MOST_MATRICES
+    kind = "fold" if len(judges) > verdicts.FEW_JUDGES else "section"
+    return [Section(_title(judge), _detail(report, judge, links, room), kind=kind) for judge in judges]
+
+
+def _title(judge: JudgeReport) -> str:
+    return f"{verdicts.name_of(judge)} in detail"
+
+
+def _detail(report: Report, judge: JudgeReport, links: Links, with_matrices: bool) -> list[Block]:
+    blocks: list[Block | None] = [Text(_identity(judge, report), "quiet")]
+    if len(report.judges) > verdicts.FEW_JUDGES:
+        blocks.append(Items([verdicts.verdict(judge, links, alone=True)], "verdicts"))
+    if len(report.judges) > 1:
+        blocks.append(verdicts.gate(judge))
+    blocks += [_against(judge, against, found, links) for against, found in typologies.agreements(judge).items()]
+    if judge.human is None and (left_out := _left_out(judge.excluded)):
+        blocks.append(left_out)
+    blocks.append(typologies.section(judge, links, with_matrices=with_matrices))
+    if halves := [half for half in (_rates(judge), _progress(report, judge)) if half]:
+        blocks.append(columns(*halves))
+    return [block for block in blocks if block]
+
+
+def _identity(judge: JudgeReport, report: Report) -> str:
+    parts = (
+        judge.version and f"Version {judge.version}",
+        judge.model and f"Model {judge.model}",
+        f"Labelled {judge.labelled:,} of {figures.count(report.counts.cases, 'case')}",
+        judge.tried > 1 and f"{judge.tried} versions were tried on the cases that count",
+    )
+    return ". ".join(part for part in parts if part) + "."
+
+
+def _against(judge: JudgeReport, against: str, agreement: Agreement, links: Links) -> Section:
+    drawn = matrices.matrix(agreement, against, partial(typologies.cell_link, judge, against, links, ""))
+    blocks: list[Block] = [Items(_figures(agreement), "figures"), columns(Section("", drawn), _classes(agreement))]
+    if left_out := _left_out(agreement.excluded):
+        blocks.append(left_out)
+    return Section(f"Against {matrices.REFERENCES[against]}", [*blocks, Text(_method(agreement), "quiet")])
+
+
+def _figures(agreement: Agreement) -> list[Item]:
+    informative, ordinal = not agreement.degenerate, agreement.kappa_linear is not None
+    kappa = f"{figures.decimal(agreement.kappa)} {figures.interval(agreement.ci95)}"
+    found: dict[str, str | float | None] = {
+        "κ, quadratic" if ordinal else "κ": kappa if informative else figures.NO_INFORMATION,
+        "N": f"{agreement.n:,}",
+        "Effective N": f"{agreement.n_effective:,.0f}" if round(agreement.n_effective) != agreement.n else None,
+        "Safe lower bound": agreement.safe_lower if informative else None,
+        "Observed, po": agreement.po,
+        "By chance, pe": agreement.pe,
+        "κ, linear": agreement.kappa_linear if informative else None,
+        "κ, unweighted": agreement.kappa_unweighted if informative else None,
+        "Gwet’s AC1": agreement.ac1 if agreement.skewed and informative else None,
+        "Landis–Koch band": agreement.band if informative else None,
+    }
+    return [
+        Item(value if isinstance(value, str) else figures.decimal(value), name)
+        for name, value in found.items()
+        if value is not None
+    ]
+
+
+def _classes(agreement: Agreement) -> Table:
+    used = [(label, own) for label, own in agreement.classes.items() if own.support or own.predicted]
+    caption = "Each class against the rest, with 95% intervals."
+    if len(used) > matrices.NARROW:
+        used.sort(key=lambda item: 2 if item[1].recall is None else item[1].recall)
+        caption += " The lowest recall first."
+    rows = (
+        [
+            Cell(label),
+            number(own.support),
+            estimate(own.recall, own.recall_ci95, figures.percent),
+            estimate(own.precision, own.precision_ci95, figures.percent),
+            estimate(own.f1, own.f1_ci95, figures.short),
+            Cell() if agreement.degenerate else estimate(own.kappa, own.kappa_ci95, figures.short),
+            Cell(own.status, tone=_STATUS_TONES[own.status]),
+        ]
+        for label, own in used
+    )
+    return table(("Class", "#Support", "#Recall", "#Precision", "#F1", "#κ", "Recall is"), rows, caption, "classes")
+
+
+def _left_out(excluded: dict[str, int]) -> Text | None:
+    causes = [f"{CAUSES[cause]} ({cases:,})" for cause, cases in excluded.items() if cases]
+    return Text(f"Left out: {'; '.join(causes)}.") if causes else None
+
+
+def _method(agreement: Agreement) -> str:
+    if agreement.method == "bootstrap":
+        method = f"The interval of κ is from {agreement.bootstrap_samples:,} bootstrap draws with seed {agreement.seed}"
+    else:
+        method = "The interval of κ is analytic"
+    if agreement.clusters is not None:
+        method += f", over {figures.count(agreement.clusters, 'cluster')} of cases that are not independent"
+    return method + (". Figures are weighted back to the pool; N and support are raw." if agreement.weighted else ".")
+
+
+def _rates(judge: JudgeReport) -> Section | None:
+    if not judge.rates:
+        return None
+    rows = (
+        [
+            Cell(label),
+            Cell(figures.fine_percent(rate.judge)),
+            Cell(figures.fine_percent(rate.human)),
+            estimate(rate.corrected, rate.ci95, figures.fine_percent),
+        ]
+        for label, rate in judge.rates.items()
+    )
+    rate = next(iter(judge.rates.values()))
+    caption = (
+        f"Each label’s share of the {figures.count(rate.n_labelled + rate.n_unlabelled, 'case')} that the judge "
+        f"labelled, corrected by the {rate.n_labelled:,} that people labelled too (prediction-powered inference)."
+    )
+    return Section("Corrected rates", [table(("Label", "#Judge", "#People", "#Corrected"), rows, caption, "labels")])
+
+
+def _progress(report: Report, judge: JudgeReport) -> Section | None:
+    steps = judge.progress
+    if len(steps) < 2:
+        return None
+    order = "in the order of labelling" if report.counts.timed else "in a seeded random order"
+    caption = f"κ with people and its 95% interval as N grew, {order}."
+    if judge.labels_needed:
+        caption += f" About {figures.count(judge.labels_needed, 'more label')} should settle the verdict."
+    few = steps[::-1][:: -(-len(steps) // 6)][::-1]
+    listed = table(("#N", "#κ"), ([number(step.n), estimate(step.kappa, step.ci95)] for step in few), caption)
+    return Section("Progress", [Chart(Curve.of(steps, report.policy.min_kappa), listed)])

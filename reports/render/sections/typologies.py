@@ -1,0 +1,71 @@
+"""A judge's agreement within each typology."""
+
+from functools import partial
+
+from reports.core.report import JudgeReport
+from reports.render import figures
+from reports.render.blocks import Block, Cell, Section, Table, Text, columns, estimate, kappa_cell, number, table
+from reports.render.links import Links
+from reports.render.sections import matrices
+from reports.stats.results import Agreement
+
+# Past this many the page fetches a typology's matrices on demand.
+_FEW = 12
+
+
+def agreements(judge: JudgeReport) -> dict[str, Agreement]:
+    return {against: found for against, found in (("human", judge.human), ("truth", judge.truth)) if found}
+
+
+def names(judge: JudgeReport) -> list[str]:
+    return sorted({name for agreement in agreements(judge).values() for name in agreement.typologies})
+
+
+def cell_link(judge: JudgeReport, against: str, links: Links, typology: str, row: str, column: str) -> str:
+    return links.to_cases(judge=judge.name, against=against, row=row, column=column, typology=typology)
+
+
+def section(judge: JudgeReport, links: Links, *, with_matrices: bool) -> Section | None:
+    """`with_matrices` says whether a file has room for a matrix for each typology."""
+    if not (found := names(judge)):
+        return None
+    blocks: list[Block] = []
+    if links.typology in found:
+        blocks.append(_matrices(judge, links.typology, links))
+    blocks += [_table(whole, against, links) for against, whole in agreements(judge).items() if whole.typologies]
+    if len(found) <= _FEW or (with_matrices and not links):
+        each = [_matrices(judge, name, links) for name in found]
+        blocks.append(Section("The matrices of each typology", each, kind="fold"))
+    elif not links:
+        blocks.append(Text("Each typology’s matrices are in the JSON report, and in one on this judge alone.", "quiet"))
+    return Section("By typology", blocks, "typology" if links else "")
+
+
+def _table(whole: Agreement, against: str, links: Links) -> Table:
+    titles = ("Typology", "#N", "#κ", "#Recall of its one class", "#Same label", "Commonest error")
+    ranked = sorted(whole.typologies.items(), key=lambda item: item[1].accuracy)
+    caption = f"Against {matrices.REFERENCES[against]}, the least agreement first."
+    return table(titles, (_row(name, part, links) for name, part in ranked), caption, "typologies")
+
+
+def _row(name: str, part: Agreement, links: Links) -> list[Cell]:
+    only = part.classes[part.only_class] if part.only_class is not None else None
+    worst = next(iter(matrices.confusions(part)), None)
+    return [
+        Cell(name, href=links.to_typology(name)),
+        number(part.n),
+        Cell() if only else kappa_cell(part),
+        estimate(only.recall, only.recall_ci95, figures.percent) if only else Cell(),
+        Cell(figures.percent(part.accuracy)),
+        Cell(f"{worst.row} → {worst.column}", f"({worst.cases:,})") if worst else Cell(),
+    ]
+
+
+def _matrices(judge: JudgeReport, name: str, links: Links) -> Section:
+    halves = []
+    for against, whole in agreements(judge).items():
+        if part := whole.typologies.get(name):
+            figure = figures.kappa(part) if part.only_class is None else f"one class, N {part.n:,}"
+            drawn = matrices.matrix(part, against, partial(cell_link, judge, against, links, name))
+            halves.append(Section(f"{name}, against {matrices.REFERENCES[against]}", [Text(figure, "quiet"), *drawn]))
+    return columns(*halves)

@@ -1,0 +1,106 @@
+"""The first ten seconds: each verdict, the gate behind it, and what else a reader must know."""
+
+from collections import Counter
+
+from reports.core.report import JudgeReport, Report
+from reports.render import figures
+from reports.render.blocks import Block, Cell, Item, Items, Section, Text, columns, kappa_cell, number, table
+from reports.render.links import Links
+
+# With more judges than this, a table is quicker to read than a sentence for each.
+FEW_JUDGES = 4
+_STATES = {"passed": ("passed", "good"), "failed": ("failed", "bad"), "not_reached": ("not reached", "plain")}
+
+
+def summary(report: Report) -> str:
+    counts = report.counts
+    kind = "ordinal" if report.scale.ordinal else "nominal"
+    return " · ".join(
+        (
+            figures.count(counts.cases, "case"),
+            f"{counts.seen:,} labelled by {figures.count(counts.annotators, 'annotator')}",
+            figures.count(len(report.judges), "judge"),
+            f"{kind} scale of {len(report.scale.labels)}",
+        )
+    )
+
+
+def opening(report: Report, links: Links) -> list[Block]:
+    """That labels are simulated comes before the verdicts; other warnings come after."""
+    blocks: list[Block] = [Text(note.text, "wait") for note in report.notes if note.code == "simulated"]
+    blocks += verdicts(report, links)
+    warnings = [note for note in report.notes if note.level == "warning" and note.code != "simulated"]
+    if warnings:
+        blocks.append(Items([Item(note.text, mark="warning", tone="wait") for note in warnings], "notes"))
+    if len(report.judges) == 1:
+        blocks.append(gate(next(iter(report.judges.values()))))
+    return blocks
+
+
+def remarks(report: Report) -> list[Block]:
+    """The notes that are no warnings. That there is no judge has been said in place of a verdict."""
+    notes = [note for note in report.notes if note.level == "info" and note.code != "no_judge"]
+    return [Items([Item(note.text) for note in notes], "remarks")] if notes else []
+
+
+def verdicts(report: Report, links: Links) -> list[Block]:
+    judges = ranked(report)
+    if not judges:
+        text = "No judge has labelled these cases, so there is no verdict yet. Run a judge, or import its labels."
+        action = ("Add a judge", f"{links.project}judges/") if links else None
+        return [Items([Item(text, mark="no verdict", tone="plain", action=action)], "verdicts")]
+    if len(judges) <= FEW_JUDGES:
+        return [Items([verdict(judge, links, alone=len(judges) == 1) for judge in judges], "verdicts")]
+    tally = Counter(judge.verdict for judge in judges)
+    sentence = (
+        f"Of {len(judges)} judges, {tally['trustworthy'] or 'none'} can be trusted, "
+        f"{tally['recalibrate'] or 'none'} must be recalibrated and {tally['gated'] or 'none'} "
+        f"{'lack' if tally['gated'] > 1 else 'lacks'} the evidence to tell."
+    )
+    titles = ("Judge", "Verdict", "#N", "#κ with people", "First check not met", "#More labels")
+    return [Text(sentence, "lead"), table(titles, (_verdict_row(judge, links) for judge in judges))]
+
+
+def ranked(report: Report) -> list[JudgeReport]:
+    """The best first: by verdict, then by κ."""
+    order = ("trustworthy", "gated", "recalibrate")
+    return sorted(
+        report.judges.values(),
+        key=lambda judge: (order.index(judge.verdict), -judge.human.safe_lower if judge.human else 2),
+    )
+
+
+def verdict(judge: JudgeReport, links: Links, *, alone: bool) -> Item:
+    return Item(
+        judge.headline,
+        mark=judge.verdict,
+        tone=figures.TONES[judge.verdict],
+        href="" if alone else links.to_judge(judge.name),
+        action=links.next_step(judge.name, judge.verdict, judge.reasons[0].code if judge.reasons else ""),
+    )
+
+
+def name_of(judge: JudgeReport) -> str:
+    return f"{judge.name} (simulated)" if judge.simulated else judge.name
+
+
+def _verdict_row(judge: JudgeReport, links: Links) -> list[Cell]:
+    unmet = next((check for check in judge.checks if judge.reasons and check.code == judge.reasons[0].code), None)
+    return [
+        Cell(name_of(judge), href=links.to_judge(judge.name)),
+        Cell(judge.verdict, tone=figures.TONES[judge.verdict]),
+        number(judge.human.n if judge.human else 0),
+        kappa_cell(judge.human) if judge.human else Cell(),
+        Cell(unmet.title if unmet else ""),
+        Cell(f"about {judge.labels_needed:,}") if judge.labels_needed else Cell(),
+    ]
+
+
+def gate(judge: JudgeReport) -> Section:
+    """The checklist, and beside it each reason with its next step."""
+    checks = [Item(check.detail, check.title, *_STATES[check.state]) for check in judge.checks]
+    reasons: list[Block] = [Text(reason.text) for reason in judge.reasons]
+    if judge.scope:
+        reasons.append(Text(judge.scope, "quiet" if reasons else ""))
+    why = "Why, and what to do" if judge.reasons else "What the verdict covers"
+    return columns(Section("The gate", [Items(checks, "checks")]), Section(why, reasons))
