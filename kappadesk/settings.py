@@ -53,7 +53,7 @@ REDIS_URL = env.str("REDIS_URL", "")
 # A run whose worker dies goes to another after this long.
 RUN_LEASE_SECONDS: float = 12
 # Periodic work for the workers: a function's dotted path, and the seconds between calls. See calibration/sweep.py.
-SWEEP_CHORES: dict[str, float] = {}
+SWEEP_CHORES: dict[str, float] = {"reports.rechecks.tend": 60}
 
 INSTALLED_APPS = [
     "django.contrib.auth",

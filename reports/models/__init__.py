@@ -1,3 +1,16 @@
+from reports.models.frozen import FrozenFile, FrozenReport, FrozenVerdict, Outcome, Recheck, Schedule, Signature
+from reports.models.probes import Swap
 from reports.models.spending import Opening, Spent
 
-__all__ = ["Opening", "Spent"]
+__all__ = [
+    "FrozenFile",
+    "FrozenReport",
+    "FrozenVerdict",
+    "Opening",
+    "Outcome",
+    "Recheck",
+    "Schedule",
+    "Signature",
+    "Spent",
+    "Swap",
+]

@@ -1,0 +1,44 @@
+"""Digests and Ed25519 seals over JSON values. They follow the values, so re-indenting a file changes neither."""
+
+import hashlib
+import json
+from typing import Any
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+
+def canonical(value: Any) -> bytes:
+    """Sorted keys, no spaces, ASCII only, and `1` for `1.0`, as tools that rewrite JSON spell it."""
+    whole = json.loads(json.dumps(value), parse_float=_number)
+    return json.dumps(whole, sort_keys=True, separators=(",", ":")).encode()
+
+
+def digest(value: Any) -> str:
+    return hashlib.sha256(canonical(value)).hexdigest()
+
+
+class Key:
+    """An installation's key. The same secret always gives the same one."""
+
+    def __init__(self, secret: str) -> None:
+        self._private = Ed25519PrivateKey.from_private_bytes(hashlib.sha256(f"seal:{secret}".encode()).digest())
+        self.public = self._private.public_key().public_bytes_raw().hex()
+
+    def seal(self, value: Any) -> dict[str, str]:
+        return {"key": self.public, "ed25519": self._private.sign(canonical(value)).hex()}
+
+
+def holds(seal: Any, value: Any) -> bool:
+    """Whether the seal was made over this value by the key that it names."""
+    try:
+        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(seal["key"]))
+        key.verify(bytes.fromhex(seal["ed25519"]), canonical(value))
+    except (InvalidSignature, KeyError, TypeError, ValueError):
+        return False
+    return seal.keys() == {"key", "ed25519"}
+
+
+def _number(text: str) -> float | int:
+    number = float(text)
+    return int(number) if number.is_integer() else number

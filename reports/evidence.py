@@ -1,0 +1,143 @@
+"""From the database to what the probes read: the cases' lengths, and the labels of repeat and swap runs."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from django.db.models import Q
+
+from calibration.models import JudgeLabel, Purpose, Run, Version
+from labeling.models import Project
+from labeling.scale import fold
+from reports.core.cases import NONE
+from reports.core.probes import Evidence, codes_of
+from reports.core.study import Judge, Study
+
+if TYPE_CHECKING:
+    from reports.loading import Pool
+
+_ANSWER = re.compile(r"(model[ _]|final[ _])?(answer|response|output|completion|reply|summary)", re.IGNORECASE)
+_SUFFIXES = (("a", "b"), ("1", "2"))
+_MAX_LISTED = 20_000
+
+
+class TwoAnswers(NamedTuple):
+    """The fields that hold a case's two answers, and the label that chooses each."""
+
+    fields: tuple[str, str]
+    labels: tuple[str, str]
+
+
+def two_answers(fields: Sequence[str], labels: Sequence[str]) -> TwoAnswers | None:
+    """What names such as `answer_a`, `answer_b` and labels such as `A`, `B` give away."""
+    paired, choosing = _pair(fields), _pair(labels)
+    return TwoAnswers(paired, choosing) if paired and choosing else None
+
+
+def _pair(names: Sequence[str]) -> tuple[str, str] | None:
+    words = {tuple(re.findall(r"[^\W_]+", fold(name))): name for name in names}
+    for first, second in _SUFFIXES:
+        for parts, name in words.items():
+            if first in parts and (other := words.get(tuple(second if part == first else part for part in parts))):
+                return name, other
+    return None
+
+
+def gather(project: Project, pool: "Pool", study: Study, versions: Mapping[str, Version]) -> dict[str, Evidence]:
+    """Each judge's evidence, in at most three queries."""
+    if not versions:
+        return {}
+    probing = Q(purpose=Purpose.REPEAT, noise_of=None) | Q(purpose=Purpose.SWAP, choices__isnull=False)
+    runs = list(Run.objects.filter(probing, version__in=versions.values()).select_related("choices").order_by("pk"))
+    answers = _answers(runs, project)
+    lengths = _lengths(pool)
+    lengths.measure(project, study.reference != NONE)
+    found = {}
+    for judge in study.judges:
+        version = versions[judge.name]
+        fields = version.fields or project.fields
+        repeats = [run for run in runs if run.version_id == version.pk and run.purpose == Purpose.REPEAT]
+        swaps = [run for run in runs if run.version_id == version.pk and run.purpose == Purpose.SWAP]
+        two = setup_of(swaps[0]) if swaps else two_answers(fields, project.labels)
+        repeated = _first_answers(pool, study, judge, [answers[run.pk] for run in repeats], {})
+        wanted = study.reference != NONE
+        if two:
+            back = dict(zip(two.labels, reversed(two.labels), strict=True))
+            found[judge.name] = Evidence(
+                f"the lengths of “{two.fields[0]}” and “{two.fields[1]}”",
+                lengths.of(two.fields[:1], wanted),
+                two.labels,
+                lengths.of(two.fields[1:], wanted),
+                repeated,
+                _first_answers(pool, study, judge, [answers[run.pk] for run in swaps], back),
+            )
+        else:
+            named = [field for field in fields if _ANSWER.fullmatch(field)][:1]
+            measured = f"the length of “{named[0]}”" if named else "the length of all that it reads"
+            found[judge.name] = Evidence(measured, lengths.of(named or fields, wanted), repeated=repeated)
+    return found
+
+
+def setup_of(swap: Run) -> TwoAnswers:
+    return TwoAnswers((swap.swap[0], swap.swap[1]), (swap.choices.first, swap.choices.second))
+
+
+def _answers(runs: Sequence[Run], project: Project) -> dict[int, dict[int, str]]:
+    """Each run's labels, by case."""
+    found: dict[int, dict[int, str]] = {run.pk: {} for run in runs}
+    if runs:
+        by_trial = {(run.version_id, run.trial): found[run.pk] for run in runs}
+        trials = Q(*(Q(version=version, trial=trial) for version, trial in by_trial), _connector=Q.OR)
+        rows = JudgeLabel.objects.filter(trials, case_id__lte=project.last_case)
+        for version, trial, case, value in rows.values_list("version", "trial", "case", "value"):
+            by_trial[version, trial][case] = value
+    return found
+
+
+def _first_answers(
+    pool: "Pool", study: Study, judge: Judge, runs: Sequence[Mapping[int, str]], renamed: Mapping[str, str]
+) -> np.ndarray | None:
+    """Only a case's first answer counts, so that a probe cannot be rolled again until it passes."""
+    answers = {case: renamed.get(value, value) for run in reversed(runs) for case, value in run.items()}
+    if not answers:
+        return None
+    codes = np.full(len(study.cases), NONE, np.int16)
+    codes[pool.positions(list(answers))] = codes_of(study, judge, list(answers.values()))
+    return codes
+
+
+class _Lengths:
+    """Each field's length in the cases measured so far. Threads may share it: they write the same numbers."""
+
+    def __init__(self, pool: "Pool") -> None:
+        self._pool, self._known = pool, np.zeros(len(pool.cases), bool)
+        self._fields: dict[str, np.ndarray] = {}
+
+    def measure(self, project: Project, wanted: np.ndarray) -> None:
+        missing = np.flatnonzero(wanted & ~self._known)
+        if not len(missing):
+            return
+        cases = project.cases.filter(pk__in=self._pool.pks[missing].tolist()) if len(missing) <= _MAX_LISTED else None
+        sizes: dict[str, dict[int, int]] = {}
+        for pk, body in (project.cases if cases is None else cases).values_list("pk", "body").iterator(200):
+            for field, value in json.loads(body).items():
+                text = (
+                    value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+                )
+                sizes.setdefault(field, {})[pk] = len(text)
+        for field, by_case in sizes.items():
+            column = self._fields.setdefault(field, np.zeros(len(wanted), np.int32))
+            column[self._pool.positions(list(by_case))] = list(by_case.values())
+        self._known[missing] = True
+
+    def of(self, fields: Sequence[str], wanted: np.ndarray) -> np.ndarray:
+        total = sum((self._fields[field] for field in fields if field in self._fields), np.zeros(len(wanted), np.int64))
+        return np.where(wanted, total, NONE)
+
+
+@lru_cache(maxsize=4)
+def _lengths(pool: "Pool") -> _Lengths:
+    return _Lengths(pool)

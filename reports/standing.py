@@ -1,0 +1,48 @@
+"""What a version's past adds to its labels: spent cases, versions tried, biases shown and staleness."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from calibration.models import Version
+from labeling.models import Project
+from reports import drifting, evidence, tuning
+from reports.core import probes
+from reports.core.study import Study
+from reports.staleness import Ledger, Stale
+
+if TYPE_CHECKING:
+    from reports.loading import Pool
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    tuning: tuning.Tuning
+    evidence: probes.Evidence
+    probes: tuple[probes.Probe, ...]
+    stale: Stale | None
+
+
+def qualify(
+    project: Project, pool: "Pool", study: Study, versions: Mapping[str, Version]
+) -> tuple[Study, dict[str, Standing]]:
+    """The study with each judge's `spent`, `tried` and `findings`, and what they came from, by the judge's name.
+
+    The number of queries grows with neither the cases nor the judges.
+    """
+    if not versions:
+        return study, {}
+    drifting.settle(project)
+    ledger, policy = Ledger(project), project.policy
+    tunings = tuning.tunings(project, study.cases, list(versions.values()))
+    gathered = evidence.gather(project, pool, study, versions)
+    judges, standings = [], {}
+    for judge in study.judges:
+        version = versions[judge.name]
+        tuned, stale = tunings[version.pk], ledger.of_version(version)
+        spent = tuned.spent if judge.spent is None else tuned.spent | judge.spent
+        judge = replace(judge, spent=spent if spent.any() else None, tried=sum(each.tried for each in tuned.tried))
+        probed = probes.probe(study, judge, gathered[judge.name], policy)
+        judges.append(replace(judge, findings=probes.findings(probed, policy) + ((stale.finding,) if stale else ())))
+        standings[judge.name] = Standing(tuned, gathered[judge.name], probed, stale)
+    return replace(study, judges=tuple(judges)), standings
