@@ -81,6 +81,12 @@ class Cases:
         columns = {name: given[name] + ("",) * len(bare) for name in TEXT_COLUMNS if any(given[name])}
         return cls.of(given["id"] + bare, given["weight"] + (0.0,) * len(bare), **columns)
 
+    @classmethod
+    def numbered(cls, count: int) -> "Cases":
+        """Bare cases whose order is that of their numbers."""
+        digits = len(str(count))
+        return cls.of([f"{number:0{digits}}" for number in range(count)])
+
     def __len__(self) -> int:
         return len(self.ids)
 
@@ -102,7 +108,7 @@ class Cases:
 
     @cached_property
     def groups(self) -> np.ndarray | None:
-        """A number that cases share when they are not independent: by cluster, else by task. None if no case has one."""
+        """A number that dependent cases share: by cluster, else by task. None when no case has either."""
         if not (self.cluster.names or self.task_id.names):
             return None
         clusters, tasks = len(self.cluster.names), len(self.task_id.names)

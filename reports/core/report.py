@@ -60,6 +60,7 @@ class Assessment:
     human: Agreement | None
     # What the verdict holds for: the class shares and the classes not covered. Empty without a calibration.
     scope: str
+    # Classes that do not hold. On an ordinal scale a trustworthy judge may have some that fail.
     unproven: tuple[str, ...]
     # Cases left out of the calibration by cause; known even when `human` is None.
     excluded: dict[str, int]

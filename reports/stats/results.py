@@ -1,7 +1,7 @@
 """What the statistics return. Every number is a finite Python number; what cannot be computed is None."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -94,6 +94,9 @@ class Agreement:
     def classes(self) -> dict[str, ClassFigures]:
         """For each of `labels` that is on the scale."""
         return self.describe()
+
+    def without_slices(self) -> "Agreement":
+        return replace(self, typologies={})
 
 
 @dataclass(frozen=True)

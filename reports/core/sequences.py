@@ -1,0 +1,84 @@
+"""The verdict on two plain sequences of labels: what `kappadesk.assess` does."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from labeling.policy import Policy
+from labeling.scale import UNKNOWN, Scale, fold
+from reports.core.cases import NONE, Cases
+from reports.core.humans import Humans, encode_on_scale
+from reports.core.report import Assessment, plain
+from reports.core.rows import StudyError
+from reports.core.study import Judge, Study
+from reports.core.verdict import assess_judges
+from reports.stats.results import Agreement
+
+_AGREEMENT = {field.name for field in fields(Agreement)} | {"matrix", "weighted_matrix", "row_shares", "classes"}
+
+
+@dataclass(frozen=True, repr=False)
+class Result(Assessment):
+    """An assessment that also has its agreement's fields, such as `kappa`. They are None with fewer than 2 pairs."""
+
+    n: int
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in _AGREEMENT:
+            raise AttributeError(name)
+        return getattr(self.human, name, None)
+
+    def __repr__(self) -> str:
+        return f"<{self.headline}>"
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain(self)
+
+
+def assess_sequences(
+    human: Iterable[Any],
+    judge: Iterable[Any],
+    seed: int = 0,
+    scale: Sequence[Any] | None = None,
+    ordinal: bool = False,
+    policy: Policy | None = None,
+) -> Result:
+    people, judged = list(map(_text, human)), list(map(_text, judge))
+    if len(people) != len(judged):
+        raise StudyError(
+            f"There are {len(people):,} human labels and {len(judged):,} judge labels; give one of each a case."
+        )
+    labels = _scale_of(set(people) - {""}, ordinal) if scale is None else Scale(tuple(map(_text, scale)), ordinal)
+    if scale is not None or len(labels.labels) > 1:
+        labels.check()
+    spelling = {text: labels.match(text) or fold(text) for text in {*people, *judged}}
+
+    cases = Cases.numbered(len(people))
+    given = [i for i, text in enumerate(people) if text]
+    reference = np.full(len(cases), NONE, np.int16)
+    reference[given] = encode_on_scale(labels, [spelling[people[i]] for i in given], "human")
+    answered = [i for i, text in enumerate(judged) if text]
+    rater = Judge.of(
+        "The judge", labels, cases, [cases.ids[i] for i in answered], [spelling[judged[i]] for i in answered]
+    )
+    study = Study(labels, cases, Humans.of_one(labels, cases, reference), (rater,))
+    found = assess_judges(study, policy or Policy(), seed)[rater.name]
+    return Result(**vars(found), n=int(((study.reference != NONE) & (rater.labels != NONE)).sum()))
+
+
+def _text(value: Any) -> str:
+    """None, NaN and pandas' NA are no label."""
+    if value is None or (isinstance(value, float | np.floating) and np.isnan(value)):
+        return ""
+    return "" if (text := str(value).strip()) == "<NA>" else text
+
+
+def _scale_of(texts: set[str], ordinal: bool) -> Scale:
+    empty = Scale(())
+    spellings = {fold(text): text for text in sorted(texts, reverse=True) if empty.match(text) != UNKNOWN}
+    try:
+        return Scale(tuple(spellings[folded] for folded in sorted(spellings, key=float if ordinal else None)), ordinal)
+    except ValueError:
+        raise StudyError("The labels are not all numbers, so give their order as `scale`.") from None
