@@ -37,9 +37,11 @@ def system_message(prompt: str, scale: Scale, examples: Sequence[tuple[Content, 
         'Reply with one json object and nothing else: {"reason": "one or two sentences", "label": "your label"}\n'
         f'The label is exactly one of {labels}, or "{UNKNOWN}" if the case does not let you tell.',
     ]
-    for content, label in examples:
-        parts.append(f"{fenced(content, 'EXAMPLE')}\nThe right label for that example: {label}")
-    return "\n\n".join(parts)
+    return "\n\n".join([*parts, *(example(content, label) for content, label in examples)])
+
+
+def example(content: Content, label: str) -> str:
+    return f"{fenced(content, 'EXAMPLE')}\nThe right label for that example: {label}"
 
 
 def fenced(content: Content, noun: str = "CASE") -> str:

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from django.db import connection, transaction
-from django.db.models import Count, Exists, F, Max, OuterRef, QuerySet
+from django.db.models import Avg, Count, Exists, F, Max, OuterRef, QuerySet, Sum
 from django.db.models.functions import Now
 from django.db.models.lookups import Exact
 from django.utils import timezone
@@ -163,6 +163,13 @@ def causes(run: Run) -> list[tuple[str, int]]:
     return [(Cause(cause).words, count) for cause, count in counted]
 
 
+def answerers(run: Run) -> list[dict[str, Any]]:
+    """Each model and host that gave this run labels, with their count, tokens and mean time."""
+    sums = {name: Sum(f"{name}_tokens") for name in ("input", "cached", "output")}
+    rows = run.replies.values("model", "host", "fingerprint").annotate(count=Count("pk"), time=Avg("seconds"), **sums)
+    return [dict(row) for row in rows.order_by("-count")[:20]]
+
+
 def _reopen(run: Run, actor: str, action: str, cap: float | None, *, retry: bool) -> None:
     _check(run.version, run.purpose, cap)
     with locking.turn(run.version.judge.project):
@@ -180,7 +187,9 @@ def _reopen(run: Run, actor: str, action: str, cap: float | None, *, retry: bool
         if not run.left:
             raise NothingToDo("This run has no case left.")
         run.state, run.note, run.ended = State.RUNNING, "", None
-        run.save(update_fields=["state", "note", "ended", "cap", "failed"])
+        # With no holder, this is the moment from which it waits for a worker.
+        run.held_until = run.held_until if run.holder else timezone.now() - timedelta(seconds=1)
+        run.save(update_fields=["state", "note", "ended", "cap", "failed", "held_until"])
         _announce(run, actor, action)
 
 

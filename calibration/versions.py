@@ -73,7 +73,7 @@ def new_version(
         else:
             asked = {
                 "model": _model(provider, model),
-                "prompt": _prompt(_own_prompt(base) if prompt is None else prompt) or default_prompt(project),
+                "prompt": _prompt(own_prompt(base) if prompt is None else prompt) or default_prompt(project),
                 "parameters": asdict(Parameters.chosen(model, base.parameters if parameters is None else parameters)),
                 "examples": _examples(project, base.examples if examples is None else examples),
             }
@@ -88,7 +88,7 @@ def new_version(
     return version
 
 
-def _own_prompt(version: Version) -> str:
+def own_prompt(version: Version) -> str:
     """The prompt, unless it is just its rubric's default."""
     if version.rubric is None:
         return version.prompt

@@ -80,9 +80,20 @@ class Run(models.Model):
         return self.total - self.done
 
     @property
+    def seconds_left(self) -> float | None:
+        """At the pace so far, once there is one."""
+        return self.left * self.seconds / self.done if self.done >= self.concurrency else None
+
+    @property
     def held(self) -> bool:
         """Whether a worker has it. After a cancel that lasts until the calls in flight are answered."""
         return bool(self.holder and self.held_until and self.held_until > timezone.now())
+
+    @property
+    def unattended(self) -> bool:
+        """Whether it has waited for a worker longer than a sweep would take."""
+        since = max(self.created, self.held_until or self.created)
+        return self.running and (timezone.now() - since).total_seconds() > 10
 
 
 class Question(models.Model):

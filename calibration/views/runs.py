@@ -1,0 +1,138 @@
+"""Before spending, and a run as it goes. No page here shows a label that a judge gave."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
+
+from calibration import previews, runs
+from calibration.models import IMPORTED, Purpose, Run, Version
+from calibration.providers import PROVIDERS
+from calibration.providers.faults import Cause
+from calibration.views.forms import CapForm, StartForm
+from calibration.views.judges import alias_of, version_of
+from labeling import access, blindness, content
+from labeling.models import Member, Role
+from labeling.refusal import Refusal
+from labeling.views.forms import refusal_shown
+
+
+def _run_of(member: Member, run_pk: int) -> Run:
+    found = Run.objects.filter(version__judge__project=member.project).select_related("version__judge")
+    run = get_object_or_404(found, pk=run_pk)
+    run.version.judge.project = member.project
+    return run
+
+
+def _may_start(version: Version) -> bool:
+    return not PROVIDERS[version.provider].destination or runs.passed_smoke_test(version)
+
+
+@access.requires(Role.ADMIN)
+def prepare(request: HttpRequest, member: Member, judge_pk: int, number: int) -> HttpResponse:
+    version = version_of(member, judge_pk, number)
+    if version.provider == IMPORTED:
+        messages.error(request, runs.obstacle(version))
+        return redirect(version.judge.url)
+    provider = PROVIDERS[version.provider]
+    form = StartForm(request.POST or None, initial={"concurrency": provider.concurrency})
+    if form.is_valid():
+        with refusal_shown(form):
+            if not _may_start(version):
+                raise Refusal("Pass the smoke test first.")
+            return redirect(runs.start(version, member.name, **form.cleaned_data).url)
+    preview = previews.preview(version)
+    form.initial["cap"] = preview.estimate.cap
+    last_run = version.runs.filter(purpose=Purpose.LABEL).order_by("pk").last()
+    smoke = last_run if last_run and last_run.total <= runs.SMOKE_CASES else None
+    context = {
+        "version": version,
+        "provider": provider,
+        "alias": alias_of(version),
+        "obstacle": runs.obstacle(version),
+        "preview": preview,
+        "form": form,
+        "may_start": _may_start(version),
+        "run": last_run if last_run and last_run.running else None,
+        "smoke": smoke,
+        "replies": smoke.replies.values("model", "host", "seconds", "cost") if smoke else [],
+        "failures": [(Cause(each.cause).words, each.detail) for each in runs.failures(smoke)] if smoke else [],
+    }
+    return render(request, "calibration/prepare.html", context)
+
+
+@require_POST
+@access.requires(Role.ADMIN)
+def smoke_test(request: HttpRequest, member: Member, judge_pk: int, number: int) -> HttpResponse:
+    version = version_of(member, judge_pk, number)
+    with refusal_shown(request):
+        runs.smoke_test(version, member.name)
+    return redirect(f"{version.url}run/")
+
+
+@access.requires(Role.ADMIN)
+def listing(request: HttpRequest, member: Member, judge_pk: int, number: int) -> HttpResponse:
+    """Whether the provider lists the model. It is fetched apart from its page, which a slow provider cannot delay."""
+    from calibration.providers.client import advice_on
+
+    version = version_of(member, judge_pk, number)
+    listed, sentence = None, ""
+    if not runs.obstacle(version) and PROVIDERS[version.provider].destination:
+        listed, sentence = advice_on(PROVIDERS[version.provider], version.model)
+    return render(request, "calibration/listing.html", {"listed": listed, "sentence": sentence})
+
+
+@access.requires(Role.REVIEWER)
+def run(request: HttpRequest, member: Member, run_pk: int) -> HttpResponse:
+    run = _run_of(member, run_pk)
+    page = Paginator(runs.failures(run).select_related("case").order_by("pk"), 25).get_page(request.GET.get("page"))
+    with_replies = {question.case_id for question in page if question.raw}
+    opened = request.method == "POST"
+    # A failed probe's reply would tell what the judge thinks of a case that has its label.
+    with_replies -= set(run.version.labels.filter(case__in=with_replies).values_list("case", flat=True))
+    shown = blindness.show(member, with_replies, confirmed="confirmed" in request.POST) if opened else set()
+    failures = [
+        {
+            "key": question.case.key,
+            "snippet": content.snippet(question.case, member.project.fields),
+            "cause": Cause(question.cause).words,
+            "detail": question.detail,
+            "raw": question.raw if question.case_id in shown else "",
+        }
+        for question in page
+    ]
+    context = {
+        "run": run,
+        "causes": runs.causes(run),
+        "page": page,
+        "failures": failures,
+        "opened": opened,
+        "unopened": len(with_replies - shown),
+        "answerers": [] if run.running else runs.answerers(run),
+        "form": CapForm(initial={"cap": f"{run.cap:g}"}),
+    }
+    return render(request, "calibration/run.html", context)
+
+
+@access.requires(Role.REVIEWER)
+def progress(request: HttpRequest, member: Member, run_pk: int) -> HttpResponse:
+    run = _run_of(member, run_pk)
+    if not (run.running or run.held):
+        return HttpResponseClientRefresh()
+    return render(request, "calibration/progress.html", {"run": run})
+
+
+@require_POST
+@access.requires(Role.ADMIN)
+def act(request: HttpRequest, member: Member, run_pk: int, action: str) -> HttpResponse:
+    run, form = _run_of(member, run_pk), CapForm(request.POST)
+    with refusal_shown(request):
+        if action == "cancel":
+            runs.cancel(run, member.name)
+        elif form.is_valid():
+            (runs.retry if action == "retry" else runs.resume)(run, member.name, cap=form.cleaned_data["cap"])
+        else:
+            raise Refusal("A spending cap is a number of dollars above 0.")
+    return redirect(run.url)
