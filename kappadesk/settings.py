@@ -103,6 +103,7 @@ TEMPLATES = [
     }
 ]
 FORM_RENDERER = "labeling.views.forms.Renderer"
+DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024**2
 STATIC_URL = "/static/"
 STATIC_ROOT = ASSETS / "static"
 WHITENOISE_USE_FINDERS = True

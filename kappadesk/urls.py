@@ -1,8 +1,11 @@
 from django.urls import include, path
 
+from kappadesk.api import operations, reference
 from kappadesk.health import health
 
 urlpatterns = [
+    path("api/v1/", operations.urls()),
+    path("api/docs/", reference.page, name="api_reference"),
     path("health", health),
     path("", include("labeling.urls")),
     path("", include("calibration.urls")),

@@ -6,13 +6,15 @@ from django.db.models import Exists, F, OuterRef, Q
 
 from labeling import locking, log
 from labeling.models import Case, Exposure, HumanLabel, Member, Seen
+from labeling.models.cases import NO_CONTENT
 
 
 def may_yet_label(member: Member) -> Q:
     """A filter for the cases that the queue could still give this person, and that they would label blind."""
     own = HumanLabel.objects.filter(case=OuterRef("pk"), rater=member.name, superseded=None)
     shown = Exposure.objects.filter(case=OuterRef("pk"), member=member)
-    return Q(votes__lt=F("wanted"), pk__gt=member.shown_through) & ~Q(Exists(own)) & ~Q(Exists(shown))
+    wants_a_label = Q(votes__lt=F("wanted")) & ~Q(body=NO_CONTENT)
+    return wants_a_label & Q(pk__gt=member.shown_through) & ~Q(Exists(own)) & ~Q(Exists(shown))
 
 
 def show(member: Member, case_pks: Iterable[int], *, confirmed: bool = False, seen: Seen = Seen.ANSWERS) -> set[int]:

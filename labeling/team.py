@@ -3,7 +3,7 @@
 from django.contrib.auth.models import User
 
 from labeling import locking, log, queue
-from labeling.models import Link, Member, Project, Role
+from labeling.models import Member, Project, Role
 from labeling.refusal import Refusal
 
 
@@ -33,5 +33,6 @@ def _stand_down(project: Project, user: User) -> None:
     admins = list(project.members.filter(role=Role.ADMIN, removed=False).values_list("user", flat=True))
     if admins == [user.pk]:
         raise Refusal(f"{user.username} is the only admin. Make someone else an admin first.")
-    # Else a former admin could come back through an invitation that they had kept.
-    Link.objects.filter(project=project, issuer=user.username).delete()
+    # Else a former admin could come back through a link or a token that they had kept.
+    project.links.filter(issuer=user.username).delete()
+    project.tokens.filter(issuer=user.username).delete()

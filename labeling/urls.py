@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path
 
-from labeling.views import accounts, adjudication, desk, people, projects, rubric, settings
+from labeling.views import accounts, adjudication, desk, people, projects, rubric, settings, tokens
 
 in_project = [
     path("label/", desk.label, name="label"),
@@ -14,6 +14,8 @@ in_project = [
     path("rubric/edit/", rubric.edit, name="edit_rubric"),
     path("settings/", settings.general, name="settings"),
     path("settings/people/", people.people, name="people"),
+    path("settings/tokens/", tokens.index, name="tokens"),
+    path("settings/tokens/<int:token>/revoke/", tokens.revoke, name="revoke_token"),
     path("log/", settings.log, name="log"),
 ]
 

@@ -1,6 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path
 
 urlpatterns: list[URLPattern | URLResolver] = [
+    path("p/<str:slug>/", include("reports.views.casebook_urls")),
     path("p/<str:slug>/report/", include("reports.views.report_urls")),
     path("p/<str:slug>/", include("reports.views.signing_urls")),
 ]

@@ -18,8 +18,8 @@ MAX_REQUEST_BYTES = 1024**3
 def serve(demo: bool, host: str, port: int) -> None:
     """Serve the site. Without REDIS_URL, the worker that runs judges is inside."""
     open_site()
-    import waitress
     from django.conf import settings
+    from waitress.server import create_server
 
     from kappadesk.worker import Worker
     from kappadesk.wsgi import application
@@ -28,7 +28,7 @@ def serve(demo: bool, host: str, port: int) -> None:
     shown_host = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     settings.ALLOWED_HOSTS.append(shown_host)
     try:
-        server = waitress.create_server(
+        server = create_server(
             application,
             host=host,
             port=port,
@@ -42,6 +42,10 @@ def serve(demo: bool, host: str, port: int) -> None:
     except (OSError, ValueError) as fault:
         raise Refusal(f"Cannot listen on {host}, port {port}: {fault}. Choose another with --host or --port.") from None
 
+    if demo:
+        from kappadesk.demo import install
+
+        install()
     url = site_url(serving_at=f"http://{shown_host}:{port}")
     click.echo(f"Kappadesk is serving at {url}/ (stop it with Ctrl+C).")
     if path := links.first_admin():

@@ -77,7 +77,7 @@ def _flows(payments: list[Payment]) -> dict[tuple[str, str], float]:
     return flows
 
 
-def _places(pairs: list[tuple[str, str]]) -> dict[str, tuple[int, int]]:
+def _places(pairs: list[tuple[str, str]]) -> dict[str, tuple[float, float]]:
     """Each party's top left corner. A party stands one column on from whoever first paid it."""
     column: dict[str, int] = {}
     for payer, payee in pairs:
@@ -85,7 +85,7 @@ def _places(pairs: list[tuple[str, str]]) -> dict[str, tuple[int, int]]:
         column.setdefault(payee, column[payer] + 1)
     sizes, first = Counter(column.values()), min(column.values())
     filled: Counter[int] = Counter()
-    places = {}
+    places: dict[str, tuple[float, float]] = {}
     for name, number in column.items():
         top = (max(sizes.values()) - sizes[number]) * _ROW // 2 + filled[number] * _ROW
         places[name] = (1 + (number - first) * _COLUMN, 4 + top)

@@ -244,6 +244,23 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Token",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("name", models.CharField(max_length=100)),
+                ("role", models.PositiveSmallIntegerField(choices=[(1, "annotator"), (2, "reviewer"), (3, "admin")])),
+                ("digest", models.CharField(max_length=64, unique=True)),
+                ("issuer", models.CharField(max_length=150)),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="tokens", to="labeling.project"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Exposure",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),

@@ -1,6 +1,6 @@
 from labeling.models.cases import Case, Exposure, HumanLabel, Seen, Status
 from labeling.models.events import Event
-from labeling.models.people import Link, Member, Purpose, Role
+from labeling.models.people import Link, Member, Purpose, Role, Token
 from labeling.models.projects import Project, Rubric
 
 __all__ = [
@@ -16,4 +16,5 @@ __all__ = [
     "Rubric",
     "Seen",
     "Status",
+    "Token",
 ]

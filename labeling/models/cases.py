@@ -9,6 +9,8 @@ from labeling.models.projects import Project, Rubric
 from labeling.scale import MAX_LABEL_LENGTH
 
 MAX_NAME_LENGTH = 255
+# The body of a case that is so far known only by its labels.
+NO_CONTENT = "{}"
 
 
 class Status(models.IntegerChoices):
@@ -44,7 +46,7 @@ class Case(models.Model):
     status = models.PositiveSmallIntegerField(choices=Status, default=Status.UNLABELLED)
 
     # A JSON object as text: PostgreSQL's jsonb would reorder its keys and refuse a NUL.
-    body = models.TextField(default="{}")
+    body = models.TextField(default=NO_CONTENT)
 
     class Meta:
         constraints = [

@@ -64,3 +64,17 @@ class Link(models.Model):
     role = models.PositiveSmallIntegerField(choices=Role, null=True)
     issuer = models.CharField(max_length=150, blank=True)
     expires = models.DateTimeField()
+
+
+class Token(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="tokens")
+    name = models.CharField(max_length=100)
+    role = models.PositiveSmallIntegerField(choices=Role)
+    digest = models.CharField(max_length=64, unique=True)
+    issuer = models.CharField(max_length=150)
+    created = models.DateTimeField(default=timezone.now)
+
+    @property
+    def actor(self) -> str:
+        """Its name in the log."""
+        return f"token {self.name}"

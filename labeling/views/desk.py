@@ -18,7 +18,7 @@ from labeling.views.forms import KeyField, TextField
 WARNINGS = {
     Outcome.NOT_BLIND: "Your label is kept but does not count, because you had been shown that case’s other answers.",
     Outcome.SURPLUS: "A colleague finished that case while you were away. Your label is kept but does not count.",
-    Outcome.OUTDATED: "The rubric’s meaning changed while you were reading, so that label does not count. Read it again.",
+    Outcome.OUTDATED: "The rubric’s meaning changed while you were reading, so that label does not count.",
 }
 
 
@@ -89,7 +89,7 @@ def my_labels(request: HttpRequest, member: Member) -> HttpResponse:
     return render(request, "labeling/my_labels.html", {"page": page, "rows": rows})
 
 
-def choices(project: Project) -> list[tuple[str, str, str]]:
+def _choices(project: Project) -> list[tuple[str, ...]]:
     """Each label's key, the label and its definition."""
     defined = project.rubric.definitions
     return [(key, *pair) for key, pair in zip(keys.for_labels([label for label, _ in defined]), defined, strict=True)]
@@ -112,7 +112,7 @@ def _desk(request: HttpRequest, member: Member, following: queue.Next, **context
         "case": following.case,
         "held": following.held,
         "content": following.case and content.render(following.case, project.fields),
-        "choices": choices(project),
+        "choices": _choices(project),
         "instructions": content.instructions(project.rubric.text),
         "goal": project.policy.min_labels,
         "last": labels.own(member).values("value", "case__key").first(),

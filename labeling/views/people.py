@@ -10,7 +10,7 @@ from labeling.views.forms import KeyField, refusal_shown
 
 class ActionForm(forms.Form):
     action = forms.CharField()
-    role = forms.TypedChoiceField(choices=Role.choices, coerce=int, required=False, empty_value=Role.ANNOTATOR)
+    role = forms.TypedChoiceField(choices=Role.choices, coerce=int, required=False)
     target = KeyField(required=False)
 
 
@@ -26,7 +26,7 @@ def people(request: HttpRequest, member: Member) -> HttpResponse:
         form = ActionForm(request.POST)
         if not form.is_valid():
             raise Http404
-        role, target = Role(form.cleaned_data["role"]), form.cleaned_data["target"]
+        role, target = Role(form.cleaned_data["role"] or Role.ANNOTATOR), form.cleaned_data["target"]
         with refusal_shown(request):
             match form.cleaned_data["action"]:
                 case "invite":

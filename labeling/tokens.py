@@ -1,0 +1,25 @@
+"""API tokens: each acts in one project, with one role, until it is revoked."""
+
+import secrets
+
+from labeling import links, log
+from labeling.models import Member, Role, Token
+
+PREFIX = "kd_"
+
+
+def issue(admin: Member, name: str, role: Role) -> str:
+    """The secret itself. Only its hash is kept."""
+    secret = PREFIX + secrets.token_urlsafe(32)
+    Token.objects.create(project=admin.project, name=name, role=role, digest=links.digest(secret), issuer=admin.name)
+    log.record(admin.project, admin.name, "made an API token", f"{name}: {role.label}")
+    return secret
+
+
+def revoke(admin: Member, token: Token) -> None:
+    token.delete()
+    log.record(admin.project, admin.name, "revoked an API token", token.name)
+
+
+def find(secret: str) -> Token | None:
+    return Token.objects.select_related("project").filter(digest=links.digest(secret)).first()

@@ -1,0 +1,38 @@
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_POST
+
+from labeling import access, tokens
+from labeling.models import Member, Role
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(label="What it is for", max_length=100)
+    role = forms.TypedChoiceField(
+        coerce=int,
+        widget=forms.RadioSelect,
+        initial=Role.REVIEWER.value,
+        choices=[
+            (Role.REVIEWER.value, "Reviewer: reads reports and runs."),
+            (Role.ADMIN.value, "Admin: also adds cases and labels, and starts runs."),
+        ],
+    )
+
+
+@access.requires(Role.ADMIN)
+def index(request: HttpRequest, member: Member) -> HttpResponse:
+    form, secret = TokenForm(request.POST or None), None
+    if form.is_valid():
+        form, secret = TokenForm(), tokens.issue(member, form.cleaned_data["name"], Role(form.cleaned_data["role"]))
+    context = {"form": form, "secret": secret, "tokens": member.project.tokens.order_by("pk")}
+    return render(request, "labeling/tokens.html", context)
+
+
+@require_POST
+@access.requires(Role.ADMIN)
+def revoke(request: HttpRequest, member: Member, token: int) -> HttpResponse:
+    tokens.revoke(member, get_object_or_404(member.project.tokens, pk=token))
+    messages.success(request, "The token is revoked.")
+    return redirect("tokens", member.project.slug)
