@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from labeling.policy import Policy
-from reports.core import panels
+from reports.core import panels, selections
 from reports.core.cases import NONE
 from reports.core.comparison import RESERVED, compare_systems
 from reports.core.humans import Status
 from reports.core.notes import notes
-from reports.core.pairing import Paired, Pairing
+from reports.core.pairing import Against, Paired, Pairing
 from reports.core.progress import labelling_order, progress
 from reports.core.report import FORMAT, Counts, JudgeReport, OptionError, Report
 from reports.core.study import Judge, Study
@@ -62,7 +62,7 @@ def build_report(
         among_judges=panels.among_judges(pairing, shown, seed),
         side_by_side=tuple(filter(None, side_by_side)),
         notes=(),
-        counts=_counts(study),
+        counts=_counts(replace(study, judges=shown)),
         strata=pairing.design.describe(study.humans.seen) if pairing.design else (),
         simulated=bool(study.humans.simulated.any()) or any(one.simulated for one in shown),
     )
@@ -124,6 +124,8 @@ def _add_slices(whole: Agreement, study: Study, paired: Paired, seed: int, polic
 def _counts(study: Study) -> Counts:
     humans = study.humans
     cases, counted = np.bincount(humans.status, minlength=len(Status)).tolist(), humans.opinions
+    several = len(study.judges) > 1
+    references: dict[Against, bool] = {"human": cases[Status.REFERENCED] > 0, "truth": study.truth is not None}
     return Counts(
         cases=len(study.cases),
         seen=int(np.count_nonzero(humans.seen)),
@@ -137,4 +139,10 @@ def _counts(study: Study) -> Counts:
         adjudicated=len(humans.rulings),
         truth=0 if study.truth is None else int(np.count_nonzero(study.truth != NONE)),
         timed=bool(len(counted) and (humans.given_at.codes[counted] != NONE).all()),
+        judges_disagree=len(selections.judges_disagree(study)) if several else None,
+        agree_but_wrong={
+            against: len(selections.agree_but_wrong(study, against))
+            for against, known in references.items()
+            if known and several
+        },
     )

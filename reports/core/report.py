@@ -193,6 +193,10 @@ class Counts:
     truth: int
     # Whether every label that counts says when it was given.
     timed: bool
+    # Cases on which the judges shown differ (None with fewer than two), and those on which they all give one label
+    # and the reference another, by "human" and "truth" where there is such a reference.
+    judges_disagree: int | None
+    agree_but_wrong: dict[str, int]
 
 
 @dataclass(frozen=True)
