@@ -72,7 +72,7 @@ def _after_thinking(text: str, case_text: str) -> str:
     _, closed, answer = text.rpartition("</think>")
     if closed and "</think>" in case_text and _letters(answer) and _letters(answer) in _letters(case_text):
         raise Fault(Cause.UNREADABLE, "its only label is quoted from the case")
-    return "" if answer.lstrip().startswith("<think>") else answer.partition("<think>")[0].strip()
+    return "" if "<think>" in answer else answer.strip()
 
 
 def _whole(text: str, scale: Scale) -> Reading | None:

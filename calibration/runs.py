@@ -87,14 +87,14 @@ def start(
     have one, and raises NothingToDo if none is left; any other stores its labels under a `trial` of its own.
     A `reserved` run is left alone by other processes for a moment, so that this one's worker gets it.
     """
-    _check(version, purpose, cap)
-    provider = PROVIDERS[version.provider]
-    if concurrency is not None and not 1 <= concurrency <= provider.ceiling:
-        raise Refusal(f"{provider.title} takes 1 to {provider.ceiling} calls at once here.")
     with locking.turn(version.judge.project) as project:
         if running := version.runs.filter(purpose=purpose, state=State.RUNNING).first():
             return running
         version.judge.project = project
+        _check(version, purpose, cap)
+        provider = PROVIDERS[version.provider]
+        if concurrency is not None and not 1 <= concurrency <= provider.ceiling:
+            raise Refusal(f"{provider.title} takes 1 to {provider.ceiling} calls at once here.")
         if not version.fields:
             # It was added before any case, so it has never been asked anything.
             version.fields = project.fields

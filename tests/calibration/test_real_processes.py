@@ -1,0 +1,202 @@
+"""Faults done to real servers and workers. With DATABASE_URL they run in team mode, on a Redis of their own."""
+
+import os
+import random
+import re
+import shutil
+import signal
+import sqlite3
+import subprocess
+import urllib.error
+import urllib.parse
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from tests.provider import KEY, Provider, Says, error
+from tests.sites import free_port, wait_for
+
+CASES = 240
+CONCURRENCY = 8
+# A killed worker loses its calls in flight, and the answers that it had yet to store.
+MOST_LOST = 3 * CONCURRENCY
+
+
+class Scene:
+    def __init__(self, site, provider):
+        self.site, self.provider, self.redis_port = site, provider, None
+        site.env |= provider.env | {"DJANGO_SETTINGS_MODULE": "tests.calibration.short_leases"}
+        site.env["PYTHONPATH"] = str(Path(__file__).parents[2])
+        cases = site.home / "cases.csv"
+        cases.write_text("case_id,text\n" + "".join(f"c{n},c{n}\n" for n in range(CASES)))
+        site.run("import", "p", cases, "--scale", "pass,fail")
+        self.add_judge("first")
+
+    def add_judge(self, name):
+        self.site.run("judge", "add", "p", name, "--provider", "local", "--model", name)
+
+    def start_redis(self):
+        if not shutil.which("redis-server"):
+            pytest.skip("no redis-server on the PATH")
+        self.redis_port = self.redis_port or free_port()
+        self.site.env["REDIS_URL"] = f"redis://127.0.0.1:{self.redis_port}/0"
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.redis_port), "--save", ""]
+        self.site.processes.append(subprocess.Popen(command, cwd=self.site.home, stdout=subprocess.DEVNULL))
+        return self.site.processes[-1]
+
+    def serve(self):
+        """Serves the site and signs an admin in. Returns the process that does the work."""
+        if self.site.database and not self.redis_port:
+            self.start_redis()
+        worker = self.site.start("worker") if self.redis_port else None
+        server = self.site.serve()
+        self.browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
+        self.browser.open(self.site.sign_in_link("admin", "p", "admin"))
+        return worker or server
+
+    def post(self, url, **fields):
+        page = self.browser.open(f"{self.site.url}/p/p/judges/").read().decode()
+        fields["csrfmiddlewaretoken"] = re.search(r'csrfmiddlewaretoken" value="(\w+)', page)[1]
+        return self.browser.open(url, urllib.parse.urlencode(fields).encode()).url
+
+    def smoke_test(self, judge=1):
+        self.post(f"{self.site.url}/p/p/judges/{judge}/versions/1/smoke-test/")
+        self.wait_until_finished()
+
+    def press_start(self, judge=1):
+        return self.post(f"{self.site.url}/p/p/judges/{judge}/versions/1/run/", concurrency=CONCURRENCY)
+
+    def query(self, sql):
+        address = self.site.env.get("DATABASE_URL")
+        opened = psycopg.connect(address) if address else sqlite3.connect(self.site.home / "kappadesk.sqlite3")
+        with closing(opened):
+            return opened.execute(sql).fetchall()
+
+    def labels(self):
+        join = "calibration_judgelabel JOIN labeling_case ON labeling_case.id = case_id"
+        return sorted(self.query(f"SELECT name, value FROM {join}"))
+
+    def wait_until_finished(self):
+        wait_for(lambda: self.query("SELECT DISTINCT state FROM calibration_run") == [("finished",)])
+
+    def assert_each_case_has_its_one_label(self, judges=1):
+        assert self.labels() == sorted([(f"c{n}", label_for(f"c{n}")) for n in range(CASES)] * judges)
+
+    def health(self):
+        try:
+            return urllib.request.urlopen(f"{self.site.url}/health").status
+        except urllib.error.HTTPError as refusal:
+            return refusal.status
+
+
+def label_for(text):
+    return "pass" if int(text[1:]) % 3 else "fail"
+
+
+@pytest.fixture
+def scene(site):
+    with Provider(lambda call: label_for(call.fields["text"]), latency=0.05) as provider:
+        yield Scene(site, provider)
+
+
+def test_a_run_outlives_kill_9_of_its_worker(scene):
+    worker = scene.serve()
+    scene.smoke_test()
+    scene.press_start()
+    wait_for(lambda: len(scene.labels()) > 20)
+    worker.kill()
+    worker.wait()
+    stored = {name for name, _ in scene.labels()}
+    assert len(stored) < CASES
+
+    scene.site.start("worker") if scene.redis_port else scene.site.serve()
+    wait_for(lambda: len(scene.labels()) > len(stored) + MOST_LOST, 30)
+    scene.wait_until_finished()
+    scene.assert_each_case_has_its_one_label()
+    repeated = {call.fields["text"] for call in scene.provider.calls if call.attempt > 1}
+    assert not repeated & stored
+    assert len(repeated) <= MOST_LOST
+
+
+def test_a_double_click_and_racing_workers_pay_once_and_share_one_limit(scene):
+    scene.add_judge("second")
+    scene.serve()
+    rival = scene.site.start("worker")
+    wait_for(lambda: "running" in rival.log.read_text())
+    for judge in (1, 2):
+        scene.smoke_test(judge)
+    with ThreadPoolExecutor(4) as clicks:
+        landed = list(clicks.map(scene.press_start, [1, 1, 2, 2]))
+    assert landed[0] == landed[1] != landed[2] == landed[3]
+    scene.wait_until_finished()
+    scene.assert_each_case_has_its_one_label(judges=2)
+    assert (scene.provider.count, scene.provider.most_in_flight) == (2 * CASES, CONCURRENCY)
+
+
+def test_runs_outlive_a_restart_of_redis(scene):
+    scene.add_judge("second")
+    redis = scene.start_redis()
+    scene.serve()
+    for judge in (1, 2):
+        scene.smoke_test(judge)
+    assert scene.health() == 200
+    scene.press_start(1)
+    wait_for(lambda: len(scene.labels()) > 20)
+    redis.kill()
+    redis.wait()
+    assert scene.health() == 503
+    scene.press_start(2)
+    scene.start_redis()
+    wait_for(lambda: len(scene.labels()) > CASES + 2, 30)
+    scene.wait_until_finished()
+    scene.assert_each_case_has_its_one_label(judges=2)
+    assert scene.provider.count == 2 * CASES
+
+
+def test_the_command_labels_every_case_though_three_calls_in_ten_fail(scene):
+    chance, answered = random.Random(1), []
+
+    def answer(call):
+        if chance.random() < 0.3:
+            return chance.choice([error(500), error(503), error(429), error(200), Says("{", "aborted")])
+        answered.append(call.fields["text"])
+        return label_for(answered[-1])
+
+    scene.provider.answer, scene.provider.latency = answer, 0.005
+    done = scene.site.run("judge", "run", "p", "first", "--concurrency", 64)
+    assert f"{CASES} of {CASES} cases labelled, 0 failed" in done.stdout
+    scene.assert_each_case_has_its_one_label()
+    assert len(answered) == CASES < scene.provider.count
+
+
+def test_the_command_stops_on_a_bad_key_or_ctrl_c_and_resumes(scene):
+    answer, scene.provider.answer = scene.provider.answer, lambda call: error(401, f"{KEY} is wrong")
+    refused = scene.site.run("judge", "run", "p", "first", exits=(1,))
+    assert "Correct LOCAL_API_KEY" in refused.stderr
+    assert KEY not in refused.stdout + refused.stderr
+
+    scene.provider.answer, scene.provider.count = answer, 0
+    interrupted = scene.site.start("judge", "run", "p", "first", "--concurrency", CONCURRENCY)
+    wait_for(lambda: scene.provider.count > 20)
+    interrupted.send_signal(signal.SIGTERM)
+    assert interrupted.wait(30) == 1
+    assert scene.provider.count == len(scene.labels()) < CASES
+
+    scene.site.run("judge", "run", "p", "first", "--concurrency", 64)
+    scene.assert_each_case_has_its_one_label()
+    assert scene.provider.count == CASES
+
+
+@pytest.mark.skipif(not os.environ.get("DATABASE_URL"), reason="needs DATABASE_URL")
+def test_no_answer_is_lost_when_postgresql_drops_every_connection(scene):
+    command = scene.site.start("judge", "run", "p", "first", "--concurrency", CONCURRENCY)
+    wait_for(lambda: scene.provider.count > 20)
+    others = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
+    assert scene.query(f"SELECT pg_terminate_backend(pid) FROM {others}")
+    assert command.wait(60) == 0
+    scene.assert_each_case_has_its_one_label()
+    assert scene.provider.count == CASES
