@@ -4,7 +4,7 @@ A block is laid out in HTML by the template of its `kind`. A chart is a table to
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from reports.render import figures
 from reports.render.charts import Axis, Curve, Strip
@@ -23,6 +23,7 @@ class Cell(NamedTuple):
 class Column(NamedTuple):
     title: str
     numeric: bool = False
+    aside: str = ""
 
 
 class Row(NamedTuple):
@@ -43,10 +44,17 @@ class Table(NamedTuple):
     axis: Axis | None = None
 
     @property
-    def laid_out(self) -> list[list[tuple[str | bool, ...]]]:
-        """For HTML, each cell after its tag and whether it is a figure: templates cannot walk two lists at once."""
-        tags = [("td" if place else "th", column.numeric) for place, column in enumerate(self.columns)]
-        return [[(*tag, *cell) for tag, cell in zip(tags, row.cells, strict=True)] for row in self.rows]
+    def laid_out(self) -> list[tuple[Any, ...]]:
+        """For HTML, each cell after its tag, whether it is a figure, and the padding that lines its estimate up.
+
+        The padding brings a column's intervals to one length, in spaces as wide as a digit.
+        """
+        columns = []
+        for place, column in enumerate(self.columns):
+            cells, tag = [row.cells[place] for row in self.rows], "td" if place else "th"
+            longest = max((len(cell.aside) for cell in cells if cell.aside.startswith("[")), default=0)
+            columns.append([(tag, column.numeric, "\u2007" * (longest - len(cell.aside)), *cell) for cell in cells])
+        return list(zip(*columns, strict=True))
 
 
 class Chart(NamedTuple):
@@ -91,7 +99,7 @@ class Section(NamedTuple):
     title: str
     blocks: Sequence["Block"]
     anchor: str = ""
-    # "section", "fold" (closed until asked for), or, with no title, "columns".
+    # "section", "fold" (closed until asked for), or, with no title, "columns" or "beside" (unequal ones).
     kind: str = "section"
 
 

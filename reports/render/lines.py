@@ -53,6 +53,10 @@ def words(cell: Cell, table: Table) -> str:
     return f"{cell.text} {cell.aside}" if cell.aside[0] in "[(" else f"{cell.text} ({cell.aside})"
 
 
+def titles(table: Table) -> list[str]:
+    return [words(Cell(column.title, column.aside), table) for column in table.columns]
+
+
 def width(text: str) -> int:
     """How many columns of a terminal the text takes."""
     if text.isascii():

@@ -32,23 +32,5 @@ class Links(NamedTuple):
     def to_download(self, format: str) -> str:
         return self._address("report/download/", format=format, **self.kept)
 
-    def next_step(self, name: str, verdict: str, code: str) -> tuple[str, str] | None:
-        """The words and address of what to do about a verdict whose deciding reason is `code`."""
-        if not self:
-            return None
-        if verdict == "recalibrate":
-            words, path = "Improve the judge", f"judges/{self.judge_pks[name]}/improve/"
-        else:
-            words, path = _NEXT_STEPS.get(code, ("Label cases", "label/"))
-        return words, self.project + path
-
     def _address(self, path: str, **query: str) -> str:
         return f"{self.project}{path}?{urlencode({name: value for name, value in query.items() if value})}"
-
-
-_NEXT_STEPS = {
-    "": ("Freeze and sign", "frozen/"),
-    "stale": ("See the sign-off", "frozen/"),
-    "unresolved": ("Adjudicate", "adjudicate/"),
-    "judge_coverage": ("Run the judge", "judges/"),
-}

@@ -7,7 +7,7 @@ from reports.core.report import Report
 from reports.render.about import About
 from reports.render.blocks import Cell, Item, Table
 from reports.render.controls import one_line
-from reports.render.lines import Writer, aligned, words
+from reports.render.lines import Writer, aligned, titles, words
 
 _INLINE = re.compile(
     r"""[\\`*<|&~$\#@]
@@ -53,7 +53,6 @@ class _Markdown(Writer):
                 return [f"**{cells[0].text}** ({cells[0].aside})", *[""] * missing]
             return [_inline(words(cell, table)) for cell in cells]
 
-        titles = [_inline(column.title) for column in table.columns]
         rule = ["--:" if column.numeric else ":--" for column in table.columns]
-        rows = aligned(table, [titles, rule, *(row_of(row.cells) for row in table.rows)])
+        rows = aligned(table, [list(map(_inline, titles(table))), rule, *(row_of(row.cells) for row in table.rows)])
         return "\n".join(f"| {' | '.join(row)} |" for row in rows)

@@ -8,7 +8,7 @@ from reports.render.about import About
 from reports.render.blocks import Item, Table
 from reports.render.charts import Axis, Strip
 from reports.render.controls import one_line
-from reports.render.lines import Writer, aligned, width, words
+from reports.render.lines import Writer, aligned, titles, width, words
 from reports.render.links import Links
 from reports.render.sections.verdicts import verdicts
 
@@ -47,7 +47,7 @@ class _Text(Writer):
 
     def table(self, table: Table) -> str:
         cells = [[one_line(words(cell, table)) for cell in row.cells] for row in table.rows]
-        head, *body = aligned(table, [[one_line(column.title) for column in table.columns], *cells])
+        head, *body = aligned(table, [list(map(one_line, titles(table))), *cells])
         lines = ["  " + "  ".join(head) + (f"  {_scale(table.axis)}" if table.axis else "")]
         for row, texts in zip(table.rows, body, strict=True):
             indent = "" if len(texts) < len(head) else "  "

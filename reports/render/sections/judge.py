@@ -50,10 +50,8 @@ def _title(judge: JudgeReport) -> str:
 
 def _detail(report: Report, judge: JudgeReport, links: Links, with_matrices: bool) -> list[Block]:
     blocks: list[Block | None] = [Text(_identity(judge, report), "quiet")]
-    if len(report.judges) > verdicts.FEW_JUDGES:
-        blocks.append(Items([verdicts.verdict(judge, links, alone=True)], "verdicts"))
     if len(report.judges) > 1:
-        blocks.append(verdicts.gate(judge))
+        blocks += [Items([verdicts.verdict(report, judge, links, alone=True)], "verdicts"), verdicts.gate(judge)]
     blocks += [_against(judge, against, found, links) for against, found in typologies.agreements(judge).items()]
     if judge.human is None and (left_out := _left_out(judge.excluded)):
         blocks.append(left_out)
@@ -75,7 +73,10 @@ def _identity(judge: JudgeReport, report: Report) -> str:
 
 def _against(judge: JudgeReport, against: str, agreement: Agreement, links: Links) -> Section:
     drawn = matrices.matrix(agreement, against, partial(typologies.cell_link, judge, against, links, ""))
-    blocks: list[Block] = [Items(_figures(agreement), "figures"), columns(Section("", drawn), _classes(agreement))]
+    classes = _classes(agreement)
+    wide = not isinstance(drawn[-1], Table)
+    tables = [*drawn, classes] if wide else [Section("", [*drawn, classes], kind="beside")]
+    blocks: list[Block] = [Items(_figures(agreement), "figures"), *tables]
     if left_out := _left_out(agreement.excluded):
         blocks.append(left_out)
     return Section(f"Against {matrices.REFERENCES[against]}", [*blocks, Text(_method(agreement), "quiet")])
@@ -121,7 +122,7 @@ def _classes(agreement: Agreement) -> Table:
         ]
         for label, own in used
     )
-    return table(("Class", "#Support", "#Recall", "#Precision", "#F1", "#κ", "Recall is"), rows, caption, "classes")
+    return table(("Class", "#Support", "#Recall", "#Precision", "#F1", "#κ", "Status"), rows, caption, "classes")
 
 
 def _left_out(excluded: dict[str, int]) -> Text | None:

@@ -64,7 +64,6 @@ def heatmap(agreement: Agreement, against: str, link: CellLink) -> Table:
     places = range(len(labels))
     used = [place for place in places if any(counts[place]) or any(row[place] for row in counts)]
     wide = len(used) > NARROW
-    names = [f"{label} (off the scale)" if label in agreement.off_scale else label for label in labels]
 
     def cell(row: int, column: int) -> Cell:
         if not (cases := counts[row][column]):
@@ -77,7 +76,7 @@ def heatmap(agreement: Agreement, against: str, link: CellLink) -> Table:
     rows = [
         Row(
             [
-                Cell(f"{used.index(row) + 1}. {names[row]}" if wide else names[row]),
+                Cell(f"{used.index(row) + 1}. {labels[row]}" if wide else labels[row]),
                 *(cell(row, column) for column in used),
                 number(sum(counts[row])),
             ]
@@ -85,12 +84,19 @@ def heatmap(agreement: Agreement, against: str, link: CellLink) -> Table:
         for row in used
         if any(counts[row]) or wide
     ]
-    titles = [str(order + 1) if wide else names[place] for order, place in enumerate(used)]
-    heads = [Column(f"{_ROWS[against]} ↓ Judge →"), *(Column(title, True) for title in titles), Column("Total", True)]
+    titles = [
+        Column(str(order + 1), True)
+        if wide
+        else Column(labels[place], True, "off scale" * (labels[place] in agreement.off_scale))
+        for order, place in enumerate(used)
+    ]
+    heads = [Column(f"{_ROWS[against]} ↓ Judge →"), *titles, Column("Total", True)]
     if wide:
         caption = "Cases. The columns are numbered like the rows."
     elif weighted:
         caption = "Labelled cases, then their weighted share of the row ≈ the cases of the pool that they stand for."
     else:
         caption = "Cases, and their share of the row."
+    if link(labels[0], labels[0]):
+        caption += " Each cell opens its cases."
     return Table(heads, rows, caption, "wide_heatmap" if wide else "heatmap")

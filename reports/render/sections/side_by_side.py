@@ -21,8 +21,8 @@ LISTS = {
 def section(report: Report, links: Links) -> Section | None:
     if len(report.judges) < 2:
         return None
-    sizes = {("disagree", ""): getattr(report.counts, "judges_disagree", 0) or 0}
-    sizes |= {("wrong", against): size for against, size in getattr(report.counts, "agree_but_wrong", {}).items()}
+    sizes = {("disagree", ""): report.counts.judges_disagree or 0}
+    sizes |= {("wrong", against): size for against, size in report.counts.agree_but_wrong.items()}
     lists = [
         Item(
             LISTS[kind, against][1],
@@ -61,12 +61,13 @@ def _common(common: SideBySide, links: Links) -> Section:
         sentences.append(f"Their recall differs most on “{common.widest_gap}”.")
     if common.most_disputed is not None:
         sentences.append(f"They disagree most often on “{common.most_disputed}”.")
-    tables = columns(
+    tables: list[Block] = [
         table(("Judge", "#N", "#κ", "#Same label"), kappas, "Agreement on these cases alone.", "judges"),
         table((*titles, "#Gap, points", "#Judges differ"), recalls, "Recall of each class.", "classes"),
-    )
+    ]
     title = f"Against {REFERENCES[common.against]}, on the {figures.count(common.n, 'case')} that every judge labelled"
-    return Section(title, [Text(" ".join(sentences)), tables] if sentences else [tables])
+    laid_out = [columns(*tables)] if few else tables
+    return Section(title, [Text(" ".join(sentences)), *laid_out] if sentences else laid_out)
 
 
 def _extremes(gap: ClassGap) -> list[Cell]:

@@ -4,13 +4,10 @@ from functools import partial
 
 from reports.core.report import JudgeReport
 from reports.render import figures
-from reports.render.blocks import Block, Cell, Section, Table, Text, columns, estimate, kappa_cell, number, table
+from reports.render.blocks import Block, Cell, Section, Table, Text, estimate, kappa_cell, number, table
 from reports.render.links import Links
 from reports.render.sections import matrices
 from reports.stats.results import Agreement
-
-# Past this many the page fetches a typology's matrices on demand.
-_FEW = 12
 
 
 def agreements(judge: JudgeReport) -> dict[str, Agreement]:
@@ -26,14 +23,14 @@ def cell_link(judge: JudgeReport, against: str, links: Links, typology: str, row
 
 
 def section(judge: JudgeReport, links: Links, *, with_matrices: bool) -> Section | None:
-    """`with_matrices` says whether a file has room for a matrix for each typology."""
+    """`with_matrices` says whether a file has room for a matrix for each typology. The page shows one on demand."""
     if not (found := names(judge)):
         return None
     blocks: list[Block] = []
     if links.typology in found:
         blocks.append(_matrices(judge, links.typology, links))
     blocks += [_table(whole, against, links) for against, whole in agreements(judge).items() if whole.typologies]
-    if len(found) <= _FEW or (with_matrices and not links):
+    if not links and with_matrices:
         each = [_matrices(judge, name, links) for name in found]
         blocks.append(Section("The matrices of each typology", each, kind="fold"))
     elif not links:
@@ -42,9 +39,15 @@ def section(judge: JudgeReport, links: Links, *, with_matrices: bool) -> Section
 
 
 def _table(whole: Agreement, against: str, links: Links) -> Table:
-    titles = ("Typology", "#N", "#κ", "#Recall of its one class", "#Same label", "Commonest error")
+    titles = ("Typology", "#N", "#Same label", "#κ", "#AC1", "#Recall of its one class", "Commonest error")
     ranked = sorted(whole.typologies.items(), key=lambda item: item[1].accuracy)
     caption = f"Against {matrices.REFERENCES[against]}, the least agreement first."
+    if any(part.skewed and part.only_class is None for _, part in ranked):
+        caption += (
+            " Where one class fills most of a typology, κ is low even for a good judge, so Gwet’s AC1 is given too."
+        )
+    if links:
+        caption += " Each name opens its matrices."
     return table(titles, (_row(name, part, links) for name, part in ranked), caption, "typologies")
 
 
@@ -54,9 +57,10 @@ def _row(name: str, part: Agreement, links: Links) -> list[Cell]:
     return [
         Cell(name, href=links.to_typology(name)),
         number(part.n),
-        Cell() if only else kappa_cell(part),
-        estimate(only.recall, only.recall_ci95, figures.percent) if only else Cell(),
         Cell(figures.percent(part.accuracy)),
+        Cell() if only else kappa_cell(part),
+        Cell(figures.decimal(part.ac1)) if part.skewed and not only else Cell(),
+        estimate(only.recall, only.recall_ci95, figures.percent) if only else Cell(),
         Cell(f"{worst.row} → {worst.column}", f"({worst.cases:,})") if worst else Cell(),
     ]
 
@@ -65,7 +69,7 @@ def _matrices(judge: JudgeReport, name: str, links: Links) -> Section:
     halves = []
     for against, whole in agreements(judge).items():
         if part := whole.typologies.get(name):
-            figure = figures.kappa(part) if part.only_class is None else f"one class, N {part.n:,}"
+            figure = figures.kappa(part) if part.only_class is None else f"One class, N {part.n:,}"
             drawn = matrices.matrix(part, against, partial(cell_link, judge, against, links, name))
             halves.append(Section(f"{name}, against {matrices.REFERENCES[against]}", [Text(figure, "quiet"), *drawn]))
-    return columns(*halves)
+    return Section("", halves, kind="beside")

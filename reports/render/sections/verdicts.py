@@ -3,12 +3,29 @@
 from collections import Counter
 
 from reports.core.report import JudgeReport, Report
+from reports.core.wording import listed
 from reports.render import figures
 from reports.render.blocks import Block, Cell, Item, Items, Section, Text, columns, kappa_cell, number, table
 from reports.render.links import Links
 
 # With more judges than this, a table is quicker to read than a sentence for each.
 FEW_JUDGES = 4
+_NEXT_STEPS = {
+    "": ("Freeze and sign", "frozen/"),
+    "stale": ("See the sign-off", "frozen/"),
+    "unresolved": ("Adjudicate", "adjudicate/"),
+    "judge_coverage": ("Run the judge", "judges/"),
+}
+_UNTRUSTED = {"recalibrate": "must be recalibrated", "gated": "cannot be judged yet"}
+_IN_BRIEF = {
+    "too_few_labels": "too few labels",
+    "one_class": "people used one label",
+    "kappa_low": "κ too low",
+    "class_fails": "a class fails",
+    "unresolved": "too many cases unresolved",
+    "interval_wide": "safe bound too low",
+    "judge_coverage": "it left cases unlabelled",
+}
 _STATES = {"passed": ("passed", "good"), "failed": ("failed", "bad"), "not_reached": ("not reached", "plain")}
 
 
@@ -50,14 +67,12 @@ def verdicts(report: Report, links: Links) -> list[Block]:
         action = ("Add a judge", f"{links.project}judges/") if links else None
         return [Items([Item(text, mark="no verdict", tone="plain", action=action)], "verdicts")]
     if len(judges) <= FEW_JUDGES:
-        return [Items([verdict(judge, links, alone=len(judges) == 1) for judge in judges], "verdicts")]
+        return [Items([verdict(report, judge, links, alone=len(judges) == 1) for judge in judges], "verdicts")]
     tally = Counter(judge.verdict for judge in judges)
-    sentence = (
-        f"Of {len(judges)} judges, {tally['trustworthy'] or 'none'} can be trusted, "
-        f"{tally['recalibrate'] or 'none'} must be recalibrated and {tally['gated'] or 'none'} "
-        f"{'lack' if tally['gated'] > 1 else 'lacks'} the evidence to tell."
-    )
-    titles = ("Judge", "Verdict", "#N", "#κ with people", "First check not met", "#More labels")
+    parts = [f"{tally['trustworthy'] or 'none'} can be trusted"]
+    parts += [f"{tally[verdict]} {words}" for verdict, words in _UNTRUSTED.items() if tally[verdict]]
+    sentence = f"Of {len(judges)} judges, {listed(parts)}."
+    titles = ("Judge", "Verdict", "#N", "#κ with people", "Why", "#More labels")
     return [Text(sentence, "lead"), table(titles, (_verdict_row(judge, links) for judge in judges))]
 
 
@@ -66,18 +81,34 @@ def ranked(report: Report) -> list[JudgeReport]:
     order = ("trustworthy", "gated", "recalibrate")
     return sorted(
         report.judges.values(),
-        key=lambda judge: (order.index(judge.verdict), -judge.human.safe_lower if judge.human else 2),
+        key=lambda judge: (order.index(judge.verdict), -judge.human.kappa if judge.human else 2),
     )
 
 
-def verdict(judge: JudgeReport, links: Links, *, alone: bool) -> Item:
+def verdict(report: Report, judge: JudgeReport, links: Links, *, alone: bool) -> Item:
     return Item(
         judge.headline,
         mark=judge.verdict,
         tone=figures.TONES[judge.verdict],
         href="" if alone else links.to_judge(judge.name),
-        action=links.next_step(judge.name, judge.verdict, judge.reasons[0].code if judge.reasons else ""),
+        action=_next_step(report, judge, links) if links else None,
     )
+
+
+def _next_step(report: Report, judge: JudgeReport, links: Links) -> tuple[str, str]:
+    """The words and address of what to do about a verdict."""
+    code = judge.reasons[0].code if judge.reasons else ""
+    left = report.counts.cases - report.counts.seen
+    out_of_reach = judge.labels_needed is None or judge.labels_needed > left
+    if judge.verdict != "recalibrate" and code in _NEXT_STEPS:
+        words, path = _NEXT_STEPS[code]
+    elif judge.verdict == "recalibrate" or (code == "interval_wide" and out_of_reach):
+        words, path = "Improve the judge", f"judges/{links.judge_pks[judge.name]}/improve/"
+    elif judge.excluded.get("no_judge_label", 0) >= (judge.labels_needed or 1):
+        words, path = _NEXT_STEPS["judge_coverage"]
+    else:
+        words, path = ("Label cases", "label/") if left else ("Add cases", "cases/")
+    return words, links.project + path
 
 
 def name_of(judge: JudgeReport) -> str:
@@ -85,13 +116,13 @@ def name_of(judge: JudgeReport) -> str:
 
 
 def _verdict_row(judge: JudgeReport, links: Links) -> list[Cell]:
-    unmet = next((check for check in judge.checks if judge.reasons and check.code == judge.reasons[0].code), None)
+    why = (_IN_BRIEF.get(reason.code, reason.code.replace("_", " ")) for reason in judge.reasons[:2])
     return [
         Cell(name_of(judge), href=links.to_judge(judge.name)),
         Cell(judge.verdict, tone=figures.TONES[judge.verdict]),
         number(judge.human.n if judge.human else 0),
         kappa_cell(judge.human) if judge.human else Cell(),
-        Cell(unmet.title if unmet else ""),
+        Cell("; ".join(why)),
         Cell(f"about {judge.labels_needed:,}") if judge.labels_needed else Cell(),
     ]
 

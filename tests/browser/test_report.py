@@ -1,0 +1,50 @@
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+
+from reports.render import About, render
+from tests.kappadesk.test_assess_command import written
+from tests.reports import scenes
+
+pytestmark = pytest.mark.browser
+
+
+def faults(page):
+    found = [violation["id"] for violation in Axe().run(page).response["violations"]]
+    return found + ["too wide"] * page.evaluate("document.documentElement.scrollWidth > innerWidth")
+
+
+def test_a_reviewer_goes_from_the_verdict_to_the_cases_of_a_cell(site, page, tmp_path):
+    site.run("import", "alerts", written(tmp_path / "labels.csv", scenes.rows([[110, 10], [20, 60]])))
+    site.serve()
+    page.goto(site.sign_in_link("rita", "alerts", "reviewer"))
+    if not page.get_by_role("button", name="Sign out").count():
+        page.locator("main button").click()
+    page.goto(f"{site.url}/p/alerts/report/")
+    assert "Gated" in page.locator(".verdicts").inner_text()
+    assert faults(page) == []
+
+    # The dot of κ 0.681 stands at that share of the way from the axis's 0 to its 1.
+    strip = page.locator(".strip:has(circle)")
+    start, end, dot = (
+        part.bounding_box()
+        for part in (strip.locator(".rule").first, strip.locator(".rule").last, strip.locator("circle"))
+    )
+    assert (dot["x"] + dot["width"] / 2 - start["x"]) / (end["x"] - start["x"]) == pytest.approx(0.681, abs=0.005)
+
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.locator(".heatmap").get_by_role("link", name="20 25%").click()
+    assert page.locator("h1").inner_text() == "People said “fail”; qwen said “pass”"
+    assert faults(page) == []
+
+
+def test_the_html_file_is_legible_on_a_dark_phone_and_prints_what_is_folded(page, tmp_path):
+    file = tmp_path / "report.html"
+    file.write_text(render(scenes.report_with_everything("_" + "long" * 20), "html", About("Alerts")), "utf-8")
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.emulate_media(color_scheme="dark")
+    page.goto(file.as_uri())
+    assert faults(page) == []
+    folded = page.locator(".fold .heatmap").first
+    assert not folded.evaluate("table => table.checkVisibility()")
+    page.emulate_media(media="print")
+    assert folded.evaluate("table => table.checkVisibility()")
