@@ -1,5 +1,6 @@
 """The one error that readers raise, and the way they quote what they found."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -13,6 +14,11 @@ class FileError(ValueError):
         self.cause, self.file, self.place = printable(cause), printable(file), place
         where = ", ".join(filter(None, (self.file, place)))
         super().__init__(f"{where}: {self.cause}" if where else self.cause)
+
+
+def without_flags(message: str) -> str:
+    """A message for a page, where the command line's options that it names in brackets are controls."""
+    return re.sub(r" \(--[a-z-]+[^()“”]*\)", "", message)
 
 
 def printable(text: str) -> str:

@@ -63,7 +63,7 @@ def _rows(layout: Layout, answers: Answers, labels: dict[str, str], raters: dict
         strict=False,
     )
     # LabelRow's own constructor is Python code, and takes three times as long.
-    return map(tuple.__new__, repeat(LabelRow), columns)  # type: ignore[arg-type]
+    return map(tuple.__new__, repeat(LabelRow), columns)
 
 
 def _refuse_strays(layouts: list[Layout], strays: set[tuple[str, str]], scale: Scale) -> None:

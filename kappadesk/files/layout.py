@@ -105,7 +105,7 @@ class Layout:
         names = {role.name for role in self.roles}
         if "label" not in names:
             if "rater" in names and not names & set(KINDS):
-                raise self._refuse("No column holds the label.", "Name it (--column HEADER=label).")
+                raise self._refuse("No column holds the label.", "Say which does (--column HEADER=label).")
             return False
         rater = self.find("rater")
         by_people = rater is not None and not columns.key(self.table.header[rater]).startswith("rater")
@@ -173,7 +173,7 @@ class Layout:
         if not (paired or self.options.make_ids):
             raise self._refuse(
                 "No column holds the case id.",
-                "Call one “case_id”, name it (--id-column HEADER), or have ids made (--make-ids).",
+                "Say which does (--id-column HEADER), or have ids made (--make-ids).",
             )
         if not self.content:
             return [f"{stem(self.table.file)}-{row + 1}" for row in range(len(self.table))]

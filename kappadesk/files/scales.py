@@ -106,7 +106,7 @@ def translate(
             raise FileError(f"{quote(stray)} is mapped to {quote(label)}, which is not on the scale.")
     labels = {spelling: mapped.get(fold(spelling), scale.match(spelling)) for _, spelling in counts}
     for word, meanings in synonyms(layouts).items():
-        if labels.get(word, "") is None and (label := next(filter(None, map(scale.match, meanings)), None)):
-            labels[word] = label
-            notes.append(f"The grade {quote(word)} is read as {quote(label)}.")
+        if labels.get(word, "") is None and (meant := next(filter(None, map(scale.match, meanings)), None)):
+            labels[word] = meant
+            notes.append(f"The grade {quote(word)} is read as {quote(meant)}.")
     return labels

@@ -32,9 +32,8 @@ def insert(model: type[Model], names: Sequence[str], rows: Iterable[tuple[Any, .
                 for row in rows:
                     copy.write_row(row + rest)
         else:
-            cursor.executemany(
-                f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})", (r + rest for r in rows)
-            )
+            statement = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})"
+            cursor.executemany(statement, (row + rest for row in rows))  # type: ignore[arg-type]
 
 
 def update(model: type[Model], names: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:

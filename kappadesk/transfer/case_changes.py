@@ -6,10 +6,11 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 
-from calibration.models import JudgeLabel
+from calibration.models import JudgeLabel, Question
 from calibration.models.judges import IMPORTED
 from kappadesk.files import Batch, cells
 from kappadesk.files.errors import count, listing, quote
+from kappadesk.files.writing import dump
 from kappadesk.transfer import bulk
 from labeling import queue
 from labeling.models import Case, HumanLabel, Project
@@ -18,8 +19,6 @@ from reports.core.rows import CaseRow, LabelRow
 
 SLICES = ("typology", "system", "task_id", "cluster")
 _LOOKUP = 2000
-
-dump = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @dataclass
@@ -88,7 +87,9 @@ def _compare(case: CaseRow, stored: dict[str, Any], changes: CaseChanges) -> Non
 def check_unlabelled(changes: CaseChanges) -> None:
     """Content never changes under a label. Only labels that came from a file can be older than their case's text."""
     humans, judges = HumanLabel.objects.filter(case=OuterRef("pk")), JudgeLabel.objects.filter(case=OuterRef("pk"))
-    any_label = Q(Exists(humans)) | Q(Exists(judges))
+    # A run that is under way may have sent the old content already.
+    asked = Q(pk__in=Question.objects.filter(run__state="running", cause="").values("case"))
+    any_label = Q(Exists(humans)) | Q(Exists(judges)) | asked
     given_here = Q(Exists(humans.filter(imported=False))) | Q(Exists(judges.exclude(version__provider=IMPORTED)))
     names = {
         name

@@ -54,7 +54,7 @@ def plan(project: Project, labels: list[LabelRow], pks: dict[str, int], replace:
     for label in labels:
         if label.rater in renamed:
             label = label._replace(rater=renamed[label.rater])
-        if (case := pks.get(label.case_id)) is None:
+        if not (case := pks.get(label.case_id, 0)):
             changes.new.append(label)
             continue
         seat = None if label.superseded else standing.get(_seat(case, label.rater, label.blind, label.adjudicated))
@@ -73,8 +73,8 @@ def plan(project: Project, labels: list[LabelRow], pks: dict[str, int], replace:
     if clashes:
         raise Refusal(
             f"Conflicting duplicates: the files differ from the project on {count(len(clashes), 'human label')}, first "
-            f"that of {quote(clashes[0].rater)} for case {quote(clashes[0].case_id)}. Leave those out, or let the files "
-            "replace labels that were imported earlier (--replace). One that was given here always stands."
+            f"that of {quote(clashes[0].rater)} for case {quote(clashes[0].case_id)}. Leave those out, or let the "
+            "files replace labels that were imported earlier (--replace). One that was given here always stands."
         )
     return changes
 

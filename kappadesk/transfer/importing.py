@@ -20,6 +20,7 @@ from django.utils import timezone
 from kappadesk.files import Batch, FileError, Options, Source, read
 from kappadesk.files.errors import count, listing
 from kappadesk.files.reading import collector_paused
+from kappadesk.files.writing import dump
 from kappadesk.transfer import bulk, case_changes, human_changes, judge_changes
 from labeling import locking, log, projects, queue, tally
 from labeling.models import Case, Project, Status
@@ -132,6 +133,8 @@ def import_batch(
 
 
 def _import(project: Project, batch: Batch, actor: str, replace: bool, progress: Progress, origin: str) -> Summary:
+    if any(case.stratum or case.weight for case in batch.cases):
+        raise Refusal("These labels are a weighted sample, which a project cannot take in. Use `kappadesk assess`.")
     standing = [label for label in batch.labels if label.kind == "judge" and not label.superseded]
     cases = case_changes.plan(project, batch)
     humans = human_changes.plan(project, [label for label in batch.labels if label.kind == "human"], cases.pks, replace)
@@ -211,7 +214,7 @@ def _case_rows(
     def row(case: CaseRow) -> tuple[Any, ...]:
         draw, truth = queue.draw(project.seed, case.id), cases.truths.get(case.id)
         return (
-            *(case.id, case_changes.dump(case.content), queue.new_key(), draw, draw),
+            *(case.id, dump(case.content), queue.new_key(), draw, draw),
             size if draw % 100 < percent else 1,
             *tallies.get(case.id, unlabelled),
             *((truth.label, truth.rater) if truth else ("", "")),

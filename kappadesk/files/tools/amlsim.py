@@ -15,7 +15,7 @@ MOST_TRANSACTIONS = 200
 
 # Each file's telling columns, in the current format and then in the older one.
 _PARTS = {
-    "transactions": ("tran_timestamp", "orig_acct", "bene_acct", "tx_type", "base_amt", "alert_id", "tran_id"),
+    "transactions": ("tran_timestamp", "orig_acct", "bene_acct", "tx_type", "base_amt", "tran_id", "alert_id"),
     "alert_accounts": ("alert_id", "alert_type", "acct_id"),
     "accounts": ("acct_id", "dsply_nm", "prior_sar_count"),
     "tx": ("start", "account_id", "counter_party_account_num", "txn_source_type_code", "txn_amount_orig", "txn_id"),
@@ -74,7 +74,7 @@ def convert(tables: list[Table], options: Options, notes: list[str]) -> list[Tab
         notes.append(f"AMLSim: {count(len(alerts) - len(groups), 'alert')} with no transactions left out.")
     notes.append(
         f"AMLSim: {count(len(groups), 'alert')}, and {len(sample):,} of {count(len(histories), 'normal account')}. "
-        "For another mix, use --normal-accounts N."
+        "For another mix, set the number of normal accounts (--normal-accounts N)."
     )
     groups |= {f"account-{account}": (NORMAL, histories[account][:MOST_TRANSACTIONS]) for account in sample}
     cases = [
@@ -98,7 +98,7 @@ Alerts = dict[str, tuple[str, list[Transaction]]]
 
 
 def _current(file: str, parts: list[Table]) -> tuple[list[Transaction], Alerts, set[str]]:
-    alert_of = {Transaction(*row[:5], row[6]): row[5] for row in _rows(parts, *_PARTS["transactions"])}
+    alert_of = {Transaction(*row[:-1]): row[-1] for row in _rows(parts, *_PARTS["transactions"])}
     typologies: dict[str, str] = {}
     for alert, typology in _rows(parts, "alert_id", "alert_type"):
         if typologies.setdefault(alert, typology).casefold() != typology.casefold():

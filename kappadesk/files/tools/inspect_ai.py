@@ -106,7 +106,7 @@ def _labels(scorer: str, score: Any, model: str) -> Iterator[tuple[str, dict[str
     reason = cells.text(dig(original, "explanation"))
     # Older logs record a reply that could not be read as "incorrect".
     value = None if reason.startswith("Grade not found") else dig(original, "value")
-    given = [(value, {"kind": "judge", "reason": reason, "model": model})]
+    given: list[tuple[Any, dict[str, Any]]] = [(value, {"kind": "judge", "reason": reason, "model": model})]
     if edit := next((edit for edit in reversed(history[1:]) if edit.get("value") != "UNCHANGED"), None):
         author, why = dig(edit, "provenance", "author") or "editor", dig(edit, "provenance", "reason")
         given.append((edit.get("value"), {"kind": "human", "rater": author, "reason": why, "blind": False}))

@@ -1,0 +1,94 @@
+"""Uploaded files, kept on disk between the upload, its preview and its import."""
+
+import json
+import re
+import secrets
+import shutil
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import UploadedFile
+from django.http import Http404
+
+from kappadesk.files import File
+from labeling.models import Project
+
+KEPT_SECONDS = 24 * 3600
+
+
+@dataclass
+class Upload:
+    folder: Path
+    names: list[str]
+    # The preview's form, as it was last sent.
+    choices: dict[str, str]
+
+    @property
+    def token(self) -> str:
+        return self.folder.name
+
+    @property
+    def files(self) -> list[File]:
+        return [File(name, self.folder / str(number)) for number, name in enumerate(self.names)]
+
+    def choose(self, choices: dict[str, str]) -> None:
+        self.choices = choices
+        _write(self.folder / "choices.json", choices)
+
+    def report(self, done: int, total: int) -> None:
+        _write(self.folder / "progress.json", [done, total])
+
+    def progress(self) -> tuple[int, int]:
+        done, total = _read(self.folder / "progress.json") or (0, 0)
+        return done, total
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def keep(user: User, project: Project | None, files: Iterable[UploadedFile]) -> Upload:
+    """Store the files for this person. Uploads that were left for a day are deleted."""
+    root = settings.HOME / "uploads"
+    root.mkdir(mode=0o700, exist_ok=True)
+    for old in root.glob("*/about.json"):
+        if (_read(old) or {}).get("time", 0) < time.time() - KEPT_SECONDS:
+            shutil.rmtree(old.parent, ignore_errors=True)
+    files = list(files)
+    upload = Upload(root / secrets.token_hex(16), [file.name or "file" for file in files], {})
+    upload.folder.mkdir()
+    about = {"user": user.pk, "project": project and project.pk, "names": upload.names, "time": time.time()}
+    _write(upload.folder / "about.json", about)
+    for number, file in enumerate(files):
+        with (upload.folder / str(number)).open("wb") as target:
+            target.writelines(file.chunks())
+    return upload
+
+
+def find(user: User, project: Project | None, token: str) -> Upload:
+    """Only the person who uploaded the files can reach them, and only for the project that they were meant for."""
+    folder = settings.HOME / "uploads" / token
+    about = _read(folder / "about.json") if re.fullmatch("[0-9a-f]{32}", token) else None
+    if not about or (about["user"], about["project"]) != (user.pk, project and project.pk):
+        raise Http404
+    return Upload(folder, about["names"], _read(folder / "choices.json") or {})
+
+
+def _read(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text())
+    except FileNotFoundError:
+        return None
+
+
+def _write(path: Path, value: Any) -> None:
+    draft = path.with_suffix(f".{secrets.token_hex(4)}")
+    try:
+        draft.write_text(json.dumps(value))
+        draft.replace(path)
+    except FileNotFoundError:
+        pass  # Another tab has just imported the files, and deleted them.
