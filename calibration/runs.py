@@ -45,7 +45,8 @@ def obstacle(version: Version, purpose: str = Purpose.LABEL) -> str:
 
 def in_order(version: Version) -> QuerySet[Case]:
     """The order of every run: cases that people have labelled, then those that the queue will serve next."""
-    return version.judge.project.cases.order_by(*_ORDER)
+    # A file of labels can name a case whose content has yet to come.
+    return version.judge.project.cases.exclude(body="{}").order_by(*_ORDER)
 
 
 def unlabelled(version: Version, limit: int | None = None) -> QuerySet[Case]:
@@ -123,7 +124,7 @@ def start(
             while some := list(islice(keys, 10_000)):
                 run.total += _add_questions(run, wanted.filter(pk__in=some))
         if not run.total:
-            raise NothingToDo(f"{version.title} has a label for every case asked for.")
+            raise NothingToDo(f"{version.title} has a label for every case asked for that has text.")
         asked = Case.objects.filter(pk__in=run.questions.order_by("pk").values("case")[: costs.SAMPLE])
         run.cap = cap or costs.estimate(version, asked, run.total).cap
         run.save(update_fields=["total", "cap"])

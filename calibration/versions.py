@@ -52,12 +52,13 @@ def new_version(
     prompt: str | None = None,
     parameters: dict[str, Any] | None = None,
     examples: Sequence[Sequence[str]] | None = None,
+    again: bool = False,
 ) -> Version:
     """The next version. What is not given is carried over from the latest one; raises Unchanged if nothing differs.
 
     An empty prompt, like a carried-over default one, is the default prompt of today's rubric. `parameters` holds any
     fields of providers.provider.Parameters. `examples` are pairs of a case's name and its label. The version reads the
-    fields that annotators see now.
+    fields that annotators see now. `again` allows an unchanged version, for when the model behind the id has changed.
     """
     with locking.turn(judge.project) as project:
         latest = judge.versions.order_by("number").last()
@@ -78,7 +79,7 @@ def new_version(
                 "examples": _examples(project, base.examples if examples is None else examples),
             }
         asked |= {"provider": provider, "fields": project.fields, "rubric_id": project.rubric.pk}
-        if all(getattr(base, name) == value for name, value in asked.items()):
+        if not again and all(getattr(base, name) == value for name, value in asked.items()):
             raise Unchanged(f"Nothing differs from version {base.number}, so no version was made.")
         edited = bool(asked["examples"]) or asked["prompt"] not in ("", default_prompt(project))
         number = latest.number + 1 if latest else 1

@@ -101,7 +101,7 @@ class Dispatcher:
             unpinned = self.asker.provider.routes and not (self.asker.host or self._answered)
             while self._jobs and self.in_flight < min(permit.slots, 1 if unpinned else self.pace.window):
                 # Answers in memory die with the process, so only so many may wait for the database.
-                if self._made - self._stored >= 2 * permit.slots:
+                if self._made - self._stored >= 4 * permit.slots:
                     self.wanted.set()
                     return
                 if not self._affordable(permit.cap):
@@ -140,7 +140,7 @@ class Dispatcher:
             self._made += 1
         self.in_flight -= 1
         self._launch()
-        if not self.in_flight:
+        if not self.in_flight or len(self._outcomes) >= self._permit.slots:
             self.wanted.set()
 
     def _ends_with(self, fault: Fault, job: Job, began: float) -> bool:

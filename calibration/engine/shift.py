@@ -134,7 +134,7 @@ class Shift:
         self._calls.allow(self._permit)
 
     def _read_ahead(self) -> None:
-        ahead = max(16, 2 * self._permit.slots)
+        ahead = max(16, 3 * self._permit.slots)
         if not self._all_read and self._calls.queued < ahead and self._in_hand < _MOST_IN_HAND:
             jobs = self._ledger.next_jobs(ahead)
             self._in_hand += len(jobs)

@@ -23,7 +23,7 @@ from tests.sites import free_port, wait_for
 CASES = 240
 CONCURRENCY = 8
 # A killed worker loses its calls in flight, and the answers that it had yet to store.
-MOST_LOST = 3 * CONCURRENCY
+MOST_LOST = 5 * CONCURRENCY
 
 
 class Scene:
@@ -124,11 +124,13 @@ def test_a_run_outlives_kill_9_of_its_worker(scene):
 
 def test_a_double_click_and_racing_workers_pay_once_and_share_one_limit(scene):
     scene.add_judge("second")
+    scene.site.run("worker", "--check", exits=(1,))
     scene.serve()
     rival = scene.site.start("worker")
     wait_for(lambda: "running" in rival.log.read_text())
     for judge in (1, 2):
         scene.smoke_test(judge)
+    scene.site.run("worker", "--check")
     with ThreadPoolExecutor(4) as clicks:
         landed = list(clicks.map(scene.press_start, [1, 1, 2, 2]))
     assert landed[0] == landed[1] != landed[2] == landed[3]

@@ -79,7 +79,7 @@ def test_bad_cases_are_listed_with_their_causes_and_retried_alone(provider):
     bad = [error(400, "Content Exists Risk"), error(500), Says(""), Says("No idea."), Says("{", "length"), error(413)]
     server = provider(lambda call: bad[number(call)] if number(call) < len(bad) else "pass")
     project = build.project(cases=20)
-    build.add_cases(project, [{"name": "blank", "text": ""}])
+    build.add_cases(project, [{"name": "blank", "text": ""}, {"name": "content to come"}])
     run = run_of(judge_of(project=project))
     assert (run.state, run.labelled, run.failed) == (State.FINISHED, 14, 7)
     causes = list(runs.failures(run).order_by("case").values_list("cause", flat=True))

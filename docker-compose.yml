@@ -1,0 +1,79 @@
+# Team mode. The secrets come from a .env file beside this one: see docs/deployment.md.
+name: kappadesk
+
+x-kappadesk: &kappadesk
+  build: .
+  init: true
+  restart: unless-stopped
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  # A worker needs a few seconds to store the answers that are on their way.
+  stop_grace_period: 20s
+  depends_on:
+    postgres: { condition: service_healthy }
+    redis: { condition: service_healthy }
+  environment:
+    DATABASE_URL: postgres://kappadesk:${POSTGRES_PASSWORD:?set it in .env}@postgres/kappadesk
+    REDIS_URL: redis://redis/0
+    KAPPADESK_SECRET_KEY: ${KAPPADESK_SECRET_KEY:?set it in .env}
+    KAPPADESK_URL: ${KAPPADESK_URL:-http://127.0.0.1:8000}
+    DEEPSEEK_API_KEY: ${DEEPSEEK_API_KEY:-}
+    DEEPSEEK_BASE_URL: ${DEEPSEEK_BASE_URL:-}
+    DEEPSEEK_CONCURRENCY: ${DEEPSEEK_CONCURRENCY:-}
+    DEEPSEEK_TIMEOUT: ${DEEPSEEK_TIMEOUT:-}
+    OPENROUTER_API_KEY: ${OPENROUTER_API_KEY:-}
+    OPENROUTER_BASE_URL: ${OPENROUTER_BASE_URL:-}
+    OPENROUTER_CONCURRENCY: ${OPENROUTER_CONCURRENCY:-}
+    OPENROUTER_TIMEOUT: ${OPENROUTER_TIMEOUT:-}
+    LOCAL_API_KEY: ${LOCAL_API_KEY:-}
+    LOCAL_BASE_URL: ${LOCAL_BASE_URL:-}
+    LOCAL_CONCURRENCY: ${LOCAL_CONCURRENCY:-}
+    LOCAL_TIMEOUT: ${LOCAL_TIMEOUT:-}
+
+services:
+  web:
+    <<: *kappadesk
+    command: [kappadesk, serve, --host, 0.0.0.0, --port, "8000"]
+    # Loopback only: others reach it through a proxy that does TLS.
+    ports: ["127.0.0.1:8000:8000"]
+    volumes: ["home:/data"]
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/health', timeout=8)"]
+      interval: 15s
+      timeout: 10s
+      start_period: 30s
+
+  worker:
+    <<: *kappadesk
+    command: [kappadesk, worker]
+    healthcheck:
+      test: [CMD, kappadesk, worker, --check]
+      interval: 30s
+      timeout: 10s
+      start_period: 30s
+
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: kappadesk
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    volumes: ["database:/var/lib/postgresql/data"]
+    healthcheck:
+      # Over TCP, which the image's set-up server does not listen on.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, kappadesk]
+      interval: 5s
+      retries: 12
+
+  redis:
+    image: redis:7
+    restart: unless-stopped
+    # It holds only hints, which the sweep sends again, so it keeps nothing on disk.
+    command: [redis-server, --save, "", --maxmemory-policy, noeviction]
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 5s
+
+volumes:
+  database:
+  home:
