@@ -9,7 +9,7 @@ from reports.core.study import Study
 from reports.stats.pairs import Strata
 
 MAX_STRATA = 200
-NO_STRATUM = "outside the plan"
+NO_STRATUM = "Added since the plan"
 # Raters other than people cover the pool evenly, but for a few failed replies, unless they were run on the sample.
 _NEARLY_EVEN = 1.25
 
@@ -87,3 +87,9 @@ def case_weights(study: Study) -> np.ndarray:
         strata = design.sample(seen, seen)
         weights[seen] = design.sizes.sum() / len(seen) if strata is None else strata.weight
     return weights
+
+
+def holds_pool(study: Study) -> bool:
+    """Whether the study has every case that its weights stand for, so that its strata alone give those weights."""
+    design = Design.of(study)
+    return design is None or (design.relative is None and np.allclose(design.sizes, np.bincount(design.stratum)))

@@ -19,7 +19,7 @@ def bootstrap(table: Table, seed: int) -> np.ndarray:
     features = cell_features(table.row, table.column, table.cost)
     strata = table.pairs.strata
     if strata is None:
-        return kappa_of_sums(rng.multinomial(table.n, table.count / table.n, DRAWS) @ features, table.cost)
+        return kappa_of_sums(resample_sums(features, rng, table.count), table.cost)
     # The pool is itself a sample, so the strata's shares are drawn too.
     pool = rng.multinomial(round(strata.sizes.sum()), strata.sizes / strata.sizes.sum(), DRAWS)
     sums = np.zeros((DRAWS, features.shape[1]))

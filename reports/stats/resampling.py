@@ -8,8 +8,10 @@ from reports.stats.distributions import TAIL, normal_quantile, t_quantile
 from reports.stats.results import Interval
 
 DRAWS = 2000
-# With more distinct units than this, the resampled sums are drawn from their normal limit.
-MAX_EXACT_UNITS = 600
+# Sums are drawn from their normal limit when more units than this differ, or when each sum has plenty of terms.
+_MAX_DISTINCT = 600
+_FEW_DISTINCT = 64
+_PLENTY = 1000
 
 
 class Stream(IntEnum):
@@ -74,7 +76,8 @@ def resample_sums(rows: np.ndarray, rng: np.random.Generator, counts: np.ndarray
     if counts is None:
         rows, counts = distinct_rows(rows)
     units = int(counts.sum())
-    if len(rows) <= MAX_EXACT_UNITS:
+    terms = counts @ (rows != 0)
+    if len(rows) <= (_FEW_DISTINCT if terms[terms > 0].min(initial=units) >= _PLENTY else _MAX_DISTINCT):
         return rng.multinomial(units, counts / units, DRAWS) @ rows
     total = counts @ rows
     centred = rows - total / units

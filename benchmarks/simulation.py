@@ -1,0 +1,92 @@
+"""Simulated people and judges whose true κ is known, and their studies."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+
+from labeling.scale import Scale
+from reports.core.cases import NONE, Cases, Column
+from reports.core.humans import Humans
+from reports.core.plan import Plan, guided_order, make_plan
+from reports.core.study import Judge, Study
+
+
+@dataclass(frozen=True)
+class World:
+    """A mix of classes and a judge of true κ `kappa`, whose errors are of one kind.
+
+    chance: it gives the right label with probability κ, else a label drawn from the mix.
+    even:   it errs as often on every class, evenly among the other labels.
+    misses: its only error is to give the majority label to cases of the rarest classes.
+    """
+
+    classes: int
+    majority: float
+    kappa: float
+    errors: str = "chance"
+
+    @property
+    def mix(self) -> np.ndarray:
+        return np.array([self.majority, *[(1 - self.majority) / (self.classes - 1)] * (self.classes - 1)])
+
+    def confusion(self, rate: float) -> np.ndarray:
+        """The chance of each judge's label given the human one, for a rate of error between 0 and 1."""
+        right = np.eye(self.classes)
+        if self.errors == "chance":
+            return (1 - rate) * right + rate * self.mix
+        if self.errors == "even":
+            return (1 - rate) * right + rate * (1 - right) / (self.classes - 1)
+        missed = np.clip(rate * (self.classes - 1) - np.arange(self.classes)[::-1], 0, 1)[:, None]
+        return (1 - missed) * right + missed * right[0]
+
+    def humans(self, n: int, rng: np.random.Generator) -> np.ndarray:
+        return rng.choice(self.classes, n, p=self.mix)
+
+    def judge(self, humans: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return (rng.random((len(humans), 1)) > _cumulative_confusion(self)[humans, :-1]).sum(axis=1)
+
+    def pool(self, n: int, shared: float, rng: np.random.Generator) -> tuple[np.ndarray, list[np.ndarray]]:
+        """People and two such judges. On the share `shared` of cases the second repeats the first, errors and all."""
+        humans = self.humans(n, rng)
+        first = self.judge(humans, rng)
+        return humans, [first, np.where(rng.random(n) < shared, first, self.judge(humans, rng))]
+
+
+@cache
+def _cumulative_confusion(world: World) -> np.ndarray:
+    low, high = 0.0, 1.0
+    for _ in range(50):
+        rate = (low + high) / 2
+        table = world.mix[:, None] * world.confusion(rate)
+        chance = table.sum(axis=0) @ table.sum(axis=1)
+        low, high = (rate, high) if (table.trace() - chance) / (1 - chance) > world.kappa else (low, rate)
+    return world.confusion(low).cumsum(axis=1)
+
+
+_numbered = cache(Cases.numbered)
+
+
+def study_of(classes: int, humans: np.ndarray, judges: list[np.ndarray], clusters: np.ndarray | None = None) -> Study:
+    scale, cases = Scale(tuple(f"class {code}" for code in range(classes))), _numbered(len(humans))
+    if clusters is not None:
+        cases = replace(cases, cluster=Column(clusters, _numbered(int(clusters.max()) + 1).ids))
+    raters = tuple(Judge(f"judge {i + 1}", labels, simulated=True) for i, labels in enumerate(judges))
+    return Study(scale, cases, Humans.of_one(scale, cases, humans), raters)
+
+
+def reveal(pool: Study, positions: np.ndarray, plan: Plan | None = None) -> Study:
+    """The pool as it stands once people have labelled just these cases. One with no reference is "can't tell"."""
+    labels = np.full(len(pool.cases), NONE)
+    labels[positions] = np.where(pool.reference[positions] == NONE, len(pool.scale.labels), pool.reference[positions])
+    cases = plan.apply(pool.cases) if plan else pool.cases
+    return replace(pool, cases=cases, humans=Humans.of_one(pool.scale, cases, labels))
+
+
+def guided(pool: Study, rng: np.random.Generator, earlier: int = 0) -> tuple[Plan | None, np.ndarray]:
+    """The product's plan, made after `earlier` random labels, and the order in which all the cases get labelled."""
+    first, waiting = np.split(rng.permutation(len(pool.cases)), [earlier])
+    plan = make_plan(reveal(pool, first))
+    if plan:
+        waiting = guided_order(plan.stratum.codes, plan.shares, waiting, int(rng.integers(2**31)))
+    return plan, np.concatenate([first, waiting])
