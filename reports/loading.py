@@ -24,6 +24,7 @@ from reports.core.humans import Humans
 from reports.core.rows import LabelRow
 from reports.core.study import Judge, Study, truth_labels
 from reports.standing import Standing, qualify
+from reports.strata import with_strata
 
 _SLICES = ("typology", "system", "task_id", "cluster")
 
@@ -120,7 +121,7 @@ def _load(project: Project, versions: list[Version]) -> Loaded:
         )
         for name, version in named.items()
     )
-    study = Study(state.scale, pool.cases, humans, judges, pool.truth, project.simulated)
+    study = Study(state.scale, with_strata(project, pool.cases), humans, judges, pool.truth, project.simulated)
     study, standings = qualify(project, pool, study, named)
     return Loaded(study, project, named, pool, standings)
 

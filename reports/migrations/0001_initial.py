@@ -1,3 +1,5 @@
+import uuid
+
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
@@ -146,6 +148,26 @@ class Migration(migrations.Migration):
                     "verdict",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE, related_name="rechecks", to="reports.frozenverdict"
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SamplingPlan",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("active", models.BooleanField()),
+                ("strata", models.JSONField()),
+                ("shares", models.JSONField(default=dict)),
+                ("judges", models.JSONField(default=list)),
+                ("stamp", models.UUIDField(default=uuid.uuid4)),
+                ("ordered_size", models.PositiveIntegerField(default=0)),
+                ("actor", models.CharField(max_length=150)),
+                ("made", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "project",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="sampling_plan", to="labeling.project"
                     ),
                 ),
             ],

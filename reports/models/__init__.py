@@ -1,4 +1,5 @@
 from reports.models.frozen import FrozenFile, FrozenReport, FrozenVerdict, Outcome, Recheck, Schedule, Signature
+from reports.models.plans import SamplingPlan
 from reports.models.probes import Swap
 from reports.models.spending import Opening, Spent
 
@@ -9,6 +10,7 @@ __all__ = [
     "Opening",
     "Outcome",
     "Recheck",
+    "SamplingPlan",
     "Schedule",
     "Signature",
     "Spent",
