@@ -10,7 +10,7 @@ from labeling.models import Event, Project
 from reports.core.cases import NONE
 from reports.core.frozen import signed_by
 from reports.core.study import Judge
-from reports.core.wording import counted
+from reports.core.wording import counted, listed
 from reports.loading import Loaded
 from reports.models import Signature
 from reports.staleness import Ledger
@@ -30,11 +30,16 @@ def facts(loaded: Loaded, *, sign_off: bool = True) -> list[tuple[str, str]]:
     """Pairs of a name and sentences, for the report's record. A report being frozen has no `sign_off` yet."""
     project = loaded.project
     events = list(project.events.filter(action__in=[_POLICY, *_LISTED]).order_by("pk"))
-    found = []
+    alike: dict[str, list[str]] = {}
     for judge in loaded.study.judges:
-        found.append((f"Cases that count for {judge.name}", cases_that_count(loaded, judge)))
-        if probes := loaded.standings[judge.name].probes:
-            found.append((f"Probes of {judge.name}", " ".join(probe.text for probe in probes)))
+        alike.setdefault(cases_that_count(loaded, judge), []).append(judge.name)
+    found = [
+        ("Cases that count" + (f" for {listed(names)}" if len(alike) > 1 else ""), text)
+        for text, names in alike.items()
+    ]
+    for name, standing in loaded.standings.items():
+        if standing.probes:
+            found.append((f"Probes of {name}", " ".join(probe.text for probe in standing.probes)))
     if sign_off:
         found += _signed(loaded)
     if late := _after_results(project, [event for event in events if event.action == _POLICY]):
@@ -52,7 +57,7 @@ def cases_that_count(loaded: Loaded, judge: Judge) -> str:
     total = int(np.count_nonzero(referenced))
     spent = 0 if judge.spent is None else int(np.count_nonzero(referenced & judge.spent))
     version, tuning = loaded.versions[judge.name], loaded.standings[judge.name].tuning
-    text = f"Every case with a human reference ({total:,}): none was spent on tuning it."
+    text = f"Every case with a human reference ({total:,}): none was spent on tuning."
     if spent:
         if version.provider == IMPORTED:
             why = "their results had been opened before its labels were uploaded, or its file marks them as spent"

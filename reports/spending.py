@@ -92,6 +92,11 @@ def open_holdout(project: Project, actor: str, *, everything: bool = False) -> i
     return _spend(project, actor, holdout=True, everything=everything)
 
 
+def open_tuning(project: Project, actor: str) -> None:
+    """Spend the labelled tuning cases, as showing one would."""
+    _spend(project, actor, holdout=False, everything=False)
+
+
 def split(project: Project) -> Split:
     return _split(project.pk, project.seed, project.last_case, project.stamp)
 

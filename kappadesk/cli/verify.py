@@ -46,11 +46,8 @@ def _say_software(document: frozen.Document) -> None:
     """An intact file whose figures differ may just have met other random draws."""
     then = document.get("software")
     if isinstance(then, dict) and then != frozen.software():
-        _say(f"It was frozen with {_versions(then)}; this is {_versions(frozen.software())}. Try again with those.")
-
-
-def _versions(software: dict[str, str]) -> str:
-    return ", ".join(f"{name} {number}" for name, number in software.items())
+        was, now = map(frozen.versions_in_words, (then, frozen.software()))
+        _say(f"It was frozen with {was}, and this is {now}. Try again with the versions that froze it.")
 
 
 def _describe(document: frozen.Document, *, anchored: bool) -> None:

@@ -109,5 +109,9 @@ def recompute(document: Document) -> tuple[Study, Policy, Report]:
     return study, policy, build_report(study, policy, *Options(document["seed"], **document["options"]))
 
 
+def versions_in_words(software: Mapping[str, str]) -> str:
+    return ", ".join(f"{name} {number}" for name, number in software.items())
+
+
 def software() -> dict[str, str]:
     return {"kappadesk": version("kappadesk"), "numpy": version("numpy"), "python": platform.python_version()}

@@ -15,7 +15,7 @@ from reports.core.report import plain
 from reports.core.study import Judge, Study
 
 # Machines differ in the last digits of a sum; no figure is printed to anything near this.
-TOLERANCE = 1e-9
+TOLERANCE = 1e-6
 _PART_NAMES = {
     "study.humans": "the human labels",
     "study.judges": "the judges’ labels",

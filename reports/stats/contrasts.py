@@ -81,8 +81,8 @@ def _linear(
     clustered, units = _spread(shares * residuals, groups)
     if units < 2:
         return Estimate(len(values), value, (-1.0, 1.0))
-    # Two made-up contrary cases, as in Agresti and Coull's interval, keep a sample with no errors from seeming exact.
-    floor = 2 * float(shares @ shares) / units
+    # Two made-up contrary units, as in Agresti and Coull's interval, keep a sample with no errors from seeming exact.
+    floor = 2 * _spread(np.abs(shares), groups)[0] / units
     variance = max(clustered, _spread(shares * residuals, None)[0]) * units / (units - 1) + floor
     half = t_quantile(tail, units - 1) * math.sqrt(variance)
     return Estimate(len(values), value, (max(-1.0, value - half), min(1.0, value + half)))

@@ -1,0 +1,113 @@
+"""A project whose cases say what people think of them, and judges that a loopback provider answers for."""
+
+import json
+import zlib
+
+from calibration import runs, versions
+from calibration.engine import shift
+from calibration.models import Run, State
+from labeling import tally
+from labeling.models import HumanLabel
+from reports import freezing, spending
+from reports.loading import load_study
+from reports.reporting import report_on
+from tests import build
+
+
+def truth_of(number):
+    return "fail" if number % 2 else "pass"
+
+
+def other(label):
+    return "pass" if label == "fail" else "fail"
+
+
+def number_of(call):
+    return int(call.fields["text"].split()[1])
+
+
+def wrong_on(percent, salt=""):
+    """A judge that errs on a fixed share of the cases."""
+
+    def answer(call):
+        number = number_of(call)
+        unlucky = zlib.crc32(f"{salt}{number}".encode()) % 100 < percent
+        return other(truth_of(number)) if unlucky else truth_of(number)
+
+    return answer
+
+
+def project(cases=200, labelled=None, columns=lambda number: {}):
+    made = build.project()
+    build.add_cases(made, [{"name": f"c{n:04}", "text": f"Case {n:04}"} | columns(n) for n in range(cases)])
+    label(made, range(cases if labelled is None else labelled))
+    return made
+
+
+def label(project, numbers, value=truth_of):
+    pks = dict(project.cases.values_list("name", "pk"))
+    HumanLabel.objects.bulk_create(
+        HumanLabel(project=project, case_id=pks[f"c{n:04}"], rater="ann", value=value(n)) for n in numbers
+    )
+    tally.recount(project, list(pks.values()))
+
+
+def judge(project, name="judge", *, cases=None, actor="admin", **settings):
+    """The next version of this judge, with the labels of a faultless run."""
+    settings = {"provider": "local", "model": "small"} | settings
+    known = project.judges.filter(name=name).first()
+    version = (
+        versions.new_version(known, actor, **settings)
+        if known
+        else versions.add_judge(project, name, actor, **settings)
+    )
+    chosen = project.cases.all() if cases is None else project.cases.filter(pk__in=cases)
+    version.labels.bulk_create(
+        version.labels.model(version=version, case_id=pk, value=truth_of(int(name[1:])))
+        for pk, name in chosen.values_list("pk", "name")
+    )
+    return version
+
+
+def asked_judge(project, name="judge", **settings):
+    """A new judge that the provider has answered for."""
+    version = versions.add_judge(project, name, "admin", provider="local", model="small", **settings)
+    runs.start(version, "admin")
+    finish_runs()
+    return version
+
+
+def finish_runs():
+    for pk in Run.objects.filter(state=State.RUNNING).values_list("pk", flat=True):
+        shift.drive(pk)
+
+
+def browse(member):
+    """Look at every judge result that opens freely."""
+    return spending.show(member, member.project.cases.values_list("pk", flat=True), confirmed=True)
+
+
+def loaded_judge(project, name="judge"):
+    return load_study(project).study.judge(name)
+
+
+def result(project, name="judge"):
+    return report_on(project).report.judges[name]
+
+
+def codes(project, name="judge"):
+    return [reason.code for reason in result(project, name).reasons]
+
+
+def record(project):
+    return dict(report_on(project).about.facts)
+
+
+def signed(project, signer="reviewer"):
+    report = freezing.freeze(project, "admin")
+    freezing.sign(report, build.member(project, signer))
+    return report
+
+
+def document(report):
+    return json.loads(freezing.hand_out(report, "test"))
