@@ -91,8 +91,9 @@ def _sheet(table: Table, options: Options) -> Sheet:
             guess = columns.Role("ignore")
         # Sorted, so that no value stands level with the others of its row.
         distinct = sorted({cell.strip() for cell in cells[:_SAMPLE]} - {""})
-        few = len(distinct) <= _FEW_VALUES and len(table) >= _CROWD and guess.name != "case_id"
-        shows = guess.name == "content" and distinct and not few and len(table) >= _CROWD
+        roles = {guess.name, (columns.chosen_role(header, options.columns) or guess).name}
+        few = len(distinct) <= _FEW_VALUES and len(table) >= _CROWD and "case_id" not in roles
+        shows = roles == {"content"} and distinct and not few and len(table) >= _CROWD
         values = [value[:40] for value in distinct] if few else []
         example = distinct[len(distinct) // 2][:160] if shows else ""
         found.append(Column(header, guess, len(cells) - cells.count(""), values, example))
