@@ -12,6 +12,7 @@ from django.shortcuts import get_object_or_404
 
 from labeling import team
 from labeling.models import Member, Project, Role
+from labeling.scale import fold
 
 View = Callable[..., HttpResponseBase]
 
@@ -23,6 +24,11 @@ class SignInRequired(LoginRequiredMiddleware):
             sentence = "You are signed out. Sign in from another tab, then reload this one."
             return HttpResponse(sentence, status=401, content_type="text/plain; charset=utf-8")
         return super().handle_no_permission(request, view_func)
+
+
+def throttled_name(request: HttpRequest, credentials: dict[str, Any] | None) -> str:
+    """Wrong passwords are counted by this, so that other spellings of a name earn no further tries."""
+    return fold((credentials or {}).get("username") or request.POST.get("username", ""))[:150].replace("\0", "")
 
 
 def user_of(request: HttpRequest) -> User:

@@ -3,7 +3,7 @@
 from django.contrib.auth.models import User
 
 from labeling import locking, log, queue
-from labeling.models import Member, Project, Role
+from labeling.models import Link, Member, Project, Purpose, Role
 from labeling.refusal import Refusal
 
 
@@ -12,6 +12,8 @@ def join(project: Project, user: User, role: Role, actor: str) -> Member:
     with locking.turn(project):
         if role < Role.ADMIN:
             _stand_down(project, user)
+        # A password link that an admin made for this account must not come to reach more than it did then.
+        Link.objects.filter(user=user, purpose=Purpose.RESET).delete()
         member, _ = Member.objects.update_or_create(
             project=project, user=user, defaults={"role": role, "removed": False}
         )

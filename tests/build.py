@@ -1,6 +1,7 @@
 """Short ways to set a scene."""
 
 import json
+import re
 import uuid
 
 from django.contrib.auth.models import User
@@ -71,3 +72,9 @@ def judge(project, name, values, reason="", **version):
         JudgeLabel(version=made, case_id=pks[case], value=value, reason=reason) for case, value in values.items()
     )
     return made
+
+
+def hidden(response, name):
+    """The value of the page's last hidden input of this name, if it offers labels at all."""
+    found = re.findall(rf'<input type="hidden" name="{name}" value="([^"]*)"', response.text)
+    return found[-1] if found and 'name="label"' in response.text else None

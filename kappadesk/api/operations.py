@@ -144,8 +144,6 @@ def _unknown(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
     return _problem(request, 401, "Send a token from the project’s settings as “Authorization: Bearer TOKEN”.")
 
 
-@api.exception_handler(HttpError)
-def _failed(request: HttpRequest, error: HttpError) -> HttpResponse:
-    if isinstance(error.__cause__, RequestDataTooBig):
-        return _problem(request, 413, "The body is over the limit of 32 MiB. Send it in parts.")
-    return _problem(request, error.status_code, str(error))
+@api.exception_handler(RequestDataTooBig)
+def _too_big(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
+    return _problem(request, 413, "The body is over the limit of 32 MiB. Send it in parts.")

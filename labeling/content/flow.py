@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 
 MAX_PARTIES = 12
 _WIDTH, _HEIGHT = 128, 24
-_COLUMN, _ROW = 186, 34
+_COLUMN, _ROW = 196, 34
 _NAME_WIDTH = 20
 
 
@@ -27,13 +27,16 @@ def render(payments: list[Payment], *, with_sums: bool) -> SafeString:
     places = _places(list(flows))
     bottom = max(y for _, y in places.values()) + _HEIGHT
     largest = max(flows.values()) or 1
+    paying = Counter(payer for payer, _ in flows)
     lines, sums, height = [], [], bottom + 4
     for (payer, payee), amount in flows.items():
         (x1, y1), (x2, y2) = places[payer], places[payee]
         if x2 > x1:
             x1, y1, x2, y2 = x1 + _WIDTH, y1 + _HEIGHT / 2, x2 - 7, y2 + _HEIGHT / 2
             middle = (x1 + x2) / 2
-            path, spot = f"M{x1} {y1}C{middle} {y1} {middle} {y2} {x2} {y2}", (middle, (y1 + y2) / 2 - 5)
+            path = f"M{x1} {y1}C{middle} {y1} {middle} {y2} {x2} {y2}"
+            # Lines that fan out are told apart at their ends, and lines that meet at their starts.
+            spot = (x2 - 14, y2 - 6) if paying[payer] > 1 else (x1 + 20, y1 - 6)
         else:
             # Money that comes back loops underneath.
             x1, y1, x2, y2 = x1 + _WIDTH / 2 + 12, y1 + _HEIGHT, x2 + _WIDTH / 2 - 12, y2 + _HEIGHT + 7

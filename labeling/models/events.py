@@ -5,13 +5,15 @@ from django.utils import timezone
 
 from labeling.models.projects import Project
 
+_REFUSED = "The log is append-only."
+
 
 class AppendOnly(models.QuerySet["Event"]):
     def update(self, **changes: Any) -> NoReturn:
-        raise TypeError("The log is append-only.")
+        raise TypeError(_REFUSED)
 
     def delete(self) -> NoReturn:
-        raise TypeError("The log is append-only.")
+        raise TypeError(_REFUSED)
 
 
 class Event(models.Model):
@@ -24,3 +26,11 @@ class Event(models.Model):
     created = models.DateTimeField(default=timezone.now)
 
     objects = AppendOnly.as_manager()
+
+    def save(self, **how: Any) -> None:  # type: ignore[override]
+        if not self._state.adding:
+            raise TypeError(_REFUSED)
+        super().save(**how)
+
+    def delete(self, *_: Any, **how: Any) -> NoReturn:
+        raise TypeError(_REFUSED)

@@ -1,0 +1,124 @@
+import re
+from datetime import timedelta
+
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+from django.utils import timezone
+
+from labeling import links, team, tokens
+from labeling.models import Event, HumanLabel, Link, Member, Purpose, Role
+from labeling.refusal import Refusal
+from tests import build
+
+PASSWORD = "seven quiet herons"
+
+
+def sign_up(path, name):
+    client = Client()
+    return client, client.post(path, {"username": name, "password1": PASSWORD, "password2": PASSWORD}, follow=True)
+
+
+def act(admin, **sent):
+    page = build.client(admin).post(f"{admin.project.url}settings/people/", sent, follow=True)
+    link = re.search(r"/link/[\w-]+/", page.text)
+    return link[0] if link else page.text
+
+
+@pytest.fixture
+def admin(db):
+    return build.member(build.project(cases=2), "admin")
+
+
+def test_the_first_link_makes_one_site_admin(db):
+    stale, path = links.first_admin(), links.first_admin()
+    assert Client().get(stale).status_code == 410
+    assert "New project" in sign_up(path, "owner")[1].text
+    assert sign_up(path, "second")[1].status_code == 410
+    assert list(User.objects.values_list("username", "is_superuser")) == [("owner", True)]
+    assert links.first_admin() is None
+
+
+def test_an_invitation_survives_a_preview_and_works_once(admin):
+    path = act(admin, action="invite", role=Role.REVIEWER)
+    assert path.split("/")[2] not in str(list(Link.objects.values()))
+    assert "invited you as reviewer" in Client().get(path).text
+    assert "too short" in Client().post(path, {"username": "new", "password1": "short", "password2": "short"}).text
+    sign_up(path, "new")
+    assert Member.objects.get(user__username="new").role == Role.REVIEWER
+    assert sign_up(path, "other")[1].status_code == 410
+
+
+def test_an_invitation_lets_an_existing_account_in_and_never_demotes(admin):
+    outsider = build.member(build.project("other"), "outsider")
+    for member in (outsider, admin):
+        build.client(member).post(act(admin, action="invite", role=Role.ANNOTATOR), {"join": "1"})
+    roles = dict(admin.project.members.values_list("user__username", "role"))
+    assert roles == {"admin": Role.ADMIN, "outsider": Role.ANNOTATOR}
+
+
+def test_expired_and_withdrawn_links_do_not_work(admin):
+    expired = act(admin, action="invite")
+    Link.objects.update(expires=timezone.now() - timedelta(seconds=1))
+    withdrawn = act(admin, action="invite")
+    act(admin, action="withdraw", target=links.live().get().pk)
+    assert [Client().get(path).status_code for path in (expired, withdrawn)] == [410, 410]
+
+
+def test_a_link_from_the_command_line_signs_in_once(admin):
+    path = links.issue(Purpose.SIGN_IN, user=admin.user, project=admin.project)
+    assert "Next step" in Client().get(path, follow=True).text
+    assert Client().get(path).status_code == 410
+
+
+def test_a_reset_sets_the_password_and_ends_other_sessions(admin):
+    member = build.member(admin.project)
+    earlier = build.client(member)
+    Client().post(act(admin, action="reset", target=member.pk), {"new_password1": PASSWORD, "new_password2": PASSWORD})
+    assert User.objects.get(pk=member.user_id).check_password(PASSWORD)
+    assert earlier.get(f"{admin.project.url}label/").url.startswith("/sign-in/")
+
+
+def test_an_admin_cannot_take_an_account_that_reaches_further(admin):
+    member = build.member(admin.project)
+    path = act(admin, action="reset", target=member.pk)
+    build.member(build.project("other"), member.name)
+    assert "a project that you do not administer" in act(admin, action="reset", target=member.pk)
+    assert Client().get(path).status_code == 410
+
+
+def test_removal_keeps_the_labels_and_shuts_the_door(admin):
+    member = build.member(admin.project)
+    build.label(member, {"c0": "pass"})
+    act(admin, action="remove", target=member.pk)
+    assert HumanLabel.objects.filter(superseded=None).count() == 1
+    assert build.client(member).get(f"{admin.project.url}label/").status_code == 404
+
+
+def test_a_former_admins_links_and_tokens_die(admin):
+    second = build.member(admin.project, "admin2")
+    path, secret = links.invite(second, Role.ADMIN), tokens.issue(second, "ci", Role.ADMIN)
+    act(admin, action="role", target=second.pk, role=Role.REVIEWER)
+    assert (Client().get(path).status_code, tokens.find(secret)) == (410, None)
+
+
+def test_the_last_admin_stays(admin):
+    with pytest.raises(Refusal, match="only admin"):
+        team.remove(admin, "test")
+    assert "only admin" in act(admin, action="role", target=admin.pk, role=Role.REVIEWER)
+
+
+def test_five_wrong_passwords_pause_that_account_alone(db):
+    for name in ("target", "bystander"):
+        User.objects.create_user(name, password=PASSWORD)
+    for spelling in ("target", "Target", "target ", "TARGET", "target"):
+        Client().post("/sign-in/", {"username": spelling, "password": "wrong"})
+    assert Client().post("/sign-in/", {"username": "target", "password": PASSWORD}).status_code == 429
+    assert Client().post("/sign-in/", {"username": "bystander", "password": PASSWORD}).status_code == 302
+
+
+def test_the_log_cannot_be_rewritten(admin):
+    event = Event.objects.first()
+    for change in (Event.objects.all().delete, lambda: Event.objects.update(actor="x"), event.save, event.delete):
+        with pytest.raises(TypeError, match="append-only"):
+            change()

@@ -1,0 +1,89 @@
+import pytest
+
+from labeling import adjudication, blindness, projects
+from labeling.models import HumanLabel, Status
+from labeling.refusal import Refusal
+from reports.core.build import build_report
+from reports.loading import load_study
+from tests import build
+
+
+@pytest.fixture
+def project(db):
+    """A tie, a case that nobody could tell, a conflict with a majority, and an agreement."""
+    made = build.project(cases=4)
+    projects.set_overlap(made, 100, 3, "test")
+    build.label(build.member(made, "first"), {"c0": "pass", "c1": "unknown", "c2": "pass", "c3": "pass"})
+    build.label(build.member(made, "second"), {"c0": "fail", "c1": "unknown", "c2": "pass", "c3": "pass"})
+    build.label(build.member(made, "third"), {"c0": "unknown", "c1": "unknown", "c2": "fail", "c3": "pass"})
+    return made
+
+
+def references(project):
+    return [project.labels[code] if code >= 0 else None for code in load_study(project).study.reference]
+
+
+def test_the_stored_statuses_agree_with_the_reports_reference(project):
+    statuses = list(project.cases.order_by("name").values_list("status", flat=True))
+    assert statuses == [Status.TIE, Status.CANT_TELL, Status.CONFLICT, Status.AGREED]
+    assert references(project) == [None, None, "pass", "pass"]
+
+
+def test_a_reviewer_settles_each_case_in_turn_unresolved_ones_first(project):
+    client = build.client(build.member(project, "reviewer"))
+    rulings = {"c0": "fail", "c1": "unknown", "c2": "fail"}
+    before = build_report(load_study(project).study, project.policy).to_dict()["humans"]
+    page, order = client.get(f"{project.url}adjudicate/", follow=True), []
+    while "Nothing to settle" not in page.text:
+        url = page.request["PATH_INFO"]
+        order.append(project.cases.get(key=url.split("/")[-2]).name)
+        page = client.post(url, {"label": rulings[order[-1]], "reason": "The rubric says so."}, follow=True)
+    assert (sorted(order[:2]), order[2:]) == (["c0", "c1"], ["c2"])
+    assert references(project) == ["fail", None, "fail", "pass"]
+    assert project.cases.get(name="c1").status == Status.EXCLUDED
+    assert build_report(load_study(project).study, project.policy).to_dict()["humans"] == before
+
+
+def test_a_ruling_needs_a_reason(project):
+    url = f"{project.url}adjudicate/{project.cases.get(name='c0').key}/"
+    page = build.client(build.member(project, "reviewer")).post(url, {"label": "pass", "reason": " "})
+    assert "This field is required" in page.text
+    assert not HumanLabel.objects.filter(adjudicated=True).exists()
+
+
+def test_the_page_shows_peoples_labels_but_no_judge_and_no_truth(project):
+    project.cases.update(truth="PLANTED-TRUTH", typology="PLANTED-TYPOLOGY")
+    build.judge(project, "PLANTED-JUDGE", {"c0": "PLANTED-LABEL"}, reason="PLANTED-REASON")
+    url = f"{project.url}adjudicate/{project.cases.get(name='c0').key}/"
+    page = build.client(build.member(project, "reviewer")).get(url).text
+    assert "<bdi>second</bdi>" in page
+    assert "PLANTED" not in page
+
+
+def test_two_reviewers_cannot_overrule_each_other_unawares(project):
+    case = project.cases.get(name="c0")
+    adjudication.rule(build.member(project, "reviewer1"), case, "pass", "Because.")
+    with pytest.raises(Refusal, match="reviewer1 has just ruled"):
+        adjudication.rule(build.member(project, "reviewer2"), case, "fail", "Because.")
+    earlier = HumanLabel.objects.get(adjudicated=True)
+    adjudication.rule(build.member(project, "reviewer2"), case, "fail", "Because.", replaces=earlier.pk)
+    assert references(project)[0] == "fail"
+
+
+def test_whoever_saw_the_judge_may_settle_a_tie_but_not_move_a_reference(project):
+    reviewer = build.member(project, "reviewer")
+    blindness.show(reviewer, project.cases.values_list("pk", flat=True))
+    adjudication.rule(reviewer, project.cases.get(name="c0"), "fail", "Because.")
+    assert not HumanLabel.objects.get(adjudicated=True).blind
+    for name, words in (("c2", "only another reviewer"), ("c3", "nothing to settle")):
+        with pytest.raises(Refusal, match=words):
+            adjudication.rule(reviewer, project.cases.get(name=name), "fail", "Because.")
+    assert references(project) == ["fail", None, "pass", "pass"]
+
+
+def test_colleagues_labels_wait_for_a_confirmation_while_the_reviewer_may_yet_label(project):
+    projects.set_overlap(project, 100, 4, "test")
+    client = build.client(build.member(project, "reviewer"))
+    url = f"{project.url}adjudicate/{project.cases.get(name='c0').key}/"
+    assert "second" not in client.get(url).text
+    assert "<bdi>second</bdi>" in client.post(url, {"confirm": "1"}).text

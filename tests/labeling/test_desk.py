@@ -1,0 +1,183 @@
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.test import Client
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from labeling import blindness, keys, projects, queue, rubrics
+from labeling.models import HumanLabel, Member
+from reports.loading import load_study
+from tests import build
+
+HTMX = {"HX-Request": "true"}
+
+
+class Desk:
+    def __init__(self, project, name="annotator"):
+        self.member, self.url = build.member(project, name), f"{project.url}label/"
+        self.client = build.client(self.member)
+        self.key = build.hidden(self.client.get(self.url), "case")
+        self.case = project.cases.get(key=self.key)
+
+    def send(self, label, **more):
+        return self.client.post(self.url, {"case": self.key, "label": label, **more}, headers=HTMX)
+
+    def undo(self):
+        return self.client.post(f"{self.url}undo/", {"case": self.key}, headers=HTMX)
+
+
+@pytest.fixture
+def project(db):
+    made = build.project(cases=5)
+    projects.set_overlap(made, 0, 2, "test")
+    return made
+
+
+def standing():
+    return list(HumanLabel.objects.filter(superseded=None).order_by("pk").values_list("value", "blind"))
+
+
+def test_a_label_is_stored_with_its_note_rubric_and_time_and_the_next_case_follows(project):
+    desk = Desk(project)
+    page = desk.send("fail", note="Line one\r\nline two")
+    label = HumanLabel.objects.get()
+    assert (label.case, label.value, label.note, label.rubric.number) == (desk.case, "fail", "Line one\nline two", 1)
+    assert 0 <= label.seconds < 60
+    assert "1 of 50" in page.text
+    assert build.hidden(page, "case") != desk.key
+
+
+def test_the_form_works_without_javascript(project):
+    desk = Desk(project)
+    page = desk.client.post(desk.url, {"case": desk.key, "label": "pass"}, follow=True)
+    assert page.redirect_chain == [(desk.url, 302)]
+    assert "1 of 50" in page.text
+
+
+def test_a_label_sent_twice_is_stored_once(project):
+    desk = Desk(project)
+    assert build.hidden(desk.send("pass"), "case") == build.hidden(desk.send("pass"), "case")
+    assert HumanLabel.objects.count() == 1
+
+
+def test_a_stale_tab_cannot_overwrite_a_label_unawares(project):
+    desk = Desk(project)
+    desk.send("pass")
+    asked = desk.send("fail", note="second thoughts")
+    assert "you had already labelled this case" in asked.text
+    assert "second thoughts" in asked.text
+    assert standing() == [("pass", True)]
+    desk.send("fail", replaces=build.hidden(asked, "replaces"))
+    assert standing() == [("fail", True)]
+    assert HumanLabel.objects.count() == 2
+
+
+def test_cant_tell_is_no_progress(project):
+    assert "0 of 50" in Desk(project).send("unknown").text
+    assert standing() == [("unknown", True)]
+
+
+def test_undo_brings_the_case_back_and_keeps_the_history(project):
+    desk = Desk(project)
+    desk.send("pass", note="keep me")
+    page = desk.undo()
+    assert build.hidden(page, "case") == desk.key
+    assert "0 of 50" in page.text
+    assert "keep me" in page.text
+    assert build.hidden(desk.undo(), "case") == desk.key
+    assert (standing(), HumanLabel.objects.count()) == ([], 1)
+
+
+def test_after_seeing_the_answers_the_blind_label_stands(project):
+    desk = Desk(project)
+    desk.send("pass")
+    blindness.show(desk.member, [desk.case.pk])
+    assert desk.undo().status_code == 422
+    change = desk.client.get(f"{desk.url}{desk.key}/")
+    assert "a change will not count" in change.text
+    assert "does not count" in desk.send("fail", replaces=build.hidden(change, "replaces")).text
+    assert standing() == [("pass", True), ("fail", False)]
+    assert [code for code in load_study(project).study.reference if code >= 0] == [project.labels.index("pass")]
+
+
+def test_a_label_after_a_download_does_not_count(project):
+    desk = Desk(project)
+    blindness.show_all(desk.member)
+    assert "0 of 50" in desk.send("pass").text
+    assert standing() == [("pass", False)]
+
+
+def test_a_label_that_comes_after_its_lease_is_kept_but_not_surplus(project):
+    slow = Desk(project, "slow")
+    Member.objects.update(holds_since=timezone.now() - queue.LEASE - timedelta(seconds=1))
+    quick = Desk(project, "quick")
+    assert quick.key == slow.key
+    quick.send("pass")
+    assert "A colleague finished that case" in slow.send("fail").text
+    assert (standing(), HumanLabel.objects.count()) == ([("pass", True)], 2)
+
+
+@pytest.mark.parametrize(("affected", "counts"), [(None, True), (["pass"], False)])
+def test_a_label_is_stamped_with_the_rubric_that_was_on_screen(project, affected, counts):
+    desk = Desk(project)
+    rubrics.revise(project, "admin", "New words.", {}, affected=affected)
+    assert "New words." in desk.send("pass", rubric=1).text
+    assert HumanLabel.objects.get().rubric.number == 1
+    assert bool(standing()) is counts
+
+
+@pytest.mark.parametrize(
+    "bad", [{"label": "maybe"}, {"case": "12"}, {"case": "9" * 40}, {"note": "x" * 5001}, {"note": "a\0b"}]
+)
+def test_a_bad_label_is_refused_in_a_sentence(project, bad):
+    desk = Desk(project)
+    answer = desk.client.post(desk.url, {"case": desk.key, "label": "pass"} | bad, headers=HTMX)
+    assert (answer.status_code, answer.text[-1]) == (422, ".")
+    assert not HumanLabel.objects.exists()
+
+
+def test_being_signed_out_is_said_and_not_swapped_in(project):
+    answer = Client().post(f"{project.url}label/", {}, headers=HTMX)
+    assert (answer.status_code, answer.text[:18]) == (401, "You are signed out")
+
+
+def test_one_can_look_back_over_ones_own_labels_only(project):
+    mine, theirs = Desk(project, "first"), Desk(project, "second")
+    mine.send("pass")
+    theirs.send("fail")
+    listed = mine.client.get(f"{mine.url}mine/").text
+    assert mine.key in listed
+    assert theirs.key not in listed
+    assert mine.client.get(f"{mine.url}{theirs.key}/").status_code == 404
+
+
+def test_the_queries_for_a_label_do_not_grow_with_the_project(db):
+    counts = []
+    for size in (5, 300):
+        project = build.project(f"size{size}", cases=size)
+        build.label(build.member(project), {f"c{number}": "pass" for number in range(size // 2)})
+        desk = Desk(project)
+        with CaptureQueriesContext(connection) as queries:
+            desk.send("pass")
+        counts.append(len(queries))
+    assert counts[0] == counts[1]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["a", "b"],
+        list("0123"),
+        [str(n) for n in range(1, 11)],
+        [f"l{n}" for n in range(50)],
+        [str(n) for n in range(50)],
+        ["7", *(f"l{n}" for n in range(49))],
+    ],
+)
+def test_every_label_has_one_key_of_its_own(labels):
+    given = keys.for_labels(labels)
+    assert len(set(given)) == len(labels)
+    assert all(len(key) == 1 and key.lower() not in "xnu" for key in given)
+    assert all(key == label for key, label in zip(given, labels, strict=True) if label in list("0123456789"))

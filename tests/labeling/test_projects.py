@@ -1,0 +1,71 @@
+import pytest
+
+from calibration.models import JudgeLabel
+from labeling.models import Case, Event, Project
+from tests import build
+
+
+@pytest.fixture
+def project(db):
+    made = build.project("Alerts")
+    build.add_cases(made, [{"name": "c0", "first": "one", "second": "two", "answer": "GIVES-IT-AWAY"}])
+    return made
+
+
+@pytest.fixture
+def client(project):
+    return build.client(build.member(project, "admin"))
+
+
+@pytest.mark.parametrize(
+    ("sent", "labels", "ordinal"),
+    [
+        ({"preset": "pass_fail"}, ["pass", "fail"], False),
+        ({"preset": "aml"}, ["normal", "structuring", "layering", "tbml", "round_tripping"], False),
+        ({"preset": "one_to_five"}, list("12345"), True),
+        ({"preset": "own", "labels": "低\r\n\r\n 高 ", "ordinal": "on"}, ["低", "高"], True),
+    ],
+)
+def test_a_project_starts_from_a_preset_or_ones_own_labels(client, sent, labels, ordinal):
+    assert "Next step" in client.post("/new/", {"name": "反洗钱 2027", **sent}, follow=True).text
+    made = Project.objects.get(slug="反洗钱-2027")
+    assert (made.labels, made.ordinal, made.members.get().name) == (labels, ordinal, "admin")
+
+
+@pytest.mark.parametrize(
+    ("sent", "words"),
+    [
+        ({"name": "ALERTS"}, "already a project"),
+        ({"name": "???"}, "a letter or a digit"),
+        ({"preset": "own", "labels": "only"}, "2 to 50 labels"),
+        ({"preset": "own", "labels": "yes\nUnknown"}, "cannot be a label"),
+        ({"preset": "own", "labels": "3\n3.0"}, "twice"),
+    ],
+)
+def test_a_bad_project_is_refused_with_its_cause(client, sent, words):
+    assert words in client.post("/new/", {"name": "New", "preset": "aml"} | sent).text
+    assert Project.objects.count() == 1
+
+
+def test_the_admin_orders_and_hides_fields(project, client):
+    client.post(f"{project.url}settings/", {"part": "fields", "place_0": 2, "place_1": 1})
+    page = client.get(f"{project.url}label/").text
+    assert page.index("Second") < page.index("First")
+    assert "GIVES-IT-AWAY" not in page
+
+
+def test_the_floor_of_fifty_can_be_raised_but_not_lowered(project, client):
+    policy = {"part": "policy", **vars(project.policy)}
+    assert "raised, not lowered" in client.post(f"{project.url}settings/", policy | {"min_labels": 49}).text
+    client.post(f"{project.url}settings/", policy | {"min_labels": 80})
+    assert "0 of 80" in client.get(f"{project.url}label/").text
+    assert "min_labels 50 → 80" in client.get(f"{project.url}log/").text
+
+
+def test_deleting_asks_for_the_name_and_leaves_the_log(project, client):
+    build.label(build.member(project), {"c0": "pass"})
+    build.judge(project, "judge", {"c0": "pass"})
+    assert "nothing was deleted" in client.post(f"{project.url}settings/", {"part": "delete", "name": "alert"}).text
+    client.post(f"{project.url}settings/", {"part": "delete", "name": "Alerts"})
+    assert not any(model.objects.exists() for model in (Project, Case, JudgeLabel))
+    assert Event.objects.latest("pk").action == "deleted the project"

@@ -1,0 +1,157 @@
+import random
+import threading
+from collections import Counter
+from datetime import timedelta
+
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from labeling import blindness, labels, projects, queue
+from labeling.models import HumanLabel, Member
+from tests import build
+
+
+def label_next(member, count, value="pass"):
+    names = []
+    while len(names) < count and (case := queue.claim(member).case):
+        labels.record(member, case.key, value)
+        names.append(case.name)
+    return names
+
+
+def test_the_order_follows_the_seed_and_not_the_file(db):
+    rows = [{"name": f"c{number}", "text": "t"} for number in range(40)]
+    orders = []
+    for name, seed, given in (("a", 0, rows), ("b", 0, rows[::-1]), ("c", 1, rows)):
+        project = build.project(name)
+        project.seed = seed
+        build.add_cases(project, given)
+        orders.append(label_next(build.member(project), 40))
+    assert orders[0] == orders[1] != orders[2]
+    assert orders[0] != [row["name"] for row in rows]
+
+
+def test_the_first_cases_are_a_fair_sample_of_a_sorted_file():
+    firsts = [sorted(range(200), key=lambda n: queue.draw(seed, f"c{n}"))[:50] for seed in range(200)]
+    share = sum(number < 100 for first in firsts for number in first) / (200 * 50)
+    assert share == pytest.approx(0.5, abs=0.015)
+
+
+def test_a_second_tab_shows_the_same_case_and_a_colleague_another(db):
+    project = build.project(cases=10)
+    projects.set_overlap(project, 0, 2, "test")
+    first, second = build.member(project, "first"), build.member(project, "second")
+    assert queue.claim(first).case == queue.claim(first).case != queue.claim(second).case
+
+
+def test_held_cases_are_not_all_done_and_come_back_when_the_lease_ends(db):
+    project = build.project(cases=3)
+    projects.set_overlap(project, 0, 2, "test")
+    *others, late = [build.member(project, f"person{number}") for number in range(4)]
+    held = [queue.claim(other).case for other in others]
+    assert queue.claim(late) == (None, 3)
+    assert "3 cases are held by others" in build.client(late).get(f"{project.url}label/").text
+
+    Member.objects.filter(pk=others[1].pk).update(holds_since=timezone.now() - queue.LEASE - timedelta(seconds=1))
+    assert queue.claim(late).case == held[1]
+
+
+def test_overlap_begins_with_the_second_annotator(db):
+    project = build.project(cases=400)
+    build.member(project, "admin")
+    build.member(project, "first")
+    assert not project.cases.filter(wanted=2).exists()
+    build.member(project, "second")
+    assert 55 < project.cases.filter(wanted=2).count() < 105
+
+
+def test_a_case_that_wants_two_labels_goes_to_two_different_people(db):
+    project = build.project(cases=6)
+    projects.set_overlap(project, 100, 2, "test")
+    people = [build.member(project, f"person{number}") for number in range(3)]
+    assert [len(label_next(person, 99)) for person in people] == [6, 6, 0]
+
+
+def test_raising_the_overlap_reopens_cases_behind_the_cursor(db):
+    project = build.project(cases=5)
+    projects.set_overlap(project, 0, 2, "test")
+    first, second = build.member(project, "first"), build.member(project, "second")
+    label_next(first, 99)
+    assert queue.claim(second) == (None, 0)
+    projects.set_overlap(project, 100, 2, "test")
+    assert len(label_next(second, 99)) == 5
+
+
+def test_preferred_cases_come_first_until_the_preference_is_lifted(db):
+    project = build.project(cases=20)
+    member = build.member(project)
+    seeded = list(project.cases.order_by("draw"))
+    queue.prefer(project, [seeded[9].pk, seeded[4].pk, seeded[7].pk])
+    assert label_next(member, 2) == [seeded[9].name, seeded[4].name]
+    queue.prefer(project, [])
+    assert label_next(member, 1) == [seeded[0].name]
+
+
+def test_the_queue_skips_cases_without_content_or_whose_answers_were_seen(db):
+    project = build.project()
+    _, seen, _ = build.add_cases(
+        project, [{"name": "bare"}, {"name": "seen", "text": "a"}, {"name": "new", "text": "b"}]
+    )
+    member = build.member(project)
+    blindness.show(member, [seen.pk], confirmed=True)
+    assert label_next(member, 9) == ["new"]
+
+
+def test_random_work_keeps_every_count_true(db):
+    draws = random.Random(5)
+    project = build.project(cases=12)
+    projects.set_overlap(project, 50, 3, "test")
+    people = [build.member(project, f"person{number}") for number in range(4)]
+    for _ in range(150):
+        person, value = draws.choice(people), draws.choice(["pass", "fail", "unknown"])
+        last, move = labels.own(person).first(), draws.random()
+        if last and move < 0.2:
+            labels.withdraw(person, last.case.key)
+        elif last and move < 0.4:
+            labels.record(person, last.case.key, value, replaces=last.pk)
+        else:
+            label_next(person, 1, value)
+    for person in people * 2:
+        label_next(person, 99)
+    project.refresh_from_db()
+    standing = HumanLabel.objects.filter(superseded=None)
+    counted = Counter(standing.values_list("case", flat=True))
+    assert all(case.votes == case.wanted == counted[case.pk] for case in project.cases)
+    assert project.labelled == standing.exclude(value="unknown").values("case").distinct().count()
+
+
+@pytest.mark.parametrize("overlap", [1, 2])
+def test_eight_annotators_at_once_give_each_case_just_its_labels(transactional_db, overlap):
+    project = build.project(cases=200)
+    projects.set_overlap(project, 100 * (overlap - 1), 2, "test")
+    clients = {name: build.client(build.member(project, name)) for name in (f"person{n}" for n in range(8))}
+    acknowledged, faults = [], []
+
+    def work(name, client):
+        try:
+            page = client.get(f"{project.url}label/")
+            while key := build.hidden(page, "case"):
+                page = client.post(
+                    f"{project.url}label/", {"case": key, "label": "pass"}, headers={"HX-Request": "true"}
+                )
+                assert page.status_code == 200
+                acknowledged.append((int(key), name))
+        except Exception as fault:
+            faults.append(fault)
+        finally:
+            connection.close()
+
+    threads = [threading.Thread(target=work, args=pair) for pair in clients.items()]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert not faults
+    assert sorted(acknowledged) == sorted(HumanLabel.objects.filter(superseded=None).values_list("case__key", "rater"))
+    assert Counter(Counter(key for key, _ in acknowledged).values()) == {overlap: 200}

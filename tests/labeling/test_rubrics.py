@@ -1,0 +1,49 @@
+import pytest
+
+from labeling import queue
+from labeling.models import HumanLabel
+from tests import build
+
+
+@pytest.fixture
+def project(db):
+    made = build.project(cases=3)
+    build.label(build.member(made, "admin"), {"c0": "pass", "c1": "fail", "c2": "unknown"})
+    return made
+
+
+def edit(project, **sent):
+    page = build.client(build.member(project, "admin")).post(f"{project.url}rubric/edit/", sent, follow=True)
+    project.refresh_from_db()
+    return page.text
+
+
+def test_a_clarification_keeps_every_label(project):
+    assert "Version 2, current" in edit(project, text="Clearer.", kind="clarification", affected=["pass", "fail"])
+    assert project.labelled == 2
+    assert queue.claim(build.member(project, "admin")).case is None
+
+
+def test_a_change_of_meaning_sends_the_affected_cases_back(project):
+    admin = build.member(project, "admin")
+    assert queue.claim(admin).case is None
+    assert "sent back to the queue: 2" in edit(project, text="Stricter.", kind="meaning", affected=["pass"])
+    assert list(HumanLabel.objects.filter(superseded=None).values_list("case__name", flat=True)) == ["c1"]
+    assert project.labelled == 1
+    assert queue.claim(admin).case.name in ("c0", "c2")
+    build.label(admin, {"c0": "fail"})
+    assert list(HumanLabel.objects.filter(case__name="c0").order_by("pk").values_list("rubric__number")) == [(1,), (2,)]
+
+
+def test_a_new_label_is_a_change_of_meaning(project):
+    assert "Save it as a change of meaning" in edit(project, text="x", added="partial", kind="clarification")
+    assert "on the scale twice" in edit(project, text="x", added="PASS", kind="meaning")
+    assert project.labels == ["pass", "fail"]
+    edit(project, text="x", added="partial", kind="meaning", affected=["fail"])
+    assert project.labels == ["pass", "fail", "partial"]
+
+
+def test_an_edit_must_say_its_kind_and_change_something(project):
+    assert "This field is required" in edit(project, text="Other words.")
+    assert "Nothing has changed" in edit(project, text=project.rubric.text, kind="meaning", affected=["pass"])
+    assert (project.rubrics.count(), project.labelled) == (1, 2)
