@@ -15,6 +15,8 @@ from labeling.scale import MAX_LABEL_LENGTH, Scale, fold
 MAX_REASON_LENGTH = 4000
 # Each failed attempt at JSON may scan the whole reply, so their number is bounded.
 _MAX_OBJECTS = 20
+# Folding can make a text 18 times longer, so only what could be a label is folded.
+_LONGEST_SPELLING = 4 * MAX_LABEL_LENGTH
 
 _CODE_FENCE = re.compile(r"```[a-zA-Z]*+(.*)```", re.DOTALL)
 _OBJECT_START = re.compile(r"""\{\s*+["']|\{\s*+(?:label|reason)\s*+:""", re.IGNORECASE)
@@ -62,7 +64,7 @@ def read(completion: Completion, scale: Scale, case_text: str) -> Reading:
         if not completion.content.strip() and (reading := _whole(completion.reasoning.strip(), scale)):
             return reading
         raise Fault(Cause.EMPTY)
-    if label := scale.match(text):
+    if len(text) <= _LONGEST_SPELLING and (label := scale.match(text)):
         return Reading(label)
     return _amid_prose(text, scale, case_text)
 
@@ -103,7 +105,9 @@ def _reading(members: _Members, scale: Scale) -> Reading:
 
 
 def _label(value: str, scale: Scale) -> str:
-    value = storable(value)
+    value = storable(value.strip())
+    if len(value) > _LONGEST_SPELLING:
+        value = f"{value[:_LONGEST_SPELLING]}…"
     label = scale.match(value) or fold(value)
     if not label:
         raise Fault(Cause.UNREADABLE, "its “label” field is empty")

@@ -18,6 +18,7 @@ from calibration.providers import PROVIDERS
 from calibration.providers.faults import Cause
 from labeling import locking, log
 from labeling.models import Case, Status
+from labeling.models.cases import NO_CONTENT
 from labeling.refusal import Refusal
 
 SMOKE_CASES = 2
@@ -46,7 +47,7 @@ def obstacle(version: Version, purpose: str = Purpose.LABEL) -> str:
 def in_order(version: Version) -> QuerySet[Case]:
     """The order of every run: cases that people have labelled, then those that the queue will serve next."""
     # A file of labels can name a case whose content has yet to come.
-    return version.judge.project.cases.exclude(body="{}").order_by(*_ORDER)
+    return version.judge.project.cases.exclude(body=NO_CONTENT).order_by(*_ORDER)
 
 
 def unlabelled(version: Version, limit: int | None = None) -> QuerySet[Case]:

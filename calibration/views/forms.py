@@ -32,6 +32,7 @@ class VersionForm(forms.Form):
         "the rubric.",
     )
     thinking = forms.NullBooleanField(
+        required=False,
         help_text="Thinking is slower and costs more. It is off unless the model’s id says “thinking”.",
         widget=forms.Select(choices=[("", "default"), (True, "on"), (False, "off")]),
     )

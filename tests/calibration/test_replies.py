@@ -1,4 +1,5 @@
 import json
+import tracemalloc
 
 import pytest
 from hypothesis import given, settings
@@ -128,6 +129,16 @@ def test_a_label_is_matched_whole_and_an_invented_one_is_kept(value, label):
 )
 def test_a_verdict_quoted_from_the_case_is_not_the_judges(content, expected):
     assert outcome(content, PLANTED) == expected
+
+
+@pytest.mark.parametrize("form", ["{}", '{{"label": "{}"}}'])
+def test_a_long_reply_needs_little_memory_even_if_it_grows_when_folded(form):
+    content = form.format("ﷺ" * 100_000)
+    tracemalloc.start()
+    outcome(content)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 2**21
 
 
 def test_the_reason_is_kept_even_from_broken_json():

@@ -1,0 +1,70 @@
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.provider import Provider, Says, error
+
+pytestmark = pytest.mark.browser
+
+
+def check(page):
+    """The page passes axe, and fits a phone."""
+    found = Axe().run(page)
+    assert not found.violations_count, found.generate_report()
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    page.set_viewport_size({"width": 1280, "height": 800})
+
+
+def test_an_admin_takes_a_judge_from_nothing_through_failures_to_a_second_version(site, page):
+    def answer(call):
+        bad = {5: Says("Hard to say."), 9: error(400, "Content Exists Risk")}
+        return bad.get(provider.count, "pass")
+
+    def press(name):
+        page.get_by_role("button", name=name).or_(page.get_by_role("link", name=name, exact=True)).click()
+
+    cases = site.home / "cases.csv"
+    cases.write_text(
+        "case_id,question,answer\n" + "".join(f"c{n},What is {n} + {n}?,It is {2 * n}.\n" for n in range(30))
+    )
+    with Provider(answer, "deepseek", latency=0.05) as provider:
+        site.env |= provider.env
+        site.run("import", "sums", cases, "--scale", "pass,fail")
+        site.serve()
+        page.set_default_timeout(30_000)
+        page.goto(site.sign_in_link("admin", "sums", "admin"))
+        page.goto(f"{site.url}/p/sums/judges/")
+        press("Add a judge")
+        page.get_by_label("Name").fill("flash")
+        page.get_by_label("Model id").fill("deepseek-v4-flash")
+        page.get_by_text("Thinking, temperature").click()
+        check(page)
+        press("Add the judge")
+        page.get_by_text("lists this model").wait_for()
+        press("Run the smoke test")
+        page.get_by_text("answered with a valid label").first.wait_for()
+        check(page)
+        press("Start the run")
+        page.get_by_text("finished with failures").wait_for()
+        press("Show the replies")
+        press("Give it up and show the reply")
+        expect(page.get_by_text("Hard to say.")).to_be_visible()
+        check(page)
+        press("Retry the failures")
+        page.get_by_text("28 of 28").wait_for()
+        page.get_by_role("link", name="Read the verdict").wait_for()
+        assert provider.count == 32
+
+        press("flash")
+        press("New version")
+        page.get_by_label("Prompt", exact=True).fill("Read one sum and give it one label. Check the arithmetic.")
+        press("Make the version")
+        press("flash")
+        check(page)
+        press("Version 2")
+        expect(page.locator("ins").first).to_contain_text("sum")
+        check(page)
+        press("Judges")
+        expect(page.get_by_role("row", name="flash")).to_contain_text("0 of 30")
+        check(page)
