@@ -100,9 +100,8 @@ def measure(site: Site, cases: int, concurrency: int, latency: float) -> bool:
     early = next(size for done, size in memory if done >= cases / 10)
     print(f"{stored:,} labels stored in {seconds:.1f} s: {stored / seconds:.0f} a second, {share:.1%} of the limit")
     for name, times in (("alone", quiet), ("during the run", busy)):
-        print(
-            f"Labelling {name}: median {statistics.median(times):.1f} ms, p95 {statistics.quantiles(times, n=20)[-1]:.1f} ms"
-        )
+        median, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
+        print(f"Labelling {name}: median {median:.1f} ms, p95 {p95:.1f} ms")
     print(f"The labelling page is {slowing:.2f} times as slow")
     print(
         f"Memory: server idle {idle:.0f} MiB; worker {early:.0f} MiB a tenth of the way, {memory[-1][1]:.0f} at the end"

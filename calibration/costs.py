@@ -79,4 +79,6 @@ def estimate(version: Version, cases: QuerySet[Case], count: int) -> Estimate:
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount == 0 or amount >= 0.095 else f"${amount:.4f}"
+    """To the cent, or to two figures where cents would hide the sum."""
+    places = max(2, 1 - math.floor(math.log10(amount))) if amount > 0 else 2
+    return f"${amount:,.{min(places, 6)}f}"

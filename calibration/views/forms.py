@@ -96,11 +96,12 @@ class CapForm(forms.Form):
 
 class StartForm(CapForm):
     limit = forms.IntegerField(
-        label="Only the first … cases",
+        label="Number of cases",
         required=False,
         min_value=1,
         max_value=10**9,
-        help_text="Empty for all. Cases that people have labelled come first, then those that they will see next.",
+        help_text="Empty for all. Counted from the start of one order: cases that people have labelled, then those "
+        "that they will see next.",
     )
     concurrency = forms.IntegerField(label="Calls at once", required=False, min_value=1, max_value=MAX_CONCURRENCY)
     field_order = ["limit", "cap", "concurrency"]

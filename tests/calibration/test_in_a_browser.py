@@ -17,9 +17,7 @@ def check(page):
 
 
 def test_an_admin_takes_a_judge_from_nothing_through_failures_to_a_second_version(site, page):
-    def answer(call):
-        bad = {5: Says("Hard to say."), 9: error(400, "Content Exists Risk")}
-        return bad.get(provider.count, "pass")
+    answers = iter(["pass", "fail", Says("Hard to say."), error(400, "Content Exists Risk")])
 
     def press(name):
         page.get_by_role("button", name=name).or_(page.get_by_role("link", name=name, exact=True)).click()
@@ -28,11 +26,10 @@ def test_an_admin_takes_a_judge_from_nothing_through_failures_to_a_second_versio
     cases.write_text(
         "case_id,question,answer\n" + "".join(f"c{n},What is {n} + {n}?,It is {2 * n}.\n" for n in range(30))
     )
-    with Provider(answer, "deepseek", latency=0.05) as provider:
+    with Provider(lambda call: next(answers, "pass"), "deepseek", latency=0.05) as provider:
         site.env |= provider.env
         site.run("import", "sums", cases, "--scale", "pass,fail")
         site.serve()
-        page.set_default_timeout(30_000)
         page.goto(site.sign_in_link("admin", "sums", "admin"))
         page.goto(f"{site.url}/p/sums/judges/")
         press("Add a judge")
