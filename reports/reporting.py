@@ -1,6 +1,7 @@
 """A project's report, as the page, the command and the API ask for it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from reports.core.report import OptionError, Report
 from reports.core.rows import StudyError
 from reports.fingerprint import Fingerprinted
 from reports.loading import Loaded, load_study
+from reports.narrowing import narrowed
 from reports.render import About
 
 
@@ -28,9 +30,13 @@ def report_on(
     compare: Sequence[str] | None = None,
     success: str = "pass",
     seed: int | None = None,
+    only: Collection[str] = (),
 ) -> Reported:
-    """The options are those of `build_report`, and the seed is the project's unless given. Raises Refusal."""
-    return report_of(load_study(project, None if judge in RESERVED else judge), judge, compare, success, seed)
+    """The options are those of `build_report`; `only` names several judges to keep.
+
+    The seed is the project's unless given. Raises Refusal.
+    """
+    return report_of(load_study(project, None if judge in RESERVED else judge), judge, compare, success, seed, only)
 
 
 def report_of(
@@ -39,14 +45,21 @@ def report_of(
     compare: Sequence[str] | None = None,
     success: str = "pass",
     seed: int | None = None,
+    only: Collection[str] = (),
 ) -> Reported:
-    project, study = loaded.project, Fingerprinted.of(loaded.study)
+    project, everyone = loaded.project, len(loaded.study.judges)
     seed = project.seed if seed is None else seed
     try:
-        report = _built(study, project.policy, seed, judge, tuple(compare or ()), success)
+        study = narrowed(loaded.study, only)
+        report = _built(Fingerprinted.of(study), project.policy, seed, judge, tuple(compare or ()), success)
     except (OptionError, StudyError) as error:
         raise Refusal(str(error)) from None
-    return Reported(report, About(project.name, record.facts(loaded)))
+    versions = {each.name: loaded.versions[each.name] for each in study.judges}
+    standings = {name: loaded.standings[name] for name in versions}
+    facts = record.facts(replace(loaded, study=study, versions=versions, standings=standings))
+    if len(study.judges) < everyone:
+        facts.insert(0, ("Judges shown", f"{len(study.judges)}, chosen from the project’s {everyone}."))
+    return Reported(report, About(project.name, facts))
 
 
 @lru_cache(maxsize=2)

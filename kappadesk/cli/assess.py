@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from kappadesk.cli.file_options import file_options, read_files
-from kappadesk.cli.report_options import EXIT_CODES, finish, report_options
+from kappadesk.cli.report_options import EXIT_CODES, chosen, finish, report_options
 from labeling.refusal import Refusal
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 def assess(
     files: tuple[str, ...],
     options: "Options",
-    judge: str | None,
+    judges: tuple[str, ...],
     compare: tuple[str, str] | None,
     success: str,
     seed: int | None,
@@ -34,12 +34,14 @@ def assess(
     from reports.core.report import OptionError
     from reports.core.rows import StudyError
     from reports.core.study import Study
+    from reports.narrowing import narrowed
     from reports.render import About
     from reports.render.controls import one_line
 
+    judge, only = chosen(judges)
     batch = read_files(files, options)
     try:
-        study = Study.from_rows(batch.scale, batch.cases, batch.labels)
+        study = narrowed(Study.from_rows(batch.scale, batch.cases, batch.labels), only)
         report = build_report(study, Policy(), seed or 0, judge, compare, success)
     except (OptionError, StudyError) as error:
         raise Refusal(one_line(str(error))) from None

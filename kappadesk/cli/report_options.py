@@ -15,7 +15,13 @@ EXIT_CODES = (
 )
 
 _OPTIONS = [
-    click.option("--judge", metavar="NAME", help="Only this judge. With --compare, also `human` or `truth`."),
+    click.option(
+        "--judge",
+        "judges",
+        metavar="NAME",
+        multiple=True,
+        help="Only this judge; repeat it for several. With --compare, also `human` or `truth`.",
+    ),
     click.option("--compare", nargs=2, metavar="SYSTEM_A SYSTEM_B", help="Compare two systems on the same tasks."),
     click.option("--success", metavar="LABEL", default="pass", show_default=True, help="What --compare counts."),
     click.option("--seed", type=click.IntRange(0), metavar="N", help="The seed of the bootstrap's draws."),
@@ -29,6 +35,11 @@ def report_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in reversed(_OPTIONS):
         command = option(command)
     return command
+
+
+def chosen(judges: tuple[str, ...]) -> tuple[str | None, tuple[str, ...]]:
+    """The one judge that --judge names, or else the several."""
+    return (judges[0], ()) if len(judges) == 1 else (None, judges)
 
 
 def finish(report: "Report", about: "About", format: str) -> NoReturn:

@@ -1,6 +1,6 @@
 """Where the report page leads. A file leads nowhere, and so holds the detail of every judge."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -16,6 +16,8 @@ class Links(NamedTuple):
     # Whether there are systems to compare, and the choice of them, which stays while one moves between judges.
     compares: bool = False
     kept: Mapping[str, str] = {}
+    # The judges that the page is limited to, if it is.
+    only: Sequence[str] = ()
 
     def __bool__(self) -> bool:
         return bool(self.project)
@@ -26,6 +28,9 @@ class Links(NamedTuple):
     def to_typology(self, name: str) -> str:
         return self._address("report/", judge=self.judge, typology=name, **self.kept) + "#typology" if self else ""
 
+    def to_side_by_side(self) -> str:
+        return self._address("report/") + "#side-by-side"
+
     def to_cases(self, **choice: str) -> str:
         return self._address("report/cases/", **choice) if self else ""
 
@@ -33,4 +38,5 @@ class Links(NamedTuple):
         return self._address("report/download/", format=format, **self.kept)
 
     def _address(self, path: str, **query: str) -> str:
-        return f"{self.project}{path}?{urlencode({name: value for name, value in query.items() if value})}"
+        given = [*query.items(), *(("only", name) for name in self.only)]
+        return f"{self.project}{path}?{urlencode([(name, value) for name, value in given if value])}"

@@ -18,8 +18,10 @@ from reports.core.pairing import Against
 from reports.core.report import OptionError
 from reports.core.study import Study
 from reports.loading import load_study
+from reports.narrowing import narrowed
 from reports.render.links import Links
 from reports.render.sections.side_by_side import LISTS
+from reports.views.report import judges_kept
 
 PAGE_SIZE = 25
 
@@ -37,7 +39,8 @@ def cases(request: HttpRequest, member: Member) -> HttpResponse:
     project, judge = member.project, None if "list" in request.GET else request.GET.get("judge", "")
     try:
         loaded = load_study(project, judge)
-        selection = _select(loaded.study, request.GET)
+        only = judges_kept(loaded.study, request.GET)
+        selection = _select(narrowed(loaded.study, only), request.GET)
     except (OptionError, Refusal) as error:
         messages.error(request, str(error))
         return redirect(f"{project.url}report/")
@@ -46,14 +49,16 @@ def cases(request: HttpRequest, member: Member) -> HttpResponse:
     shown = spending.show(member, page, confirmed=request.method == "POST", by_result=True)
     if request.method == "POST":
         return redirect(request.get_full_path())
+    links = Links(project.url, only=request.GET.getlist("only"))
+    versions = [loaded.versions[name] for name in only or loaded.versions]
     context = {
         "selection": selection,
         "total": len(selection.positions),
-        "back": Links(project.url).to_judge(judge) if judge else f"{project.url}report/#side-by-side",
+        "back": links.to_judge(judge) if judge else links.to_side_by_side(),
         "page": page,
         "held": held,
         "blinded": len(shown.blinded),
-        "rows": behind.answers(project, [pk for pk in page if pk in shown.results], loaded.versions.values()),
+        "rows": behind.answers(project, [pk for pk in page if pk in shown.results], versions),
     }
     return render(request, "reports/cases.html", context)
 

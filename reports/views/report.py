@@ -18,6 +18,7 @@ from reports.core.comparison import compare_systems
 from reports.core.report import OptionError, Report
 from reports.core.study import Study
 from reports.loading import load_study
+from reports.narrowing import narrowed
 from reports.render import page
 from reports.render.links import Links
 from reports.render.sections.verdicts import ranked
@@ -61,17 +62,24 @@ class CompareForm(forms.Form):
         return replace(report, comparison=comparison)
 
 
+def judges_kept(study: Study, query: QueryDict) -> list[str]:
+    """The judges that the address limits the report to; empty when it names none of them, or all."""
+    names = [judge.name for judge in study.judges if judge.name in query.getlist("only")]
+    return names if len(names) < len(study.judges) else []
+
+
 @require_safe
 @access.requires(Role.REVIEWER)
 def report(request: HttpRequest, member: Member) -> HttpResponse:
     loaded = load_study(member.project)
     if not len(loaded.study.cases):
         return render(request, "reports/report.html")
+    only = judges_kept(loaded.study, request.GET)
     try:
-        found, about = report_of(loaded)
+        found, about = report_of(loaded, only=only)
     except Refusal as refusal:
         return render(request, "reports/report.html", {"refusal": refusal})
-    form = CompareForm(loaded.study, request.GET)
+    form = CompareForm(narrowed(loaded.study, only), request.GET)
     found = form.add_to(found)
     asked = request.GET.get("judge", "")
     links = Links(
@@ -81,10 +89,11 @@ def report(request: HttpRequest, member: Member) -> HttpResponse:
         judge_pks={name: version.judge_id for name, version in loaded.versions.items()},
         compares=form.possible,
         kept=form.cleaned_data if found.comparison else {},
+        only=only,
     )
     downloads = [(kind.title, links.to_download(name)) for name, kind in formats.FORMATS.items()]
-    context = page.context(found, about, links) | {"form": form, "links": links, "downloads": downloads}
-    return render(request, "reports/report.html", context)
+    context = {"form": form, "links": links, "downloads": downloads, "only": only, "every_judge": list(loaded.versions)}
+    return render(request, "reports/report.html", page.context(found, about, links) | context)
 
 
 @require_safe
@@ -95,12 +104,13 @@ def download(request: HttpRequest, member: Member) -> HttpResponse:
     if name not in formats.FORMATS:
         raise Http404
     loaded, kind = load_study(member.project), formats.FORMATS[name]
+    only = judges_kept(loaded.study, request.GET)
     try:
-        found, about = report_of(loaded)
+        found, about = report_of(loaded, only=only)
     except Refusal as refusal:
         messages.error(request, str(refusal))
         return redirect(f"{member.project.url}report/")
-    found = CompareForm(loaded.study, request.GET).add_to(found)
+    found = CompareForm(narrowed(loaded.study, only), request.GET).add_to(found)
     response = HttpResponse(formats.render(found, name, about), content_type=f"{kind.content_type}; charset=utf-8")
     response["Content-Disposition"] = content_disposition_header(True, f"{member.project.slug}-{kind.file_name}") or ""
     return response

@@ -17,8 +17,6 @@ def test_a_reviewer_goes_from_the_verdict_to_the_cases_of_a_cell(site, page, tmp
     site.run("import", "alerts", written(tmp_path / "labels.csv", scenes.rows([[110, 10], [20, 60]])))
     site.serve()
     page.goto(site.sign_in_link("rita", "alerts", "reviewer"))
-    if not page.get_by_role("button", name="Sign out").count():
-        page.locator("main button").click()
     page.goto(f"{site.url}/p/alerts/report/")
     assert "Gated" in page.locator(".verdicts").inner_text()
     assert faults(page) == []

@@ -55,6 +55,7 @@ def test_the_order_of_rows_changes_nothing_and_the_seed_only_the_draws(tmp_path)
     ("words", "code", "message"),
     [
         (["--judge", "gone\x1b]0;x\x07"], 1, "The judges are “qwen”"),
+        (["--judge", "qwen", "--judge", "gone"], 1, "No judge named “gone”"),
         (["--compare", "a", "b"], 1, "system and task_id"),
         (["--scale", "yes,no"], 1, "pass"),
         (["--seed", "-1"], 2, "--seed"),
@@ -91,6 +92,10 @@ def test_public_data_gives_the_published_figures(shared):
     trec = text("trec-rag-deepseek-qwen", "--ordinal")
     assert "consistent, not right" in trec
     assert "deepseek-v4-pro and qwen-3.6-plus 212 0.74" in trec
+    pair = text("trec-rag-deepseek-qwen", "--ordinal", "--judge", "deepseek-v4-pro", "--judge", "qwen-3.6-plus")
+    assert all(
+        row in pair for row in ("deepseek-v4-pro 212 0.470", "qwen-3.6-plus 537 0.414", "qwen-3.6-plus 212 0.40")
+    )
     assert " 0.492 [" in text("cohen-1960")
     assert " 0.430 [" in text("fleiss-1971")
     alphas = text("krippendorff-2011", "--ordinal")

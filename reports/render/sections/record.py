@@ -4,6 +4,7 @@ from reports.core.report import Counts, Report
 from reports.render import figures
 from reports.render.about import About
 from reports.render.blocks import Cell, Item, Items, Section, number, table
+from reports.render.sections.verdicts import FEW_JUDGES
 
 
 def sampling(report: Report) -> Section | None:
@@ -38,7 +39,13 @@ def section(report: Report, about: About) -> Section:
         ("Seed", str(report.seed)),
         *about.facts,
     ]
-    return Section("Record", [Items([Item(text, name) for name, text in facts], "facts")], "record")
+    items = [Item(text, name) for name, text in facts]
+    endings = tuple(f" of {name}" for name in report.judges)
+    own = [item for item in items if item.title.endswith(endings)]
+    if len(own) <= FEW_JUDGES:
+        return Section("Record", [Items(items, "facts")], "record")
+    shared = Items([item for item in items if item not in own], "facts")
+    return Section("Record", [shared, Section("Each judge’s record", [Items(own, "facts")], kind="fold")], "record")
 
 
 def _cases(counts: Counts) -> str:

@@ -1,8 +1,10 @@
 """The judges on the same cases, and the two ready lists."""
 
-from reports.core.report import ClassGap, Report, SideBySide
+from collections.abc import Iterable
+
+from reports.core.report import ClassGap, JudgeReport, Report, SideBySide
 from reports.render import figures
-from reports.render.blocks import Block, Cell, Item, Items, Section, Text, columns, kappa_cell, number, table
+from reports.render.blocks import Block, Cell, Form, Item, Items, Section, Text, columns, kappa_cell, number, table
 from reports.render.links import Links
 from reports.render.sections.matrices import NARROW, REFERENCES
 from reports.render.sections.verdicts import FEW_JUDGES
@@ -32,11 +34,15 @@ def section(report: Report, links: Links) -> Section | None:
         )
         for (kind, against), size in sizes.items()
     ]
-    blocks: list[Block] = [Items(lists, "lists"), *(_common(common, links) for common in report.side_by_side)]
+    blocks: list[Block] = [Form("judges_form")] if len(links.judge_pks) > 2 else []
+    blocks += [
+        Items(lists, "lists"),
+        *(_common(common, report.judges.values(), links) for common in report.side_by_side),
+    ]
     return Section("Judges side by side", blocks, "side-by-side")
 
 
-def _common(common: SideBySide, links: Links) -> Section:
+def _common(common: SideBySide, judges: Iterable[JudgeReport], links: Links) -> Section:
     ranked = sorted(common.judges.items(), key=lambda item: -item[1].kappa)
     kappas = (
         [Cell(name, href=links.to_judge(name)), number(own.n), kappa_cell(own), Cell(figures.percent(own.accuracy))]
@@ -57,6 +63,9 @@ def _common(common: SideBySide, links: Links) -> Section:
         for gap in gaps
     )
     sentences = []
+    if common.n < min(getattr(judge, common.against).n for judge in judges if judge.name in common.judges) / 2:
+        how = "choose them above" if links else "name them with --judge"
+        sentences.append(f"These judges share few of their cases. To see some of them on more, {how}.")
     if common.widest_gap is not None:
         sentences.append(f"Their recall differs most on “{common.widest_gap}”.")
     if common.most_disputed is not None:

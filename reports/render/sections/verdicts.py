@@ -68,7 +68,7 @@ def verdicts(report: Report, links: Links) -> list[Block]:
         return [Items([Item(text, mark="no verdict", tone="plain", action=action)], "verdicts")]
     if len(judges) <= FEW_JUDGES:
         return [Items([verdict(report, judge, links, alone=len(judges) == 1) for judge in judges], "verdicts")]
-    tally = Counter(judge.verdict for judge in judges)
+    tally: Counter[str] = Counter(judge.verdict for judge in judges)
     parts = [f"{tally['trustworthy'] or 'none'} can be trusted"]
     parts += [f"{tally[verdict]} {words}" for verdict, words in _UNTRUSTED.items() if tally[verdict]]
     sentence = f"Of {len(judges)} judges, {listed(parts)}."

@@ -52,11 +52,17 @@ def test_a_case_shows_the_judges_reason_beside_the_persons_note_as_text():
 
 def test_the_ready_lists():
     project = scenes.project([[2, 2], [0, 2]])
-    build.judge(project, "other", dict(c0="pass", c1="fail", c2="fail", c3="pass", c4="fail", c5="fail"))
+    build.judge(project, "other", {f"c{number}": "pass" if number in (0, 3) else "fail" for number in range(6)})
     client = reviewer(project)
     html = client.get(f"{project.url}report/").text
     disagree, wrong = (client.get(unescape(address)) for address in re.findall(r'href="([^"]*list=[^"]*)"', html))
     assert (names(disagree), names(wrong)) == ({"c1", "c3"}, {"c2"})
+
+    build.judge(project, "third", {"c0": "fail", "c2": "pass"})
+    assert names(client.get(f"{project.url}report/cases/?list=disagree")) == numbered(range(4))
+    html = client.get(f"{project.url}report/?only=qwen&only=other").text
+    chosen = client.get(unescape(re.search(r'href="([^"]*list=disagree[^"]*)"', html)[1]))
+    assert (names(chosen), "third" in chosen.text) == ({"c1", "c3"}, False)
 
 
 def test_pages_hold_every_case_once():

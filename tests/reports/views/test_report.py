@@ -112,6 +112,21 @@ def test_two_systems_are_compared_on_the_page_and_in_its_downloads():
     assert "Select a valid choice" in page(project, a="gone", b="old", scorer="human", success="pass")
 
 
+def test_chosen_judges_stand_side_by_side_on_all_that_they_share():
+    project = scenes.project(TRUSTED)
+    build.judge(project, "half", {f"c{number}": "pass" for number in range(0, 50, 2)})
+    build.judge(project, "few", {f"c{number}": "pass" for number in range(20, 30)})
+    assert "on the 5 cases that every judge labelled" in page(project, only="gone")
+    html = page(project, only=["qwen", "half"])
+    assert "on the 25 cases that every judge labelled" in html
+    assert "2 of the project’s 3 judges" in html
+    assert "of few" not in html
+    download = re.search(r'href="([^"]*format=json[^"]*)"', html)[1]
+    written = build.client(build.member(project, "reviewer")).get(download).json()
+    assert list(written["judges"]) == ["half", "qwen"]
+    assert written["record"][0] == {"name": "Judges shown", "text": "2, chosen from the project’s 3."}
+
+
 def test_without_systems_there_is_no_form():
     assert "Two systems compared" not in page(scenes.project(TRUSTED), a="x")
 
