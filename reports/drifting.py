@@ -6,6 +6,7 @@ import numpy as np
 
 from calibration.models import JudgeLabel, Run, State
 from calibration.providers.faults import Cause
+from labeling import log
 from labeling.models import Project
 from reports.core.probes import codes_of, counted
 from reports.core.study import Judge, Study
@@ -31,7 +32,11 @@ def settle(project: Project | None = None) -> None:
         ended = ended.filter(verdict__report__project=project)
     for recheck in ended.exclude(second__state=State.RUNNING):
         outcome, text = _read(recheck)
-        Recheck.objects.filter(pk=recheck.pk, outcome=Outcome.PENDING).update(outcome=outcome, text=text)
+        if Recheck.objects.filter(pk=recheck.pk, outcome=Outcome.PENDING).update(outcome=outcome, text=text):
+            verdict = recheck.verdict
+            log.record(
+                verdict.report.project, recheck.actor, "rechecked a judge", f"{verdict.version.title}: {outcome.label}"
+            )
 
 
 def _read(recheck: Recheck) -> tuple[Outcome, str]:

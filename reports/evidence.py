@@ -13,7 +13,7 @@ from calibration.models import JudgeLabel, Purpose, Run, Version
 from labeling.models import Project
 from labeling.scale import fold
 from reports.core.cases import NONE
-from reports.core.probes import Evidence, codes_of
+from reports.core.probes import Evidence, codes_of, position
 from reports.core.study import Judge, Study
 
 if TYPE_CHECKING:
@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 _ANSWER = re.compile(r"(model[ _]|final[ _])?(answer|response|output|completion|reply|summary)", re.IGNORECASE)
 _SUFFIXES = (("a", "b"), ("1", "2"))
 _MAX_LISTED = 20_000
+
+# Labels by case, for each version and trial.
+Answers = dict[tuple[int, int], dict[int, str]]
 
 
 class TwoAnswers(NamedTuple):
@@ -50,8 +53,9 @@ def gather(project: Project, pool: "Pool", study: Study, versions: Mapping[str, 
     """Each judge's evidence, in at most three queries."""
     if not versions:
         return {}
-    probing = Q(purpose=Purpose.REPEAT, noise_of=None) | Q(purpose=Purpose.SWAP, choices__isnull=False)
-    runs = list(Run.objects.filter(probing, version__in=versions.values()).select_related("choices").order_by("pk"))
+    repeat = Q(purpose=Purpose.REPEAT, noise_of=None, version__in=versions.values())
+    swap = Q(choices__isnull=False, version__judge__in=[version.judge_id for version in versions.values()])
+    runs = list(Run.objects.filter(repeat | swap).select_related("choices", "version").order_by("pk"))
     answers = _answers(runs, project)
     lengths = _lengths(pool)
     lengths.measure(project, study.reference != NONE)
@@ -62,38 +66,62 @@ def gather(project: Project, pool: "Pool", study: Study, versions: Mapping[str, 
         repeats = [run for run in runs if run.version_id == version.pk and run.purpose == Purpose.REPEAT]
         swaps = [run for run in runs if run.version_id == version.pk and run.purpose == Purpose.SWAP]
         two = setup_of(swaps[0]) if swaps else two_answers(fields, project.labels)
-        repeated = _first_answers(pool, study, judge, [answers[run.pk] for run in repeats], {})
+        repeated = _first_answers(pool, study, judge, [answers[version.pk, run.trial] for run in repeats], {})
         wanted = study.reference != NONE
         if two:
-            back = dict(zip(two.labels, reversed(two.labels), strict=True))
             found[judge.name] = Evidence(
                 f"the lengths of “{two.fields[0]}” and “{two.fields[1]}”",
                 lengths.of(two.fields[:1], wanted),
                 two.labels,
                 lengths.of(two.fields[1:], wanted),
                 repeated,
-                _first_answers(pool, study, judge, [answers[run.pk] for run in swaps], back),
+                _swapped(pool, study, judge, swaps, answers),
             )
         else:
             named = [field for field in fields if _ANSWER.fullmatch(field)][:1]
             measured = f"the length of “{named[0]}”" if named else "the length of all that it reads"
             found[judge.name] = Evidence(measured, lengths.of(named or fields, wanted), repeated=repeated)
+        earlier = [
+            run
+            for run in runs
+            if run.swap and run.version.judge_id == version.judge_id and run.version.number < version.number
+        ]
+        found[judge.name] = found[judge.name]._replace(suspect=_suspect(project, pool, study, earlier, answers))
     return found
+
+
+def _suspect(project: Project, pool: "Pool", study: Study, swaps: Sequence[Run], answers: Answers) -> int:
+    """The number of the latest version that these runs probed, if it showed a position bias; else 0."""
+    for version in sorted({run.version for run in swaps}, key=lambda version: -version.number):
+        own, labels = [run for run in swaps if run.version == version], answers[version.pk, 0]
+        judge = Judge.of("", study.scale, study.cases, pool.ids(list(labels)), list(labels.values()))
+        evidence = Evidence(choices=setup_of(own[0]).labels, swapped=_swapped(pool, study, judge, own, answers))
+        for probe in position(study, judge, evidence, project.policy):
+            return version.number if probe.state == "biased" else 0
+    return 0
+
+
+def _swapped(pool: "Pool", study: Study, judge: Judge, swaps: Sequence[Run], answers: Answers) -> np.ndarray | None:
+    labels = setup_of(swaps[0]).labels if swaps else ()
+    back = dict(zip(labels, reversed(labels), strict=True))
+    return _first_answers(pool, study, judge, [answers[run.version_id, run.trial] for run in swaps], back)
 
 
 def setup_of(swap: Run) -> TwoAnswers:
     return TwoAnswers((swap.swap[0], swap.swap[1]), (swap.choices.first, swap.choices.second))
 
 
-def _answers(runs: Sequence[Run], project: Project) -> dict[int, dict[int, str]]:
-    """Each run's labels, by case."""
-    found: dict[int, dict[int, str]] = {run.pk: {} for run in runs}
+def _answers(runs: Sequence[Run], project: Project) -> Answers:
+    """The runs' labels, and the first labels of the cases that a swap run asked about."""
+    found: Answers = {(run.version_id, run.trial): {} for run in runs}
     if runs:
-        by_trial = {(run.version_id, run.trial): found[run.pk] for run in runs}
-        trials = Q(*(Q(version=version, trial=trial) for version, trial in by_trial), _connector=Q.OR)
-        rows = JudgeLabel.objects.filter(trials, case_id__lte=project.last_case)
+        trials = Q(*(Q(version=version, trial=trial) for version, trial in found), _connector=Q.OR)
+        swapped = {run.version_id for run in runs if run.swap}
+        found |= {(version, 0): {} for version in swapped}
+        first = Q(version__in=swapped, trial=0, case__in=JudgeLabel.objects.filter(trials).values("case"))
+        rows = JudgeLabel.objects.filter(trials | first, case_id__lte=project.last_case)
         for version, trial, case, value in rows.values_list("version", "trial", "case", "value"):
-            by_trial[version, trial][case] = value
+            found[version, trial][case] = value
     return found
 
 

@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.conf import settings
 from django.db.models import Max
@@ -14,17 +14,22 @@ from labeling import locking, log
 from labeling.models import Member, Project, Rubric
 from labeling.refusal import Refusal
 from reports import drifting, record
-from reports.core import frozen, seal
+from reports.core import frozen, seal, verification
 from reports.core.comparison import RESERVED
 from reports.core.frozen import Document, Options
 from reports.core.report import OptionError
 from reports.core.rows import StudyError
 from reports.core.verdict import assess_judges
 from reports.loading import Loaded, load_study
-from reports.models import FrozenFile, FrozenReport, FrozenVerdict, Signature
-from reports.staleness import Ledger
+from reports.models import FrozenFile, FrozenReport, FrozenVerdict, SamplingPlan, Signature
+from reports.staleness import Ledger, Stale
 
 MAX_NOTE_LENGTH = 2000
+
+
+class Claim(NamedTuple):
+    verdict: FrozenVerdict
+    stale: Stale | None
 
 
 def key() -> seal.Key:
@@ -54,6 +59,7 @@ def freeze(project: Project, actor: str, options: Options | None = None) -> Froz
         "frozen_by": actor,
         "rubric": _rubric(rubric),
         "fields": project.fields,
+        "sampling": _sampling(project),
         "record": [{"name": name, "text": text} for name, text in record.facts(loaded, sign_off=False)],
     }
     try:
@@ -71,9 +77,11 @@ def freeze(project: Project, actor: str, options: Options | None = None) -> Froz
     content["case_hashes"] = {name: seal.digest(json.loads(body)) for name, body in bodies}
     document = frozen.sealed(content, key())
     text = json.dumps(document)
+    # What is frozen must verify, and a sampling plan may have been replaced since the labels were read.
+    replanned = any(verification.sampling(document["sampling"], loaded.study))
 
     with locking.turn(project) as current:
-        if (current.stamp, current.rubric, _next_number(project)) != (project.stamp, rubric, number):
+        if replanned or (current.stamp, current.rubric, _next_number(project)) != (project.stamp, rubric, number):
             raise Refusal("The project changed while the report was being frozen. Freeze it again.")
         report = FrozenReport.objects.create(
             project=project, number=number, digest=document["digest"], rubric=rubric.number, author=actor, created=now
@@ -87,18 +95,24 @@ def freeze(project: Project, actor: str, options: Options | None = None) -> Froz
     return report
 
 
-def obstacle(report: FrozenReport) -> str:
-    """A sentence on why this report can no longer be signed; empty if it can."""
+def claims(report: FrozenReport) -> list[Claim]:
+    """Its verdicts of trustworthy, as they stand today."""
     drifting.settle(report.project)
     ledger = Ledger(report.project)
-    claims = [each for each in ledger.verdicts if each.report_id == report.pk and each.verdict == "trustworthy"]
-    for claim in claims:
-        if stale := ledger.of_verdict(claim):
-            return f"Its verdict on {claim.version.judge.name} is stale: {stale.why}. {stale.way_out}"
-    if not claims:
+    own = [each for each in ledger.verdicts if each.report_id == report.pk and each.verdict == "trustworthy"]
+    return [Claim(each, ledger.of_verdict(each)) for each in own]
+
+
+def obstacle(report: FrozenReport) -> str:
+    """A sentence on why this report can no longer be signed; empty if it can."""
+    made = claims(report)
+    for verdict, stale in made:
+        if stale:
+            return f"Its verdict on {verdict.version.judge.name} is stale: {stale.why}. {stale.way_out}"
+    if not made:
         return ""
     # Else one could freeze often and sign whichever snapshot passed.
-    loaded = load_study(report.project, versions=[claim.version for claim in claims])
+    loaded = load_study(report.project, versions=[verdict.version for verdict, _ in made])
     project = loaded.project
     for name, today in assess_judges(loaded.study, project.policy, project.seed).items():
         if reasons := [reason for reason in today.reasons if reason.code != frozen.STALE]:
@@ -143,6 +157,15 @@ def _next_number(project: Project) -> int:
 def _rubric(rubric: Rubric) -> Document:
     fields = {name: getattr(rubric, name) for name in ("number", "text", "definitions", "author")}
     return fields | {"created": rubric.created.isoformat()}
+
+
+def _sampling(project: Project) -> Document | None:
+    """Each case's stratum is in the study."""
+    plan = SamplingPlan.objects.filter(project=project).first()
+    if plan is None:
+        return None
+    fields = {name: getattr(plan, name) for name in ("active", "judges", "shares", "actor")}
+    return fields | {"made": plan.made.isoformat(), "sizes": {name: len(cases) for name, cases in plan.strata.items()}}
 
 
 def _judge(loaded: Loaded, name: str, valid_until: datetime) -> Document:

@@ -1,6 +1,6 @@
 """Making and trying a better version of a judge, and probing one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -93,7 +93,7 @@ def probe(version: Version, actor: str, two: TwoAnswers | None = None) -> Run:
         purpose = Purpose.SWAP if two else Purpose.REPEAT
         if version.runs.filter(purpose=purpose, state=State.RUNNING).exists():
             raise Refusal("That probe is under way. Wait for it to end.")
-        if two and swap_setup(version) not in (None, two):
+        if two and swap_setup([version]) not in (None, two):
             raise Refusal("This version was probed with other fields or labels. Make a new version to change them.")
         started = runs.start(version, actor, purpose=purpose, cases=pks, swap=two.fields if two else ())
         if two:
@@ -101,9 +101,10 @@ def probe(version: Version, actor: str, two: TwoAnswers | None = None) -> Run:
     return started
 
 
-def swap_setup(version: Version) -> TwoAnswers | None:
-    first = version.runs.filter(choices__isnull=False).order_by("pk").first()
-    return setup_of(first) if first else None
+def swap_setup(among: Iterable[Version]) -> TwoAnswers | None:
+    """How the latest swap probe of these versions was set up."""
+    last = Run.objects.filter(version__in=among, choices__isnull=False).order_by("pk").last()
+    return setup_of(last) if last else None
 
 
 def _examples(member: Member, keys: Sequence[int]) -> list[list[str]]:

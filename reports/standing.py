@@ -43,6 +43,7 @@ def qualify(
         spent = tuned.spent if judge.spent is None else tuned.spent | judge.spent
         judge = replace(judge, spent=spent if spent.any() else None, tried=sum(each.tried for each in tuned.tried))
         probed = probes.probe(study, judge, gathered[judge.name], policy)
-        judges.append(replace(judge, findings=probes.findings(probed, policy) + ((stale.finding,) if stale else ())))
+        found = probes.findings(study, judge, gathered[judge.name], probed, policy)
+        judges.append(replace(judge, findings=found + ((stale.finding,) if stale else ())))
         standings[judge.name] = Standing(tuned, gathered[judge.name], probed, stale)
     return replace(study, judges=tuple(judges)), standings

@@ -30,7 +30,9 @@ def tunings(project: Project, cases: Cases, versions: Sequence[Version]) -> dict
     """For each version, by its primary key, in a number of queries that does not grow."""
     if not versions:
         return {}
-    everyone = list(Version.objects.filter(judge__project=project).select_related("judge", "rubric").order_by("pk"))
+    everyone = list(
+        Version.objects.filter(judge__project=project).select_related("judge__project", "rubric").order_by("pk")
+    )
     asked = [version for version in everyone if version in versions]
     written = {version.pk: _written(version, everyone) for version in asked}
     rivals = {version.pk: _rivals(version, everyone) for version in asked}
@@ -48,7 +50,7 @@ def tunings(project: Project, cases: Cases, versions: Sequence[Version]) -> dict
 
 
 def _wording(version: Version) -> tuple[object, ...]:
-    return version.prompt, version.examples, version.rubric_id
+    return version.prompt, version.examples
 
 
 def _written(version: Version, everyone: Sequence[Version]) -> datetime:
@@ -59,9 +61,10 @@ def _written(version: Version, everyone: Sequence[Version]) -> datetime:
     """
     if version.provider == IMPORTED:
         return version.created
-    if not version.edited:
-        return version.rubric.created if version.rubric else version.judge.project.created
-    return min(other.created for other in everyone if other.edited and _wording(other) == _wording(version))
+    if not version.prompt:
+        return version.judge.project.created
+    alike = (other for other in everyone if _wording(other) == _wording(version))
+    return min(other.created if other.edited or not other.rubric else other.rubric.created for other in alike)
 
 
 def _examples(version: Version, everyone: Sequence[Version]) -> set[str]:
@@ -99,7 +102,7 @@ def _rivals(version: Version, everyone: Sequence[Version]) -> list[Version]:
 def _reworded(version: Version, everyone: Sequence[Version]) -> bool:
     """Whether its model was asked before under another rubric: editing the rubric edits the default prompt."""
     earlier = (other for other in everyone if other.pk < version.pk and other.model == version.model)
-    return any(other.rubric_id != version.rubric_id for other in earlier)
+    return any(other.rubric_id != version.rubric_id and other.prompt != version.prompt for other in earlier)
 
 
 def _request(version: Version) -> tuple[object, ...]:

@@ -26,7 +26,7 @@ def verify(file: Path, key: str, digest: str, cases: tuple[Path, ...], list_all:
         document = verification.parse(file.read_bytes())
     except (verification.NotFrozenError, OSError) as error:
         raise click.ClickException(printable(f"{file.name}: {error}")) from None
-    contents = {case.id: case.content for case in read_files(cases, Options()).cases} if cases else None
+    contents = {case.id: case.content for case in read_files(map(str, cases), Options()).cases} if cases else None
     steps = verification.verify(document, key=key.strip(), digest=digest.strip(), contents=contents)
     for step in steps:
         _say(f"{'FAILED' if step.mismatches else 'ok':6}  {step.title}")

@@ -9,6 +9,7 @@ import numpy as np
 from labeling.policy import Policy
 from reports.core.cases import NONE
 from reports.core.design import case_weights
+from reports.core.report import plain
 from reports.core.study import Finding, Judge, Study
 from reports.stats import contrasts
 from reports.stats.contrasts import Estimate
@@ -27,10 +28,12 @@ class Evidence(NamedTuple):
     # The judge's codes when asked again, and when asked with the answers swapped, read back to the original order.
     repeated: np.ndarray | None = None
     swapped: np.ndarray | None = None
+    # The number of an earlier version that showed a position bias, if no version since has been probed; else 0.
+    suspect: int = 0
 
     def to_dict(self, study: Study, judge: Judge) -> dict[str, Any]:
         ids, names = study.cases.ids, (*judge.label_names(study.scale), OTHER)
-        found: dict[str, Any] = {"measured": self.measured, "choices": self.choices and list(self.choices)}
+        found: dict[str, Any] = {"measured": self.measured, "choices": plain(self.choices), "suspect": self.suspect}
         for field in (*_LENGTHS, *_LABELS):
             if (values := getattr(self, field)) is not None:
                 known = np.flatnonzero(values != NONE).tolist()
@@ -46,11 +49,14 @@ class Evidence(NamedTuple):
             arrays[field][study.cases.positions(list(data[field]))] = (
                 codes_of(study, judge, values) if field in _LABELS else values
             )
-        return cls(data["measured"], choices=data["choices"] and tuple(data["choices"]), **arrays)  # type: ignore[arg-type]
+        return cls(
+            data["measured"], choices=data["choices"] and tuple(data["choices"]), suspect=data["suspect"], **arrays
+        )
 
 
 # Any label that the judge did not give in its first run.
 OTHER = "(another invented label)"
+_PROBED_SHARE = 0.9
 _LENGTHS = ("lengths", "second_lengths")
 _LABELS = ("repeated", "swapped")
 
@@ -85,12 +91,14 @@ def probe(study: Study, judge: Judge, evidence: Evidence, policy: Policy) -> tup
     return (
         *_stability(study, judge, evidence),
         *length(study, judge, evidence, policy),
-        *_position(study, judge, evidence, policy),
+        *position(study, judge, evidence, policy),
     )
 
 
-def findings(probes: Sequence[Probe], policy: Policy) -> tuple[Finding, ...]:
-    """One reason to recalibrate for each kind of bias that was shown."""
+def findings(
+    study: Study, judge: Judge, evidence: Evidence, probes: Sequence[Probe], policy: Policy
+) -> tuple[Finding, ...]:
+    """One reason to recalibrate for each kind of bias that was shown, and one to wait for a probe that is owed."""
     found = []
     for kind in ("length", "position"):
         if shown := [probe for probe in probes if probe.kind == kind and probe.state == "biased"]:
@@ -98,6 +106,13 @@ def findings(probes: Sequence[Probe], policy: Policy) -> tuple[Finding, ...]:
             advice = "Tell the judge that length does not matter" if kind == "length" else "Have it weigh both answers"
             limit = f"That is beyond the tolerance of {100 * policy.max_bias:g} points. {advice}, or try another model."
             found.append(Finding(f"{kind}_bias", f"{worst.text} {limit}", "recalibrate"))
+    probed = next((probe.n for probe in probes if probe.kind == "position"), 0)
+    # Else any edit at all would clear a position bias, since a new version starts with no probes.
+    if evidence.suspect and probed < _PROBED_SHARE * np.count_nonzero(counted(study, judge)):
+        text = (
+            f"Version {evidence.suspect} was swayed by the order of the answers. Run the order probe on this one too."
+        )
+        found.append(Finding("position_unprobed", text, "gated"))
     return tuple(found)
 
 
@@ -160,7 +175,7 @@ def _longer_answer(study: Study, judge: Judge, evidence: Evidence, policy: Polic
     return [_bias("length", "Chooses the longer answer: the judge less people", text, found, policy)]
 
 
-def _position(study: Study, judge: Judge, evidence: Evidence, policy: Policy) -> list[Probe]:
+def position(study: Study, judge: Judge, evidence: Evidence, policy: Policy) -> list[Probe]:
     if evidence.swapped is None or not evidence.choices:
         return []
     at = np.flatnonzero((evidence.swapped != NONE) & (judge.labels != NONE))

@@ -125,16 +125,31 @@ def _figures(document: Document) -> Iterator[str]:
     )
     if odd := document["case_hashes"].keys() ^ set(study.cases.ids):
         yield f"case_hashes: it and the study differ in {len(odd):,} case(s), such as {_brief(min(odd))}."
+    yield from sampling(document["sampling"], study)
     for judge in study.judges:
         yield from _judge(document, study, policy, judge)
 
 
+def sampling(plan: Document | None, study: Study) -> Iterator[str]:
+    """The strata's sizes and weights are figures of the report. Here the plan must be the one behind them."""
+    strata = study.cases.stratum
+    sizes = np.bincount(strata.codes + 1, minlength=len(strata.names) + 1)[1:].tolist()
+    yield from differences(plan["sizes"] if plan else {}, dict(zip(strata.names, sizes, strict=True)), "sampling.sizes")
+    if plan and plan["shares"]:
+        yield from differences(sum(plan["shares"].values()), 1, "sampling.shares, summed")
+        if strange := plan["shares"].keys() - set(strata.names):
+            yield f"sampling.shares: no case is in the stratum {_brief(min(strange))}."
+
+
 def _judge(document: Document, study: Study, policy: Policy, judge: Judge) -> Iterator[str]:
     stated, where = document["judges"][judge.name], f"judges.{judge.name}"
-    found = probes.probe(study, judge, probes.Evidence.from_dict(stated["evidence"], study, judge), policy)
+    evidence = probes.Evidence.from_dict(stated["evidence"], study, judge)
+    found = probes.probe(study, judge, evidence, policy)
     yield from differences(stated["probes"], plain(found), f"{where}.probes")
     merged = [finding for finding in judge.findings if finding.code != frozen.STALE]
-    yield from differences(plain(merged), plain(probes.findings(found, policy)), f"{where}.findings")
+    yield from differences(
+        plain(merged), plain(probes.findings(study, judge, evidence, found, policy)), f"{where}.findings"
+    )
 
     version = stated["version"]
     yield from differences([version["model"], version["number"]], [judge.model, judge.version], f"{where}.version")

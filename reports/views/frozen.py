@@ -14,13 +14,12 @@ from labeling import access, blindness
 from labeling.models import Member, Role
 from labeling.refusal import Refusal
 from labeling.views.forms import refusal_shown
-from reports import drifting, freezing
+from reports import freezing
 from reports.core import frozen, verification
 from reports.core.report import Report
 from reports.models import FrozenFile, FrozenReport
 from reports.render import About, page
 from reports.render import render as write
-from reports.staleness import Ledger
 
 
 class Thawed(NamedTuple):
@@ -36,10 +35,8 @@ def report(request: HttpRequest, member: Member, number: int) -> HttpResponse:
     stored = _stored(member, number)
     thawed, signatures = _thaw(stored.pk, stored.digest), list(stored.signatures.order_by("pk"))
     signed = any(each.signer == member.name for each in signatures)
-    drifting.settle(member.project)
-    ledger = Ledger(member.project)
-    claims = [each for each in ledger.verdicts if each.report_id == stored.pk and each.verdict == "trustworthy"]
-    context = page.context(thawed.report, _about(stored, thawed)) | {
+    claims = freezing.claims(stored)
+    context = page.context(thawed.report, _about(stored, thawed, claims)) | {
         "stored": stored,
         "outline": thawed.outline,
         "prompts": list(thawed.outline["judges"].items()),
@@ -47,7 +44,7 @@ def report(request: HttpRequest, member: Member, number: int) -> HttpResponse:
         "signatures": [(frozen.signed_by(each.entry), each.entry) for each in signatures],
         "signed": signed,
         "obstacle": "" if signed else freezing.obstacle(stored),
-        "claims": [(each, ledger.of_verdict(each)) for each in claims],
+        "claims": claims,
         "own_prompts": frozen.prompts_by(thawed.outline, member.name),
         "at_stake": _at_stake(member),
         "file_name": _file_name(stored, "json"),
@@ -86,7 +83,11 @@ def printable(request: HttpRequest, member: Member, number: int) -> HttpResponse
     thawed = _thaw(stored.pk, stored.digest)
     if not thawed.faithful:
         return redirect(stored.url)
-    return _attachment(write(thawed.report, "html", _about(stored, thawed)), "text/html", _file_name(stored, "html"))
+    return _attachment(
+        write(thawed.report, "html", _about(stored, thawed, freezing.claims(stored))),
+        "text/html",
+        _file_name(stored, "html"),
+    )
 
 
 def _stored(member: Member, number: int) -> FrozenReport:
@@ -108,17 +109,22 @@ def _thaw(pk: int, digest: str) -> Thawed:
     return Thawed(report, outline, faithful)
 
 
-def _about(stored: FrozenReport, thawed: Thawed) -> About:
+def _about(stored: FrozenReport, thawed: Thawed, claims: list[freezing.Claim]) -> About:
     outline = thawed.outline
     facts = [("Frozen", f"Report {stored.number}, by {stored.author} on {stored.created:%Y-%m-%d %H:%M} UTC.")]
     for entry in stored.signatures.order_by("pk").values_list("entry", flat=True):
         facts.append(("Signed by", f"{frozen.signed_by(entry)} {entry['note']}".strip()))
-    for name, judge in outline["judges"].items():
-        if thawed.report.judges[name].verdict == "trustworthy":
-            facts.append((f"Term of {name}", f"Until {judge['valid_until'][:10]}, unless it goes stale sooner."))
+    for verdict, stale in claims:
+        term = (
+            f"Stale: {stale.why}. {stale.way_out}"
+            if stale
+            else f"Until {verdict.valid_until:%Y-%m-%d}, unless it goes stale sooner."
+        )
+        facts.append((f"Term of {verdict.version.judge.name}", term))
     facts += [(each["name"], each["text"]) for each in outline["record"]]
     facts += [("Digest", stored.digest), ("Frozen with", frozen.versions_in_words(outline["software"]))]
-    return About(f"{outline['project']}, frozen report {stored.number}", facts)
+    lapsed = " (now stale)" if any(stale for _, stale in claims) else ""
+    return About(f"{outline['project']}, frozen report {stored.number}{lapsed}", facts)
 
 
 def _file_name(stored: FrozenReport, extension: str) -> str:

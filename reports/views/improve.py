@@ -29,7 +29,7 @@ from reports.stats.change import Change
 
 MOST_VERSIONS = 8
 MOST_CONFUSIONS = 5
-MOST_CASES = 8
+MOST_CASES = 6
 # A longer case is read on its own page.
 _INLINE_LENGTH = 6000
 

@@ -27,7 +27,7 @@ class SwapForm(forms.Form):
 
     def __init__(self, version: Version, data: Any) -> None:
         labels = version.judge.project.labels
-        guess = improving.swap_setup(version) or two_answers(version.fields, labels)
+        guess = improving.swap_setup(version.judge.versions.all()) or two_answers(version.fields, labels)
         first, second = zip(*guess, strict=True) if guess else ((), ())
         super().__init__(data, initial=dict(zip(self.base_fields, (*first, *second), strict=False)))
         self.guessed = guess is not None
@@ -57,13 +57,15 @@ def probes(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse:
             improving.probe(version, member.name, form.two() if form.is_bound else None)
         return redirect(request.path)
 
-    found = load_study(member.project, versions=[version]).standings[judge.name].probes
+    loaded = load_study(member.project, versions=[version])
+    found, findings = loaded.standings[judge.name].probes, loaded.study.judges[0].findings
     last_runs = {run.purpose: run for run in version.runs.filter(noise_of=None).order_by("pk")}
     context = {
         "judge": judge,
         "version": version,
         "form": form,
         "probes": {kind: [each for each in found if each.kind == kind] for kind in ("length", "stability", "position")},
+        "owed": next((each.text for each in findings if each.code == "position_unprobed"), ""),
         "repeat_run": last_runs.get(Purpose.REPEAT),
         "swap_run": last_runs.get(Purpose.SWAP),
         "obstacle": runs.obstacle(version, Purpose.REPEAT),

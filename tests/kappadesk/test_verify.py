@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from kappadesk.cli import main
-from reports import freezing
+from reports import freezing, guidance
 from reports.core import frozen, seal, verification
 from tests import build
 from tests.reports import scene
@@ -164,3 +164,21 @@ def test_any_edit_anywhere_fails_without_a_crash(document, data, value):
     edited = copy.deepcopy(document)
     put(edited, data.draw(st.sampled_from(list(places(document)))), value)
     assert edited == document or any(step.mismatches for step in verification.verify(edited))
+
+
+def test_a_sampling_plan_is_frozen_and_checked(db, verify):
+    project = scene.project(400, labelled=0)
+    build.judge(project, "judge", {f"c{n:04}": "fail" if n < 40 else "pass" for n in range(400)})
+    guidance.turn_on(project, "admin")
+    scene.label(project, range(10, 110), lambda n: "fail" if n < 43 else "pass")
+    document = scene.document(freezing.freeze(project, "admin"))
+    assert sorted(document["sampling"]["sizes"].values()) == [40, 360]
+    assert document["report"]["judges"]["judge"]["human"]["weighted"]
+    assert verify(document)[0] == 0
+
+    strata = document["study"]["cases"]["stratum"]
+    strata[-1] = strata[0]
+    code, said = verify(resealed(document), "--all")
+    assert code == 1
+    assert "sampling.sizes" in said
+    assert "report.strata[0].weight" in said

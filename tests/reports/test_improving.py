@@ -143,3 +143,21 @@ def test_swapping_the_answers_shows_a_judge_that_favours_the_first(model, lazy, 
     scene.finish_runs()
     assert scene.codes(project) == expected, "a probe cannot be rolled again"
     assert not any(step.mismatches for step in verification.verify(scene.document(freezing.freeze(project, "admin"))))
+
+    client.post(f"{judge.url}improve/", {"prompt": "Weigh both.", "base": 1})
+    scene.finish_runs()
+    assert scene.codes(project) == (["position_unprobed"] if expected else []), "an edit alone clears no bias"
+    assert not any(step.mismatches for step in verification.verify(scene.document(freezing.freeze(project, "admin"))))
+    client.post(address, guessed | {"swap": ""})
+    scene.finish_runs()
+    assert scene.codes(project) == []
+
+
+def test_two_answers_are_probed_for_a_liking_for_the_longer():
+    project = build.project(scale=("response_1", "response_2"))
+    answers = [{"answer_1": "long " * 9, "answer_2": "short"}, {"answer_1": "short", "answer_2": "long " * 9}]
+    build.add_cases(project, [{"name": f"c{n:04}"} | answers[n % 2] for n in range(200)])
+    scene.label(project, range(200), lambda n: project.labels[n // 2 % 2])
+    build.judge(project, "judge", {f"c{n:04}": project.labels[n % 2] for n in range(200)})
+    assert "chooses the longer answer 50.0 points more often" in scene.record(project)["Probes of judge"]
+    assert "length_bias" in scene.codes(project)
