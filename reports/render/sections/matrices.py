@@ -54,7 +54,7 @@ def matrix(agreement: Agreement, against: str, link: CellLink) -> list[Block]:
         for error in errors
     )
     largest = table((_ROWS[against], "Judge", "#Cases", "#Share of the class"), rows, "The largest confusions.")
-    whole = Section(f"The whole matrix, {len(drawn.rows)} classes", [drawn], kind="fold")
+    whole = Section(f"The whole matrix, {len(drawn.rows)} labels", [drawn], kind="fold")
     return [largest, whole] if errors else [whole]
 
 

@@ -63,7 +63,8 @@ def _common(common: SideBySide, judges: Iterable[JudgeReport], links: Links) -> 
         for gap in gaps
     )
     sentences = []
-    if common.n < min(getattr(judge, common.against).n for judge in judges if judge.name in common.judges) / 2:
+    sizes = [getattr(judge, common.against).n for judge in judges if judge.name in common.judges]
+    if common.n < min(sizes) / 2:
         how = "choose them above" if links else "name them with --judge"
         sentences.append(f"These judges share few of their cases. To see some of them on more, {how}.")
     if common.widest_gap is not None:
@@ -75,7 +76,8 @@ def _common(common: SideBySide, judges: Iterable[JudgeReport], links: Links) -> 
         table((*titles, "#Gap, points", "#Judges differ"), recalls, "Recall of each class.", "classes"),
     ]
     title = f"Against {REFERENCES[common.against]}, on the {figures.count(common.n, 'case')} that every judge labelled"
-    laid_out = [columns(*tables)] if few else tables
+    # Where all the judges labelled the same cases, a long list of their κs would only repeat the plot.
+    laid_out = [columns(*tables)] if few else tables[1:] if max(sizes) == common.n else tables
     return Section(title, [Text(" ".join(sentences)), *laid_out] if sentences else laid_out)
 
 
