@@ -28,7 +28,9 @@ class Role(NamedTuple):
         return f"{self.name}:{self.owner}" if self.owner and self.name != "content" else self.name
 
 
-_REASON = "(?:reason|reasons|reasoning|rationale|explanation|justification|critique|comment|comments|note|notes)"
+_REASON = (
+    "(?:reason|reasons|reasoning|rationale|explanation|justification|critique|comment|comments|note|notes|remarks?)"
+)
 _LABEL = "(?:label|verdict|grade|rating|score|decision)"
 # Matched whole against a header's words, which are joined by underscores; the first match decides.
 _NAMES = [

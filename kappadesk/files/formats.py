@@ -1,5 +1,6 @@
 """Recognises a source by what it holds, not by its name, and brings it to tables."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,9 @@ from kappadesk.files.tools import amlsim, langfuse
 
 _ZIP, _OLD_OFFICE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _UNREAD = {b"%PDF": "a PDF", b"\x1f\x8b": "packed with gzip", b"PAR1": "a Parquet file", b"\x89PNG": "an image"}
+_JSON = re.compile(r'\{|\[\s*(?:[{\["\]]|$)|//.*\s+[{\[]')
+# Text that was copied from a chat comes inside a Markdown fence.
+_FENCE = re.compile(r"\A```\w*")
 _REMEDY = "Give CSV, TSV, XLSX, JSON or JSONL files."
 
 
@@ -43,14 +47,16 @@ def _from_bytes(file: str, data: bytes, options: Options, notes: list[str], logs
             raise FileError(f"It is {what}. {_REMEDY}", file)
     stream = text_stream(file, data, options.encoding, notes)
     try:
-        start = stream.read(4096).lstrip()
+        start = _FENCE.sub("", stream.read(4096)).lstrip()
         stream.seek(0)
-        if not (start[:1] == "{" or (start[:1] == "[" and start[1:].lstrip()[:1] in '{["]')):
+        if not _JSON.match(start):
             return [grids.from_delimited(file, stream, options, notes)]
         text = stream.read()
     except UnicodeError:
         raise FileError("It mixes encodings or is cut short. Save it as UTF-8.", file) from None
     del data, stream
+    if _FENCE.match(text):
+        text = _FENCE.sub("", text).rstrip().removesuffix("```")
     parsed = list(documents.parse(file, text, notes))
     return _from_json(file, [value for _, value in parsed], [line for line, _ in parsed], options, notes, logs)
 

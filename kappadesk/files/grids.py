@@ -3,16 +3,20 @@
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from kappadesk.files import cells, columns, limits
 from kappadesk.files.errors import FileError, count, quote
 from kappadesk.files.options import Options
 from kappadesk.files.table import Table, check_size
+from labeling.scale import fold
 
 DELIMITERS = ",;\t|"
 HEAD_ROWS = 30
 CHUNK_ROWS = 5_000
+_NUL = "It holds a NUL character, so it is damaged or is not text. Save it as CSV UTF-8."
+_TOTALS = ("total", "totals", "grand total", "sum", "average", "mean", "合计", "总计")
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
 
@@ -66,18 +70,29 @@ def from_rows(file: str, rows: Iterable[Sequence[str]], options: Options, notes:
         numbers += places
         for column, values in zip(found, zip(*chunk, strict=True), strict=False):
             column += values
+    if numbers and _is_total([column[-1] for column in found]):
+        notes.append(f"{file}: the totals in row {numbers.pop()} skipped.")
+        for column in found:
+            column.pop()
     used = [index for index, name in enumerate(header) if name.strip() or any(found[index])]
     return _unguarded(Table(file, [header[i] for i in used], [found[i] for i in used], numbers, textual=True))
 
 
+def _is_total(row: list[str]) -> bool:
+    first, *rest = [fold(cell[:100]).rstrip(":") for cell in row if cell.strip()]
+    return first in _TOTALS and bool(rest) and all(re.fullmatch(r"[-\d.,% ]+", cell) for cell in rest)
+
+
 def _unguarded(table: Table) -> Table:
+    if any("\0" in name for name in table.header):
+        raise FileError(_NUL, table.file, "header")
     table.header = [cells.unguard(name) for name in table.header]
     for index, column in enumerate(table.columns):
         for start in range(0, len(column), CHUNK_ROWS):
             joined = "\n" + "\n".join(column[start : start + CHUNK_ROWS])
             if "\0" in joined:
                 row = next(row for row, cell in enumerate(column) if "\0" in cell)
-                raise table.error(row, "It holds a NUL character, so it is damaged or is not text.")
+                raise table.error(row, _NUL)
             if "\n'" in joined and column is table.columns[index]:
                 table.columns[index] = list(map(cells.unguard, column))
     return table
@@ -94,7 +109,11 @@ def _tidy(file: str, header: list[str], rows: Iterable[tuple[int, Sequence[str]]
                 file,
                 f"row {number}",
             )
-        if any(map(str.strip, row)) and (fitted := [*row[:width], *[""] * (width - len(row))]) != header:
+        if (
+            list(row) != ["```"]
+            and any(map(str.strip, row))
+            and (fitted := [*row[:width], *[""] * (width - len(row))]) != header
+        ):
             yield number, fitted
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -29,6 +30,15 @@ class Answers:
     reasons: Sequence[str] | None = None
     # LabelRow's later fields, where the table has them.
     flags: dict[str, Sequence[Any]] = field(default_factory=dict)
+
+
+def _in_one_spelling(names: Sequence[str]) -> list[str]:
+    uses = Counter(names)
+    commonest: dict[str, str] = {}
+    spelt = {
+        name: commonest.setdefault(fold(name), name) for name in sorted(uses, key=lambda n: (-uses[n], n.swapcase()))
+    }
+    return list(map(spelt.__getitem__, names))
 
 
 def _weight(cell: str) -> float:
@@ -71,6 +81,8 @@ class Layout:
         self.attributes: dict[str, Sequence[Any]] = {
             name: self._names(name) for name in ATTRIBUTES if self.find(name) is not None
         }
+        if typologies := self.attributes.get("typology"):
+            self.attributes["typology"] = _in_one_spelling(typologies)
         if self.find("weight") is not None:
             self.attributes["weight"] = self._parsed("weight", _weight, "a number above 0, or empty")
         self.ids = self._ids()

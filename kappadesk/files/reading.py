@@ -46,6 +46,8 @@ def interpret(tables: list[Table], options: Options, notes: list[str]) -> Batch:
     layouts = [Layout(table, options, notes) for table in tables if len(table)]
     counts = scales.count_spellings(layouts)
     scale = scales.settle(layouts, counts, options)
+    if not options.scale:
+        notes += scales.doubts(scale)
     for layout in layouts:
         case_rows.withhold_answers(layout, scale, notes)
     case_rows.check_ids_meet(layouts, notes)

@@ -2,14 +2,20 @@
 
 import json
 import math
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from kappadesk.files import cells
 from kappadesk.files.errors import FileError, listing, quote
 from kappadesk.files.layout import Layout
 from kappadesk.files.options import Options
 from labeling.scale import MAX_LABEL_LENGTH, MAX_LABELS, UNKNOWN, Scale, ScaleError, fold
+
+_EXPONENT = re.compile(r"-?\d(\.\d+)?[eE][+-]0\d")
+_SHEET_ERROR = re.compile(r"#(N/A|DIV/0!|REF!|VALUE!|NAME\?|NUM!|NULL!)")
+_PUNCTUATION = " .,;:!?*_'\"`。"
 
 
 def count_spellings(layouts: Iterable[Layout]) -> Counter[tuple[str, str]]:
@@ -53,6 +59,24 @@ def _number(text: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def _plain(spelling: str) -> str:
+    """numpy writes the label 3 as 3.000000000000000000e+00."""
+    return cells.text(float(spelling)) if _EXPONENT.fullmatch(spelling) else spelling
+
+
+def doubts(scale: Scale) -> list[str]:
+    """Notes on labels that came from the files, and look more like slips than classes."""
+    bare = Counter(fold(label).strip(_PUNCTUATION) for label in scale.labels)
+    odd = [
+        label
+        for label in scale.labels
+        if _SHEET_ERROR.fullmatch(label)
+        or (bare[fold(label).strip(_PUNCTUATION)] > 1 and label != label.strip(_PUNCTUATION))
+    ]
+    advice = "If that is a slip, map it to a label or to nothing (--map SPELLING=LABEL)."
+    return [f"Counted as a label of its own: {listing(odd)}. {advice}"] if odd else []
+
+
 def is_numeric(scale: Scale) -> bool:
     return all(_number(label) is not None for label in scale.labels)
 
@@ -71,7 +95,7 @@ def settle(layouts: list[Layout], counts: Counter[tuple[str, str]], options: Opt
     references = {pair: number for pair, number in counts.items() if pair[0] != "judge"}
     forms: Counter[str] = Counter()
     for (_, spelling), number in (references or counts).items():
-        form = " ".join(mapped.get(fold(spelling), spelling).split())
+        form = " ".join(mapped.get(fold(spelling), _plain(spelling)).split())
         if form and Scale(()).match(form) != UNKNOWN and len(form) <= MAX_LABEL_LENGTH:
             forms[fold(form) if _number(fold(form)) is not None else form] += number
     for word, meanings in synonyms(layouts).items():
@@ -104,7 +128,10 @@ def translate(
         mapped[fold(stray)] = scale.match(label) if label.strip() else ""
         if mapped[fold(stray)] is None and options.scale:
             raise FileError(f"{quote(stray)} is mapped to {quote(label)}, which is not on the scale.")
-    labels = {spelling: mapped.get(fold(spelling), scale.match(spelling)) for _, spelling in counts}
+    labels = {
+        spelling: mapped.get(fold(spelling), scale.match(spelling) or scale.match(_plain(spelling)))
+        for _, spelling in counts
+    }
     for word, meanings in synonyms(layouts).items():
         if labels.get(word, "") is None and (meant := next(filter(None, map(scale.match, meanings)), None)):
             labels[word] = meant

@@ -25,7 +25,10 @@ from kappadesk.transfer import bulk, case_changes, human_changes, judge_changes
 from labeling import locking, log, projects, queue, tally
 from labeling.models import Case, Project, Status
 from labeling.refusal import Refusal
-from reports.core.rows import CaseRow
+from reports import strata
+from reports.core.design import holds_pool
+from reports.core.rows import CaseRow, StudyError
+from reports.core.study import Study
 
 # Called with how many new cases are written, and how many there are.
 Progress = Callable[[int, int], None]
@@ -133,8 +136,7 @@ def import_batch(
 
 
 def _import(project: Project, batch: Batch, actor: str, replace: bool, progress: Progress, origin: str) -> Summary:
-    if any(case.stratum or case.weight for case in batch.cases):
-        raise Refusal("These labels are a weighted sample, which a project cannot take in. Use `kappadesk assess`.")
+    stratum_of = _strata(batch)
     standing = [label for label in batch.labels if label.kind == "judge" and not label.superseded]
     cases = case_changes.plan(project, batch)
     humans = human_changes.plan(project, [label for label in batch.labels if label.kind == "human"], cases.pks, replace)
@@ -143,6 +145,8 @@ def _import(project: Project, batch: Batch, actor: str, replace: bool, progress:
     judged = sum(len(judge.new) for judge in judges)
     summary = Summary(len(cases.new), cases.updated, len(humans.new), judged, cases.new_truths, notes)
     if not (cases.new or cases.updated or humans.new or judges):
+        with locking.turn(project) as current:
+            strata.adopt(current, stratum_of, actor)
         return summary
 
     overlap = queue.overlap_percent(project), project.overlap_size
@@ -169,12 +173,28 @@ def _import(project: Project, batch: Batch, actor: str, replace: bool, progress:
         current.simulated |= simulated
         current.stamp = uuid.uuid4()
         current.save()
+        strata.adopt(current, stratum_of, actor)
         tally.recount(current, recounted)
         if overlap != (queue.overlap_percent(current), current.overlap_size):
             queue.apply_overlap(current)
         queue.rewind(current)
         log.record(current, actor, "imported", f"{origin}: {summary}" if origin else str(summary))
     return summary
+
+
+def _strata(batch: Batch) -> dict[str, str]:
+    """Each case's stratum. A project works the weights out from those, so it needs the whole pool."""
+    try:
+        if any(case.weight for case in batch.cases) and not holds_pool(
+            Study.from_rows(batch.scale, batch.cases, batch.labels)
+        ):
+            raise Refusal(
+                "The weights say that these cases are a sample of a larger pool, and a project needs all of it. "
+                "Add the pool’s other cases with their strata, or use `kappadesk assess`, which honours weights."
+            )
+    except StudyError as error:
+        raise Refusal(str(error)) from None
+    return {case.id: case.stratum for case in batch.cases if case.stratum}
 
 
 def _check_ids_meet(project: Project, batch: Batch, cases: case_changes.CaseChanges) -> list[str]:

@@ -50,7 +50,12 @@ def _rows(tables: list[Table], *names: str) -> Iterator[tuple[str, ...]]:
             for name, values in zip(names, found, strict=True):
                 if not all(values):
                     raise table.error(values.index(""), f"Its {quote(name)} is empty. Fill it in, or delete the row.")
-            yield from zip(*found, strict=True)
+            # A spreadsheet or pandas may have turned the account 25 into 25.0.
+            kept = [
+                v if "amt" in n or "amount" in n else [x.removesuffix(".0") for x in v]
+                for n, v in zip(names, found, strict=True)
+            ]
+            yield from zip(*kept, strict=True)
 
 
 def convert(tables: list[Table], options: Options, notes: list[str]) -> list[Table]:

@@ -42,6 +42,6 @@ def choose(file: str, found: Iterable[str], options: Options, noun: str, default
         if chosen := {name for name in names if fold(name) in wanted}:
             return chosen
         raise FileError(f"It has no {noun} called {quote(options.question)}, only {listing(names)}.", file)
-    if len(names) > 1 and not default:
+    if len(set(map(fold, names))) > 1 and not default:
         raise FileError(f"It holds more than one {noun}: {listing(names)}. Choose one (--question NAME).", file)
     return set(default or names)

@@ -38,6 +38,8 @@ def _field(score: dict[str, Any], *names: str) -> str:
 
 def _scores(table: Table, scores: list[dict[str, Any]], options: Options, notes: list[str]) -> Table:
     graded = [row for row, s in enumerate(scores) if _field(s, "data_type").upper() not in ("TEXT", "CORRECTION")]
+    if (nameless := next((row for row in graded if not _field(scores[row], "name")), None)) is not None:
+        raise table.error(nameless, "The score has no name. Fill it in, or delete the row.")
     names = choose(table.file, (_field(scores[row], "name") for row in graded), options, "score name")
     graded = [row for row in graded if _field(scores[row], "name") in names]
     graded.sort(key=lambda row: _field(scores[row], "timestamp"))
@@ -76,7 +78,7 @@ def _label(table: Table, row: int, score: dict[str, Any]) -> str:
         word = _field(score, "string_value", "value").lower().removesuffix(".0")
         return {"1": "True", "true": "True", "0": "False", "false": "False"}.get(word, word)
     # Before version 3, a category's `value` is a code that defaults to 0.
-    if data_type == "CATEGORICAL" and "string_value" in score:
+    if _field(score, "string_value") or (data_type == "CATEGORICAL" and "string_value" in score):
         return _field(score, "string_value")
     if data_type == "CATEGORICAL" and "subject" not in score:
         raise table.error(row, "A categorical score needs its “stringValue” column. Export that too.")

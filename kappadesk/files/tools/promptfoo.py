@@ -31,10 +31,9 @@ def recognises(document: Any) -> bool:
 
 
 def tables(file: str, document: Any, options: Options, notes: list[str]) -> list[Table]:
-    def position(row: dict[str, Any]) -> list[int]:
-        return [row[key] if isinstance(row.get(key), int) else 0 for key in ("testIdx", "promptIdx")]
-
-    rows = sorted(objects(document, "results", "results"), key=position)
+    rows = sorted(
+        objects(document, "results", "results"), key=lambda row: (_index(row, "testIdx"), _index(row, "promptIdx"))
+    )
     systems = _systems(rows)
     several = len(set(systems)) > 1
     tests = [_test_id(row, options) for row in rows]
@@ -78,6 +77,11 @@ def tables(file: str, document: Any, options: Options, notes: list[str]) -> list
     ]
 
 
+def _index(row: dict[str, Any], key: str) -> int:
+    digits = cells.text(row.get(key))[:18]
+    return int(digits) if digits.isdecimal() else 0
+
+
 def _word(parts: list[dict[str, Any]]) -> str:
     passes = [part.get("pass") for part in parts]
     return ("pass" if all(passes) else "fail") if all(isinstance(value, bool) for value in passes) else ""
@@ -99,7 +103,7 @@ def _graded(row: dict[str, Any]) -> dict[str, list[dict[str, Any]]]:
 def _systems(rows: list[dict[str, Any]]) -> list[str]:
     """Each row's provider, and where a provider has several prompts, the column that promptfoo shows it in."""
     providers = [cells.text(dig(row, "provider", "label") or dig(row, "provider", "id"))[:80] for row in rows]
-    arms = [row["promptIdx"] + 1 if isinstance(row.get("promptIdx"), int) else 1 for row in rows]
+    arms = [_index(row, "promptIdx") + 1 for row in rows]
     if len(set(providers)) >= len(set(arms)):
         return providers
     return [f"{provider}/prompt-{arm}" for provider, arm in zip(providers, arms, strict=True)]

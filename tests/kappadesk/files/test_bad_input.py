@@ -31,6 +31,7 @@ BAD = {
     "rounded cell": (workbook(A=[["id", "human"], [12345678901234567890, "a"]]), "rounded its id"),
     "long id": ("id,human\n" + "x" * 201 + ",a\n", "limit of 200"),
     "nul": ("id,text\n1,a\0b\n", "row 2: It holds a NUL"),
+    "nul in the header": ("id,te\0xt\n1,a\n", "header: It holds a NUL"),
     "cut line": ('{"id": 1}\n{"id": 2\n{"id": 3}\n', "line 2: It is not valid JSON"),
     "not objects": ('[{"id": 1}, 2]', "item 2: Expected an object"),
     "deep": ('{"id": 1, "x": ' + "[" * 70 + "]" * 70 + "}", "nested over the limit"),

@@ -40,6 +40,8 @@ SAVED = {
     "headers": LONG.replace("case_id,rater,kind,label", "Case ID,RATER, Kind,ｌａｂｅｌ"),
     "labels": LONG.replace("human,pass", "Human,ＰＡＳＳ\xa0"),
     "joined files": LONG + LONG,
+    "fenced": f"```csv\n{LONG}```\n",
+    "fenced json": f"```json\n{json.dumps(RECORDS)}\n```\n",
     "json": RECORDS,
     "wrapped json": {"version": 1, "labels": RECORDS},
     "json columns": {name: [record[name] for record in RECORDS] for name in RECORDS[0]},
@@ -89,6 +91,20 @@ def test_numbers_from_a_spreadsheet_are_whole_and_long_ids_survive():
     assert labels(f"id,human,judge\n{long_id},3.0,3\n") == expected
     assert labels([{"id": long_id, "human": 3.0, "judge": 3}]) == expected
     assert labels(workbook(A=[["id", "human", "judge"], [str(long_id), 3.0, 3]])) == expected
+
+
+def test_a_row_of_totals_is_no_case_and_exponents_are_numbers():
+    found = batch("id,human,judge\n1,1.000e+00,2\n2,2.000e+00,2\nTotal,3,4\n")
+    assert [label.label for label in found.labels] == ["1", "2", "2", "2"]
+    assert "totals in row 4" in found.notes[0]
+
+
+def test_slips_that_would_become_labels_are_pointed_out():
+    assert "of its own: “#N/A”, “pass.”" in batch("id,human\n1,pass\n2,pass.\n3,#N/A\n4,fail\n").notes[0]
+
+
+def test_a_typology_has_one_spelling():
+    assert {case.typology for case in batch("id,typology\n1,TBML\n2,tbml\n3,TBML\n").cases} == {"TBML"}
 
 
 def test_a_very_long_cell_is_whole():

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from kappadesk.files import Batch, File, read
 from kappadesk.transfer import exporting, importing
 from labeling import blindness, labels
+from labeling.refusal import Refusal
 from labeling.scale import Scale, fold
 from reports.core.build import build_report
 from reports.core.rows import CaseRow, LabelRow
@@ -62,7 +63,8 @@ def batches(draw):
     ids = draw(st.lists(NAME, min_size=1, max_size=6, unique=True))
     slices = st.just("") | NAME
     cases = [
-        CaseRow(i, draw(st.dictionaries(FIELD, VALUE, max_size=3)), draw(slices), cluster=draw(slices)) for i in ids
+        CaseRow(i, draw(st.dictionaries(FIELD, VALUE, max_size=3)), system=draw(slices), cluster=draw(slices))
+        for i in ids
     ]
     rows, on_scale = [], st.sampled_from([*SCALE.labels, "unknown"])
     for rater in draw(st.lists(NAME, min_size=1, max_size=2, unique_by=fold)):
@@ -144,6 +146,25 @@ def test_the_labels_file_alone_gives_the_same_report(worked, format):
     assert build_report(Study.from_rows(batch.scale, batch.cases, batch.labels), worked.policy).to_dict() == expected
     copy, _ = importing.create_from("copy", batch)
     assert build_report(load_study(copy).study, copy.policy).to_dict()["judges"] == expected["judges"]
+
+
+def test_a_guided_sample_keeps_its_weights_in_a_file_and_in_a_copy(db):
+    rows = [f"c{n},{'rare' if n < 20 else 'common'},{'fail' if n < 20 else 'pass'}," for n in range(200)]
+    seen = [row + ("fail" if n < 15 or n % 9 == 0 else "pass") for n, row in enumerate(rows[:60])]
+    table = "\n".join(["id,stratum,judge,human", *seen, *rows[60:]])
+    project, _ = importing.create_from("guided", read([File("f", table.encode())]))
+    batch = read(exported(project, "csv")[1:])
+    assert {(case.stratum, case.weight) for case in batch.cases} == {("rare", 1), ("common", 4.5), ("common", 0)}
+    expected = build_report(load_study(project).study, project.policy).to_dict()["judges"]
+    copy, _ = importing.create_from("copy", batch)
+    for study in (Study.from_rows(batch.scale, batch.cases, batch.labels), load_study(copy).study):
+        assert build_report(study, project.policy).to_dict()["judges"] == expected
+
+    sample = {case.id: case for case in batch.cases if case.weight}
+    with pytest.raises(Refusal, match="sample of a larger pool"):
+        importing.create_from(
+            "part", Batch(batch.scale, [*sample.values()], [x for x in batch.labels if x.case_id in sample])
+        )
 
 
 def download(member, **fields):
