@@ -19,6 +19,7 @@ from labeling.policy import Policy
 from reports.core.pairing import Pairing
 from reports.core.study import Study
 from reports.core.verdict import rule
+from reports.stats.resampling import few_clusters_factor
 
 POLICY = Policy()
 SIZES = (50, 100, 200, 400)
@@ -46,9 +47,14 @@ def certified(study: Study, rng: np.random.Generator, tried: int = 1) -> bool:
 
 
 def promising(
-    humans: np.ndarray, judge: np.ndarray, stratum: np.ndarray, sizes: np.ndarray, looks: np.ndarray
+    humans: np.ndarray,
+    judge: np.ndarray,
+    stratum: np.ndarray,
+    sizes: np.ndarray,
+    looks: np.ndarray,
+    clusters: np.ndarray | None = None,
 ) -> np.ndarray:
-    """At each look, whether κ is 1.4 standard errors above the threshold. The gate asks for two or more.
+    """At each look, whether κ is 1.5 standard errors above the threshold. The gate asks for two or more.
 
     It only saves time: the looks that pass go to the gate itself, and the others count as not certified.
     """
@@ -65,8 +71,11 @@ def promising(
     shortfall = (1 - np.einsum("lii->l", table)) / room
     moves = np.eye(classes) - shortfall[:, None, None] * (columns[:, :, None] + rows[:, None, :])
     mean, square = (np.einsum("lhij,lij->lh", counts, moves**power) for power in (1, 2))
-    error = np.sqrt(np.maximum(0, weight**2 * (square - mean**2 / sampled)).sum(axis=1)) / room
-    return (1 - shortfall - 1.4 * error >= POLICY.min_kappa) & (room > 1e-9)
+    # At least that of a single error, and grown as for few clusters.
+    variance = np.maximum((weight**2 * (square - mean**2 / sampled)).sum(axis=1), weight.max(axis=1) ** 2)
+    factor = 1.0 if clusters is None else few_clusters_factor(len(np.unique(clusters)))
+    error = np.sqrt(variance * factor) / room
+    return (1 - shortfall - 1.5 * error >= POLICY.min_kappa) & (room > 1e-9)
 
 
 class Run(NamedTuple):
@@ -85,7 +94,7 @@ def random_run(world: World, clustering: str, rng: np.random.Generator) -> Run:
         source = np.where(rng.random(n) < how[1], n + clusters, source)
     humans, judge = humans[source], judge[source]
     return Run(
-        lambda looks: promising(humans, judge, np.zeros(n, int), np.ones(1), looks),
+        lambda looks: promising(humans, judge, np.zeros(n, int), np.ones(1), looks, clusters),
         lambda m: study_of(world.classes, humans[:m], [judge[:m]], None if clusters is None else clusters[:m]),
     )
 

@@ -59,7 +59,8 @@ class Pairing:
         excluded = {}
         if whole:
             if self.design and strata:
-                strata = strata._replace(columns=self.design.tally(labels, len(names)))
+                pool = None if study.cases.groups is None else (self.design.stratum, study.cases.groups)
+                strata = strata._replace(columns=self.design.tally(labels, len(names)), pool=pool)
             status = study.humans.status
             cases = np.bincount(status, minlength=len(Status)).tolist()
             excluded = _counted(

@@ -69,7 +69,9 @@ def assess_sequences(
 
 
 def _text(value: Any) -> str:
-    """None, NaN and pandas' NA are no label."""
+    """None, NaN and pandas' NA are no label. True and False are 1 and 0, as they are to Python."""
+    if isinstance(value, bool | np.bool_):
+        return str(int(value))
     if value is None or (isinstance(value, float | np.floating) and np.isnan(value)):
         return ""
     return "" if (text := str(value).strip()) == "<NA>" else text

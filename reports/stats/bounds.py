@@ -14,13 +14,16 @@ from reports.stats.results import Interval
 
 # Below this a variance is rounding error.
 _NO_VARIANCE = 1e-20
+# The guard is whole up to this many clusters with a disagreement, and gone at twice as many.
+_FEW_ERRING = 20
 
 
 class Dependence(NamedTuple):
-    """`ratio` is κ's clustered over its unclustered variance."""
+    """`ratio` is κ's clustered over its unclustered variance; the safe bound uses at least `guard` in its place."""
 
     clusters: int | None = None
     ratio: float = 1.0
+    guard: float = 1.0
 
     def effect(self, n: int, tail: float = TAIL, growth: float = 1.0) -> float:
         """How many of `n` pairs are worth one independent pair, were there `growth` times as many clusters."""
@@ -29,6 +32,9 @@ class Dependence(NamedTuple):
         if self.clusters == 1:
             return float(n)
         return max(1.0, self.ratio) * few_clusters_factor(round(self.clusters * growth), tail)
+
+    def guarded(self) -> "Dependence":
+        return self._replace(ratio=max(self.ratio, self.guard))
 
 
 class Bounds(NamedTuple):
@@ -59,7 +65,7 @@ def drawn_bounds(table: Table, kappa: float, seed: int, tried: int = 1) -> Bound
 
 def _dirichlet_bound(table: Table, dependence: Dependence, seed: int, tried: int, growth: float = 1.0) -> float:
     tail = TAIL / tried
-    scale = growth / dependence.effect(table.n, tail, growth)
+    scale = growth / dependence.guarded().effect(table.n, tail, growth)
     # A thinner tail needs more draws to be found as surely.
     return quantile(draws.dirichlet(table, seed, scale, DRAWS * min(tried, 10)), tail)
 
@@ -103,7 +109,26 @@ def _dependence(table: Table) -> tuple[np.ndarray | None, Dependence]:
         return groups, Dependence(clusters, _share_ratio(table, groups))
     # Clusters add the product of the effects of each two pairs that share one.
     by_cluster = np.bincount(groups, effects[table.cell_of_pair])
-    return groups, Dependence(clusters, 1 + float(by_cluster @ by_cluster - table.count @ effects**2) / variance)
+    clustered = variance + float(by_cluster @ by_cluster - table.count @ effects**2)
+    ratio = max(clustered, _pool_variance(table, effects)) / variance
+    # Few clusters with a disagreement cannot show that whole clusters go wrong, but the classes show how alike they are.
+    erring = np.count_nonzero(np.bincount(groups, (table.row != table.column)[table.cell_of_pair]))
+    doubt = min(1.0, 2 - erring / _FEW_ERRING)
+    guard = ratio + doubt * (_share_ratio(table, groups) - ratio) if doubt > 0 else ratio
+    return groups, Dependence(clusters, ratio, guard)
+
+
+def _pool_variance(table: Table, effects: np.ndarray) -> float:
+    """κ's clustered variance in a stratified sample, using how the strata fall in each cluster of the whole pool."""
+    strata = table.pairs.strata
+    if strata is None or strata.pool is None or table.pairs.groups is None:
+        return 0.0
+    (stratum, groups), count = strata.pool, len(strata.sizes)
+    sums = np.bincount(table.stratum, table.count * effects, count)
+    by_cluster = np.bincount(groups, (sums / np.maximum(np.bincount(stratum, minlength=count), 1))[stratum])
+    residuals = effects - (sums / np.maximum(np.bincount(table.stratum, table.count, count), 1))[table.stratum]
+    by_cluster += np.bincount(table.pairs.groups, residuals[table.cell_of_pair], len(by_cluster))
+    return float(by_cluster @ by_cluster)
 
 
 def _share_ratio(table: Table, groups: np.ndarray) -> float:

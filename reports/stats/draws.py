@@ -64,6 +64,7 @@ def dirichlet(table: Table, seed: int, scale: float = 1.0, draws: int = DRAWS) -
         return kappa_of_sums(sums, cost)
 
     sums = np.zeros((draws, features.shape[1]))
+    thinnest = np.argmax(np.where(strata.sampled > 0, strata.sizes / np.maximum(strata.sampled, 1), 0))
     for stratum in np.flatnonzero(strata.sizes):
         own, size, sampled = table.stratum == stratum, strata.sizes[stratum], strata.sampled[stratum]
         if strata.columns is None and not own.any():
@@ -72,7 +73,10 @@ def dirichlet(table: Table, seed: int, scale: float = 1.0, draws: int = DRAWS) -
         given = np.bincount(column[own], table.count[own], labels)
         if strata.columns is not None:
             given[: len(codes)] = strata.columns[stratum, codes]
-        reach = given / given.sum() if given.any() and len(strata.sizes) > 1 else 1.0
+        reach = given / given.sum() if given.any() and len(strata.sizes) > 1 else np.ones(labels)
+        if stratum == thinnest:
+            # Unseen errors weigh most here, so the prior holds one whole error, as an exact binomial bound does.
+            reach /= min(1.0, (labels - 1) * prior @ reach)
         typical = size / max(1, sampled)
         drawn = _gamma_sums(rng, table.count[own] * scale, features[own] * table.weight[own, None], draws)
         drawn += table.weight[own].max(initial=typical) * _prior_sums(rng, prior * reach, cost, draws)

@@ -17,6 +17,8 @@ class Strata(NamedTuple):
     sampled: np.ndarray
     # Strata by label codes: how often the second rater gave each label in the pool, where that is known.
     columns: np.ndarray | None = None
+    # The stratum and the cluster of every case in the pool, where that is known.
+    pool: tuple[np.ndarray, np.ndarray] | None = None
 
 
 class Pairs(NamedTuple):
