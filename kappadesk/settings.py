@@ -53,7 +53,7 @@ REDIS_URL = env.str("REDIS_URL", "")
 # A run whose worker dies goes to another after this long.
 RUN_LEASE_SECONDS: float = 12
 # Periodic work for the workers: a function's dotted path, and the seconds between calls. See calibration/sweep.py.
-SWEEP_CHORES: dict[str, float] = {"reports.rechecks.tend": 60}
+SWEEP_CHORES: dict[str, float] = {"reports.rechecks.tend": 60, "reports.guidance.tend": 10}
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -105,7 +105,7 @@ TEMPLATES = [
 FORM_RENDERER = "labeling.views.forms.Renderer"
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 1024**2
 STATIC_URL = "/static/"
-STATIC_ROOT = ASSETS / "static"
+STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]

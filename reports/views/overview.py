@@ -7,6 +7,7 @@ from calibration import runs
 from calibration.models import Run, State, Version
 from labeling import access, adjudication
 from labeling.models import Member, Project, Role
+from reports import guidance
 from reports.core.report import Assessment
 from reports.core.verdict import assess_judges
 from reports.loading import load_study
@@ -27,7 +28,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
     if not member.reviews:
         return redirect("label", project.slug)
     loaded = load_study(project)
-    verdicts = assess_judges(loaded.study, project.policy)
+    verdicts = assess_judges(loaded.study, project.policy, project.seed)
     versions = Version.objects.filter(judge__project=project).select_related("judge__project").order_by("number")
     latest = {version.judge.name: version for version in versions}
     running = Run.objects.filter(version__judge__project=project, state=State.RUNNING).select_related("version")
@@ -41,8 +42,10 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         }
         for name, version in sorted(latest.items(), key=lambda item: (item[0] not in verdicts, item[0]))
     ]
+    step = _next_step(project, list(verdicts.values()))
     context = {
-        "next": _next_step(project, list(verdicts.values())),
+        "next": step,
+        "offer": guidance.offer(project, loaded.study) if step == "labels" else None,
         "goal": project.policy.min_labels,
         "unresolved": project.cases.filter(status__in=adjudication.UNRESOLVED).count(),
         "judges": judges,

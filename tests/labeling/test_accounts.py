@@ -67,7 +67,7 @@ def test_expired_and_withdrawn_links_do_not_work(admin):
 
 def test_a_link_from_the_command_line_signs_in_once(admin):
     path = links.issue(Purpose.SIGN_IN, user=admin.user, project=admin.project)
-    assert "Next step" in Client().get(path, follow=True).text
+    assert 'aria-current="step"' in Client().get(path, follow=True).text
     assert Client().get(path).status_code == 410
 
 

@@ -27,7 +27,7 @@ def client(project):
     ],
 )
 def test_a_project_starts_from_a_preset_or_ones_own_labels(client, sent, labels, ordinal):
-    assert "Next step" in client.post("/new/", {"name": "反洗钱 2027", **sent}, follow=True).text
+    assert 'aria-current="step"' in client.post("/new/", {"name": "反洗钱 2027", **sent}, follow=True).text
     made = Project.objects.get(slug="反洗钱-2027")
     assert (made.labels, made.ordinal, made.members.get().name) == (labels, ordinal, "admin")
 

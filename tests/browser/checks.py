@@ -1,0 +1,21 @@
+from axe_playwright_python.sync_playwright import Axe
+
+from tests import build
+
+
+def assert_accessible(page):
+    """axe finds nothing serious, and nothing sticks out of a phone's screen."""
+    faults = Axe().run(page).response["violations"]
+    serious = [
+        (fault["id"], fault["nodes"][0]["html"]) for fault in faults if fault["impact"] in ("serious", "critical")
+    ]
+    assert not serious, page.url
+    size = page.viewport_size
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375, page.url
+    page.set_viewport_size(size)
+
+
+def sign_in(page, server, member):
+    cookies = build.client(member).cookies.items()
+    page.context.add_cookies([{"name": name, "value": cookie.value, "url": server.url} for name, cookie in cookies])

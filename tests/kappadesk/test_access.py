@@ -1,0 +1,129 @@
+"""Every URL, as each kind of visitor."""
+
+import pytest
+from django.db import transaction
+from django.test import Client
+
+from labeling import tokens
+from labeling.models import Role
+from tests import build
+from tests.pages import ANY_ADMIN, ANYONE, API_RULES, RULES, SIGNED_IN, Scene, routes
+
+
+@pytest.fixture
+def scene(db):
+    return Scene()
+
+
+def walk(scene, member, role=Role.ADMIN, methods=("get", "post")):
+    """Each route's answers to these methods. What a request changes is undone before the next."""
+    for route in RULES:
+        url, answers = scene.url(route, role), []
+        for method in methods:
+            with transaction.atomic():
+                answer = getattr(build.client(member) if member else Client(), method)(url)
+                answer.bytes = b"".join(answer.streaming_content) if answer.streaming else answer.content
+                transaction.set_rollback(True)
+            # A method that the view does not take is turned away before anyone is authorised.
+            answers += [answer] * (answer.status_code != 405)
+        yield route, answers
+
+
+def test_every_url_has_a_rule():
+    assert set(routes()) == set(RULES) | set(API_RULES)
+
+
+def test_a_stranger_is_sent_to_sign_in(scene):
+    for route, answers in walk(scene, None):
+        sent_away = {answer.status_code == 302 and answer.url.startswith("/sign-in/") for answer in answers}
+        assert sent_away == {RULES[route] != ANYONE}, route
+        assert not any(b"PLANTED" in answer.bytes for answer in answers), route
+
+
+def test_an_admin_of_another_project_finds_nothing(scene):
+    for route, answers in walk(scene, build.member(build.project("other"), "admin-elsewhere")):
+        if route.startswith("p/") or route.startswith("new/file/<"):
+            assert {answer.status_code for answer in answers} == {404}, route
+        assert not any(b"PLANTED" in answer.bytes for answer in answers), route
+
+
+@pytest.mark.parametrize("role", Role)
+def test_each_role_opens_its_pages_and_no_others(scene, role):
+    for route, answers in walk(scene, scene.people[role], role):
+        least = {ANYONE: 0, SIGNED_IN: 0, ANY_ADMIN: Role.ADMIN}.get(RULES[route], RULES[route])
+        statuses = [answer.status_code for answer in answers]
+        if role < least:
+            assert set(statuses) == {403}, route
+        elif route != "api/v1/":
+            assert statuses[0] in (200, 302) or route.endswith("undo/"), route
+            assert max(statuses) < 500, route
+        for answer in answers:
+            assert "default-src 'none'" in answer["Content-Security-Policy"], route
+            assert "unsafe" not in answer["Content-Security-Policy"], route
+            if "html" in answer.get("Content-Type", ""):
+                assert b"<img" not in answer.bytes, route
+
+
+def test_no_planted_answer_reaches_an_annotator(scene):
+    annotator = scene.people[Role.ANNOTATOR]
+    sent = [answer for _, answers in walk(scene, annotator, Role.ANNOTATOR) for answer in answers]
+    client, desk = build.client(annotator), f"{scene.project.url}label/"
+    sent.append(client.get(desk))
+    while key := build.hidden(sent[-1], "case"):
+        sent.append(client.post(desk, {"case": key, "label": "no"}, headers={"HX-Request": "true"}))
+    assert "All done" in sent[-1].text
+    sent.append(client.get(f"{desk}mine/"))
+    assert not any(b"PLANTED" in answer.serialize() for answer in sent)
+    # The same search does find them where they may be shown.
+    assert b"PLANTED" in build.client(scene.people[Role.REVIEWER]).get(f"{scene.project.url}cases/").serialize()
+
+
+def test_what_an_annotator_is_sent_does_not_depend_on_the_truth(scene):
+    client = build.client(scene.people[Role.ANNOTATOR])
+
+    def desk():
+        page = client.get(f"{scene.project.url}label/")
+        return page.text.replace(str(page.context["csrf_token"]), "")
+
+    before = desk()
+    scene.project.cases.update(truth="no")
+    assert desk() == before
+
+
+def test_an_admin_can_open_every_page_and_still_label_blind(scene):
+    admin = scene.people[Role.ADMIN]
+    client = build.client(admin)
+    more = ["cases/?answers=1", "cases/?answers=1&page=2", "report/cases/?list=disagree"]
+    more += [f"cases/{case.key}/" for case in scene.unlabelled]
+    urls = [scene.url(route) for route in RULES] + [scene.project.url + path for path in more]
+    pages = "".join(client.get(url).getvalue().decode() for url in urls)
+    for number in range(60, 70):
+        assert f"PLANTED-reason-{number} " not in pages
+        assert f"PLANTED-id-{number} " not in pages
+    assert {outcome.name for outcome in build.label(admin, {case.name: "no" for case in scene.unlabelled})} == {
+        "COUNTS"
+    }
+
+
+@pytest.mark.parametrize("route", API_RULES)
+def test_the_api_takes_only_a_token_of_this_project_with_the_role(scene, route):
+    method, least = API_RULES[route]
+    admin, elsewhere = scene.people[Role.ADMIN], build.member(build.project("other"), "admin-elsewhere")
+    bodies = {
+        "cases": {"cases": [{"case_id": "n", "content": {"text": "t"}}]},
+        "labels": {"labels": [{"case_id": "n", "rater": "r", "kind": "judge", "label": "no"}]},
+        "runs": {"judge": "other"},
+    }
+
+    def status(client, secret=""):
+        body = (
+            {"data": bodies[route.rpartition("/")[2]], "content_type": "application/json"} if method == "post" else {}
+        )
+        return getattr(client, method)(
+            scene.url(route), headers={"Authorization": f"Bearer {secret}"}, **body
+        ).status_code
+
+    assert status(Client()) == status(Client(), "kd_guess") == status(build.client(admin)) == 401
+    assert status(Client(), tokens.issue(elsewhere, "t", Role.ADMIN)) == 404
+    assert status(Client(), tokens.issue(admin, "t", Role.REVIEWER)) == (200 if least == Role.REVIEWER else 403)
+    assert status(Client(), tokens.issue(admin, "t", Role.ADMIN)) in (200, 422)

@@ -1,0 +1,121 @@
+"""Every URL of the site with the least role that may use it, and a project in which each leads somewhere."""
+
+import re
+from urllib.parse import urlencode
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.urls import get_resolver
+
+from calibration import runs, versions
+from calibration.models import JudgeLabel
+from kappadesk.transfer import uploads
+from labeling import adjudication, links, projects, rubrics, tokens
+from labeling.labels import record
+from labeling.models import Role
+from reports import freezing
+from tests import build
+
+MARKUP = "<img src=//outside.example/x>'\""
+ANYONE, SIGNED_IN, ANY_ADMIN = "anyone", "signed in", "an admin of any project"
+
+_OUTSIDE_PROJECTS = {
+    ANYONE: "health sign-in/ link/<token>/ api/v1/openapi.json api/v1/",
+    SIGNED_IN: "/ account/ sign-out/ api/docs/",
+    ANY_ADMIN: "new/ new/file/ new/file/<token>/ new/file/<token>/progress/",
+}
+_IN_PROJECTS = {
+    Role.ANNOTATOR: "/ label/ label/undo/ label/mine/ label/<key>/ rubric/",
+    Role.REVIEWER: """adjudicate/ adjudicate/<key>/ log/ cases/ cases/<key>/ annotators/ export/ holdout/ sampling/
+        judges/ judges/<judge_pk>/ judges/<judge_pk>/versions/<number>/ judges/<judge_pk>/improve/
+        judges/<judge_pk>/probes/ runs/<run_pk>/ runs/<run_pk>/progress/ report/ report/download/ report/cases/
+        frozen/ frozen/new/ frozen/<number>/ frozen/<number>/sign/ frozen/<number>/download/
+        frozen/<number>/printable/""",
+    Role.ADMIN: """rubric/edit/ settings/ settings/people/ settings/tokens/ settings/tokens/<token>/revoke/
+        upload/ upload/<token>/ upload/<token>/progress/ sampling/on/ sampling/off/ judges/new/
+        judges/<judge_pk>/versions/new/ judges/<judge_pk>/versions/<number>/run/
+        judges/<judge_pk>/versions/<number>/smoke-test/ judges/<judge_pk>/versions/<number>/listing/
+        judges/<judge_pk>/improve/run/ runs/<run_pk>/cancel/ runs/<run_pk>/resume/ runs/<run_pk>/retry/
+        frozen/schedule/ frozen/<number>/recheck/<judge_pk>/""",
+}
+RULES = {route.lstrip("/"): rule for rule, routes in _OUTSIDE_PROJECTS.items() for route in routes.split()} | {
+    f"p/<slug>/{route.lstrip('/')}": rule for rule, routes in _IN_PROJECTS.items() for route in routes.split()
+}
+API_RULES = {
+    f"api/v1/projects/<slug>{route}": rule
+    for route, rule in {
+        "": ("get", Role.REVIEWER),
+        "/report": ("get", Role.REVIEWER),
+        "/runs/<id>": ("get", Role.REVIEWER),
+        "/cases": ("post", Role.ADMIN),
+        "/labels": ("post", Role.ADMIN),
+        "/runs": ("post", Role.ADMIN),
+    }.items()
+}
+
+
+def routes(patterns=None, prefix=""):
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        route = prefix + re.sub(r"<\w+:", "<", str(pattern.pattern))
+        yield from routes(pattern.url_patterns, route) if hasattr(pattern, "url_patterns") else [route]
+
+
+class Scene:
+    """Markup stands in every text that a user or a judge can write, and PLANTED in every answer."""
+
+    def __init__(self):
+        yes, no = scale = (f"yes {MARKUP}", "no")
+        project = self.project = build.project(f"Walk {MARKUP}", scale)
+        content = {MARKUP: MARKUP, "transactions": [{"from": MARKUP, "to": "b", "amount": 5, "date": "2026-01-01"}]}
+        rows = [
+            {"name": f"PLANTED-id-{n} {MARKUP}", "typology": f"PLANTED-{n % 2} {MARKUP}", "truth": scale[n % 2]}
+            | {"system": f"PLANTED-{n % 2} {MARKUP}", "task_id": f"PLANTED-{n // 2}", **content}
+            for n in range(70)
+        ]
+        cases = build.add_cases(project, rows)
+        project.cases.update(truth_source=f"PLANTED {MARKUP}")
+        projects.set_overlap(project, 100, 2, "test")
+        self.people = {role: build.member(project, role.label) for role in Role}
+        admin, first, second = self.people[Role.ADMIN], *(build.member(project, f"PLANTED-{n}") for n in (1, 2))
+        rubrics.revise(project, admin.name, f"# Read\n{MARKUP}", {yes: MARKUP, no: MARKUP}, note=MARKUP)
+        for number, case in enumerate(cases[:60]):
+            record(first, case.key, case.truth, f"PLANTED-note {MARKUP}")
+            if number < 10:
+                record(second, case.key, scale[(number + (number < 2)) % 2], f"PLANTED-note {MARKUP}")
+        adjudication.rule(admin, cases[1], no, f"PLANTED-ruling {MARKUP}")
+        self.own = {role: cases[20 + role] for role in Role}
+        for role, case in self.own.items():
+            record(self.people[role], case.key, case.truth, MARKUP)
+
+        project.refresh_from_db()
+        version = versions.add_judge(project, f"PLANTED {MARKUP}", admin.name, provider="local", model=MARKUP)
+        answers = {case: f"PLANTED {MARKUP}" if n % 9 == 3 else case.truth for n, case in enumerate(cases)}
+        JudgeLabel.objects.bulk_create(
+            JudgeLabel(version=version, case=case, value=value, reason=f"PLANTED-reason-{n} {MARKUP}")
+            for n, (case, value) in enumerate(answers.items())
+        )
+        build.judge(project, "other", {case.name: case.truth for case in cases})
+        self.run = version.runs.create(concurrency=1, cap=1, total=70, labelled=70, state="finished", note=MARKUP)
+        assert not runs.unlabelled(version).exists()
+        freezing.freeze(project, admin.name)
+        tokens.issue(admin, MARKUP, Role.REVIEWER)
+
+        file = f"case_id,{MARKUP},human\nx,a,no\ny,b,{MARKUP}\n".encode()
+        self.uploads = {
+            start: uploads.keep(admin.user, target, [SimpleUploadedFile("a.csv", file)]).token
+            for start, target in (("p/", project), ("new/", None))
+        }
+        self.parts = {"slug": project.slug, "judge_pk": version.judge_id, "number": 1, "key": cases[0].key}
+        self.parts |= {"run_pk": self.run.pk, "id": self.run.pk}
+        self.unlabelled, self.link = cases[60:], links.invite(admin, Role.ANNOTATOR)
+        self.cell = urlencode({"judge": version.judge.name, "against": "truth", "row": yes, "column": yes})
+
+    def url(self, route, role=Role.ADMIN):
+        if route.startswith("link/"):
+            return self.link
+        parts = self.parts | {"token": self.uploads.get(route.partition("/")[0] + "/")}
+        if "tokens/" in route:
+            parts["token"] = self.project.tokens.first().pk
+        if "label/<key>" in route:
+            parts["key"] = self.own[role].key
+        query = f"?{self.cell}" if route.endswith("report/cases/") else ""
+        return "/" + re.sub(r"<(\w+)>", lambda part: str(parts[part[1]]), route) + query
