@@ -38,6 +38,12 @@ def answered(version: Version) -> QuerySet[JudgeLabel]:
     return version.labels.filter(trial=0, case__status__gt=Status.UNLABELLED)
 
 
+def unprobed(version: Version, purpose: Purpose) -> QuerySet[JudgeLabel]:
+    """Those of them that this probe has no answer for."""
+    trials = version.runs.filter(purpose=purpose, noise_of=None).values("trial")
+    return answered(version).exclude(case__in=version.labels.filter(trial__in=trials).values("case"))
+
+
 def revise(
     member: Member,
     judge: Judge,
@@ -84,17 +90,18 @@ def run(version: Version, actor: str, *, tuning_only: bool) -> Run:
 def probe(version: Version, actor: str, two: TwoAnswers | None = None) -> Run:
     """Ask again about the cases that it and people have labelled; with `two`, their answers change places."""
     project = version.judge.project
-    pks = list(answered(version).values_list("case", flat=True))
-    if len(pks) < MIN_CASES:
+    purpose = Purpose.SWAP if two else Purpose.REPEAT
+    if answered(version).count() < MIN_CASES:
         raise Refusal(f"A probe needs {MIN_CASES} cases that both people and this version have labelled.")
     if two and len(set(two.labels) & set(project.labels)) != 2:
         raise Refusal("Choose two different labels: one for each answer.")
     with locking.turn(project):
-        purpose = Purpose.SWAP if two else Purpose.REPEAT
         if version.runs.filter(purpose=purpose, state=State.RUNNING).exists():
             raise Refusal("That probe is under way. Wait for it to end.")
         if two and swap_setup([version]) not in (None, two):
             raise Refusal("This version was probed with other fields or labels. Make a new version to change them.")
+        if not (pks := list(unprobed(version, purpose).values_list("case", flat=True))):
+            raise Refusal("That probe has asked about every labelled case, and only a case’s first answer counts.")
         started = runs.start(version, actor, purpose=purpose, cases=pks, swap=two.fields if two else ())
         if two:
             Swap.objects.create(run=started, first=two.labels[0], second=two.labels[1])

@@ -69,7 +69,8 @@ def probes(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse:
         "repeat_run": last_runs.get(Purpose.REPEAT),
         "swap_run": last_runs.get(Purpose.SWAP),
         "obstacle": runs.obstacle(version, Purpose.REPEAT),
-        "count": improving.answered(version).count(),
+        "to_repeat": improving.unprobed(version, Purpose.REPEAT).count(),
+        "to_swap": improving.unprobed(version, Purpose.SWAP).count(),
         "least": MIN_CASES,
         "tolerance": f"{100 * member.project.policy.max_bias:g}",
     }
