@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from kappadesk.files import case_rows, columns, formats, scales
-from kappadesk.files.batch import Batch
 from kappadesk.files.errors import FileError
 from kappadesk.files.layout import Layout
 from kappadesk.files.options import Options
@@ -52,7 +51,9 @@ class Preview:
     sheets: list[Sheet] = field(default_factory=list)
     scale: Scale | None = None
     spellings: list[Spelling] = field(default_factory=list)
-    batch: Batch | None = None
+    # How many cases, and labels of each kind, there are. The batch is not kept: a rendered page lingers in memory.
+    sizes: Counter[str] = field(default_factory=Counter)
+    notes: list[str] = field(default_factory=list)
     error: str = ""
 
 
@@ -71,7 +72,9 @@ def preview(sources: Iterable[Source], options: Options) -> Preview:
                 _sheet(table, replace(options, scale=found.scale)) for table in tables if not table.converted
             ]
             found.spellings = _spellings(layouts, counts, found.scale)
-            found.batch = interpret(tables, options, notes)
+            batch = interpret(tables, options, notes)
+            found.sizes = Counter(label.kind for label in batch.labels)
+            found.sizes["cases"], found.notes = len(batch.cases), batch.notes
         except FileError as error:
             found.error = str(error)
     return found

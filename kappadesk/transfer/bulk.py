@@ -2,18 +2,35 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from django.db import connection
 from django.db.models import Model, QuerySet
 
 T = TypeVar("T")
+_SQLITE_VARIABLES = 999
 
 
 def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
     items = iter(items)
     while chunk := list(itertools.islice(items, size)):
         yield chunk
+
+
+@contextmanager
+def roomy() -> Iterator[None]:
+    """Give SQLite a cache that holds the indexes on random keys. With its usual 2 MiB, most rows cost a disk page."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    with connection.cursor() as cursor:
+        (usual,) = cursor.execute("PRAGMA cache_size").fetchone()
+        cursor.execute("PRAGMA cache_size = -16000")
+        try:
+            yield
+        finally:
+            cursor.execute(f"PRAGMA cache_size = {usual}")
 
 
 def insert(model: type[Model], names: Sequence[str], rows: Iterable[tuple[Any, ...]], **same: Any) -> None:
@@ -32,8 +49,11 @@ def insert(model: type[Model], names: Sequence[str], rows: Iterable[tuple[Any, .
                 for row in rows:
                     copy.write_row(row + rest)
         else:
-            statement = f"INSERT INTO {target} VALUES ({', '.join(['%s'] * len(columns))})"
-            cursor.executemany(statement, (row + rest for row in rows))  # type: ignore[arg-type]
+            marks = f"({', '.join('?' * len(columns))})"
+            # Many rows a statement: the driver gives up Python's lock once for each, and waits to get it back.
+            for chunk in chunks(rows, _SQLITE_VARIABLES // len(columns)):
+                values = [value for row in chunk for value in row + rest]
+                connection.connection.execute(f"INSERT INTO {target} VALUES {', '.join([marks] * len(chunk))}", values)
 
 
 def update(model: type[Model], names: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:

@@ -23,6 +23,9 @@ class HumanChanges:
     new: list[LabelRow] = field(default_factory=list)
     # Primary keys of the stored labels that new ones take the place of.
     replaced: list[int] = field(default_factory=list)
+    # The cases that had labels when this was planned, and the last of those labels.
+    labelled: set[int] = field(default_factory=set)
+    last_label: int = 0
 
 
 def _seat(case: Any, rater: str, blind: bool, adjudicated: bool) -> tuple[Any, ...]:
@@ -42,6 +45,8 @@ def plan(project: Project, labels: list[LabelRow], pks: dict[str, int], replace:
     raters = set(project.members.values_list("user__username", flat=True))
     for pk, case, rater, value, blind, adjudicated, superseded, imported in stored.iterator():
         raters.add(rater)
+        changes.labelled.add(case)
+        changes.last_label = max(changes.last_label, pk)
         history[case, rater, value, blind, adjudicated] += 1
         if superseded is None:
             standing[_seat(case, rater, blind, adjudicated)] = (pk, value, imported)
@@ -118,8 +123,27 @@ def rows(changes: HumanChanges, pks: dict[str, int], now: datetime) -> list[tupl
     ]
 
 
-def apply(project: Project, changes: HumanChanges, prepared: list[tuple[Any, ...]], now: datetime) -> None:
-    """Call it within the project's turn."""
+def apply(
+    project: Project,
+    changes: HumanChanges,
+    prepared: list[tuple[Any, ...]],
+    tallied: dict[int, tuple[int, int]],
+    now: datetime,
+) -> None:
+    """Call it within the project's turn. `tallied` is `tallies` for the cases that were stored before this import."""
+    if not prepared:
+        return
+    labelled = changes.labelled.union(
+        project.human_labels.filter(pk__gt=changes.last_label).values_list("case", flat=True)
+    )
     for chunk in bulk.chunks(changes.replaced, 2000):
         HumanLabel.objects.filter(pk__in=chunk, superseded=None).update(superseded=now)
     bulk.insert(HumanLabel, COLUMNS, prepared, project_id=project.pk, imported=True)
+    # Counting takes longer than storing, so only cases that have other labels are counted again.
+    alike = defaultdict(list)
+    for pk in sorted(tallied.keys() - labelled):
+        alike[tallied[pk]].append(pk)
+    for (votes, status), pks in alike.items():
+        for chunk in bulk.chunks(pks, 10_000):
+            tally.store(project, chunk, Status.UNLABELLED, votes, Status(status))
+    tally.recount(project, sorted(labelled.intersection(row[0] for row in prepared)))

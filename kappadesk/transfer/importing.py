@@ -123,7 +123,7 @@ def import_batch(
     With `replace`, a label that contradicts an imported one supersedes it (a person's) or starts a new version
     (a judge's). `origin` names the files in the log. `project` is brought up to date.
     """
-    with _only_import(project), collector_paused():
+    with _only_import(project), collector_paused(), bulk.roomy():
         project.refresh_from_db()
         _clear_unfinished(project)
         try:
@@ -150,13 +150,13 @@ def _import(project: Project, batch: Batch, actor: str, replace: bool, progress:
         return summary
 
     overlap = queue.overlap_percent(project), project.overlap_size
-    tallies = human_changes.tallies([label for label in humans.new if label.case_id not in cases.pks])
+    tallies = human_changes.tallies(humans.new)
+    tallied = {cases.pks[name]: tallies.pop(name) for name in tallies.keys() & cases.pks.keys()}
     _stage(project, _case_rows(project, cases, tallies, *overlap), len(cases.new), progress)
     staged = dict(project.stored_cases.filter(pk__gt=project.last_case).values_list("name", "pk"))
     pks, now = cases.pks | staged, timezone.now()
     human_rows = human_changes.rows(humans, pks, now)
     judge_rows = [judge_changes.rows(judge, pks) for judge in judges]
-    recounted = list({cases.pks[label.case_id] for label in humans.new if label.case_id in cases.pks})
     fields = list(dict.fromkeys(name for case in batch.cases for name in case.content))
     labelled = sum(status in tally.WITH_A_VOTE for _, status in tallies.values())
     simulated = any(label.simulated for label in batch.labels)
@@ -164,7 +164,7 @@ def _import(project: Project, batch: Batch, actor: str, replace: bool, progress:
     with locking.turn(project) as current:
         case_changes.apply(cases)
         _add_fields(current, fields, notes)
-        human_changes.apply(current, humans, human_rows, now)
+        human_changes.apply(current, humans, human_rows, tallied, now)
         for judge, rows in zip(judges, judge_rows, strict=True):
             judge_changes.apply(current, judge, rows, actor)
         current.last_case = max(staged.values(), default=current.last_case)
@@ -174,7 +174,6 @@ def _import(project: Project, batch: Batch, actor: str, replace: bool, progress:
         current.stamp = uuid.uuid4()
         current.save()
         strata.adopt(current, stratum_of, actor)
-        tally.recount(current, recounted)
         if overlap != (queue.overlap_percent(current), current.overlap_size):
             queue.apply_overlap(current)
         queue.rewind(current)

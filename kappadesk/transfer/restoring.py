@@ -37,7 +37,7 @@ def restore(source: IO[bytes], name: str = "", actor: str = log.COMMAND_LINE) ->
     A member whose user name is taken is that account's owner. The others' accounts have no password yet.
     """
     try:
-        with zipfile.ZipFile(source) as package, transaction.atomic():
+        with zipfile.ZipFile(source) as package, bulk.roomy(), transaction.atomic():
             if sum(member.file_size for member in package.infolist()) > UNPACKED_BYTES:
                 raise Refusal(f"It unpacks to over the limit of {UNPACKED_BYTES >> 30} GiB.")
             restored = _Restoration(package).run(name, actor)

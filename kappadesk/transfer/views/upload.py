@@ -1,6 +1,6 @@
 """Files, then a preview, then the import: into a project, or as a new one."""
 
-from collections import Counter
+import ctypes
 from collections.abc import Callable
 from pathlib import PurePath
 
@@ -47,16 +47,21 @@ def choose_files(request: HttpRequest, project: Project | None) -> HttpResponse:
 
 
 def check_files(request: HttpRequest, project: Project | None, token: str) -> HttpResponse:
-    upload = uploads.find(access.user_of(request), project, token)
+    response = _check(request, project, uploads.find(access.user_of(request), project, token))
+    # glibc keeps what a thread frees for that thread, so each preview would add a file's worth to the server.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+    return response
+
+
+def _check(request: HttpRequest, project: Project | None, upload: uploads.Upload) -> HttpResponse:
     if request.method == "POST":
         then = _act(request, project, upload)
         return HttpResponseClientRedirect(then) if "HX-Request" in request.headers else redirect(then)
     form, naming = _forms(upload)
     found = preview(upload.files, form.options(*((project.scale,) if project else naming.chosen_scale())))
     context = {"form": form, "naming": naming, "upload": upload, "preview": found, "error": without_flags(found.error)}
-    if found.batch:
-        context["kinds"] = Counter(label.kind for label in found.batch.labels)
-        context["notes"] = list(map(without_flags, found.batch.notes))
+    context["notes"] = list(map(without_flags, found.notes))
     return render(request, "transfer/preview.html", context | form.selects(found))
 
 

@@ -101,6 +101,14 @@ def test_labels_may_come_before_their_content(db):
     assert (case.content, case.typology, case.votes, project.fields) == ({"text": "one"}, "layering", 1, ["text"])
 
 
+def test_a_label_given_during_an_import_is_counted_with_the_imported_one(db):
+    project = build.project(cases=2)
+    member = build.member(project)
+    put(project, "id,human\nc0,pass\nc1,pass\nnew,fail\n", progress=lambda *_: build.label(member, {"c0": "fail"}))
+    tallies = [(case.votes, case.get_status_display()) for case in project.cases.order_by("name")]
+    assert (tallies, project.labelled) == ([(2, "tie"), (1, "labelled"), (1, "labelled")], 3)
+
+
 def test_a_label_for_content_that_has_since_changed_is_refused(db):
     project = build.project(cases=1)
     member = build.member(project)
