@@ -7,6 +7,7 @@ import sys
 import time
 import urllib.request
 import uuid
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psycopg
@@ -48,6 +49,20 @@ class Site:
         done = subprocess.run(command, env=self.env, capture_output=True, text=True, timeout=180)
         assert done.returncode in exits, done.stderr
         return done
+
+    def python(self, script):
+        """What this script prints, run in the checkout with the site's environment."""
+        root = Path(__file__).parents[1]
+        done = subprocess.run([sys.executable, "-c", script], env=self.env, cwd=root, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def start_redis(self):
+        """A Redis of the site's own, on the same port each time."""
+        port = urlsplit(self.env.setdefault("REDIS_URL", f"redis://127.0.0.1:{free_port()}/0")).port
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
+        self.processes.append(subprocess.Popen(command, cwd=self.home, stdout=subprocess.DEVNULL))
+        return self.processes[-1]
 
     def start(self, *words):
         """A command left running; its output goes to the file at `process.log`."""
