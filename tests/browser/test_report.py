@@ -1,16 +1,11 @@
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 
 from reports.render import About, render
+from tests.browser.checks import assert_accessible
 from tests.kappadesk.test_assess_command import written
 from tests.reports import scenes
 
 pytestmark = pytest.mark.browser
-
-
-def faults(page):
-    found = [violation["id"] for violation in Axe().run(page).response["violations"]]
-    return found + ["too wide"] * page.evaluate("document.documentElement.scrollWidth > innerWidth")
 
 
 def test_a_reviewer_goes_from_the_verdict_to_the_cases_of_a_cell(site, page, tmp_path):
@@ -19,7 +14,7 @@ def test_a_reviewer_goes_from_the_verdict_to_the_cases_of_a_cell(site, page, tmp
     page.goto(site.sign_in_link("rita", "alerts", "reviewer"))
     page.goto(f"{site.url}/p/alerts/report/")
     assert "Gated" in page.locator(".verdicts").inner_text()
-    assert faults(page) == []
+    assert_accessible(page)
 
     # The dot of κ 0.681 stands at that share of the way from the axis's 0 to its 1.
     strip = page.locator(".strip:has(circle)")
@@ -32,7 +27,7 @@ def test_a_reviewer_goes_from_the_verdict_to_the_cases_of_a_cell(site, page, tmp
     page.set_viewport_size({"width": 375, "height": 700})
     page.locator(".heatmap").get_by_role("link", name="20 25%").click()
     assert page.locator("h1").inner_text() == "People said “fail”; qwen said “pass”"
-    assert faults(page) == []
+    assert_accessible(page)
 
 
 def test_the_html_file_is_legible_on_a_dark_phone_and_prints_what_is_folded(page, tmp_path):
@@ -41,7 +36,7 @@ def test_the_html_file_is_legible_on_a_dark_phone_and_prints_what_is_folded(page
     page.set_viewport_size({"width": 375, "height": 700})
     page.emulate_media(color_scheme="dark")
     page.goto(file.as_uri())
-    assert faults(page) == []
+    assert_accessible(page)
     folded = page.locator(".fold .heatmap").first
     assert not folded.evaluate("table => table.checkVisibility()")
     page.emulate_media(media="print")

@@ -5,7 +5,6 @@ from reports.render import figures
 from reports.render.blocks import Block, Form, Item, Items, Section, Text
 from reports.render.links import Links
 
-_TONES = {"significant": "good", "not_significant": "plain", "withheld": "wait"}
 _SCORERS = {"human": "people’s labels", "truth": "the truth"}
 
 
@@ -20,6 +19,7 @@ def _result(report: Report, result: Comparison) -> list[Block]:
     scorer = _SCORERS.get(result.scored_by, result.scored_by)
     if judge := report.judges.get(result.scored_by):
         scorer += f", whose verdict is {judge.verdict}" + (f": {figures.kappa(judge.human)}" if judge.human else "")
+    tones = {"significant": "good" if result.delta > 0 else "bad", "not_significant": "plain", "withheld": "wait"}
     mark = result.conclusion.replace("_", " ")
     items = [
         Item(figures.fine_percent(result.rate_a), result.a),
@@ -38,7 +38,7 @@ def _result(report: Report, result: Comparison) -> list[Block]:
         method += f" Left out: {figures.count(result.unpaired, 'task')} that only one system has a score for."
     return [
         Text(f"Scored by {scorer}."),
-        Items([Item(result.text, mark=mark, tone=_TONES[result.conclusion])], "verdicts"),
+        Items([Item(result.text, mark=mark, tone=tones[result.conclusion])], "verdicts"),
         Items(items, "figures"),
         Text(method, "quiet"),
     ]

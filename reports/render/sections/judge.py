@@ -88,7 +88,7 @@ def _figures(agreement: Agreement) -> list[Item]:
     found: dict[str, str | float | None] = {
         "κ, quadratic" if ordinal else "κ": kappa if informative else figures.NO_INFORMATION,
         "N": f"{agreement.n:,}",
-        "Effective N": f"{agreement.n_effective:,.0f}" if round(agreement.n_effective) != agreement.n else None,
+        "Effective N": f"{int(agreement.n_effective):,}" if agreement.n_effective != agreement.n else None,
         "Safe lower bound": agreement.safe_lower if informative else None,
         "Observed, po": agreement.po,
         "By chance, pe": agreement.pe,

@@ -55,10 +55,11 @@ def _cases(counts: Counts) -> str:
 
 
 def _labels(counts: Counts) -> str:
+    whole = f"{counts.human_labels:,} from {figures.count(counts.annotators, 'annotator')}"
     parts = {"of them imported": counts.imported}
     parts |= {"more left out as not blind": counts.not_blind, "more left out as superseded": counts.superseded}
     rulings = f" {figures.count(counts.adjudicated, 'ruling')} by reviewers." if counts.adjudicated else ""
-    return _listed(f"{counts.human_labels:,} from {figures.count(counts.annotators, 'annotator')}", parts) + rulings
+    return _listed(whole if counts.human_labels else "None", parts) + rulings
 
 
 def _listed(whole: str, parts: dict[str, int]) -> str:

@@ -15,6 +15,7 @@ _NEXT_STEPS = {
     "stale": ("See the sign-off", "frozen/"),
     "unresolved": ("Adjudicate", "adjudicate/"),
     "judge_coverage": ("Run the judge", "judges/"),
+    "position_unprobed": ("Probe the judge", "judges/{judge}/probes/"),
 }
 _UNTRUSTED = {"recalibrate": "must be recalibrated", "gated": "cannot be judged yet"}
 _IN_BRIEF = {
@@ -25,6 +26,7 @@ _IN_BRIEF = {
     "unresolved": "too many cases unresolved",
     "interval_wide": "safe bound too low",
     "judge_coverage": "it left cases unlabelled",
+    "position_unprobed": "order of answers not probed",
 }
 _STATES = {"passed": ("passed", "good"), "failed": ("failed", "bad"), "not_reached": ("not reached", "plain")}
 
@@ -32,10 +34,11 @@ _STATES = {"passed": ("passed", "good"), "failed": ("failed", "bad"), "not_reach
 def summary(report: Report) -> str:
     counts = report.counts
     kind = "ordinal" if report.scale.ordinal else "nominal"
+    people = figures.count(counts.annotators, "annotator")
     return " · ".join(
         (
             figures.count(counts.cases, "case"),
-            f"{counts.seen:,} labelled by {figures.count(counts.annotators, 'annotator')}",
+            f"{counts.seen:,} labelled by {people}" if counts.seen else "none labelled by people",
             figures.count(len(report.judges), "judge"),
             f"{kind} scale of {len(report.scale.labels)}",
         )
@@ -103,12 +106,12 @@ def _next_step(report: Report, judge: JudgeReport, links: Links) -> tuple[str, s
     if judge.verdict != "recalibrate" and code in _NEXT_STEPS:
         words, path = _NEXT_STEPS[code]
     elif judge.verdict == "recalibrate" or (code == "interval_wide" and out_of_reach):
-        words, path = "Improve the judge", f"judges/{links.judge_pks[judge.name]}/improve/"
+        words, path = "Improve the judge", "judges/{judge}/improve/"
     elif judge.excluded.get("no_judge_label", 0) >= (judge.labels_needed or 1):
         words, path = _NEXT_STEPS["judge_coverage"]
     else:
         words, path = ("Label cases", "label/") if left else ("Add cases", "cases/")
-    return words, links.project + path
+    return words, links.project + path.format(judge=links.judge_pks[judge.name])
 
 
 def name_of(judge: JudgeReport) -> str:
