@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from kappadesk.files import documents, grids, json_tables
+from kappadesk.files import documents, grids, json_tables, limits
 from kappadesk.files.errors import FileError
 from kappadesk.files.options import Options
 from kappadesk.files.sources import File, Records, Source, text_stream
@@ -45,6 +45,9 @@ def _from_bytes(file: str, data: bytes, options: Options, notes: list[str], logs
     for magic, what in _UNREAD.items():
         if data.startswith(magic):
             raise FileError(f"It is {what}. {_REMEDY}", file)
+    # One endless row or array would fill the memory before any row could be counted.
+    if len(data) > limits.CELLS and max(map(data.count, grids.DELIMITERS.encode())) > limits.CELLS:
+        raise FileError(f"It is over the limit of {limits.CELLS:,} cells. Split it.", file)
     stream = text_stream(file, data, options.encoding, notes)
     try:
         start = _FENCE.sub("", stream.read(4096)).lstrip()

@@ -1,12 +1,12 @@
 """The labels that a set of tables holds, each once and in the scale's spelling."""
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import repeat
+from itertools import chain, compress, repeat
 from operator import itemgetter
+from typing import NamedTuple
 
-from kappadesk.files import scales
-from kappadesk.files.errors import count, listing, quote
+from kappadesk.files import limits, scales
+from kappadesk.files.errors import FileError, count, listing, quote
 from kappadesk.files.layout import Answers, Layout
 from kappadesk.files.options import Options
 from labeling.scale import MAX_LABEL_LENGTH, Scale, fold
@@ -15,9 +15,19 @@ from reports.core.rows import LabelRow
 _DEFAULTS = LabelRow._field_defaults | {"imported": True}
 
 
+class Part(NamedTuple):
+    """The labels of one column, and for each row of its table the label or "" that the row spells."""
+
+    layout: Layout
+    rows: list[LabelRow]
+    spelt: list[str]
+
+
 def collect(
     layouts: list[Layout], counts: Counter[tuple[str, str]], scale: Scale, options: Options, notes: list[str]
 ) -> list[LabelRow]:
+    if counts.total() > limits.LABELS:
+        raise FileError(f"The files are over the limit of {limits.LABELS:,} labels. Split them.")
     matched = scales.translate(layouts, counts, scale, options, notes)
     if strays := {pair for pair in counts if pair[0] != "judge" and matched[pair[1]] is None}:
         _refuse_strays(layouts, strays, scale)
@@ -37,9 +47,9 @@ def collect(
     raters: dict[str, str] = {}
     # Of a repeated label the first is kept, and the long form says more about it.
     layouts = sorted(layouts, key=lambda layout: not layout.long)
-    parts = [(layout, list(_rows(layout, answers, labels, raters))) for layout in layouts for answers in layout.answers]
-    rows = [row for _, part in parts for row in part if row[3]]
-    if empty := sum(len(part) for _, part in parts) - len(rows):
+    parts = [_part(layout, answers, labels, raters) for layout in layouts for answers in layout.answers]
+    rows = list(chain.from_iterable(part.rows for part in parts))
+    if empty := sum(len(part.spelt) for part in parts) - len(rows):
         notes.append(f"{count(empty, 'empty label')} skipped.")
     truths = [row[0] for row in rows if row[2] == "truth"] if any(kind == "truth" for kind, _ in counts) else []
     if len(set(map(itemgetter(0, 1, 2), rows))) == len(rows) and len(set(truths)) == len(truths):
@@ -50,20 +60,21 @@ def collect(
     return unique
 
 
-def _rows(layout: Layout, answers: Answers, labels: dict[str, str], raters: dict[str, str]) -> Iterator[LabelRow]:
+def _part(layout: Layout, answers: Answers, labels: dict[str, str], raters: dict[str, str]) -> Part:
     # "Ana" and "ana" are one rater: as two, she would vote twice.
     names = {name: raters.setdefault(fold(name), name) for name in dict.fromkeys(answers.raters)}
     given = answers.flags | {"reason": answers.reasons or ()}
+    spelt = list(map(labels.get, answers.spellings, repeat("")))
     columns = zip(
         layout.ids,
         map(names.__getitem__, answers.raters),
         answers.kinds,
-        map(labels.get, answers.spellings, repeat("")),
+        spelt,
         *(given.get(name) or repeat(default) for name, default in _DEFAULTS.items()),
         strict=False,
     )
     # LabelRow's own constructor is Python code, and takes three times as long.
-    return map(tuple.__new__, repeat(LabelRow), columns)
+    return Part(layout, list(map(tuple.__new__, repeat(LabelRow), compress(columns, spelt))), spelt)
 
 
 def _refuse_strays(layouts: list[Layout], strays: set[tuple[str, str]], scale: Scale) -> None:
@@ -80,14 +91,12 @@ def _refuse_strays(layouts: list[Layout], strays: set[tuple[str, str]], scale: S
                     )
 
 
-def _without_duplicates(parts: list[tuple[Layout, list[LabelRow]]]) -> list[LabelRow]:
+def _without_duplicates(parts: list[Part]) -> list[LabelRow]:
     """History aside, a rater has one blind label for a case, one later label and one ruling; a case has one truth."""
     first: dict[tuple[object, ...], tuple[LabelRow, Layout, int]] = {}
     unique = []
-    for layout, part in parts:
-        for row, label in enumerate(part):
-            if not label.label:
-                continue
+    for layout, rows, spelt in parts:
+        for row, label in zip(compress(range(len(spelt)), spelt), rows, strict=True):
             if not label.superseded:
                 standing = (label.blind, label.adjudicated) if label.kind == "human" else ()
                 key = (label.case_id, label.kind, label.kind != "truth" and label.rater, *standing)

@@ -3,13 +3,11 @@
 import hashlib
 import json
 import re
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from typing import Any
 
-from kappadesk.files import columns, documents, limits
+from kappadesk.files import columns, details, documents, limits
 from kappadesk.files.columns import ATTRIBUTES, FLAGS, JSON_SUFFIX, KINDS, Role
 from kappadesk.files.errors import FileError, listing, quote
 from kappadesk.files.options import Options
@@ -32,40 +30,6 @@ class Answers:
     flags: dict[str, Sequence[Any]] = field(default_factory=dict)
 
 
-def _in_one_spelling(names: Sequence[str]) -> list[str]:
-    uses = Counter(names)
-    commonest: dict[str, str] = {}
-    spelt = {
-        name: commonest.setdefault(fold(name), name) for name in sorted(uses, key=lambda n: (-uses[n], n.swapcase()))
-    }
-    return list(map(spelt.__getitem__, names))
-
-
-def _weight(cell: str) -> float:
-    weight = float(cell.replace(",", ".") or 0)
-    if not 0 <= weight < 1e12:
-        raise ValueError(cell)
-    return weight
-
-
-def _tried(cell: str) -> int:
-    if not 0 < (tried := int(cell or 1)) < 10_000:
-        raise ValueError(cell)
-    return tried
-
-
-def _version(cell: str) -> int:
-    """Ours are small whole numbers; another tool's "v2.1" says nothing that a report needs."""
-    return int(cell) if re.fullmatch("[0-9]{1,4}", cell) else 0
-
-
-def _moment(cell: str) -> str:
-    if not cell:
-        return ""
-    moment = datetime.fromisoformat(cell.upper())
-    return (moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat()
-
-
 class Layout:
     def __init__(self, table: Table, options: Options, notes: list[str]) -> None:
         self.table, self.options, self.notes = table, options, notes
@@ -82,9 +46,9 @@ class Layout:
             name: self._names(name) for name in ATTRIBUTES if self.find(name) is not None
         }
         if typologies := self.attributes.get("typology"):
-            self.attributes["typology"] = _in_one_spelling(typologies)
+            self.attributes["typology"] = details.in_one_spelling(typologies)
         if self.find("weight") is not None:
-            self.attributes["weight"] = self._parsed("weight", _weight, "a number above 0, or empty")
+            self.attributes["weight"] = self._parsed("weight", details.weight, "a number above 0, or empty")
         self.ids = self._ids()
         self.answers = [*([self._long_answers()] if self.long else []), *self._wide_answers()]
         self.left_out = [
@@ -231,9 +195,9 @@ class Layout:
                     raise table.error(row, f"It has a label but no {'rater' if kind else 'kind'}. Fill that in.")
         flags: dict[str, Sequence[Any]] = {name: self._flag(name) for name in FLAGS if self.find(name) is not None}
         for name, parse, expected in (
-            ("tried", _tried, "a whole number from 1 to 9999"),
-            ("version", _version, "a whole number"),
-            ("given_at", _moment, "a time such as 2027-01-31T14:05:00Z"),
+            ("tried", details.tried, "a whole number from 1 to 9999"),
+            ("version", details.version, "a whole number"),
+            ("given_at", details.moment, "a time such as 2027-01-31T14:05:00Z"),
         ):
             if self.find(name) is not None:
                 flags[name] = self._parsed(name, parse, expected)

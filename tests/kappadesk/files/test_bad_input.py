@@ -78,11 +78,12 @@ def test_a_message_cannot_steer_a_terminal():
 
 
 @pytest.mark.parametrize(
-    ("limit", "noun"), [("FILE_BYTES", "MiB"), ("ROWS", "rows"), ("COLUMNS", "columns"), ("CELLS", "cells")]
+    ("limit", "noun"),
+    [("FILE_BYTES", "MiB"), ("ROWS", "rows"), ("COLUMNS", "columns"), ("CELLS", "cells"), ("LABELS", "labels")],
 )
 def test_limits(monkeypatch, limit, noun):
     monkeypatch.setattr(limits, limit, 2)
-    assert f" {noun}. Split it." in refusal(LONG)
+    assert f" {noun}. Split " in refusal(LONG)
 
 
 def test_a_zip_that_unpacks_too_far_is_refused(monkeypatch):
