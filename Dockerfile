@@ -1,4 +1,4 @@
-FROM python:3.13-slim AS build
+FROM python:3.11-slim AS build
 RUN python -m venv /opt/kappadesk
 WORKDIR /source
 COPY requirements.txt .
@@ -6,7 +6,7 @@ RUN /opt/kappadesk/bin/pip install --no-cache-dir -r requirements.txt
 COPY . .
 RUN /opt/kappadesk/bin/pip install --no-cache-dir --no-deps .
 
-FROM python:3.13-slim
+FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home --home-dir /data kappadesk
 COPY --from=build /opt/kappadesk /opt/kappadesk
 ENV PATH=/opt/kappadesk/bin:$PATH KAPPADESK_HOME=/data PYTHONUNBUFFERED=1

@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from calibration.views import judges, runs
 
@@ -13,7 +13,7 @@ of_run = [
     path("progress/", runs.progress, name="run_progress"),
     *(path(f"{action}/", runs.act, {"action": action}, f"{action}_run") for action in ("cancel", "resume", "retry")),
 ]
-in_project = [
+in_project: list[URLPattern | URLResolver] = [
     path("judges/", judges.index, name="judges"),
     path("judges/new/", judges.add, name="add_judge"),
     path("judges/<int:judge_pk>/", judges.judge, name="judge"),

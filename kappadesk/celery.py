@@ -1,9 +1,20 @@
 """The Celery app. Both modes run the same task; only the broker differs."""
 
 from celery import Celery
+from celery.worker.consumer import Consumer
+from kombu import Connection
 
 # Runs that one process drives at once. Each keeps many calls in flight.
 THREADS = 16
+
+
+class PromptlyReconnecting(Consumer):
+    """Tries a lost Redis every two seconds. Celery's own pauses grow to 30, and waiting runs would wait with them."""
+
+    def ensure_connected(self, conn: Connection) -> Connection:
+        conn.ensure_connection(max_retries=None, interval_start=1, interval_step=1, interval_max=2)
+        self.first_connection_attempt = False
+        return conn
 
 
 def make_app(redis_url: str = "") -> Celery:
@@ -14,6 +25,7 @@ def make_app(redis_url: str = "") -> Celery:
         # A task lasts as long as its run, and a lease guards it. Acknowledged late, Redis would redeliver it hourly.
         task_acks_late=False,
         task_publish_retry=False,
+        worker_consumer=PromptlyReconnecting,
         worker_pool="threads",
         worker_concurrency=THREADS,
         worker_prefetch_multiplier=1,

@@ -39,7 +39,8 @@ class Dispatcher:
         self._permit, self._permit_lock = Permit(), threading.Lock()
         self._jobs: deque[Job] = deque()
         self._outcomes: deque[Outcome] = deque()
-        self._made = self._stored = 0
+        self._fed = self._tried = self._made = self._stored = 0
+        self._all_fed = False
         self._spent, self._expected_cost, self._dearest = spent, expected_cost, 0.0
         self._answered = False
         self._calls: set[asyncio.Task[None]] = set()
@@ -68,7 +69,9 @@ class Dispatcher:
         self._loop.call_soon_threadsafe(self._launch)
         return most
 
-    def feed(self, jobs: list[Job]) -> None:
+    def feed(self, jobs: list[Job], *, last: bool) -> None:
+        self._fed += len(jobs)
+        self._all_fed = last
         self._jobs.extend(jobs)
         self._loop.call_soon_threadsafe(self._launch)
 
@@ -79,7 +82,11 @@ class Dispatcher:
         self._stored += count
 
     def _run(self) -> None:
-        self._loop.run_until_complete(self._serve())
+        try:
+            self._loop.run_until_complete(self._serve())
+        except Exception as fault:
+            # Only its kind is told, since the message may hold a proxy's password.
+            self.stop_reason = f"No connection could be set up ({type(fault).__name__}). Check the proxy’s variables."
 
     async def _serve(self) -> None:
         async with self.asker.connected():
@@ -123,6 +130,7 @@ class Dispatcher:
 
     async def _call(self, job: Job) -> None:
         began = time.monotonic()
+        self._tried += not job.attempts
         try:
             outcome = await self.asker.ask(job)
         except Exception:
@@ -132,6 +140,9 @@ class Dispatcher:
         self._dearest = max(self._dearest, outcome.cost)
         self._answered |= outcome.completion is not None
         if outcome.fault:
+            if outcome.fault.cause in FATAL and not outcome.fault.sure and self.pace.proven:
+                # These settings have worked. If they no longer do, the next cases will say so too.
+                outcome.fault = Fault(Cause.REJECTED, outcome.fault.detail)
             outcome.final = self._ends_with(outcome.fault, job, began)
         else:
             self.pace.labelled()
@@ -149,7 +160,7 @@ class Dispatcher:
             self.stop_reason = self.stop_reason or f"{fault} {self._remedy(fault.cause)}"
             return False
         now = time.monotonic()
-        reason = self.pace.failed(fault, job.case, began, now)
+        reason = self.pace.failed(fault, job.case, began, now, untried=not self._all_fed or self._tried < self._fed)
         self.stop_reason = self.stop_reason or reason
         if self.pace.paused_until > now:
             self._loop.call_later(self.pace.paused_until - now + 0.001, self._launch)
@@ -157,8 +168,12 @@ class Dispatcher:
         job.worn += 1 / pace.ATTEMPTS.get(fault.cause, 1)
         if job.worn > 0.999:
             return True
-        self._loop.call_later(pace.backoff(job.attempts), self.feed, [job])
+        self._loop.call_later(pace.backoff(job.attempts), self._try_again, job)
         return False
+
+    def _try_again(self, job: Job) -> None:
+        self._jobs.append(job)
+        self._launch()
 
     def _remedy(self, cause: Cause) -> str:
         variable = self.asker.provider.variable

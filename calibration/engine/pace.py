@@ -42,8 +42,11 @@ class Pace:
         self._answered()
         self._window = min(self._most, self._window + 0.25)
 
-    def failed(self, fault: Fault, case: int, began: float, now: float) -> str:
-        """Slow down as the fault demands. Returns a sentence if the run should stop."""
+    def failed(self, fault: Fault, case: int, began: float, now: float, *, untried: bool = True) -> str:
+        """Slow down as the fault demands. Returns a sentence if the run should stop.
+
+        Once no case is `untried`, those left may fail by their own content, and are not waited for as for an outage.
+        """
         if fault.cause not in PASSING:
             self._answered()
             return self._refused(fault)
@@ -56,7 +59,7 @@ class Pace:
             factor = 0.6 if fault.cause == Cause.RATE_LIMITED else 0.85
             self._window, self._cut_at = max(1, self._window * factor), now
         lasted, wait = now - self._troubled_since, fault.retry_after or 0
-        outage = len(self._troubled) > _OUTAGE_CASES or fault.cause == Cause.RATE_LIMITED
+        outage = (untried and len(self._troubled) > _OUTAGE_CASES) or fault.cause == Cause.RATE_LIMITED
         self.paused_until = max(self.paused_until, now + max(wait, min(_LONGEST_PAUSE, lasted / 4) if outage else 0))
         if wait > OUTAGE_SECONDS:
             return f"{fault} It asks for a wait of {wait / 60:,.0f} minutes. Resume the run after that."

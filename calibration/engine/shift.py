@@ -139,4 +139,4 @@ class Shift:
             jobs = self._ledger.next_jobs(ahead)
             self._in_hand += len(jobs)
             self._all_read = len(jobs) < ahead
-            self._calls.feed(jobs)
+            self._calls.feed(jobs, last=self._all_read)

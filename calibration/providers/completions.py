@@ -116,18 +116,19 @@ def _fault(status: int, error: Any, retry_after: str) -> Fault:
         dig(error, "availability", "code"),
     ]
     said = " ".join([message, *map(_line, kinds)]).lower()
+    passing = status in (408, 409) or status >= 500 or dig(error, "availability", "retryable") is True
     if status == 401 or "authentication" in kinds:
         cause = Cause.KEY
     elif status == 402 or "payment_required" in kinds or "insufficient_quota" in kinds:
         cause = Cause.BALANCE
     elif status == 429:
         cause = Cause.RATE_LIMITED
+    elif passing and not {"content_policy_violation", "refusal", "context_length_exceeded"} & {*map(_line, kinds)}:
+        cause = Cause.SERVER
     elif status != 404 and (_MODERATED.search(said) or dig(error, "metadata", "flagged_input")):
         cause = Cause.MODERATED
     elif status == 413 or _TOO_LONG.search(said):
         cause = Cause.TOO_LONG
-    elif status in (408, 409) or status >= 500 or dig(error, "availability", "retryable") is True:
-        cause = Cause.SERVER
     elif status == 403:
         # A guardrail or a firewall may object to this one case. If it objects to all, the run stops soon enough.
         cause = Cause.KEY if re.search("key|permission|region", said) else Cause.REJECTED
@@ -138,7 +139,9 @@ def _fault(status: int, error: Any, retry_after: str) -> Fault:
     wait = _seconds(retry_after) or _amount(dig(error, "availability", "retry_after"))
     # A provider that refuses a key may quote part of it.
     quoted = message and status != 401
-    return Fault(cause, f"HTTP {status}: {message}" if quoted else f"HTTP {status}", wait)
+    return Fault(
+        cause, f"HTTP {status}: {message}" if quoted else f"HTTP {status}", wait, status not in (400, 403, 422)
+    )
 
 
 def _seconds(retry_after: str) -> float | None:

@@ -48,6 +48,7 @@ FATAL = {Cause.KEY, Cause.BALANCE, Cause.SETUP}
 
 
 class Fault(Exception):
-    def __init__(self, cause: Cause, detail: str = "", retry_after: float | None = None) -> None:
-        self.cause, self.detail, self.retry_after = cause, detail, retry_after
+    def __init__(self, cause: Cause, detail: str = "", retry_after: float | None = None, sure: bool = True) -> None:
+        """A cause is not `sure` if it was read from the words of a message, which may quote the case."""
+        self.cause, self.detail, self.retry_after, self.sure = cause, detail, retry_after, sure
         super().__init__(f"{cause.words} ({detail})." if detail else f"{cause.words}.")

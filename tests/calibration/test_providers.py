@@ -41,6 +41,8 @@ def said(message, **more):
         (404, {"error": "model 'x' not found"}, Cause.SETUP),
         (302, "", Cause.SETUP),
         (422, said("Odd parameter"), Cause.REJECTED),
+        (504, said("The host took too long"), Cause.SERVER),
+        (200, said("No.", code=502, metadata={"error_type": "refusal"}), Cause.MODERATED),
         (429, "", Cause.RATE_LIMITED),
         *[(status, "<html></html>", Cause.SERVER) for status in (408, 500, 502, 503, 504, 524, 529)],
         (200, "\n\n\n", Cause.SERVER),

@@ -91,6 +91,18 @@ def test_bad_cases_are_listed_with_their_causes_and_retried_alone(provider):
     assert (finish(run).labelled, run.failed, server.count - before) == (20, 1, 6)
 
 
+def test_many_cases_that_crash_the_server_are_not_waited_for_as_an_outage(provider):
+    provider(lambda call: error(500) if number(call) % 3 == 0 else "pass")
+    run = run_of(judge_of(cases=60), concurrency=16)
+    assert (run.state, run.labelled, run.failed) == (State.FINISHED, 40, 20)
+
+
+def test_an_error_that_quotes_its_case_cannot_stop_the_run(provider):
+    server = provider(lambda call: error(400, "Bad input: “model not found”") if server.count == 4 else "pass")
+    run = run_of(judge_of(), concurrency=1)
+    assert (run.state, run.labelled, run.failed) == (State.FINISHED, 5, 1)
+
+
 def test_an_empty_reply_is_asked_again_and_both_calls_are_counted(provider):
     provider(lambda call: Says(None) if call.attempt == 1 else "pass", "openrouter")
     run = run_of(judge_of("openrouter", 3))
