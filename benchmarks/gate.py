@@ -155,7 +155,9 @@ def best_of(world: World, prompts: int, studies: int, tried: int) -> np.ndarray:
 def _limits(start: Start, settings: list[tuple[int, float, str, str]], studies: int) -> Iterator[Line]:
     for classes, majority, errors, clustering in settings:
         fixed = at_sizes(start, World(classes, majority, 0.59, errors), clustering, studies)
-        peeking = at_any_look(start, World(classes, majority, 0.5, errors), clustering, studies)
+        # Under clusters far more looks reach the gate, so fewer studies are affordable.
+        fewer = studies if clustering == "none" else max(1, studies // 4)
+        peeking = at_any_look(start, World(classes, majority, 0.5, errors), clustering, fewer)
         yield Line((str(classes), f"{majority:.0%}", errors, clustering), np.append(fixed, peeking))
 
 
@@ -168,21 +170,23 @@ def random_part(studies: int) -> Iterator[Line]:
 def guided_part(studies: int) -> Iterator[Line]:
     settings = [(k, m, e, "none") for e, k, m in product(("chance", "misses"), (2, 5), (0.5, 0.9, 0.95, 0.98))]
     settings += [(2, 0.9, errors, "20 in all") for errors in ("chance", "misses")]
-    return _limits(guided_run, settings, studies)
+    return _limits(guided_run, settings, max(1, studies // 2))
 
 
 def power_part(studies: int) -> Iterator[Line]:
     for classes, majority in ((2, 0.5), (5, 0.2), (2, 0.9), (2, 0.95)):
         world, balanced = World(classes, majority, 0.8), classes * majority == 1
         for name, start in (("random", random_run), ("guided", guided_run))[: 1 if balanced else 2]:
-            rates = at_sizes(start, world, "none", studies // 4 if start is guided_run else studies)
+            rates = at_sizes(start, world, "none", max(1, studies // 2) if start is guided_run else studies)
             yield Line((str(classes), f"{majority:.0%}", name), rates, 0.75 if balanced else 0, 1)
+    rates = at_sizes(random_run, World(2, 0.5, 0.8), "of 5 cases", max(1, studies // 2))
+    yield Line(("2", "50%", "random, clusters of 5"), rates, most=1)
 
 
 def prompts_part(studies: int) -> Iterator[Line]:
     for classes, majority in ((2, 0.5), (2, 0.9), (5, 0.5)):
         for tried, most in ((20, 0.05), (1, 1)):
-            rates = best_of(World(classes, majority, 0.55), 20, studies // 4, tried)
+            rates = best_of(World(classes, majority, 0.55), 20, max(1, studies // 4), tried)
             yield Line((str(classes), f"{majority:.0%}", "yes" if tried > 1 else "no"), rates, most=most)
 
 

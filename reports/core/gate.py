@@ -7,7 +7,7 @@ from typing import NamedTuple
 from labeling.policy import Policy
 from reports.core.report import Check, Verdict
 from reports.core.study import Finding
-from reports.core.wording import counted, figure, interval, listed, percent, quoted
+from reports.core.wording import counted, figure, listed, percent, quoted, stated
 from reports.stats.results import Agreement
 
 
@@ -125,15 +125,15 @@ def _kappa(human: Agreement | None, policy: Policy) -> Row:
     title = f"κ is at least {least:g}"
     if human is None or human.degenerate:
         return _row("kappa_low", title, None, "No information" if human else _NO_PAIRS, threshold=least)
-    stated = f"{figure(human.kappa, least)} (95% interval {interval(human.ci95)}, N {human.n:,})"
+    kappa = stated(human, least)
     if human.ci95[1] >= least:
         step = (
             f"The interval still reaches {least:g}, so more labels could change this; a better prompt is the surer way."
         )
     else:
         step = f"The interval does not reach {least:g}. Mend the prompt where it errs most, or try another model."
-    found = f"κ is {stated}, under {least:g}"
-    return _row("kappa_low", title, human.kappa < least, f"κ {stated}", human.kappa, least, "recalibrate", found, step)
+    found = f"κ is {kappa}, under {least:g}"
+    return _row("kappa_low", title, human.kappa < least, f"κ {kappa}", human.kappa, least, "recalibrate", found, step)
 
 
 def _recall(human: Agreement | None, policy: Policy) -> Row:
@@ -189,11 +189,9 @@ def _bound(evidence: Evidence, policy: Policy) -> Row:
         return _row("interval_wide", title, None, _NO_PAIRS, threshold=least)
     bound = figure(human.safe_lower, least)
     tried = f", allowing for {evidence.tried:,} prompt versions tried" if evidence.tried > 1 else ""
-    stated = f"κ is {figure(human.kappa, least)} (95% interval {interval(human.ci95)}, N {human.n:,})"
-    if human.degenerate:
-        stated = "κ holds no information"
+    kappa = "κ holds no information" if human.degenerate else f"κ is {stated(human, least)}"
     step = "" if human.kappa > least else "More labels will lift the bound only if κ itself rises."
-    found = f"{stated} and its safe lower bound is {bound}{tried}, under {least:g}"
+    found = f"{kappa} and its safe lower bound is {bound}{tried}, under {least:g}"
     return _row(
         "interval_wide", title, human.safe_lower < least, bound + tried, human.safe_lower, least, found=found, step=step
     )

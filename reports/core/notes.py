@@ -7,7 +7,7 @@ from reports.core.families import family
 from reports.core.panels import MAX_PAIRED_ANNOTATORS
 from reports.core.report import Note, Report
 from reports.core.study import Study
-from reports.core.wording import counted, figure, interval, listed, quoted
+from reports.core.wording import counted, figure, interval, listed, quoted, stated
 
 
 def notes(report: Report, study: Study) -> tuple[Note, ...]:
@@ -49,13 +49,13 @@ def _warnings(report: Report, study: Study) -> Iterator[Note]:
         ]
         if alike:
             pair = max(alike, key=lambda pair: pair.agreement.ci95[0])
-            own = [f"{figure(low[name].kappa, least)} (N {low[name].n:,})" for name in (pair.a, pair.b)]
+            own = [stated(low[name], least) for name in (pair.a, pair.b)]
             concerned = listed(sorted({name for pair in alike for name in (pair.a, pair.b)}), 10)
             others = f" The same holds for {len(alike):,} pairs among {concerned}." if alike[1:] else ""
             yield Note(
                 "consistent_not_right",
                 f"The judges are consistent, not right: {pair.a} and {pair.b} agree with each other at κ "
-                f"{figure(pair.agreement.kappa)} (N {pair.agreement.n:,}), but with {whom} at only {listed(own)}."
+                f"{stated(pair.agreement)}, but with {whom} at only {listed(own)}."
                 f"{others} Agreement between judges certifies neither.",
                 "warning",
             )

@@ -136,7 +136,7 @@ def _strata(
     agreed = (patterns == patterns[0]).all(axis=0)
     who = f"{judges[0].name} says" if len(judges) == 1 else "The judges all say"
     names = np.where(agreed, f"{who} a rarer label", "The judges differ in another way").astype(object)
-    leading, alone = votes.argmax(axis=1), np.bincount(alike, need)[alike] >= enough
+    leading, alone = votes.argmax(axis=1), (np.bincount(alike, need)[alike] >= enough) & (agreed | (len(judges) <= 3))
     mixed = ~alone & ~agreed & ((votes == votes.max(axis=1, keepdims=True)).sum(axis=1) == 1)
     for label in np.flatnonzero(np.bincount(leading[mixed], need[mixed]) >= enough):
         names[mixed & (leading == label)] = f"The judges differ, and most say {quoted[label]}"

@@ -13,7 +13,7 @@ from reports.core.humans import Status
 from reports.core.pairing import Paired, Pairing
 from reports.core.report import Assessment, OptionError, Reason, Verdict
 from reports.core.study import Judge, Study
-from reports.core.wording import counted, figure, interval, quoted
+from reports.core.wording import counted, quoted, stated
 from reports.stats.agreement import Measurement, measure
 from reports.stats.bounds import growth_for_bound, growth_for_size
 
@@ -51,7 +51,7 @@ def rule(pairing: Pairing, judge: Judge, policy: Policy, seed: int) -> Ruling:
     study, paired = pairing.study, pairing.with_humans(judge)
     measured = None
     if len(paired.at) > 1:
-        measured = measure(paired.pairs, seed, "gate", policy.min_recall, judge.tried)
+        measured = measure(paired.pairs, seed, "gate", policy.min_recall, judge.tried, policy.min_kappa)
         measured.agreement.excluded.update(paired.excluded)
     seen = study.humans.seen
     unresolved = (study.humans.status == Status.TIE) | (study.humans.status == Status.CANT_TELL)
@@ -71,7 +71,9 @@ def rule(pairing: Pairing, judge: Judge, policy: Policy, seed: int) -> Ruling:
     rows = list(gate.rows(evidence, policy))
     if_wrong: list[gate.Row] | None = None if any(row.failed for row in rows) else []
     if if_wrong is not None and evidence.missing:
-        worst = measure(pairing.with_humans(judge, fill=True).pairs, seed, "gate", policy.min_recall, judge.tried)
+        worst = measure(
+            pairing.with_humans(judge, fill=True).pairs, seed, "gate", policy.min_recall, judge.tried, policy.min_kappa
+        )
         if_wrong = [row for row in gate.rows(evidence._replace(human=worst.agreement), policy) if row.failed]
     rows.append(gate.coverage(evidence.missing, if_wrong))
     return Ruling(next((row.verdict for row in rows if row.failed), "trustworthy"), rows, paired, measured)
@@ -96,11 +98,8 @@ def assessment(pairing: Pairing, judge: Judge, ruling: Ruling, policy: Policy, s
         headline = f"{judge.name} {opening}{ground}"
     else:
         assert human is not None
-        headline = (
-            f"{judge.name} is trustworthy: it agrees with people at κ {figure(human.kappa)} "
-            f"(95% interval {interval(human.ci95)}, N {human.n:,})"
-            + (f"; not covered: {quoted(unproven)}." if unproven else ".")
-        )
+        save = f"; not covered: {quoted(unproven)}" if unproven else ""
+        headline = f"{judge.name} is trustworthy: it agrees with people at κ {stated(human)}{save}."
     return Assessment(
         name=judge.name,
         verdict=ruling.verdict,

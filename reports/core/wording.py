@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from reports.stats.results import Agreement
+
 # For the causes in an agreement's `excluded`.
 CAUSES = {
     "tie": "the human labels tie",
@@ -26,6 +28,11 @@ def figure(value: float, threshold: float | None = None) -> str:
 
 def interval(ends: tuple[float, float]) -> str:
     return f"{figure(ends[0])} to {figure(ends[1])}"
+
+
+def stated(found: Agreement, threshold: float | None = None) -> str:
+    """κ as it is always given: with its interval and N."""
+    return f"{figure(found.kappa, threshold)} (95% interval {interval(found.ci95)}, N {found.n:,})"
 
 
 def percent(share: float) -> str:

@@ -7,10 +7,10 @@ import numpy as np
 
 from reports.stats.bounds import Bounds, analytic_bounds, drawn_bounds
 from reports.stats.classes import class_figures, heaviest_elsewhere
-from reports.stats.kappa import NO_INFORMATION, band, gwet_ac1, kappa_from, kappa_of, observed_and_expected
+from reports.stats.kappa import NO_INFORMATION, band, gwet_ac1, kappa_from, observed_and_expected
 from reports.stats.pairs import Cells, Pairs, Table
 from reports.stats.resampling import DRAWS
-from reports.stats.results import Agreement
+from reports.stats.results import Agreement, Interval
 
 # What an agreement is for decides how much work its interval is worth: see `_worth_drawing`.
 Use = Literal["gate", "whole", "slice", "rough"]
@@ -33,16 +33,18 @@ def agreement(pairs: Pairs, seed: int = 0, use: Use = "whole", min_recall: float
     return measure(pairs, seed, use, min_recall).agreement if len(pairs.first) > 1 else None
 
 
-def measure(pairs: Pairs, seed: int, use: Use, min_recall: float, tried: int = 1) -> Measurement:
+def measure(
+    pairs: Pairs, seed: int, use: Use, min_recall: float, tried: int = 1, threshold: float | None = None
+) -> Measurement:
     """Needs 2 pairs. The agreement's `excluded` and `typologies` are left empty for the caller to fill."""
     table = Table(pairs)
-    observed, expected = observed_and_expected(table, table.cost)
+    observed, expected = observed_and_expected(table)
     kappa = kappa_from(observed, expected)
-    unit = table.total**2 * max(1, pairs.on_scale - 1) ** table.power
+    unit = table.unit
     agreed = table.row == table.column
     drawn = _worth_drawing(table, use, agreed)
     if drawn:
-        bounds = drawn_bounds(table, kappa, seed, tried)
+        bounds = drawn_bounds(table, kappa, seed, tried, threshold)
     else:
         bounds = analytic_bounds(table, observed / unit, expected / unit, tried)
     effect = bounds.dependence.effect(table.n)
@@ -57,6 +59,7 @@ def measure(pairs: Pairs, seed: int, use: Use, min_recall: float, tried: int = 1
     cells = Cells(len(codes), place[table.row], place[table.column], table.count, table.weight)
     heaviest = heaviest_elsewhere(table)
     in_reference = table.rows.nonzero()[0]
+    linear, unweighted = (_reweighted(pairs, power) if pairs.ordinal else (None, None) for power in (1, 0))
     found = Agreement(
         n=table.n,
         n_effective=table.n / effect,
@@ -74,8 +77,10 @@ def measure(pairs: Pairs, seed: int, use: Use, min_recall: float, tried: int = 1
         accuracy=accuracy,
         ac1=gwet_ac1(table, accuracy),
         skewed=bool(table.rows.max() >= SKEWED_SHARE * table.total),
-        kappa_linear=kappa_of(table, 1) if pairs.ordinal else None,
-        kappa_unweighted=kappa_of(table, 0) if pairs.ordinal else None,
+        kappa_linear=linear[0],
+        kappa_linear_ci95=linear[1],
+        kappa_unweighted=unweighted[0],
+        kappa_unweighted_ci95=unweighted[1],
         only_class=pairs.names[table.used[in_reference[0]]] if len(in_reference) == 1 else None,
         weighted=pairs.strata is not None,
         labels=labels,
@@ -88,6 +93,13 @@ def measure(pairs: Pairs, seed: int, use: Use, min_recall: float, tried: int = 1
         ),
     )
     return Measurement(found, table, bounds)
+
+
+def _reweighted(pairs: Pairs, power: int) -> tuple[float, Interval]:
+    """κ under another weighting, with its analytic interval."""
+    table = Table(pairs, power)
+    observed, expected = observed_and_expected(table)
+    return kappa_from(observed, expected), analytic_bounds(table, observed / table.unit, expected / table.unit).ci95
 
 
 def _worth_drawing(table: Table, use: Use, agreed: np.ndarray) -> bool:

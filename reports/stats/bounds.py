@@ -16,6 +16,7 @@ from reports.stats.results import Interval
 _NO_VARIANCE = 1e-20
 # The guard is whole up to this many clusters with a disagreement, and gone at twice as many.
 _FEW_ERRING = 20
+_MOST_ROUNDS = 10
 
 
 class Dependence(NamedTuple):
@@ -46,8 +47,11 @@ class Bounds(NamedTuple):
 _ONE_CLUSTER = Bounds((-1.0, 1.0), -1.0, Dependence(1))
 
 
-def drawn_bounds(table: Table, kappa: float, seed: int, tried: int = 1) -> Bounds:
-    """The percentile bootstrap, and the lesser of its and the Dirichlet's quantile at 2.5% / `tried`."""
+def drawn_bounds(table: Table, kappa: float, seed: int, tried: int = 1, threshold: float | None = None) -> Bounds:
+    """The percentile bootstrap, and the lesser of its and the Dirichlet's quantile at 2.5% / `tried`.
+
+    A Dirichlet quantile near the `threshold` is found again from more draws, so that the seed seldom decides.
+    """
     groups, dependence = _dependence(table)
     if dependence.clusters == 1:
         return _ONE_CLUSTER
@@ -59,15 +63,19 @@ def drawn_bounds(table: Table, kappa: float, seed: int, tried: int = 1) -> Bound
             # Clusters cut across strata, so neither can be resampled within the other: the draws are stretched.
             replicates = np.clip(kappa + (replicates - kappa) * math.sqrt(dependence.ratio), -1, 1)
     tail = TAIL / tried
-    safe = min(quantile(replicates, tail), _dirichlet_bound(table, dependence, seed, tried))
-    return Bounds(percentile_interval(replicates), safe, dependence)
-
-
-def _dirichlet_bound(table: Table, dependence: Dependence, seed: int, tried: int, growth: float = 1.0) -> float:
-    tail = TAIL / tried
-    scale = growth / dependence.guarded().effect(table.n, tail, growth)
     # A thinner tail needs more draws to be found as surely.
-    return quantile(draws.dirichlet(table, seed, scale, DRAWS * min(tried, 10)), tail)
+    rounds = min(tried, _MOST_ROUNDS)
+    safe = _dirichlet_bound(table, dependence, seed, tail, rounds)
+    if threshold is not None and abs(safe - threshold) < (kappa - safe) / 10 and rounds < _MOST_ROUNDS:
+        safe = _dirichlet_bound(table, dependence, seed, tail, _MOST_ROUNDS)
+    return Bounds(percentile_interval(replicates), min(quantile(replicates, tail), safe), dependence)
+
+
+def _dirichlet_bound(
+    table: Table, dependence: Dependence, seed: int, tail: float, rounds: int, growth: float = 1.0
+) -> float:
+    scale = growth / dependence.guarded().effect(table.n, tail, growth)
+    return quantile(draws.dirichlet(table, seed, scale, DRAWS * rounds), tail)
 
 
 def analytic_bounds(table: Table, observed: float, expected: float, tried: int = 1) -> Bounds:
@@ -111,7 +119,7 @@ def _dependence(table: Table) -> tuple[np.ndarray | None, Dependence]:
     by_cluster = np.bincount(groups, effects[table.cell_of_pair])
     clustered = variance + float(by_cluster @ by_cluster - table.count @ effects**2)
     ratio = max(clustered, _pool_variance(table, effects)) / variance
-    # Few clusters with a disagreement cannot show that whole clusters go wrong, but the classes show how alike they are.
+    # Few clusters with a disagreement cannot show that whole clusters go wrong; the classes show how alike they are.
     erring = np.count_nonzero(np.bincount(groups, (table.row != table.column)[table.cell_of_pair]))
     doubt = min(1.0, 2 - erring / _FEW_ERRING)
     guard = ratio + doubt * (_share_ratio(table, groups) - ratio) if doubt > 0 else ratio
@@ -161,6 +169,6 @@ def growth_for_bound(table: Table, kappa: float, bounds: Bounds, wanted: float, 
         return high
     for _ in range(5):
         middle = math.sqrt(low * high)
-        enough = _dirichlet_bound(table, bounds.dependence, seed, tried, middle) >= wanted
+        enough = _dirichlet_bound(table, bounds.dependence, seed, TAIL / tried, min(tried, 3), middle) >= wanted
         low, high = (low, middle) if enough else (middle, high)
     return high

@@ -16,17 +16,14 @@ def band(kappa: float) -> str:
     return "poor" if kappa < 0 else next(name for top, name in _BANDS if kappa <= top)
 
 
-def observed_and_expected(table: Table, cost: np.ndarray) -> tuple[float, float]:
-    """The two mean costs, each times the square of the table's total."""
+def observed_and_expected(table: Table) -> tuple[float, float]:
+    """1 − po and 1 − pe, each times `table.unit`."""
+    cost = table.cost
     return float(table.mass @ cost[table.row, table.column]) * table.total, float(table.rows @ cost @ table.columns)
 
 
 def kappa_from(observed: float, expected: float) -> float:
     return (expected - observed) / expected if expected > 0 else 1.0
-
-
-def kappa_of(table: Table, power: int) -> float:
-    return kappa_from(*observed_and_expected(table, table.costs(power)))
 
 
 def gwet_ac1(table: Table, accuracy: float) -> float:

@@ -60,7 +60,7 @@ def costs(labels: int, on_scale: int, power: int) -> np.ndarray:
 class Table:
     """The pairs as occupied cells over the labels in use. Pairs of one cell also share a stratum and a weight."""
 
-    def __init__(self, pairs: Pairs) -> None:
+    def __init__(self, pairs: Pairs, power: int | None = None) -> None:
         self.pairs, self.n = pairs, len(pairs.first)
         width, strata = len(pairs.names), pairs.strata
         self._key = pairs.first.astype(np.intp) * width + pairs.second
@@ -85,11 +85,10 @@ class Table:
         self.total = float(self.mass.sum())
         self.rows = np.bincount(self.row, self.mass, len(self.used))
         self.columns = np.bincount(self.column, self.mass, len(self.used))
-        self.power = 2 if pairs.ordinal else 0
-        self.cost = self.costs(self.power)
-
-    def costs(self, power: int) -> np.ndarray:
-        return costs(len(self.pairs.names), self.pairs.on_scale, power).take(self.used, 0).take(self.used, 1)
+        self.power = power if power is not None else 2 if pairs.ordinal else 0
+        self.cost = costs(width, pairs.on_scale, self.power).take(self.used, 0).take(self.used, 1)
+        # The square of the total, times the greatest cost.
+        self.unit = self.total**2 * max(1, pairs.on_scale - 1) ** self.power
 
     @cached_property
     def cell_of_pair(self) -> np.ndarray:

@@ -58,7 +58,9 @@ class Agreement:
     skewed: bool
     # Only on an ordinal scale, where `kappa` is the quadratic one.
     kappa_linear: float | None
+    kappa_linear_ci95: Interval | None
     kappa_unweighted: float | None
+    kappa_unweighted_ci95: Interval | None
     # The reference's only label, if it has just one: κ then says nothing, so show that class's recall.
     only_class: str | None
     # Whether figures were weighted back to the pool after guided sampling.

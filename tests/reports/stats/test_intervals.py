@@ -54,7 +54,8 @@ def test_the_dirichlet_draws_are_numpys(classes):
     used = len(table.used)
     counts = np.zeros((used, used))
     counts[table.row, table.column] = table.count
-    plain = plain_kappa(rng.dirichlet(counts.ravel() + 2 / used**2, 20_000).reshape(-1, used, used))
+    shapes = counts + np.where((counts > 0) & ~np.eye(used, dtype=bool), 1.5, 2) / used**2
+    plain = plain_kappa(rng.dirichlet(shapes.ravel(), 20_000).reshape(-1, used, used))
     shares = [0.025, 0.5, 0.975]
     assert np.quantile(dirichlet(table, 0, draws=20_000), shares) == approx(np.quantile(plain, shares), abs=0.006)
 
