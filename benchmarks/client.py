@@ -1,0 +1,62 @@
+"""The one HTTP client that every server is measured with."""
+
+import copy
+import json
+import re
+import urllib.request
+import uuid
+from http.cookiejar import CookieJar
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import urlencode, urljoin
+
+
+class Answer(NamedTuple):
+    url: str
+    body: bytes
+    streamed: bool
+
+    def found(self, pattern: str) -> list[str]:
+        return re.findall(pattern, self.body.decode())
+
+    def json(self) -> Any:
+        return json.loads(self.body)
+
+
+class Client:
+    """One person's session. It follows redirects, reads each answer whole, and raises on an error status.
+
+    Each request has a connection of its own: on a kept one, a server that leaves Nagle's algorithm on waits 40 ms.
+    """
+
+    def __init__(self, base: str, headers: dict[str, str] | None = None) -> None:
+        self.base, self.cookies, self._headers = base, CookieJar(), headers or {}
+        direct = urllib.request.ProxyHandler({})
+        self._opener = urllib.request.build_opener(direct, urllib.request.HTTPCookieProcessor(self.cookies))
+
+    def at(self, path: str) -> "Client":
+        """The same session, with paths relative to this one."""
+        moved = copy.copy(self)
+        moved.base = urljoin(self.base, path)
+        return moved
+
+    def get(self, path: str) -> Answer:
+        return self._send(path, None, {})
+
+    def post(self, path: str, fields: dict[str, object] | None = None, htmx: bool = False) -> Answer:
+        return self._send(path, urlencode(fields or {}).encode(), {"HX-Request": "true"} if htmx else {})
+
+    def post_json(self, path: str, body: object) -> Answer:
+        return self._send(path, json.dumps(body).encode(), {"Content-Type": "application/json"})
+
+    def upload(self, path: str, field: str, file: Path) -> Answer:
+        mark = uuid.uuid4().hex
+        head = f'--{mark}\r\nContent-Disposition: form-data; name="{field}"; filename="{file.name}"\r\n\r\n'
+        body = head.encode() + file.read_bytes() + f"\r\n--{mark}--\r\n".encode()
+        return self._send(path, body, {"Content-Type": f"multipart/form-data; boundary={mark}"})
+
+    def _send(self, path: str, body: bytes | None, headers: dict[str, str]) -> Answer:
+        token = {"X-CSRFToken": next((each.value or "" for each in self.cookies if "csrf" in each.name), "")}
+        request = urllib.request.Request(urljoin(self.base, path), body, self._headers | token | headers)
+        with self._opener.open(request, timeout=900) as response:
+            return Answer(response.url, response.read(), "Content-Length" not in response.headers)
