@@ -11,8 +11,7 @@ from django.utils import timezone
 from labeling import log, queue
 from labeling.models import Project
 from labeling.refusal import Refusal
-from reports.core.cases import NONE, Cases, Column, encode
-from reports.core.design import MAX_STRATA
+from reports.core.cases import MAX_STRATA, NONE, Cases, Column, encode
 from reports.models import SamplingPlan
 
 
@@ -54,8 +53,8 @@ def adopt(project: Project, stratum_of: dict[str, str], actor: str) -> None:
             "Import it into a new project."
         )
     merged = known | stratum_of
-    if len(set(merged.values())) >= MAX_STRATA:
-        raise Refusal(f"A project can have fewer than {MAX_STRATA} strata. Merge some.")
+    if len(set(merged.values())) > MAX_STRATA:
+        raise Refusal(f"A project can have at most {MAX_STRATA} strata. Merge some.")
     if merged != known:
         store(project, merged.items(), actor, active=False, shares={}, judges=[])
         if plan and plan.active:

@@ -61,7 +61,7 @@ def _others(study: Study) -> dict[int, tuple[np.ndarray, np.ndarray, np.ndarray]
     """For each rater: their cases, their labels, and the tallies of everyone else's labels on those cases."""
     votes, width = study.humans.votes, len(study.scale.labels)
     cases, place = np.unique(votes.case, return_inverse=True)
-    tallies = np.bincount(place * width + votes.label, minlength=len(cases) * width).reshape(-1, width).astype(np.int32)
+    tallies = np.bincount(place * width + votes.label, minlength=len(cases) * width).reshape(len(cases), width)
     order = np.argsort(votes.rater, kind="stable")
     by_rater = {}
     for rater, own in enumerate(

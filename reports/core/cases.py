@@ -10,6 +10,8 @@ import numpy as np
 from reports.core.rows import CaseRow, StudyError
 
 NONE = -1
+MAX_STRATA = 200
+_LEAST_WEIGHT, _MOST_WEIGHT = 1e-6, 1e6
 TEXT_COLUMNS = ("typology", "system", "task_id", "cluster", "stratum")
 
 
@@ -61,10 +63,12 @@ class Cases:
         ranked = sorted(range(len(ids)), key=ids.__getitem__)
         order = np.array(ranked, np.intp)
         weights = np.array(weight, float)[order] if len(weight) else np.zeros(len(ids))
-        if not (np.isfinite(weights) & (weights >= 0)).all():
-            raise StudyError("A case's weight is a positive number.")
+        if not ((weights == 0) | ((weights >= _LEAST_WEIGHT) & (weights <= _MOST_WEIGHT))).all():
+            raise StudyError("A case’s weight is a positive number, from a millionth to a million.")
         built = {name: Column.blank(len(ids)) for name in TEXT_COLUMNS}
         built |= {name: Column.of(texts).take(order) for name, texts in columns.items()}
+        if (strata := len(built["stratum"].names)) > MAX_STRATA:
+            raise StudyError(f"The cases are in {strata:,} strata; at most {MAX_STRATA} can be weighted. Merge some.")
         cases = cls(tuple(map(ids.__getitem__, ranked)), weight=weights, **built)
         if len(cases.index) < len(ids):
             twice = next(a for a, b in zip(cases.ids, cases.ids[1:], strict=False) if a == b)

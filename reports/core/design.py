@@ -4,11 +4,9 @@ import numpy as np
 
 from reports.core.cases import NONE
 from reports.core.report import Stratum
-from reports.core.rows import StudyError
 from reports.core.study import Study
 from reports.stats.pairs import Strata
 
-MAX_STRATA = 200
 NO_STRATUM = "Added since the plan"
 # Raters other than people cover the pool evenly, but for a few failed replies, unless they were run on the sample.
 _NEARLY_EVEN = 1.25
@@ -21,8 +19,6 @@ class Design:
         cases = study.cases
         self.names = (*cases.stratum.names, NO_STRATUM) if (cases.stratum.codes == NONE).any() else cases.stratum.names
         count = len(self.names)
-        if count > MAX_STRATA:
-            raise StudyError(f"The cases are in {count:,} strata; at most {MAX_STRATA} can be weighted. Merge some.")
         self.stratum = np.where(cases.stratum.codes == NONE, count - 1, cases.stratum.codes).astype(np.intp)
         self.sizes = np.bincount(self.stratum, minlength=count).astype(float)
         # Weights that differ within a stratum, as when a file has weights and no strata.

@@ -141,7 +141,7 @@ def _recall(human: Agreement | None, policy: Policy) -> Row:
     title = f"No class has a recall shown to be under {least:g}"
     if human is None:
         return _row("class_fails", title, None, _NO_PAIRS, threshold=least)
-    statuses = [figures.status for figures in human.classes.values()]
+    statuses: list[str] = [figures.status for figures in human.classes.values()]
     words = {"holds": ("holds", "hold"), "unproven": ("is unproven", "are unproven"), "fails": ("fails", "fail")}
     detail = ", ".join(f"{n} {forms[n > 1]}" for status, forms in words.items() if (n := statuses.count(status)))
     failing = [

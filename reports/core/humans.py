@@ -93,7 +93,7 @@ class Humans:
         flags = zip(*(getattr(self, flag).tolist() for flag in FLAGS), strict=True)
         columns = (self.case.tolist(), self.rater.texts(), self.label.tolist(), self.given_at.texts(), flags)
         return sorted(
-            LabelRow(ids[case], rater, "human", names[label], "", *marks, given_at=at)
+            LabelRow(ids[case], rater, "human", names[label], given_at=at, **dict(zip(FLAGS, marks, strict=True)))
             for case, rater, label, at, marks in zip(*columns, strict=True)
         )
 

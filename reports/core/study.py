@@ -48,6 +48,10 @@ class Judge:
     tried: int = 1
     findings: tuple[Finding, ...] = ()
 
+    def __post_init__(self) -> None:
+        if self.tried < 1:
+            raise StudyError(f"The number of versions of {self.name} that were tried is at least 1.")
+
     @classmethod
     def of(
         cls, name: str, scale: Scale, cases: Cases, case_ids: Sequence[str], labels: Sequence[str], **details: Any

@@ -47,14 +47,12 @@ def cluster_bootstrap(table: Table, groups: np.ndarray, seed: int) -> np.ndarray
 
 
 def dirichlet(table: Table, seed: int, scale: float = 1.0, draws: int = DRAWS) -> np.ndarray:
-    """κ under Dirichlet(counts · scale + a prior of 2/K² a cell); in a stratified sample, one such draw for each stratum."""
+    """κ under Dirichlet(counts · scale + a prior of 2/K² a cell), drawn for each stratum if there are strata."""
     rng = generator(seed, Stream.DIRICHLET)
     strata = table.pairs.strata
     codes = table.used
     if strata is not None and strata.columns is not None:
-        in_pool = strata.columns.any(axis=0)
-        in_pool[codes] = True
-        codes = np.flatnonzero(in_pool)
+        codes = np.flatnonzero(strata.columns.sum(axis=0) + np.bincount(codes, minlength=len(table.pairs.names)))
     cost = costs(len(table.pairs.names), table.pairs.on_scale, table.power)[np.ix_(codes, codes)]
     if len(codes) < 2:
         cost = costs(2, 2, 0)

@@ -101,11 +101,11 @@ class Cells(NamedTuple):
     size: int
     row: np.ndarray
     column: np.ndarray
-    count: np.ndarray
+    counts: np.ndarray
     weight: np.ndarray
 
     def dense(self, weighted: bool, power: int = 1) -> np.ndarray:
         """The square matrix of counts, or of summed weights to the `power`."""
-        values = self.count * self.weight**power if weighted else self.count
+        values = self.counts * self.weight**power if weighted else self.counts
         matrix = np.bincount(self.row.astype(np.intp) * self.size + self.column, values, self.size**2)
         return matrix.reshape(self.size, self.size).astype(float if weighted else int)

@@ -49,6 +49,8 @@ def test_which_human_labels_make_the_reference(rows, reference, status):
         ([], [LabelRow("c", "j", "judge", "a"), LabelRow("c", "j", "judge", "b")], "two different labels"),
         ([CaseRow("c", {}), CaseRow("c", {})], [], "listed twice"),
         ([CaseRow("c", {}, weight=-1)], [], "positive number"),
+        ([CaseRow(f"c{i}", {}, stratum=f"s{i}") for i in range(201)], [], "201 strata"),
+        ([], [LabelRow("c", "j", "judge", "a", tried=0)], "at least 1"),
     ],
 )
 def test_contradictions_are_refused(cases, rows, message):

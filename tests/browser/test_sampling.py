@@ -1,0 +1,38 @@
+"""An admin takes up the offer of guided sampling, on a real server."""
+
+import json
+
+import numpy as np
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from benchmarks.simulation import World
+
+pytestmark = pytest.mark.browser
+SCALE = ("normal", "suspicious")
+
+
+def test_from_the_offer_to_a_weighted_report(site, page, tmp_path):
+    humans, judges = World(2, 0.9, 0.8).pool(2000, 0.5, np.random.default_rng(0))
+    raters = [("ann", "human", humans[:30]), ("deepseek", "judge", judges[0]), ("qwen", "judge", judges[1])]
+    rows = [f"c{i},{name},{kind},{SCALE[code]}\n" for name, kind, codes in raters for i, code in enumerate(codes)]
+    cases, labels = tmp_path / "cases.csv", tmp_path / "labels.csv"
+    cases.write_text("case_id,text\n" + "".join(f"c{i},Case {i}\n" for i in range(2000)))
+    labels.write_text("case_id,rater,kind,label\n" + "".join(rows))
+    site.run("import", "aml", cases, labels)
+    site.serve()
+    page.goto(site.sign_in_link("ada", "aml", "admin"))
+
+    page.goto(f"{site.url}/p/aml/")
+    page.get_by_role("link", name="See guided sampling").click()
+    expect(page.get_by_text("fewer labels. That is an estimate")).to_be_visible()
+    page.get_by_role("button", name="Turn on").click()
+    expect(page.get_by_role("columnheader", name="Weight")).to_be_visible()
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert not [
+        fault["id"] for fault in Axe().run(page).response["violations"] if fault["impact"] in ("serious", "critical")
+    ]
+    report = json.loads(site.run("report", "aml", "--format", "json", exits=(4,)).stdout)
+    assert (len(report["strata"]), report["judges"]["qwen"]["human"]["weighted"]) == (4, True)
