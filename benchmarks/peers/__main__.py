@@ -11,6 +11,7 @@ import argparse
 import os
 import sys
 import tempfile
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from pathlib import Path
 from benchmarks.peers import labelling, runs, verdicts
 from benchmarks.peers.bench import Bench
 from benchmarks.peers.table import Row, markdown
-from benchmarks.peers.tools import Kappadesk, LabelStudio
+from benchmarks.peers.tools import Kappadesk, LabelStudio, Tool
 from benchmarks.timing import say
 
 # In this order: after a full export a person may no longer label, and the peak of memory covers the rows before it.
@@ -75,7 +76,9 @@ def main() -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         bench = Bench(folder, options.cases, options.postgres, judgegate)
-        makers = {name: partial(Kappadesk, folder / name, url) for name, url in databases.items()}
+        makers: dict[str, Callable[[], Tool]] = {
+            name: partial(Kappadesk, folder / name, url) for name, url in databases.items()
+        }
         makers |= {LabelStudio.name: partial(LabelStudio, folder / "peer", label_studio)} if label_studio else {}
         for name, make in makers.items():
             for tool in bench.attempt(name, make).values():

@@ -4,7 +4,7 @@ import statistics
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -153,5 +153,5 @@ def memory(bench: Bench) -> Iterator[Row]:
     yield Row("Server's memory, peak over the rows above", peak, PEER, factor=3, show="{:,.0f} MiB".format)
 
 
-def _part(results: dict[str, tuple[float, ...]], place: int) -> Figures:
+def _part(results: Mapping[str, Sequence[float]], place: int) -> Figures:
     return {tool: result[place] for tool, result in results.items()}

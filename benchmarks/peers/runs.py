@@ -16,8 +16,10 @@ MOST_CASES = 10_000
 
 
 def judge_run(bench: Bench) -> Iterator[Row]:
-    settings = {"SQLite": {}} | ({"PostgreSQL": {"DATABASE_URL": bench.postgres}} if bench.postgres else {})
-    cases, found = min(bench.cases, MOST_CASES), {}
+    settings: dict[str, dict[str, str]] = {"SQLite": {}}
+    if bench.postgres:
+        settings["PostgreSQL"] = {"DATABASE_URL": bench.postgres}
+    cases, found = min(bench.cases, MOST_CASES), dict[str, tuple[float, float]]()
     for database, env in settings.items():
         say(f"  {database}")
         found |= bench.attempt(database, partial(_measure, cases, env))

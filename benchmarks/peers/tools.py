@@ -150,6 +150,8 @@ class LabelStudio(Tool):
 
     def start(self) -> None:
         words = ["start", "--no-browser", "--internal-host", "127.0.0.1", "--port", str(self._port)]
+        # By default it spends time on a debugging log.
+        words += ["--log-level", "WARNING"]
         # None of the caller's settings reach it, and it writes nothing outside its folder.
         env = {"PATH": os.environ["PATH"], "HOME": str(self._home), "LANG": "C.UTF-8"} | self.OFFLINE
         with (log := self._home / "server.log").open("w") as output:

@@ -41,7 +41,7 @@ def verdict(bench: Bench) -> Iterator[Row]:
             NO_DATABASE: ([sys.executable, "-m", "kappadesk", "assess", file], (0, 3, 4))
         }
         if bench.judgegate:
-            words = ["--config", config, "--no-probes", "--resamples", str(DRAWS)]
+            words = ["--config", str(config), "--no-probes", "--resamples", str(DRAWS)]
             commands["judgegate"] = ([bench.judgegate, "verify", file, *words], (0, 1, 2))
         times: dict[str, float] = {}
         for name, command in commands.items():
@@ -63,8 +63,8 @@ def _codes() -> tuple[np.ndarray, ...]:
 
 @cache
 def _scipy_seconds() -> float:
-    from scipy.stats import bootstrap
-    from sklearn.metrics import cohen_kappa_score
+    from scipy.stats import bootstrap  # type: ignore[import-untyped]
+    from sklearn.metrics import cohen_kappa_score  # type: ignore[import-untyped]
 
     # The default method, BCa, would add a κ for each of the pairs.
     draw = partial(bootstrap, _codes(), cohen_kappa_score, paired=True, vectorized=False, method="percentile")
@@ -73,8 +73,10 @@ def _scipy_seconds() -> float:
 
 
 def kappa(bench: Bench) -> Iterator[Row]:
+    human, judge = _codes()
+
     def ours() -> None:
-        if kappadesk.assess(*_codes()).bootstrap_samples != DRAWS:
+        if kappadesk.assess(human, judge).bootstrap_samples != DRAWS:
             raise RuntimeError("the interval was not drawn")
 
     times = bench.attempt(SCIPY, _scipy_seconds) | bench.attempt(NO_DATABASE, lambda: warm_median(ours, repeats=20))
