@@ -2,19 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from labeling.scale import fold
 
 
-def in_one_spelling(names: Sequence[str]) -> list[str]:
+def usual_spellings(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the commonest of those that differ from it only in letter case, width or spacing."""
     uses = Counter(names)
     commonest: dict[str, str] = {}
-    spelt = {
+    return {
         name: commonest.setdefault(fold(name), name) for name in sorted(uses, key=lambda n: (-uses[n], n.swapcase()))
     }
-    return list(map(spelt.__getitem__, names))
 
 
 def weight(cell: str) -> float:

@@ -5,7 +5,7 @@ from itertools import chain, compress, repeat
 from operator import itemgetter
 from typing import NamedTuple
 
-from kappadesk.files import limits, scales
+from kappadesk.files import details, limits, scales
 from kappadesk.files.errors import FileError, count, listing, quote
 from kappadesk.files.layout import Answers, Layout
 from kappadesk.files.options import Options
@@ -44,7 +44,8 @@ def collect(
             f"{count(number, 'judge label')} off the scale, each a disagreement: {listing(invented.values(), 5)}. "
             "If one is another spelling of a label, map it (--map SPELLING=LABEL)."
         )
-    raters: dict[str, str] = {}
+    # "Ana" and "ana" are one rater: as two, she would vote twice.
+    raters = details.usual_spellings(chain.from_iterable(a.raters for layout in layouts for a in layout.answers))
     # Of a repeated label the first is kept, and the long form says more about it.
     layouts = sorted(layouts, key=lambda layout: not layout.long)
     parts = [_part(layout, answers, labels, raters) for layout in layouts for answers in layout.answers]
@@ -61,13 +62,11 @@ def collect(
 
 
 def _part(layout: Layout, answers: Answers, labels: dict[str, str], raters: dict[str, str]) -> Part:
-    # "Ana" and "ana" are one rater: as two, she would vote twice.
-    names = {name: raters.setdefault(fold(name), name) for name in dict.fromkeys(answers.raters)}
     given = answers.flags | {"reason": answers.reasons or ()}
     spelt = list(map(labels.get, answers.spellings, repeat("")))
     columns = zip(
         layout.ids,
-        map(names.__getitem__, answers.raters),
+        map(raters.__getitem__, answers.raters),
         answers.kinds,
         spelt,
         *(given.get(name) or repeat(default) for name, default in _DEFAULTS.items()),

@@ -46,7 +46,7 @@ class Layout:
             name: self._names(name) for name in ATTRIBUTES if self.find(name) is not None
         }
         if typologies := self.attributes.get("typology"):
-            self.attributes["typology"] = details.in_one_spelling(typologies)
+            self.attributes["typology"] = list(map(details.usual_spellings(typologies).get, typologies))
         if self.find("weight") is not None:
             self.attributes["weight"] = self._parsed("weight", details.weight, "a number above 0, or empty")
         self.ids = self._ids()

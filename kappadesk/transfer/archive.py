@@ -65,7 +65,7 @@ def _write_rows(rows: QuerySet[Any], member: IO[bytes], users: set[int]) -> dict
     # `str` writes times, UUIDs and decimals in full, in forms that their fields read back.
     dump = json.JSONEncoder(ensure_ascii=False, default=str).encode
     about: dict[str, Any] = {"fields": names, "rows": 0, "keys": None}
-    for page in bulk.pages(rows, rows.model._meta.pk.attname, *names, size=1000):
+    for page in bulk.pages(rows, "pk", *names, size=1000):
         member.write("".join([dump(row[1:]) + "\n" for row in page]).encode())
         users.update(row[1 + place] for row in page for place in people)
         about["rows"] += len(page)

@@ -65,9 +65,19 @@ def update(model: type[Model], names: Sequence[str], rows: Sequence[tuple[Any, .
             cursor.executemany(f"UPDATE {quote(model._meta.db_table)} SET {changes} WHERE id = %s", rows)
 
 
-def pages(rows: QuerySet[Any], key: str, *names: str, size: int = 2000) -> Iterator[list[tuple[Any, ...]]]:
-    """The rows in the order of a unique key, a page a query, so that no cursor stays open while a client reads."""
-    ahead = rows
-    while page := list(ahead.order_by(key).values_list(key, *names)[:size]):
-        yield page
-        ahead = rows.filter(**{f"{key}__gt": page[-1][0]})
+def pages(rows: QuerySet[Any], *names: str, size: int = 2000) -> Iterator[list[tuple[Any, ...]]]:
+    """These fields of the rows in key order, a page a query, so that no cursor stays open while a client reads.
+
+    Pages are fetched by key alone. With the filter on each, a planner may scan the whole project for every page.
+    """
+    for keys in chunks(sorted(rows.values_list("pk", flat=True)), size):
+        if page := list(rows.model._base_manager.filter(pk__in=keys).order_by("pk").values_list(*names)):
+            yield page
+
+
+def analyse(*models: type[Model]) -> None:
+    """Until its own daemon comes round, PostgreSQL would plan for these tables as they were before a large import."""
+    if connection.vendor == "postgresql":
+        tables = ", ".join(connection.ops.quote_name(model._meta.db_table) for model in models)
+        with connection.cursor() as cursor:
+            cursor.execute(f"ANALYZE (SKIP_LOCKED) {tables}")

@@ -137,8 +137,8 @@ def _content_columns(project: Project, stored: QuerySet[Case]) -> dict[str, str]
     """Each content field's header. It takes a pass over the cases to learn which fields hold more than text."""
     names, structured, unlike_labels = dict.fromkeys(project.known_fields), set(), set()
     scale = project.scale
-    for page in bulk.pages(stored, "name", "body", size=500):
-        for _, body in page:
+    for page in bulk.pages(stored, "body", size=500):
+        for (body,) in page:
             for name, value in json.loads(body).items():
                 names[name] = None
                 if not isinstance(value, str) or name.endswith(JSON_SUFFIX):

@@ -17,13 +17,14 @@ from django.contrib.auth.models import User
 from django.db import IntegrityError, connection, transaction
 from django.utils import timezone
 
+from calibration.models import JudgeLabel
 from kappadesk.files import Batch, FileError, Options, Source, read
 from kappadesk.files.errors import count, listing
 from kappadesk.files.reading import collector_paused
 from kappadesk.files.writing import dump
 from kappadesk.transfer import bulk, case_changes, human_changes, judge_changes
 from labeling import locking, log, projects, queue, tally
-from labeling.models import Case, Project, Status
+from labeling.models import Case, HumanLabel, Project, Status
 from labeling.refusal import Refusal
 from reports import strata
 from reports.core.design import holds_pool
@@ -178,6 +179,8 @@ def _import(project: Project, batch: Batch, actor: str, replace: bool, progress:
             queue.apply_overlap(current)
         queue.rewind(current)
         log.record(current, actor, "imported", f"{origin}: {summary}" if origin else str(summary))
+    if len(cases.new) + len(humans.new) + judged > STEP_CASES:
+        bulk.analyse(Case, HumanLabel, JudgeLabel)
     return summary
 
 

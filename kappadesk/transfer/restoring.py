@@ -42,7 +42,8 @@ def restore(source: IO[bytes], name: str = "", actor: str = log.COMMAND_LINE) ->
                 raise Refusal(f"It unpacks to over the limit of {UNPACKED_BYTES >> 30} GiB.")
             restored = _Restoration(package).run(name, actor)
             connection.check_constraints([model._meta.db_table for model in archived_models()])
-            return restored
+        bulk.analyse(*archived_models())
+        return restored
     except _DAMAGE as error:
         cause = printable(str(error)[:200])
         raise Refusal(f"This is no archive of a project, or it is damaged, so nothing was stored ({cause}).") from None

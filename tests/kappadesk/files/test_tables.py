@@ -171,7 +171,7 @@ def test_stray_spellings_can_be_mapped_or_left_out():
 
 
 def test_one_rater_in_two_spellings_votes_once():
-    assert labels("id,rater,kind,label\n1,Ana,human,a\n1,ana ,human,a\n") == [("1", "Ana", "human", "a")]
+    assert labels("id,rater,kind,label\n1,Ana,human,a\n1,ana ,human,a\n") == [("1", "ana", "human", "a")]
 
 
 def test_harness_files():
