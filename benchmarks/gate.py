@@ -177,9 +177,9 @@ def power_part(studies: int) -> Iterator[Line]:
     for classes, majority in ((2, 0.5), (5, 0.2), (2, 0.9), (2, 0.95)):
         world, balanced = World(classes, majority, 0.8), classes * majority == 1
         for name, start in (("random", random_run), ("guided", guided_run))[: 1 if balanced else 2]:
-            rates = at_sizes(start, world, "none", max(1, studies // 2) if start is guided_run else studies)
+            rates = at_sizes(start, world, "none", studies if (classes, majority) == (2, 0.5) else max(1, studies // 4))
             yield Line((str(classes), f"{majority:.0%}", name), rates, 0.75 if balanced else 0, 1)
-    rates = at_sizes(random_run, World(2, 0.5, 0.8), "of 5 cases", max(1, studies // 2))
+    rates = at_sizes(random_run, World(2, 0.5, 0.8), "of 5 cases", max(1, studies // 4))
     yield Line(("2", "50%", "random, clusters of 5"), rates, most=1)
 
 

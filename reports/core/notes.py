@@ -7,7 +7,7 @@ from reports.core.families import family
 from reports.core.panels import MAX_PAIRED_ANNOTATORS
 from reports.core.report import Note, Report
 from reports.core.study import Study
-from reports.core.wording import counted, figure, interval, listed, quoted, stated
+from reports.core.wording import counted, figure, interval, listed, stated
 
 
 def notes(report: Report, study: Study) -> tuple[Note, ...]:
@@ -66,9 +66,8 @@ def _warnings(report: Report, study: Study) -> Iterator[Note]:
         yield Note("self_evaluation", text, "warning")
 
     if unsampled := [stratum.name for stratum in report.strata if not stratum.labelled and report.counts.seen]:
-        text = (
-            f"No case is labelled yet in {quoted(unsampled)}. κ leaves those cases out; the safe bound allows for them."
-        )
+        text = f"Strata with no labelled case yet: {'; '.join(unsampled[:4])}{'; …' if unsampled[4:] else ''}."
+        text += " κ leaves their cases out; the safe bound allows for them."
         yield Note("unsampled_strata", text, "warning")
 
 

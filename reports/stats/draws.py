@@ -14,6 +14,8 @@ _RELIEF = 0.25
 # A prior over more cells than this is drawn by stick-breaking, whose cost does not grow with the table.
 _MAX_PRIOR_CELLS = 64
 _STICKS = 24
+# The part of a case that the bootstrap lends to a stratum that shows no variation.
+_LENT = 0.25
 
 
 def bootstrap(table: Table, seed: int) -> np.ndarray:
@@ -28,10 +30,18 @@ def bootstrap(table: Table, seed: int) -> np.ndarray:
     sums = np.zeros((DRAWS, features.shape[1]))
     for stratum in np.flatnonzero(np.bincount(table.stratum)):
         own, sampled = table.stratum == stratum, strata.sampled[stratum]
+        counts, adds = table.count[own].astype(float), features[own] * table.weight[own, None]
+        outside = sampled - counts.sum()
+        if len(table.used) > 1 and np.ptp(table.row[own]) == 0:
+            # One human label throughout would resample to no variance, so part of a case of another is lent.
+            cell = np.flatnonzero(own)[counts.argmax()]
+            row, column = table.row[cell], table.column[cell]
+            other = column if row != column else np.where(np.arange(len(table.used)) == row, -1, table.rows).argmax()
+            lent = cell_features(np.array([other]), np.array([column]), table.cost) * table.weight[cell]
+            counts, adds = np.append(counts, min(_LENT, PRIOR / len(strata.sizes))), np.vstack([adds, lent])
         # The last cell holds the sampled cases that are no pairs. Drawing n − 1 makes the variance unbiased.
-        shares = np.append(table.count[own], sampled - table.count[own].sum()) / sampled
-        size = max(1, sampled - 1)
-        drawn = rng.multinomial(size, shares, DRAWS)[:, :-1] @ (features[own] * table.weight[own, None])
+        shares, size = np.append(counts, outside), max(1, sampled - 1)
+        drawn = rng.multinomial(size, shares / shares.sum(), DRAWS)[:, :-1] @ adds
         sums += drawn * (pool[:, [stratum]] * sampled / (size * strata.sizes[stratum]))
     return kappa_of_sums(sums, table.cost)
 

@@ -132,3 +132,9 @@ def test_a_renewed_plan_only_splits_strata():
     renewed = make_plan(replace(pool, cases=replace(pool.cases, stratum=earlier))).stratum
     assert len(renewed.names) > len(earlier.names) + 1
     assert all(len(set(earlier.codes[renewed.codes == code])) == 1 for code in range(len(renewed.names)))
+
+
+def test_the_interval_keeps_a_width_when_every_stratum_is_pure():
+    pool = pool_of(kappa=1, shared=1)
+    low, high = report(sampled(pool, 60)).judges["judge 1"].human.ci95
+    assert low < 0.9 < high == 1
