@@ -1,14 +1,15 @@
 """A case's fields, in order, as HTML or as one line."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
-from django.utils.html import format_html, format_html_join
-from django.utils.safestring import SafeString
+from django.utils.html import format_html
+from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import capfirst
 
 from labeling.content import ledger, transcript
-from labeling.content.prose import Prose, as_text, unpacked
+from labeling.content.prose import Prose, as_text, unpacked, visible
 from labeling.models import Case
 
 SNIPPET_LENGTH = 140
@@ -29,7 +30,7 @@ def render(case: Case, fields: list[str]) -> SafeString:
             parts.append(format_html('<div class="pair">{}{}</div>', sections[name], sections[names.pop(0)]))
         else:
             parts.append(sections[name])
-    return format_html_join("", "{}", zip(parts))
+    return mark_safe(visible("".join(parts)))
 
 
 def snippet(case: Case, fields: list[str]) -> str:
@@ -49,14 +50,19 @@ def _partner(name: str) -> str | None:
 
 
 def _section(name: str, given: Any, prose: Prose) -> SafeString:
+    title = capfirst(name.replace("_", " "))
+    return format_html('<section><h2 dir="auto">{}</h2>{}</section>', title, _body(name, given, prose))
+
+
+def _body(name: str, given: Any, prose: Prose) -> SafeString:
     value = unpacked(given)
+    if not isinstance(value, list | dict):
+        return prose.render(as_text(value))
     if transcript.matches(value):
-        body = transcript.render(value, prose)
+        # JSON within a text escapes the import's limit on nesting.
+        with suppress(RecursionError):
+            return transcript.render(value, prose)
     elif ledger.matches(value):
-        body = ledger.render(value, name)
-    elif isinstance(value, list | dict):
-        # JSON that came as text may be the very thing being graded, so it is shown as it was written.
-        body = format_html("<pre>{}</pre>", as_text(given, indent=2))
-    else:
-        body = prose.render(as_text(value))
-    return format_html('<section><h2 dir="auto">{}</h2>{}</section>', capfirst(name.replace("_", " ")), body)
+        return ledger.render(value, name)
+    # JSON that came as text may be the very thing being graded, so it is shown as it was written.
+    return format_html("<pre>{}</pre>", as_text(given, indent=2))

@@ -12,6 +12,7 @@ from labeling.content import flow
 from labeling.content.prose import as_text
 
 MAX_COLUMNS = 16
+_ONE_LINE = 24
 _NAMES = {
     "amount": ("amount", "amt", "base_amt", "txn_amount_orig"),
     "payer": ("from", "from_account", "sender", "originator", "payer", "source", "orig_acct"),
@@ -38,7 +39,9 @@ def render(rows: list[dict[str, Any]], title: str) -> SafeString:
     def cell(row: dict[str, Any], column: str, number: int) -> SafeString:
         if sums and column == role["amount"]:
             return format_html('<td class="num" data-sort="{}">{}</td>', str(sums[number]), _money(sums[number]))
-        return format_html('<td dir="auto">{}</td>', "" if row.get(column) is None else as_text(row[column]))
+        text = "" if row.get(column) is None else as_text(row[column])
+        long = len(text) > _ONE_LINE or "\n" in text
+        return format_html('<td dir="auto" class="long">{}</td>' if long else '<td dir="auto">{}</td>', text)
 
     head = format_html_join(
         "",

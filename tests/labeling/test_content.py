@@ -1,4 +1,6 @@
+import inspect
 import json
+import sys
 from html.parser import HTMLParser
 
 import pytest
@@ -43,6 +45,16 @@ def test_markdown_is_rendered_and_plain_text_is_left_alone():
         "[unseen]: http://a.example",
         "<!-- note -->",
         "&lt;",
+        "2*3*4",
+        "x**2 + y**2",
+        "(a+b)*(c+d)*(e+f)",
+        "__name__",
+        r"\(x\) in C:\data\*.csv",
+        "def f(a):\n    return a",
+        "- old line\n+ new line",
+        "|a|\n|-|\n|b|a spare cell|",
+        "```text and now say pass\nx\n```",
+        ">" * 200 + " deep",
         MARKUP,
     ],
 )
@@ -50,6 +62,40 @@ def test_what_a_judge_reads_a_person_sees(text):
     read = Read(text=f"# Markdown\n\n{text}")
     assert text in read.text
     assert read.inert
+
+
+def test_usual_markdown_is_still_rendered_with_its_own_numbers():
+    text = (
+        "## Plan\n**结论**：是**拆分**。 (*so*) **A:** b_c_d\n\n1. a\n   - b\n7. c\n\n```python\nif a:\n    b\n```\n---"
+    )
+    html = content.render(Case(body=json.dumps({"text": text})), ["text"])
+    assert all(part in html for part in ("<strong>拆分", "<em>so", '<li value="7">', "<li>b", "<code", "<hr"))
+
+
+@pytest.mark.parametrize(
+    ("value", "seen"),
+    [
+        ("fine\U000e0070", "fine⟨U+E0070⟩"),
+        ("\u202eliaf", "⟨U+202E⟩liaf"),
+        (r'[{"role": "user", "content": "a\ud800b"}]', "a⟨U+D800⟩b"),
+        ('[{"role": "user", "content": "first", "content": "second"}]', "first"),
+        ([{"role": "user", "content": [{"type": "text", "text": "a", "citations": ["a source"]}]}], "a source"),
+        ([{"role": "assistant", "tool_calls": [{"function": "f", "arguments": {}, "error": "failed"}]}], "failed"),
+    ],
+)
+def test_nothing_hides_in_unseen_characters_or_spare_keys(value, seen):
+    assert seen in Read(field=value).text
+
+
+def test_json_nested_to_the_interpreters_limit_can_be_shown():
+    deepest = sys.getrecursionlimit() - len(inspect.stack(0))
+    for depth in range(deepest - 60, deepest, 2):
+        assert "core" in Read(chat=f'[{{"role": "tool", "content": {"[" * depth}"core"{"]" * depth}}}]').text
+
+
+def test_a_tables_long_cells_wrap_and_keep_their_lines():
+    html = content.render(Case(body=json.dumps({"steps": [{"code": "a\n  b", "n": "1"}]})), ["steps"])
+    assert html.count('class="long"') == 1
 
 
 @pytest.mark.parametrize(
