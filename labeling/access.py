@@ -6,6 +6,7 @@ from typing import Any
 
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import User
+from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
@@ -23,6 +24,9 @@ class SignInRequired(LoginRequiredMiddleware):
         if "HX-Request" in request.headers:
             sentence = "You are signed out. Sign in from another tab, then reload this one."
             return HttpResponse(sentence, status=401, content_type="text/plain; charset=utf-8")
+        if request.method == "POST":
+            # Signing in ends in a GET, which a form's address may not take. So go back to the form's own page.
+            return redirect_to_login(request.headers.get("Referer", "/"))
         return super().handle_no_permission(request, view_func)
 
 
@@ -38,6 +42,9 @@ def user_of(request: HttpRequest) -> User:
 
 def member_of(user: User, slug: str) -> Member:
     """The user's membership. A site admin joins any project on first opening it, and the log says so."""
+    if "\0" in slug:
+        # PostgreSQL would refuse the query.
+        raise Http404
     member = Member.objects.select_related("project").filter(project__slug=slug, user=user, removed=False).first()
     if member is None:
         if not user.is_superuser:

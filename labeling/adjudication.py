@@ -27,8 +27,13 @@ def next_case(project: Project, after: Case | None = None) -> Case | None:
     return None
 
 
-def rule(member: Member, case: Case, value: str, reason: str, *, replaces: int | None = None) -> None:
-    """Settle the case as this label, or exclude it with UNKNOWN. `replaces` is the ruling that the reviewer saw."""
+def rule(
+    member: Member, case: Case, value: str, reason: str, *, replaces: int | None = None, rubric: int | None = None
+) -> None:
+    """Settle the case as this label, or exclude it with UNKNOWN.
+
+    `replaces` is the ruling that the reviewer saw, and `rubric` the number of the version that was on screen.
+    """
     with locking.turn(member.project) as project:
         case.refresh_from_db(fields=["status"])
         standing = case.human_labels.filter(adjudicated=True, superseded=None).first()
@@ -38,6 +43,8 @@ def rule(member: Member, case: Case, value: str, reason: str, *, replaces: int |
             raise Refusal(f"{standing.rater} has just ruled on this case. Read their ruling before you replace it.")
         if case.status not in (*DISPUTED, *RULED):
             raise Refusal("This case’s labels agree, so there is nothing to settle.")
+        if rubric not in (None, project.rubric.number):
+            raise Refusal("Not saved: the rubric changed while you were reading. Read the new one, then save again.")
         blind = not blindness.has_seen(member, case, Seen.ANSWERS)
         if not blind and case.status not in UNRESOLVED:
             # Else one could move just those references with which the judge disagrees.

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from enum import Enum, auto
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from labeling import blindness, locking, queue, tally
@@ -25,9 +25,12 @@ class Outcome(Enum):
 
 
 def own(member: Member) -> QuerySet[HumanLabel]:
-    """The labels that this person stands by, newest first."""
+    """The labels that this person gave here and stands by, newest first.
+
+    Imported ones are left out: people choose their own names, so a file's rater of the same name may be someone else.
+    """
     mine = HumanLabel.objects.filter(project=member.project, rater=member.name, adjudicated=False, superseded=None)
-    return mine.order_by("-pk")
+    return mine.filter(imported=False).order_by("-pk")
 
 
 def record(
@@ -48,7 +51,8 @@ def _record(
         raise Refusal("That label is not on this project’s scale. Reload the page.")
     case = _case(project, key)
     standing = list(HumanLabel.objects.filter(case=case, superseded=None).order_by("pk"))
-    mine = [label for label in standing if label.rater == member.name and not label.adjudicated]
+    named = [label for label in standing if label.rater == member.name and not label.adjudicated]
+    mine = [label for label in named if not label.imported]
     if mine and (mine[-1].value, mine[-1].note) == (value, note):
         return Outcome.COUNTS if mine[-1].blind else Outcome.NOT_BLIND
     if mine and mine[-1].pk != replaces:
@@ -59,12 +63,14 @@ def _record(
     if rubric not in (None, read.number):
         read = project.rubrics.filter(number=rubric or 0).first() or read
     label = HumanLabel(project=project, case=case, rater=member.name, value=value, note=note, rubric=read)
-    label.blind = not blindness.has_seen(member, case)
+    label.created, label.blind = now, not blindness.has_seen(member, case)
     if member.holds_id == case.pk and member.holds_since and not mine:
         label.seconds = (now - member.holds_since) / timedelta(seconds=1)
 
     if read != project.rubric and project.rubrics.filter(number__gt=read.number, changes_meaning=True).exists():
         outcome = Outcome.OUTDATED
+    elif any(earlier.imported and earlier.blind == label.blind for earlier in named):
+        outcome = Outcome.SURPLUS
     elif not label.blind:
         outcome = Outcome.NOT_BLIND
     elif case.votes >= case.wanted and not any(earlier.blind for earlier in mine):
@@ -74,6 +80,9 @@ def _record(
 
     if outcome in (Outcome.OUTDATED, Outcome.SURPLUS):
         label.superseded = now
+        set_aside = HumanLabel.objects.filter(case=case, rater=member.name, superseded=F("created"))
+        if set_aside.filter(value=value, note=note, rubric=read).exists():
+            return outcome
     elif replaced := [earlier.pk for earlier in mine if earlier.blind == label.blind]:
         HumanLabel.objects.filter(pk__in=replaced).update(superseded=now)
     label.save()

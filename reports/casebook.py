@@ -45,6 +45,8 @@ class Entry:
 
     case: Case
     hidden: bool
+    # An id can give the answer away, so it is shown only where that is recorded.
+    named: bool = False
     humans: list[HumanLabel] = field(default_factory=list)
     judges: list[tuple[str, str]] = field(default_factory=list)
 
@@ -54,6 +56,14 @@ class Moment(NamedTuple):
     label: HumanLabel | None = None
     withdrawn: HumanLabel | None = None
     exposure: Exposure | None = None
+
+
+def _theirs_alone(member: Member) -> Q:
+    """Cases that only this person labelled, and whose label they can still change blind."""
+    standing = HumanLabel.objects.filter(case=OuterRef("pk"), superseded=None)
+    theirs = Q(rater=member.name, imported=False)
+    shown = Q(pk__lte=member.shown_through) | Q(Exists(Exposure.objects.filter(case=OuterRef("pk"), member=member)))
+    return Q(Exists(standing.filter(theirs))) & ~Q(Exists(standing.exclude(theirs))) & ~shown
 
 
 def find(member: Member, search: Search) -> QuerySet[Case]:
@@ -67,7 +77,7 @@ def find(member: Member, search: Search) -> QuerySet[Case]:
         # Part of an id, or a word of a hidden field, can be the answer itself.
         telling = Q(name__icontains=search.text) | in_body
         safe = Q(name=search.text) | (in_body if set(project.known_fields) <= set(project.fields) else Q())
-        cases = cases.filter(safe | telling & ~at_stake)
+        cases = cases.filter(safe | telling & ~at_stake & ~_theirs_alone(member))
     if search.status is not None:
         cases = cases.filter(status=search.status)
     if search.typology:
@@ -100,7 +110,7 @@ def entries(
     humans, judges = defaultdict(list), defaultdict(list)
     for label in HumanLabel.objects.filter(case__in=pks, superseded=None).order_by("pk"):
         humans[label.case_id].append(label)
-    shown = None
+    shown, unnamed = None, set()
     if answers:
         shown = spending.show(member, pks, by_result=chosen_by_result)
         visible = shown.answers
@@ -110,11 +120,14 @@ def entries(
             judges[case].append((names[version], value))
     else:
         # Reading one's own label costs nothing, so only the cases that colleagues labelled are recorded.
-        others = {pk for pk in pks if any(label.rater != member.name for label in humans[pk])}
+        others = {pk for pk in pks if any(label.rater != member.name or label.imported for label in humans[pk])}
         free = Case.objects.filter(pk__in=set(pks) - others).exclude(blindness.may_yet_label(member))
         visible = blindness.show(member, others, seen=Seen.COLLEAGUES) | set(free.values_list("pk", flat=True))
+        unnamed = set(free.filter(_theirs_alone(member)).values_list("pk", flat=True))
     listed = [
-        Entry(case, False, humans[case.pk], judges[case.pk]) if case.pk in visible else Entry(case, True)
+        Entry(case, False, case.pk not in unnamed, humans[case.pk], judges[case.pk])
+        if case.pk in visible
+        else Entry(case, True)
         for case in cases
     ]
     return listed, shown
@@ -124,6 +137,8 @@ def history(case: Case) -> list[Moment]:
     """Every human label of the case, each withdrawal, and each time that someone was first shown its answers."""
     labels: list[Any] = list(case.human_labels.select_related("rubric").order_by("pk"))
     moments = [Moment(label.created, label=label) for label in labels]
-    moments += [Moment(label.superseded, withdrawn=label) for label in labels if label.superseded]
+    # A label that was set aside as it arrived never counted.
+    ended = [label for label in labels if label.superseded not in (None, label.created)]
+    moments += [Moment(label.superseded, withdrawn=label) for label in ended]
     moments += [Moment(seen.created, exposure=seen) for seen in case.exposures.select_related("member__user")]
     return sorted(moments, key=lambda moment: moment.when)

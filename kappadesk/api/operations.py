@@ -55,7 +55,7 @@ def read_project(request: HttpRequest, slug: str) -> Project:
 def add_cases(request: HttpRequest, slug: str, body: schemas.NewCases) -> Summary:
     """All are stored or none. Sending a case again adds nothing. Role: admin."""
     token = _token(request, slug, Role.ADMIN)
-    rows = Records("cases", [case.model_dump() for case in body.cases])
+    rows = Records("cases", [case.model_dump(exclude_defaults=True) for case in body.cases])
     return import_sources(token.project, [rows], actor=token.actor)
 
 
@@ -121,7 +121,8 @@ def read_report(
     every judge shown is trustworthy, 3 when any must be recalibrated, else 4. Role: reviewer."""
     report, about = report_on(_token(request, slug, Role.REVIEWER).project, judge, compare, success, seed)
     headers = {"Kappadesk-Exit-Code": str(report.exit_code)}
-    return HttpResponse(render.render(report, format, about), render.FORMATS[format].content_type, headers=headers)
+    kind = f"{render.FORMATS[format].content_type}; charset=utf-8"
+    return HttpResponse(render.render(report, format, about), kind, headers=headers)
 
 
 def _problem(request: HttpRequest, status: int, sentence: str) -> HttpResponse:

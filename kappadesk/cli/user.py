@@ -22,13 +22,11 @@ def add(name: str, project_name: str, role: str) -> None:
     from labeling import links, log, team
     from labeling.models import Purpose, Role
 
-    person = User.objects.filter(username__iexact=name).first()
-    if person is None:
-        try:
-            User._meta.get_field("username").clean(name, None)
-        except ValidationError:
-            raise Refusal("A user name has up to 150 letters, digits and @ . + - _, and no spaces.") from None
-        person = User.objects.create_user(name)
+    try:
+        name = User._meta.get_field("username").clean(User.normalize_username(name), None)
+    except ValidationError:
+        raise Refusal("A user name has up to 150 letters, digits and @ . + - _, and no spaces.") from None
+    person = User.objects.filter(username__iexact=name).first() or User.objects.create_user(name)
     team.join(project, person, Role[role.upper()], log.COMMAND_LINE)
     click.echo(f"{person.username} is now {role} in {project.slug}. This link works once, within a day:", err=True)
     click.echo(site_url() + links.issue(Purpose.SIGN_IN, user=person, project=project))

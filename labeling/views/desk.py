@@ -72,6 +72,9 @@ def undo(request: HttpRequest, member: Member) -> HttpResponse:
         with locking.turn(member.project) as member.project:
             withdrawn = labels.withdraw(member, form.cleaned_data["case"])
             following = queue.claim(member)
+            if withdrawn and (following.case is None or following.case.pk != withdrawn.case_id):
+                # Else the label would be gone, and its correction given to another case.
+                raise Refusal("That case cannot come back to you, so your label stands. Change it under My labels.")
     except Refusal as refusal:
         return _refuse(request, member, refusal)
     return _desk(request, member, following, withdrawn=withdrawn, note=withdrawn.note if withdrawn else "")

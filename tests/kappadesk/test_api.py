@@ -115,3 +115,9 @@ def test_generated_requests_get_documented_answers(schema):
 
         answers()
     assert {200, 404, 422} <= statuses
+
+
+def test_answers_are_plain_about_their_notes_their_encoding_and_wrong_addresses(call):
+    assert call(f"{ROOT}/cases", {"cases": [{"case_id": "a", "content": {"text": "t"}}]}).json()["notes"] == []
+    assert call(f"{ROOT}/report?format=text")["Content-Type"] == "text/plain; charset=utf-8"
+    assert "no such page" in call(f"{ROOT}/reports").json()["detail"]

@@ -122,3 +122,19 @@ def test_the_log_cannot_be_rewritten(admin):
     for change in (Event.objects.all().delete, lambda: Event.objects.update(actor="x"), event.save, event.delete):
         with pytest.raises(TypeError, match="append-only"):
             change()
+
+
+def test_a_form_sent_after_the_session_ended_leads_back_to_its_page(admin):
+    admin.user.set_password(PASSWORD)
+    admin.user.save()
+    client, desk = Client(), f"{admin.project.url}label/"
+    sent_away = client.post(f"{desk}undo/", headers={"Referer": f"http://testserver{desk}"})
+    page = client.post(sent_away.url, {"username": admin.name, "password": PASSWORD}, follow=True)
+    assert build.hidden(page, "case")
+
+
+def test_user_add_knows_a_name_typed_in_full_width_letters(site):
+    (site.home / "cases.csv").write_text("case_id,text\n1,a\n")
+    site.run("import", "demo", site.home / "cases.csv", "--scale", "pass,fail")
+    for name in ("ana", "\uff41na"):
+        assert "ana is now reviewer" in site.run("user", "add", name, "--project", "demo", "--role", "reviewer").stderr

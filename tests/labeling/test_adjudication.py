@@ -1,6 +1,6 @@
 import pytest
 
-from labeling import adjudication, blindness, projects
+from labeling import adjudication, blindness, projects, rubrics
 from labeling.models import HumanLabel, Status
 from labeling.refusal import Refusal
 from reports.core.build import build_report
@@ -87,3 +87,21 @@ def test_colleagues_labels_wait_for_a_confirmation_while_the_reviewer_may_yet_la
     url = f"{project.url}adjudicate/{project.cases.get(name='c0').key}/"
     assert "second" not in client.get(url).text
     assert "<bdi>second</bdi>" in client.post(url, {"confirm": "1"}).text
+
+
+def test_a_ruling_made_under_an_older_rubric_is_asked_for_again(project):
+    client = build.client(build.member(project, "reviewer"))
+    url = f"{project.url}adjudicate/{project.cases.get(name='c0').key}/"
+    sent = {"label": "pass", "reason": "My reason.", "rubric": build.hidden(client.get(url), "rubric")}
+    rubrics.revise(project, "admin", "New words.", {})
+    page = client.post(url, sent)
+    assert "the rubric changed" in page.text
+    assert "My reason." in page.text
+    client.post(url, sent | {"rubric": build.hidden(page, "rubric")})
+    assert HumanLabel.objects.get(adjudicated=True).rubric.number == 2
+
+
+def test_a_ruling_that_comes_too_late_is_not_dropped_in_silence(project):
+    url = f"{project.url}adjudicate/{project.cases.get(name='c3').key}/"
+    page = build.client(build.member(project, "reviewer")).post(url, {"label": "fail", "reason": "So."}, follow=True)
+    assert "Your ruling was not saved" in page.text

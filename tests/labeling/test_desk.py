@@ -6,7 +6,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from labeling import blindness, keys, projects, queue, rubrics
+from labeling import blindness, keys, projects, queue, rubrics, tally
 from labeling.models import HumanLabel, Member
 from reports.loading import load_study
 from tests import build
@@ -181,3 +181,51 @@ def test_every_label_has_one_key_of_its_own(labels):
     assert len(set(given)) == len(labels)
     assert all(len(key) == 1 and key.lower() not in "xnu" for key in given)
     assert all(key == label for key, label in zip(given, labels, strict=True) if label in list("0123456789"))
+
+
+def imported_under_the_name(project, case):
+    HumanLabel.objects.create(
+        project=project, case=case, rater="annotator", value="pass", note="PLANTED", imported=True
+    )
+    tally.recount(project, [case.pk])
+
+
+def test_taking_an_imported_raters_name_neither_shows_nor_undoes_their_labels(project):
+    theirs = project.cases.first()
+    imported_under_the_name(project, theirs)
+    desk = Desk(project)
+    desk.key = theirs.key
+    pages = [desk.client.get(desk.url + path) for path in ("", "mine/", f"{theirs.key}/")] + [desk.undo()]
+    assert not any("PLANTED" in page.text or "<bdi>pass" in page.text for page in pages)
+    assert standing() == [("pass", True)]
+
+
+def test_a_label_overtaken_by_an_import_is_kept_once_and_does_not_count(project):
+    projects.set_overlap(project, 100, 2, "test")
+    desk = Desk(project)
+    imported_under_the_name(project, desk.case)
+    assert all("does not count" in desk.send("fail").text for _ in range(2))
+    assert standing() == [("pass", True)]
+    assert HumanLabel.objects.filter(value="fail").count() == 1
+
+
+def test_undo_keeps_the_label_if_its_case_could_not_come_back(project):
+    projects.set_overlap(project, 100, 2, "test")
+    desk = Desk(project)
+    desk.send("pass")
+    build.label(build.member(project, "colleague"), {desk.case.name: "fail"})
+    projects.set_overlap(project, 0, 2, "test")
+    assert "your label stands" in desk.undo().text
+    assert standing() == [("pass", True), ("fail", True)]
+
+
+def test_an_annotator_who_came_by_a_one_time_link_is_asked_for_a_password(project):
+    member = build.member(project)
+    assert "Choose a password" not in build.client(member).get(project.url, follow=True).text
+    member.user.set_unusable_password()
+    member.user.save()
+    assert "Choose a password" in build.client(member).get(project.url, follow=True).text
+
+
+def test_a_nul_in_a_projects_address_finds_nothing(project):
+    assert "Not found" in Desk(project).client.get("/p/%00/label/").text

@@ -117,3 +117,17 @@ def test_queries_do_not_grow_with_the_data(db, path):
             assert client.get(project.url + path).status_code == 200
         counts.append(len(queries))
     assert counts[0] == counts[1]
+
+
+def test_an_id_or_a_hidden_field_does_not_tell_the_answer_while_ones_label_can_change(db):
+    project = build.project()
+    (case,) = build.add_cases(project, [{"name": "PLANTED-1", "text": "Story 1.", "answer": "giveaway"}])
+    projects.set_fields(project, ["text"], "test")
+    admin = build.member(project, "admin")
+    build.label(admin, {case.name: "pass"})
+    client, queries = build.client(admin), ("text=planted", "text=giveaway")
+    assert "PLANTED" not in client.get(f"{project.url}cases/").text
+    assert [found(client, project, query) for query in queries] == ["", ""]
+    client.get(f"{project.url}cases/{case.key}/")
+    assert "PLANTED" in client.get(f"{project.url}cases/").text
+    assert [found(client, project, query) for query in queries] == ["1", "1"]
