@@ -75,6 +75,8 @@ class Tool(ABC):
                 raise RuntimeError(log.read_text()[-1000:])
             try:
                 return bool(Client(self.url).get(path))
+            except HTTPError:
+                raise
             except OSError:
                 return False
 
