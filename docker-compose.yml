@@ -7,6 +7,8 @@ x-kappadesk: &kappadesk
   restart: unless-stopped
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  # For a model server on the host: LOCAL_BASE_URL=http://host.docker.internal:11434/v1
+  extra_hosts: ["host.docker.internal:host-gateway"]
   # A worker needs a few seconds to store the answers that are on their way.
   stop_grace_period: 20s
   depends_on:

@@ -1,19 +1,10 @@
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.browser.checks import assert_accessible
 from tests.provider import Provider, Says, error
 
 pytestmark = pytest.mark.browser
-
-
-def check(page):
-    """The page passes axe, and fits a phone."""
-    found = Axe().run(page)
-    assert not found.violations_count, found.generate_report()
-    page.set_viewport_size({"width": 375, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    page.set_viewport_size({"width": 1280, "height": 800})
 
 
 def test_an_admin_takes_a_judge_from_nothing_through_failures_to_a_second_version(site, page):
@@ -36,18 +27,18 @@ def test_an_admin_takes_a_judge_from_nothing_through_failures_to_a_second_versio
         page.get_by_label("Name").fill("flash")
         page.get_by_label("Model id").fill("deepseek-v4-flash")
         page.get_by_text("Thinking, temperature").click()
-        check(page)
+        assert_accessible(page)
         press("Add the judge")
         page.get_by_text("lists this model").wait_for()
         press("Run the smoke test")
         page.get_by_text("answered with a valid label").first.wait_for()
-        check(page)
+        assert_accessible(page)
         press("Start the run")
         page.get_by_text("finished with failures").wait_for()
         press("Show the replies")
         press("Give it up and show the reply")
         expect(page.get_by_text("Hard to say.")).to_be_visible()
-        check(page)
+        assert_accessible(page)
         press("Retry the failures")
         page.get_by_text("28 of 28").wait_for()
         page.get_by_role("link", name="Read the verdict").wait_for()
@@ -58,10 +49,10 @@ def test_an_admin_takes_a_judge_from_nothing_through_failures_to_a_second_versio
         page.get_by_label("Prompt", exact=True).fill("Read one sum and give it one label. Check the arithmetic.")
         press("Make the version")
         press("flash")
-        check(page)
+        assert_accessible(page)
         press("Version 2")
         expect(page.locator("ins").first).to_contain_text("sum")
-        check(page)
+        assert_accessible(page)
         press("Judges")
         expect(page.get_by_role("row", name="flash")).to_contain_text("0 of 30")
-        check(page)
+        assert_accessible(page)

@@ -6,7 +6,6 @@ import re
 import shutil
 import signal
 import sqlite3
-import subprocess
 import urllib.error
 import urllib.parse
 import urllib.request
@@ -18,7 +17,7 @@ import psycopg
 import pytest
 
 from tests.provider import KEY, Provider, Says, error
-from tests.sites import free_port, wait_for
+from tests.sites import wait_for
 
 CASES = 240
 CONCURRENCY = 8
@@ -28,7 +27,7 @@ MOST_LOST = 5 * CONCURRENCY
 
 class Scene:
     def __init__(self, site, provider):
-        self.site, self.provider, self.redis_port = site, provider, None
+        self.site, self.provider = site, provider
         site.env |= provider.env | {"DJANGO_SETTINGS_MODULE": "tests.calibration.short_leases"}
         site.env["PYTHONPATH"] = str(Path(__file__).parents[2])
         cases = site.home / "cases.csv"
@@ -39,20 +38,15 @@ class Scene:
     def add_judge(self, name):
         self.site.run("judge", "add", "p", name, "--provider", "local", "--model", name)
 
-    def start_redis(self):
-        if not shutil.which("redis-server"):
-            pytest.skip("no redis-server on the PATH")
-        self.redis_port = self.redis_port or free_port()
-        self.site.env["REDIS_URL"] = f"redis://127.0.0.1:{self.redis_port}/0"
-        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.redis_port), "--save", ""]
-        self.site.processes.append(subprocess.Popen(command, cwd=self.site.home, stdout=subprocess.DEVNULL))
-        return self.site.processes[-1]
+    @property
+    def has_redis(self):
+        return "REDIS_URL" in self.site.env
 
     def serve(self):
         """Serves the site and signs an admin in. Returns the process that does the work."""
-        if self.site.database and not self.redis_port:
-            self.start_redis()
-        worker = self.site.start("worker") if self.redis_port else None
+        if self.site.database and not self.has_redis:
+            self.site.start_redis()
+        worker = self.site.start("worker") if self.has_redis else None
         server = self.site.serve()
         self.browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
         self.browser.open(self.site.sign_in_link("admin", "p", "admin"))
@@ -113,7 +107,7 @@ def test_a_run_outlives_kill_9_of_its_worker(scene):
     stored = {name for name, _ in scene.labels()}
     assert len(stored) < CASES
 
-    scene.site.start("worker") if scene.redis_port else scene.site.serve()
+    scene.site.start("worker") if scene.has_redis else scene.site.serve()
     wait_for(lambda: len(scene.labels()) > len(stored) + MOST_LOST, 30)
     scene.wait_until_finished()
     scene.assert_each_case_has_its_one_label()
@@ -139,9 +133,10 @@ def test_a_double_click_and_racing_workers_pay_once_and_share_one_limit(scene):
     assert (scene.provider.count, scene.provider.most_in_flight) == (2 * CASES, CONCURRENCY)
 
 
+@pytest.mark.skipif(not shutil.which("redis-server"), reason="no redis-server on the PATH")
 def test_runs_outlive_a_restart_of_redis(scene):
     scene.add_judge("second")
-    redis = scene.start_redis()
+    redis = scene.site.start_redis()
     scene.serve()
     for judge in (1, 2):
         scene.smoke_test(judge)
@@ -152,7 +147,7 @@ def test_runs_outlive_a_restart_of_redis(scene):
     redis.wait()
     assert scene.health() == 503
     scene.press_start(2)
-    scene.start_redis()
+    scene.site.start_redis()
     wait_for(lambda: len(scene.labels()) > CASES + 2, 30)
     scene.wait_until_finished()
     scene.assert_each_case_has_its_one_label(judges=2)

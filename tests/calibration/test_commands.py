@@ -1,0 +1,58 @@
+import pytest
+from click.testing import CliRunner
+
+from calibration.models import Version
+from kappadesk.cli import main
+from tests import build
+
+pytestmark = pytest.mark.django_db
+
+
+def judge(*words):
+    return CliRunner().invoke(main, ["judge", *map(str, words)], catch_exceptions=False)
+
+
+def add(*more, model="deepseek-flash"):
+    return judge("add", "demo", "ds", "--provider", "deepseek", "--model", model, *more)
+
+
+def test_adding_twice_adds_nothing_and_a_prompt_file_makes_the_next_version(tmp_path):
+    build.project(cases=1)
+    (tmp_path / "prompt.txt").write_bytes("\ufeffSoyez sévère.\r\n".encode())
+    assert "Set DEEPSEEK_API_KEY" in add().stderr
+    assert "Nothing differs" in add().stdout
+    assert "version 2" in add("--prompt", tmp_path / "prompt.txt").stdout
+    assert list(Version.objects.filter(edited=True).values_list("number", "prompt")) == [(2, "Soyez sévère.")]
+
+
+@pytest.mark.parametrize(("content", "message"), [("é".encode("cp1252"), "not UTF-8"), (b" \n", "is empty")])
+def test_a_prompt_file_that_cannot_be_used_is_refused(tmp_path, content, message):
+    build.project(cases=1)
+    (tmp_path / "prompt.txt").write_bytes(content)
+    refused = add("--prompt", tmp_path / "prompt.txt")
+    assert (refused.exit_code, message in refused.stderr, Version.objects.count()) == (1, True, 0)
+
+
+def test_an_alias_is_named_and_checked_against_the_list(provider):
+    provider(kind="deepseek")
+    build.project(cases=1)
+    said = add(model="deepseek-v4-flash").stderr
+    assert "deepseek-flash answers for it" in said
+    assert "lists this model" in said
+
+
+def test_a_dry_run_shows_the_prompt_as_harmless_text_and_sends_nothing(provider):
+    server = provider(kind="deepseek")
+    build.add_cases(build.project(), [{"name": "a", "text": "Clear \x1b]0;title\x07 this."}])
+    add()
+    shown = judge("run", "demo", "ds", "--dry-run")
+    assert f"1 case to send to 127.0.0.1:{server.port}" in shown.stderr
+    assert "Clear \ufffd]0;title\ufffd this." in shown.stdout
+    assert server.count == 0
+
+
+def test_a_run_that_cannot_start_says_why():
+    build.project(cases=1)
+    add()
+    assert "Its judges are: ds" in judge("run", "demo", "other").stderr
+    assert "Set DEEPSEEK_API_KEY" in judge("run", "demo", "ds").stderr
