@@ -162,13 +162,21 @@ def _limits(start: Start, settings: list[tuple[int, float, str, str]], studies: 
 
 
 def random_part(studies: int) -> Iterator[Line]:
-    settings = [(k, m, "chance", c) for c, k, m in product(CLUSTERINGS, (2, 5), MAJORITIES)]
-    settings += [(k, m, e, "none") for e, k, m in product(("misses", "even"), (2, 5), (0.5, 0.9))]
-    return _limits(random_run, settings, studies)
+    return _limits(random_run, [(k, m, "chance", "none") for k, m in product((2, 5), MAJORITIES)], studies)
+
+
+def errors_part(studies: int) -> Iterator[Line]:
+    settings = [(k, m, e, "none") for e, k, m in product(("misses", "even"), (2, 5), (0.5, 0.9))]
+    return _limits(random_run, settings, max(1, studies // 2))
+
+
+def clusters_part(studies: int) -> Iterator[Line]:
+    settings = [(k, m, "chance", c) for c, k, m in product(("of 5 cases", "5 in all"), (2, 5), (0.5, 0.9, 0.98))]
+    return _limits(random_run, settings, max(1, studies // 2))
 
 
 def guided_part(studies: int) -> Iterator[Line]:
-    settings = [(k, m, e, "none") for e, k, m in product(("chance", "misses"), (2, 5), (0.5, 0.9, 0.95, 0.98))]
+    settings = [(k, m, e, "none") for e, k, m in product(("chance", "misses"), (2, 5), (0.5, 0.9, 0.98))]
     settings += [(2, 0.9, errors, "20 in all") for errors in ("chance", "misses")]
     return _limits(guided_run, settings, max(1, studies // 2))
 
@@ -194,6 +202,8 @@ _AT_SIZES = tuple(f"N {n}" for n in SIZES)
 _LIMITS = ("Classes", "Majority", "Errors", "Clusters", *_AT_SIZES, "κ 0.50, every look")
 PARTS = {
     "random": ("True κ 0.59 under random sampling", _LIMITS, random_part),
+    "errors": ("True κ 0.59 with other kinds of error", _LIMITS, errors_part),
+    "clusters": ("True κ 0.59 under clusters", _LIMITS, clusters_part),
     "guided": ("True κ 0.59 under guided sampling", _LIMITS, guided_part),
     "power": ("True κ 0.80", ("Classes", "Majority", "Sampling", *_AT_SIZES), power_part),
     "prompts": (
@@ -207,7 +217,12 @@ PARTS = {
 def main() -> int:
     parser = argparse.ArgumentParser(description="How often the gate certifies simulated judges of known κ.")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
-    parser.add_argument("--studies", type=int, default=2000, help="simulated studies a cell")
+    parser.add_argument(
+        "--studies",
+        type=int,
+        default=2000,
+        help="simulated studies a cell; the slower parts run a half or a quarter as many",
+    )
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no part is named {unknown.pop()}")
