@@ -63,6 +63,8 @@ def reset(admin: Member, member: Member) -> str:
     elsewhere = member.user.memberships.filter(removed=False).exclude(project__in=controlled)
     if not admin.user.is_superuser and (member.user.is_superuser or elsewhere.exists()):
         raise Refusal(f"{member.name} also works in a project that you do not administer. Ask the site’s admin.")
+    # A new link is the way to take back one that went astray.
+    Link.objects.filter(user=member.user, purpose=Purpose.RESET).delete()
     log.record(admin.project, admin.name, "made a password link", member.name)
     return issue(Purpose.RESET, user=member.user, project=admin.project, issuer=admin.name)
 

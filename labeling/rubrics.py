@@ -19,13 +19,20 @@ def revise(
     *,
     note: str = "",
     affected: Collection[str] | None = None,
+    base: int | None = None,
 ) -> int:
     """Add a version, and say how many cases it sent back to the queue.
 
     `definitions` holds every label of the scale and may add some. `affected` is None for a clarification. For a change
-    of meaning it names labels: a case that was given one of them, or "can't tell", loses all its labels.
+    of meaning it names labels: a case that was given one of them, or "can't tell", loses all its labels. `base` is
+    the number of the version that was edited.
     """
     with locking.turn(project) as current:
+        if base not in (None, current.rubric.number):
+            raise Refusal(
+                f"Not saved: {current.rubric.author} saved version {current.rubric.number} while you were editing. "
+                "Read it in another tab, bring its changes in here, and save again."
+            )
         labels = list(dict.fromkeys([*current.labels, *definitions]))
         try:
             Scale(tuple(labels)).check()

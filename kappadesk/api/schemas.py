@@ -46,7 +46,7 @@ class NewRun(Sent):
     judge: str = Field(max_length=150, description="Its latest version is run.")
     limit: int | None = Field(None, ge=1, le=10**9, description="Only the first so many cases.")
     concurrency: int | None = Field(None, ge=1, le=10**6)
-    cap: float | None = Field(None, gt=0, description="The most to spend, in US dollars.")
+    cap: float | None = Field(None, gt=0, allow_inf_nan=False, description="The most to spend, in US dollars.")
 
 
 class Added(Schema):

@@ -56,13 +56,13 @@ def _section(name: str, given: Any, prose: Prose) -> SafeString:
 
 def _body(name: str, given: Any, prose: Prose) -> SafeString:
     value = unpacked(given)
-    if not isinstance(value, list | dict):
-        return prose.render(as_text(value))
     if transcript.matches(value):
         # JSON within a text escapes the import's limit on nesting.
         with suppress(RecursionError):
             return transcript.render(value, prose)
     elif ledger.matches(value):
         return ledger.render(value, name)
+    elif not isinstance(value, list | dict):
+        return prose.render(as_text(value))
     # JSON that came as text may be the very thing being graded, so it is shown as it was written.
     return format_html("<pre>{}</pre>", as_text(given, indent=2))

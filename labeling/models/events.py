@@ -27,7 +27,7 @@ class Event(models.Model):
 
     objects = AppendOnly.as_manager()
 
-    def save(self, **how: Any) -> None:  # type: ignore[override]
+    def save(self, **how: Any) -> None:
         if not self._state.adding:
             raise TypeError(_REFUSED)
         super().save(**how)

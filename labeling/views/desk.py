@@ -17,7 +17,7 @@ from labeling.views.forms import KeyField, TextField
 
 WARNINGS = {
     Outcome.NOT_BLIND: "Your label is kept but does not count, because you had been shown that case’s other answers.",
-    Outcome.SURPLUS: "A colleague finished that case while you were away. Your label is kept but does not count.",
+    Outcome.SURPLUS: "A colleague finished that case first. Your label is kept but does not count.",
     Outcome.OUTDATED: "The rubric’s meaning changed while you were reading, so that label does not count.",
 }
 

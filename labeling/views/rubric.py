@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 
 from labeling import access, content, rubrics
 from labeling.models import Member, Project, Role
-from labeling.views.forms import LabelsField, TextField, refusal_shown
+from labeling.views.forms import KeyField, LabelsField, TextField, refusal_shown
 
 MAX_TEXT, MAX_DEFINITION = 20_000, 2_000
 
@@ -20,9 +20,10 @@ class RubricForm(forms.Form):
         max_length=MAX_TEXT,
         required=False,
     )
+    base = KeyField(required=False)
 
     def __init__(self, project: Project, sent: Any) -> None:
-        super().__init__(sent, initial={"text": project.rubric.text})
+        super().__init__(sent, initial={"text": project.rubric.text, "base": project.rubric.number})
         self.labels = project.labels
         for number, (label, definition) in enumerate(project.rubric.definitions):
             self.fields[f"definition_{number}"] = TextField(
@@ -73,8 +74,12 @@ def edit(request: HttpRequest, member: Member) -> HttpResponse:
                 form.definitions(),
                 note=sent.get("note", ""),
                 affected=affected,
+                base=sent["base"],
             )
             back = f" Cases sent back to the queue: {returned:,}." if affected is not None else ""
             messages.success(request, f"The new version is saved.{back}")
             return redirect("rubric", member.project.slug)
+        # Sent again, the edit is made knowingly on top of the newest version.
+        form.data = again = request.POST.copy()
+        again["base"] = str(member.project.rubric.number)
     return render(request, "labeling/rubric_edit.html", {"form": form})

@@ -121,3 +121,7 @@ def test_answers_are_plain_about_their_notes_their_encoding_and_wrong_addresses(
     assert call(f"{ROOT}/cases", {"cases": [{"case_id": "a", "content": {"text": "t"}}]}).json()["notes"] == []
     assert call(f"{ROOT}/report?format=text")["Content-Type"] == "text/plain; charset=utf-8"
     assert "no such page" in call(f"{ROOT}/reports").json()["detail"]
+
+
+def test_a_cap_is_a_finite_sum(call):
+    assert "finite" in call(f"{ROOT}/runs", {"judge": "any", "cap": float("inf")}).json()["detail"]

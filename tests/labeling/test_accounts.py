@@ -138,3 +138,9 @@ def test_user_add_knows_a_name_typed_in_full_width_letters(site):
     site.run("import", "demo", site.home / "cases.csv", "--scale", "pass,fail")
     for name in ("ana", "\uff41na"):
         assert "ana is now reviewer" in site.run("user", "add", name, "--project", "demo", "--role", "reviewer").stderr
+
+
+def test_a_new_password_link_ends_the_one_before(admin):
+    member = build.member(admin.project)
+    paths = [links.reset(admin, member) for _ in range(2)]
+    assert [Client().get(path).status_code for path in paths] == [410, 200]

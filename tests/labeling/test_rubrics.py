@@ -1,6 +1,8 @@
+import re
+
 import pytest
 
-from labeling import queue
+from labeling import queue, rubrics
 from labeling.models import HumanLabel
 from tests import build
 
@@ -47,3 +49,22 @@ def test_an_edit_must_say_its_kind_and_change_something(project):
     assert "This field is required" in edit(project, text="Other words.")
     assert "Nothing has changed" in edit(project, text=project.rubric.text, kind="meaning", affected=["pass"])
     assert (project.rubrics.count(), project.labelled) == (1, 2)
+
+
+def test_an_edit_does_not_undo_a_colleagues_unawares(db):
+    project = build.project("edited")
+    client, url = build.client(build.member(project, "admin")), f"{project.url}rubric/edit/"
+
+    def base(page):
+        return re.search(r'name="base" value="(\d+)"', page.text)[1]
+
+    sent = {"text": "My words.", "base": base(client.get(url))}
+    rubrics.revise(project, "colleague", "Their words.", {})
+    page = client.post(url, sent)
+    assert "colleague saved version 2" in page.text
+    assert "My words." in page.text
+    client.post(url, sent | {"base": base(page)})
+    assert list(project.rubrics.filter(number__gt=1).order_by("number").values_list("text", flat=True)) == [
+        "Their words.",
+        "My words.",
+    ]
