@@ -10,7 +10,7 @@ import numpy as np
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from calibration.models import JudgeLabel
-from labeling import blindness
+from labeling import adjudication, blindness
 from labeling.models import Case, Exposure, HumanLabel, Member, Seen, Status
 from reports import spending
 from reports.core import selections
@@ -124,6 +124,7 @@ def entries(
         free = Case.objects.filter(pk__in=set(pks) - others).exclude(blindness.may_yet_label(member))
         visible = blindness.show(member, others, seen=Seen.COLLEAGUES) | set(free.values_list("pk", flat=True))
         unnamed = set(free.filter(_theirs_alone(member)).values_list("pk", flat=True))
+        unnamed |= {case.pk for case in cases if case.status in adjudication.DISPUTED}
     listed = [
         Entry(case, False, case.pk not in unnamed, humans[case.pk], judges[case.pk])
         if case.pk in visible

@@ -85,7 +85,10 @@ def test_listing_ones_own_labels_does_not_end_their_blindness(db):
 def test_a_disputed_case_keeps_its_judges_from_whoever_may_rule_on_it(project, client):
     case = project.cases.get(name="id1")
     build.judge(project, "three", {"id1": "PLANTED"})
-    assert "PLANTED" not in client.get(f"{project.url}cases/{case.key}/").text
+    pages = client.get(f"{project.url}cases/{case.key}/").text + client.get(f"{project.url}cases/").text
+    assert "PLANTED" not in pages
+    assert ">id0<" in pages
+    assert ">id1<" not in pages
     assert list(Exposure.objects.filter(case=case).values_list("seen", flat=True)) == [Seen.COLLEAGUES]
 
 
