@@ -1,29 +1,38 @@
 """The cases that a set of tables describes, each once."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import repeat
 from typing import Any
 
 from kappadesk.files import cells, scales
 from kappadesk.files.errors import FileError, count, listing, quote
 from kappadesk.files.layout import Layout
-from labeling.scale import UNKNOWN, Scale
+from labeling.scale import MAX_LABEL_LENGTH, UNKNOWN, Scale
 from reports.core.rows import CaseRow
 
 # Fewer rows than this may spell labels by chance.
 _TELLING_ROWS = 5
+_COMMON_SPELLINGS = 500
+# Fewer ids than this may look like others by chance.
+TELLING_IDS = 3
 
 
 def spells_labels(values: Sequence[Any], scale: Scale) -> bool:
-    """Whether a column holds nothing but the scale's labels, and so is someone's answers under another name."""
-    seen: set[str] = set()
-    for value in values:
-        if value not in (None, "") and (spelling := cells.text(value)) not in seen:
-            if scale.match(spelling) is None:
-                return False
-            seen.add(spelling)
-    labels = {scale.match(spelling) for spelling in seen} - {UNKNOWN}
-    return len(values) >= _TELLING_ROWS and len(labels) > 1 and not scales.is_numeric(scale)
+    """Whether nine in ten of a column's cells are labels, so that it is someone's answers under another name."""
+    if len(values) < _TELLING_ROWS or scales.is_numeric(scale):
+        return False
+    filled = len(values) - values.count("") - values.count(None)
+    spellings = Counter(
+        cells.text(v)
+        for v in values
+        if isinstance(v, int | float) or (isinstance(v, str) and len(v) <= MAX_LABEL_LENGTH)
+    )
+    labels: Counter[str | None] = Counter()
+    for spelling, number in spellings.most_common(_COMMON_SPELLINGS):
+        labels[scale.match(spelling)] += number
+    del labels[None]
+    return len(labels.keys() - {UNKNOWN}) > 1 and labels.total() >= 0.9 * filled
 
 
 def _describes_the_label(layout: Layout, values: Sequence[Any]) -> bool:
@@ -87,6 +96,16 @@ def _merge(known: CaseRow, case: CaseRow, layout: Layout, row: int) -> CaseRow:
     return known._replace(content=known.content | case.content, **attributes)
 
 
+def lookalikes(ids: Iterable[str], others: Iterable[str]) -> dict[str, str]:
+    """Each of `ids` that a spreadsheet could have made of one of `others`, or the reverse, with that one."""
+
+    def plain(name: str) -> str:
+        return name.removesuffix(".0").lstrip("0").casefold()
+
+    twins = {plain(name): name for name in others}
+    return {name: twins[plain(name)] for name in ids if plain(name) in twins}
+
+
 def check_ids_meet(layouts: list[Layout], notes: list[str]) -> None:
     """Refuse labels that share no id with the files that they plainly belong with."""
     if len(layouts) < 2:
@@ -106,6 +125,16 @@ def check_ids_meet(layouts: list[Layout], notes: list[str]) -> None:
                 f"{partner.table.file} ({listing(dict.fromkeys(partner.ids), 3)}). Ids are text, so “007” is not “7”.",
                 layout.table.file,
             )
+        # Of 001 to 120 and 1 to 120, some do meet; the rest would lose their clusters or their pairs.
+        for other in others if partners or any(layouts[o].attributes for o in others) else ():
+            if own := ids[index] - ids[other]:
+                near = lookalikes(sorted(own), ids[other] - ids[index])
+                if len(near) >= TELLING_IDS and len(near) * 2 > len(own):
+                    raise FileError(
+                        f"The case ids do not meet: it has {listing(near, 3)} where {layouts[other].table.file} has "
+                        f"{listing(near.values(), 3)}. Ids are text, so write them alike.",
+                        layout.table.file,
+                    )
         if holders and (missing := ids[index].difference(*(ids[other] for other in holders))):
             notes.append(
                 f"{layout.table.file}: {count(len(missing), 'case')} with labels but in no file of cases: "

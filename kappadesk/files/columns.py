@@ -47,20 +47,31 @@ _NAMES = [
         (f"human_{_REASON}", Role("reason", "human")),
         (f"(llm_)?judge_{_REASON}", Role("reason", "judge")),
         (_REASON, Role("reason")),
+        *((f"(is_)?{name}", Role(name)) for name in FLAGS),
         *((name, Role(name)) for name in ("typology", "system", "stratum", "weight", *LONG_FORM)),
     ]
 ]
 _NUMBERED = re.compile(f"(human|annotator|rater|judge)_?(\\d+|[a-z])(_{_LABEL})?")
-_ANSWER = re.compile(
-    "(.*_)?(labels?|verdicts?|truth|typolog(y|ies)|predictions?|pred|judge?ments?|grade|system|u?u?ids?|"
-    f"annotations?|annotators?|raters?|reviewer)(_(\\d+|[a-z]|name|text))?|(.*_)?(human|llm|model)_({_REASON}|{_LABEL})|"
-    f"(judge|truth|gold|predicted|label|annotator|rater|grader|reviewer|meta|metadata|typology)_.*|{_LABEL}s?|lead_time|"
-    "meta|metadata|model_name|confidence|correct|is_correct|passed|success|outcome|"
-    "is_?sar|sar|alert_type|is_?fraud|is_?laundering|suspicious|is_suspicious|unnamed_\\d+|index|"
-    "标签|标注|真值|理由|编号"
+_SUFFIX = r"(_(\d+|[a-z]|name|text))?"
+_RATER = "(human|expert|llm|model|(chat_?gpt|gpt|claude|gemini|llama|qwen|deep_?seek|mistral).*)"
+_ANSWERS = (
+    f"(.*_)?(labels?|verdicts?|truth|typolog(y|ies)|predictions?|pred|judge?ments?|grade|annotations?){_SUFFIX}",
+    f"(.*_)?(annotators?|raters?|reviewer){_SUFFIX}",
+    f"(.*_)?{_RATER}_({_REASON}|{_LABEL}|eval|evaluation|confidence)",
+    "(judge|truth|gold|predicted|label|annotator|rater|grader|reviewer|typology)_.*",
+    f"{_LABEL}s?|confidence|correct|is_correct|passed|success|outcome|winner|标签|标注|真值|理由",
+    f"system{_SUFFIX}|model_name|meta(data)?(_.*)?|lead_time",
+    "is_?sar|sar|alert_type|is_?fraud|is_?laundering|suspicious|is_suspicious",
+    # The ids of a data set's own bookkeeping. Those of what a case is about, such as `account_id`, are content.
+    "(.*_)?(alert|sar|pattern|class|case|task|cluster|sample|item|example|record|row|run|system|model|annotation)_ids?",
+    f"u?u?ids?{_SUFFIX}|unnamed_[0-9]+|index|编号",
 )
-# Another name for the id, used when no column has the usual one.
-_OTHER_IDS = ("case", "sample_id", "item_id", "example_id", "record_id", "row_id", "uid", "uuid", "编号")
+_ANSWER = re.compile("|".join(_ANSWERS))
+# Other headers for a role, used when no column has the usual one.
+_OTHER_NAMES = {
+    "case_id": ("case", "sample_id", "item_id", "example_id", "record_id", "row_id", "uid", "uuid", "编号"),
+    "cluster": ("metadata_cluster", "metadata_cluster_id", "meta_cluster", "meta_cluster_id"),
+}
 
 
 @lru_cache(maxsize=4096)
@@ -125,14 +136,24 @@ def assign(header: list[str], chosen: Mapping[str, str]) -> list[Role]:
     reasons = [index for index, role in enumerate(roles) if role == Role("reason")]
     for index in sorted(reasons, key=lambda index: keys[index] != "reason")[1:]:
         roles[index] = Role("ignore")
+    # Beside a rater's label, their score only says how sure they were.
+    for index, role in enumerate(roles):
+        if role.name in KINDS and keys[index].endswith("score") and not role.declared and roles.count(role) > 1:
+            roles[index] = Role("ignore")
     if not any(role.name == "label" for role in roles):
-        plain = {"version", "scale", "spent", "tried", *(() if "stratum" in keys else ("weight",))}
+        judged = any(role.name == "judge" for role in roles)
+        plain = {
+            "version",
+            "scale",
+            *(() if judged else ("spent", "tried")),
+            *(() if "stratum" in keys else ("weight",)),
+        }
         roles = [
             Role("content", name.strip()) if role.name in plain and not role.declared else role
             for name, role in zip(header, roles, strict=True)
         ]
-    if not any(role.name == "case_id" for role in roles):
-        other = next((keys.index(k) for k in _OTHER_IDS if k in keys and not roles[keys.index(k)].declared), None)
-        if other is not None:
-            roles[other] = Role("case_id")
+    for name, others in _OTHER_NAMES.items():
+        other = next((keys.index(k) for k in others if k in keys and not roles[keys.index(k)].declared), None)
+        if other is not None and not any(role.name == name for role in roles):
+            roles[other] = Role(name)
     return roles

@@ -1,11 +1,15 @@
-"""The optional columns that describe a case or a label. Each parser raises ValueError on a cell that it cannot read."""
+"""The optional columns that describe a case or a label. A parser raises on a cell that it cannot read."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
+from typing import Any
 
+from kappadesk.files.columns import FLAGS
 from labeling.scale import fold
+
+_YES_NO = dict.fromkeys(("true", "1", "yes", "y", "t"), True) | dict.fromkeys(("false", "0", "no", "n", "f"), False)
 
 
 def usual_spellings(names: Iterable[str]) -> dict[str, str]:
@@ -40,3 +44,12 @@ def moment(cell: str) -> str:
         return ""
     moment = datetime.fromisoformat(cell.upper())
     return (moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)).isoformat()
+
+
+# Each of a label's details: its parser, and what that expects. An empty flag is false, except `blind`.
+PARSERS: dict[str, tuple[Callable[[str], Any], str]] = {
+    **{name: ((_YES_NO | {"": name == "blind"}).__getitem__, "true or false") for name in FLAGS},
+    "tried": (tried, "a whole number from 1 to 9999"),
+    "version": (version, "a whole number"),
+    "given_at": (moment, "a time such as 2027-01-31T14:05:00Z"),
+}

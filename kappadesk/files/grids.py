@@ -16,6 +16,7 @@ DELIMITERS = ",;\t|"
 HEAD_ROWS = 30
 CHUNK_ROWS = 5_000
 _NUL = "It holds a NUL character, so it is damaged or is not text. Save it as CSV UTF-8."
+_NO_DATA = re.compile(r"\s*(```|:?--+:?)?\s*")
 _TOTALS = ("total", "totals", "grand total", "sum", "average", "mean", "合计", "总计")
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
@@ -58,13 +59,14 @@ def from_rows(file: str, rows: Iterable[Sequence[str]], options: Options, notes:
     width = len(header)
     found: list[list[str]] = [[] for _ in header]
     numbers: list[int] = []
+    # A row that starts with one of these may be empty, or a header.
+    suspects = {"", *map(_bare, header)}
     rest, number = itertools.chain(head[start + 1 :], rows), start + 2
     while chunk := list(itertools.islice(rest, CHUNK_ROWS)):
         check_size(file, number + len(chunk) - start - 2, width)
         places: Sequence[int] = range(number, number + len(chunk))
         number += len(chunk)
-        regular = set(map(len, chunk)) == {width} and header not in chunk
-        if not (regular and all([row[0].strip() for row in chunk])):  # noqa: C419 (a list is faster here)
+        if set(map(len, chunk)) != {width} or not suspects.isdisjoint([_bare(row[0]) for row in chunk]):
             kept = list(_tidy(file, header, zip(places, chunk, strict=True)))
             places, chunk = [place for place, _ in kept], [row for _, row in kept]
         numbers += places
@@ -72,7 +74,7 @@ def from_rows(file: str, rows: Iterable[Sequence[str]], options: Options, notes:
             # Labels, kinds and names repeat, and one string for each saves a third of the memory.
             shared: dict[str, str] = {}
             column += map(shared.setdefault, values, values) if len(set(values[:100])) < 50 else values
-    if numbers and _is_total([column[-1] for column in found]):
+    if numbers and _ends_in_totals(found):
         notes.append(f"{file}: the totals in row {numbers.pop()} skipped.")
         for column in found:
             column.pop()
@@ -80,9 +82,20 @@ def from_rows(file: str, rows: Iterable[Sequence[str]], options: Options, notes:
     return _unguarded(Table(file, [header[i] for i in used], [found[i] for i in used], numbers, textual=True))
 
 
-def _is_total(row: list[str]) -> bool:
-    first, *rest = [fold(cell[:100]).rstrip(":") for cell in row if cell.strip()]
-    return first in _TOTALS and bool(rest) and all(re.fullmatch(r"[-\d.,% ]+", cell) for cell in rest)
+def _bare(cell: str) -> str:
+    """A cell as headers are compared. That of a file joined on has its byte-order mark, and so keeps its quotes."""
+    return cell.strip().strip('\ufeff"-:').lower()
+
+
+def _ends_in_totals(found: list[list[str]]) -> bool:
+    """A task may be called `sum`. Then every other cell of its row is one that the rows above have too."""
+    first, *rest = [column for column in found if column[-1].strip()]
+    return (
+        fold(first[-1][:100]).rstrip(":") in _TOTALS
+        and bool(rest)
+        and all(re.fullmatch(r"[-\d.,% ]+", fold(column[-1][:100])) for column in rest)
+        and any(column.count(column[-1]) == 1 for column in found if column is not first)
+    )
 
 
 def _unguarded(table: Table) -> Table:
@@ -101,8 +114,9 @@ def _unguarded(table: Table) -> Table:
 
 
 def _tidy(file: str, header: list[str], rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[tuple[int, list[str]]]:
-    """The rows at the header's width, without empty ones and the repeated headers of files joined end to end."""
-    width = len(header)
+    """The rows at the header's width, without empty ones, Markdown's marks and the headers of files joined on."""
+    width, names = len(header), list(map(_bare, header))
+    in_any_order = sorted(names)
     for number, row in rows:
         if extra := next((cell for cell in row[width:] if cell.strip()), ""):
             raise FileError(
@@ -111,11 +125,12 @@ def _tidy(file: str, header: list[str], rows: Iterable[tuple[int, Sequence[str]]
                 file,
                 f"row {number}",
             )
-        if (
-            list(row) != ["```"]
-            and any(map(str.strip, row))
-            and (fitted := [*row[:width], *[""] * (width - len(row))]) != header
-        ):
+        fitted = [*row[:width], *[""] * (width - len(row))]
+        bare = list(map(_bare, fitted))
+        if bare != names and sorted(bare) == in_any_order:
+            cause = "It repeats the header in another order, as when files are joined. Give them as separate files."
+            raise FileError(cause, file, f"row {number}")
+        if bare != names and not all(map(_NO_DATA.fullmatch, row)):
             yield number, fitted
 
 

@@ -1,7 +1,7 @@
 """The labels that a set of tables holds, each once and in the scale's spelling."""
 
 from collections import Counter
-from itertools import chain, compress, repeat
+from itertools import chain, compress, pairwise, repeat
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -52,6 +52,8 @@ def collect(
     rows = list(chain.from_iterable(part.rows for part in parts))
     if empty := sum(len(part.spelt) for part in parts) - len(rows):
         notes.append(f"{count(empty, 'empty label')} skipped.")
+    if any("version" in answers.flags for layout in layouts for answers in layout.answers):
+        _check_one_version(rows)
     truths = [row[0] for row in rows if row[2] == "truth"] if any(kind == "truth" for kind, _ in counts) else []
     if len(set(map(itemgetter(0, 1, 2), rows))) == len(rows) and len(set(truths)) == len(truths):
         return rows
@@ -76,6 +78,16 @@ def _part(layout: Layout, answers: Answers, labels: dict[str, str], raters: dict
     return Part(layout, list(map(tuple.__new__, repeat(LabelRow), compress(columns, spelt))), spelt)
 
 
+def _check_one_version(rows: list[LabelRow]) -> None:
+    versions = {(row.rater, row.version) for row in rows if row.version and row.kind == "judge" and not row.superseded}
+    for (judge, version), (other, later) in pairwise(sorted(versions)):
+        if judge == other:
+            raise FileError(
+                f"The judge {quote(judge)} has labels from versions {version} and {later}, but a verdict belongs to "
+                "one. Give each version its own name, or ignore that column (--column version=ignore)."
+            )
+
+
 def _refuse_strays(layouts: list[Layout], strays: set[tuple[str, str]], scale: Scale) -> None:
     for layout in layouts:
         for answers in layout.answers:
@@ -92,16 +104,20 @@ def _refuse_strays(layouts: list[Layout], strays: set[tuple[str, str]], scale: S
 
 def _without_duplicates(parts: list[Part]) -> list[LabelRow]:
     """History aside, a rater has one blind label for a case, one later label and one ruling; a case has one truth."""
-    first: dict[tuple[object, ...], tuple[LabelRow, Layout, int]] = {}
-    unique = []
+    first: dict[tuple[object, ...], tuple[int, Layout, int]] = {}
+    unique: list[LabelRow] = []
     for layout, rows, spelt in parts:
         for row, label in zip(compress(range(len(spelt)), spelt), rows, strict=True):
             if not label.superseded:
                 standing = (label.blind, label.adjudicated) if label.kind == "human" else ()
                 key = (label.case_id, label.kind, label.kind != "truth" and label.rater, *standing)
                 if key in first:
-                    known, source, number = first[key]
-                    if known.label == label.label:
+                    place, source, number = first[key]
+                    if (known := unique[place]).label == label.label:
+                        # What either copy holds against a label stands.
+                        if label.spent or label.tried > known.tried:
+                            spent, tried = known.spent or label.spent, max(known.tried, label.tried)
+                            unique[place] = known._replace(spent=spent, tried=tried)
                         continue
                     where = ("" if source is layout else f"{source.table.file}, ") + source.table.place(number)
                     raise layout.table.error(
@@ -109,6 +125,6 @@ def _without_duplicates(parts: list[Part]) -> list[LabelRow]:
                         f"Conflicting duplicates: {quote(label.rater)} labels case {quote(label.case_id)} "
                         f"one way here and another in {where}. Keep one of them.",
                     )
-                first[key] = label, layout, row
+                first[key] = len(unique), layout, row
             unique.append(label)
     return unique

@@ -3,25 +3,31 @@
 import hashlib
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from kappadesk.files import columns, details, documents, limits
-from kappadesk.files.columns import ATTRIBUTES, FLAGS, JSON_SUFFIX, KINDS, Role
+from kappadesk.files.columns import ATTRIBUTES, JSON_SUFFIX, KINDS, Role
 from kappadesk.files.errors import FileError, listing, quote
 from kappadesk.files.options import Options
 from kappadesk.files.table import Table, stem
 from labeling.scale import fold
 
 _ROUNDED_ID = re.compile(r"^\d[.,]\d+[eE]\+\d\d$", re.MULTILINE)
-_TRUE, _FALSE = ("true", "1", "yes", "y", "t"), ("false", "0", "no", "n", "f")
+# The long form's columns that also apply to a wide column of each kind. A wide `adjudicated` may well hold labels.
+_WIDE_DETAILS = {
+    "human": ("simulated", "superseded", "blind"),
+    "judge": ("simulated", "superseded", "spent", "tried"),
+    "truth": ("simulated",),
+}
 
 
 @dataclass
 class Answers:
-    """A column of labels as they were spelt, and for each row whose label it is."""
+    """A column of labels as parsed and as spelt, and for each row whose label it is."""
 
+    values: Sequence[Any]
     spellings: Sequence[str]
     kinds: Sequence[str]
     raters: Sequence[str]
@@ -50,23 +56,27 @@ class Layout:
         if self.find("weight") is not None:
             self.attributes["weight"] = self._parsed("weight", details.weight, "a number above 0, or empty")
         self.ids = self._ids()
+        self._reason_columns: set[int] = set()
         self.answers = [*([self._long_answers()] if self.long else []), *self._wide_answers()]
-        self.left_out = [
-            name.strip() or "(no header)"
-            for name, role in zip(table.header, self.roles, strict=True)
-            if not role.declared and (role.name == "ignore" or (role.name in columns.LONG_FORM and not self.long))
-            if role.name not in ("simulated", "rater")
-        ]
-        if not self.answers:
-            self.left_out += [
-                name for name, role in zip(table.header, self.roles, strict=True) if role.name == "reason"
-            ]
+        self._check_single_labels()
+        self.left_out = [name.strip() or "(no header)" for i, name in enumerate(table.header) if self._is_unused(i)]
+
+    def _is_unused(self, index: int) -> bool:
+        role = self.roles[index]
+        if role.name == "reason":
+            return index not in self._reason_columns
+        if role.name in columns.LONG_FORM and not self.long:
+            return role.name not in ("simulated", "rater") and all(role.name not in a.flags for a in self.answers)
+        return role.name == "ignore" and not role.declared
 
     def find(self, name: str, owner: str = "") -> int | None:
         return next((i for i, r in enumerate(self.roles) if r.name == name and fold(r.owner) == fold(owner)), None)
 
     def _refuse(self, cause: str, remedy: str) -> FileError:
         return FileError(f"{cause} The headers found are {listing(self.table.header)}. {remedy}", self.table.file)
+
+    def _other_role(self, index: int) -> str:
+        return f"If {quote(self.table.header[index])} means something else, give it a role (--column HEADER=ROLE)."
 
     def _check_repeats(self) -> None:
         seen: dict[tuple[str, str], str] = {}
@@ -76,6 +86,13 @@ class Layout:
                 cause = f"The columns {quote(seen[key])} and {quote(header)} both stand for {quote(role)}."
                 raise self._refuse(cause, "Rename one, or give it another role (--column HEADER=ROLE).")
             seen[key] = header
+
+    def _check_single_labels(self) -> None:
+        """Read as text, a JSON list or object would pass for a label of its own. A judge's is merely off the scale."""
+        for answers in () if self.table.textual else self.answers:
+            for row, value in enumerate(answers.values):
+                if isinstance(value, list | dict) and answers.kinds[row] != "judge":
+                    raise self.table.error(row, "It has a list or an object where one label belongs. Keep one.")
 
     def _is_long(self) -> bool:
         names = {role.name for role in self.roles}
@@ -121,7 +138,8 @@ class Layout:
         names = list(map(str.strip, table.text(index)))
         if max(map(len, names), default=0) > most:
             row = next(row for row, name in enumerate(names) if len(name) > most)
-            raise table.error(row, f"Its {role} {quote(names[row])} is over the limit of {most} characters.")
+            cause = f"Its {role} {quote(names[row])} is over the limit of {most} characters."
+            raise table.error(row, f"{cause} {self._other_role(index)}")
         return names
 
     def _ids(self) -> list[str]:
@@ -166,13 +184,18 @@ class Layout:
             try:
                 found[cell] = parse(fold(cell))
             except (ValueError, KeyError, OverflowError):
-                cause = f"Its {role} is {quote(cell)}; it must be {expected}."
+                cause = f"Its {role} is {quote(cell)}; it must be {expected}. {self._other_role(index)}"
                 raise self.table.error(cells.index(cell), cause) from None
         return list(map(found.__getitem__, cells))
 
-    def _flag(self, name: str) -> list[bool]:
-        meanings = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False) | {"": name == "blind"}
-        return self._parsed(name, meanings.__getitem__, "true or false")
+    def _details(self, names: Iterable[str]) -> dict[str, Sequence[Any]]:
+        return {name: self._parsed(name, *details.PARSERS[name]) for name in names if self.find(name) is not None}
+
+    def _reasons(self, index: int | None) -> Sequence[str] | None:
+        if index is None:
+            return None
+        self._reason_columns.add(index)
+        return self.table.text(index)
 
     def _long_answers(self) -> Answers:
         table, label = self.table, self.find("label")
@@ -193,35 +216,31 @@ class Layout:
                     raters[row] = raters[row] or kind
                 if spelling.strip() and not (kind and raters[row]):
                     raise table.error(row, f"It has a label but no {'rater' if kind else 'kind'}. Fill that in.")
-        flags: dict[str, Sequence[Any]] = {name: self._flag(name) for name in FLAGS if self.find(name) is not None}
-        for name, parse, expected in (
-            ("tried", details.tried, "a whole number from 1 to 9999"),
-            ("version", details.version, "a whole number"),
-            ("given_at", details.moment, "a time such as 2027-01-31T14:05:00Z"),
-        ):
-            if self.find(name) is not None:
-                flags[name] = self._parsed(name, parse, expected)
+        flags = self._details(details.PARSERS)
         if self.find("model") is not None:
             flags["model"] = self._names("model")
-        reason = self.find("reason")
-        return Answers(spellings, kinds, raters, None if reason is None else table.text(reason), flags)
+        return Answers(table.columns[label], spellings, kinds, raters, self._reasons(self.find("reason")), flags)
 
     def _wide_answers(self) -> list[Answers]:
         table, found = self.table, []
         labelled = [(index, role) for index, role in enumerate(self.roles) if role.name in KINDS]
-        flags: dict[str, Sequence[Any]] = {}
-        if labelled and self.find("simulated") is not None:
-            flags["simulated"] = self._flag("simulated")
         for index, role in labelled:
             rater = stem(table.file) if role.owner == "*" else role.owner or role.name
             if len(rater) > limits.NAME_CHARACTERS:
                 raise FileError(f"The name {quote(rater)} is over {limits.NAME_CHARACTERS} characters.", table.file)
-            reason = self._reason_for(role, [other for _, other in labelled])
-            reasons = None if reason is None else table.text(reason)
+            reason = None if role.name == "truth" else self._reason_for(role, [other for _, other in labelled])
+            if reason is not None and self.roles[reason] == Role("reason") and fold(table.header[reason]) != "reason":
+                self.notes.append(
+                    f"{table.file}: {quote(table.header[reason])} is read as the reasons of {quote(rater)}. "
+                    "If it is part of the case, say so (--column HEADER=content)."
+                )
+            # In the long form, `superseded` speaks of the row's own label.
+            flags = self._details(name for name in _WIDE_DETAILS[role.name] if not (self.long and name == "superseded"))
             raters = [rater] * len(table)
             if role == Role("human") and not self.long and self.find("rater") is not None:
                 raters = [name or rater for name in self._names("rater", limits.NAME_CHARACTERS)]
-            found.append(Answers(table.text(index), [role.name] * len(table), raters, reasons, flags))
+            kinds = [role.name] * len(table)
+            found.append(Answers(table.columns[index], table.text(index), kinds, raters, self._reasons(reason), flags))
         return found
 
     def _reason_for(self, role: Role, labelled: list[Role]) -> int | None:

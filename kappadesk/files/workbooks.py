@@ -8,7 +8,7 @@ import subprocess
 import sys
 from typing import Any
 
-from kappadesk.files import cells, grids, limits
+from kappadesk.files import cells, columns, grids, limits
 from kappadesk.files.errors import FileError, listing, quote
 from kappadesk.files.options import Options
 from kappadesk.files.table import Table
@@ -55,6 +55,15 @@ def _text(value: Any) -> str:
     return cells.text(value)
 
 
+def _fill_down(rows: list[list[str]], merged: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:
+    """A cell that is merged down is stored in its first row alone, but people mean it for each. Headers aside."""
+    for (top, left), (bottom, _) in merged:
+        if top < len(rows) and left < len(rows[top]) and not columns.is_known(rows[top][left]):
+            for row in rows[top + 1 : bottom + 1]:
+                if any(row):
+                    row[left] = rows[top][left]
+
+
 def _main() -> None:
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -72,6 +81,7 @@ def _main() -> None:
                 sys.exit(1)
             if sheet.end:
                 sheets[about.name] = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+                _fill_down(sheets[about.name], sheet.merged_cell_ranges or [])
     sys.stdout.buffer.write(marshal.dumps(sheets))
 
 

@@ -132,7 +132,8 @@ def tables(logs: list[Log], options: Options, notes: list[str]) -> list[Table]:
         cases, labels, numbers = [], [], []
         for number, sample in enumerate(log.samples, 1):
             own = f"{sample.id}#{sample.epoch}" if repeated else sample.id
-            ids = {"case_id": prefix + own, "system": log.model, "task_id": task + own, "cluster": task + sample.id}
+            cluster = cells.text(sample.columns.pop("metadata.cluster", None)) or task + sample.id
+            ids = {"case_id": prefix + own, "system": log.model, "task_id": task + own, "cluster": cluster}
             cases.append(ids | sample.columns)
             for label in (label for name in names if name in scorers for label in sample.labels.get(name, ())):
                 labels.append({"case_id": prefix + own} | label)

@@ -43,6 +43,8 @@ def _scores(table: Table, scores: list[dict[str, Any]], options: Options, notes:
     names = choose(table.file, (_field(scores[row], "name") for row in graded), options, "score name")
     graded = [row for row in graded if _field(scores[row], "name") in names]
     graded.sort(key=lambda row: _field(scores[row], "timestamp"))
+    # Exports of overlapping periods hold a score twice. With no author, it would pass for a second person's.
+    graded = list({(_field(scores[row], "id") or row, _field(scores[row], "source")): row for row in graded}.values())
     labels = []
     latest: dict[tuple[str, str, str], dict[str, Any]] = {}
     unnamed: Counter[str] = Counter()
@@ -61,6 +63,9 @@ def _scores(table: Table, scores: list[dict[str, Any]], options: Options, notes:
             unnamed[case_id] += 1
             rater = f"annotator-{unnamed[case_id]}"
         label = {"case_id": case_id, "rater": rater, "kind": kind, "label": _label(table, row, score)}
+        # The observations of one trace are not independent.
+        if (trace := _field(score, "trace_id") or cells.text(dig(score, "subject", "traceId"))) not in ("", case_id):
+            label["cluster"] = trace
         labels.append(label | {"reason": score.get("comment")})
         if (key := (case_id, kind, rater)) in latest:
             latest[key]["superseded"] = True

@@ -47,7 +47,8 @@ def tables(file: str, document: Any, options: Options, notes: list[str]) -> list
         runs[system, test] += 1
         task = f"{test}#{runs[system, test]}" if repeated else test
         case_id = f"{system}:{task}" if several else task
-        ids = {"case_id": case_id, "system": system, "task_id": task, "cluster": test}
+        cluster = cells.text((mapping(row, "testCase", "metadata") | _variables(row)).get("cluster")) or test
+        ids = {"case_id": case_id, "system": system, "task_id": task, "cluster": cluster}
         cases.append(_columns(row, options, one_output=not (several or repeated), prompt=not several) | ids)
         given = [
             {
