@@ -21,8 +21,8 @@ COLUMNS = ("case_id", "rater", "value", "note", "blind", "adjudicated", "simulat
 @dataclass
 class HumanChanges:
     new: list[LabelRow] = field(default_factory=list)
-    # Primary keys of the stored labels that new ones take the place of.
-    replaced: list[int] = field(default_factory=list)
+    # The primary key of each stored label that the files replace or withdraw, and of its case.
+    replaced: dict[int, int] = field(default_factory=dict)
     # The cases that had labels when this was planned, and the last of those labels.
     labelled: set[int] = field(default_factory=set)
     last_label: int = 0
@@ -56,17 +56,26 @@ def plan(project: Project, labels: list[LabelRow], pks: dict[str, int], replace:
     clashes, rulings = [], Counter(label.case_id for label in labels if label.adjudicated and not label.superseded)
     if twice := [case_id for case_id, number in rulings.items() if number > 1]:
         raise Refusal(f"Conflicting duplicates: a case has one ruling, but {listing(twice, 5)} have more. Keep one.")
+    labels = [label._replace(rater=renamed[label.rater]) if label.rater in renamed else label for label in labels]
+    upheld = {_seat(x.case_id, x.rater, x.blind, x.adjudicated) for x in labels if not x.superseded} if standing else ()
     for label in labels:
-        if label.rater in renamed:
-            label = label._replace(rater=renamed[label.rater])
         if not (case := pks.get(label.case_id, 0)):
             changes.new.append(label)
             continue
+        # The files say that a label which counts here was withdrawn, or was not blind after all.
+        if label.superseded or not label.blind:
+            blind = label.blind or not label.superseded
+            held = standing.get(_seat(case, label.rater, blind, label.adjudicated))
+            if held and held[1:] == (label.label, True) and _seat(*label[:2], blind, label.adjudicated) not in upheld:
+                if replace:
+                    changes.replaced[held[0]] = case
+                else:
+                    clashes.append(label)
         seat = None if label.superseded else standing.get(_seat(case, label.rater, label.blind, label.adjudicated))
         key = (case, label.rater, label.label, label.blind, label.adjudicated)
         differs = seat is not None and seat[1] != label.label
         if seat and differs and replace and seat[2]:
-            changes.replaced.append(seat[0])
+            changes.replaced[seat[0]] = case
             changes.new.append(label)
         # A label that was imported once and has since been withdrawn or outdated does not come back.
         elif history[key] > 0:
@@ -131,7 +140,7 @@ def apply(
     now: datetime,
 ) -> None:
     """Call it within the project's turn. `tallied` is `tallies` for the cases that were stored before this import."""
-    if not prepared:
+    if not (prepared or changes.replaced):
         return
     labelled = changes.labelled.union(
         project.human_labels.filter(pk__gt=changes.last_label).values_list("case", flat=True)
@@ -146,4 +155,4 @@ def apply(
     for (votes, status), pks in alike.items():
         for chunk in bulk.chunks(pks, 10_000):
             tally.store(project, chunk, Status.UNLABELLED, votes, Status(status))
-    tally.recount(project, sorted(labelled.intersection(row[0] for row in prepared)))
+    tally.recount(project, sorted(labelled.intersection(row[0] for row in prepared).union(changes.replaced.values())))

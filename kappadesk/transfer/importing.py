@@ -19,6 +19,7 @@ from django.utils import timezone
 
 from calibration.models import JudgeLabel
 from kappadesk.files import Batch, FileError, Options, Source, read
+from kappadesk.files.case_rows import TELLING_IDS, lookalikes
 from kappadesk.files.errors import count, listing
 from kappadesk.files.reading import collector_paused
 from kappadesk.files.writing import dump
@@ -53,11 +54,13 @@ class Summary:
     judge: int
     truth: int
     notes: list[str]
+    superseded: int = 0
 
     def __str__(self) -> str:
         nouns = {"case": self.cases, "human label": self.human, "judge label": self.judge, "truth label": self.truth}
         added = ", ".join(count(number, noun) for noun, number in nouns.items() if number)
         sentences = [f"Added {added}."] * bool(added) + [f"Updated {count(self.updated, 'case')}."] * bool(self.updated)
+        sentences += [f"Superseded {count(self.superseded, 'human label')}."] * bool(self.superseded)
         return " ".join(sentences) or "Nothing to add: the project already holds all of it."
 
 
@@ -144,8 +147,10 @@ def _import(project: Project, batch: Batch, actor: str, replace: bool, progress:
     judges = judge_changes.plan(project, standing, cases.pks, replace)
     notes = [*batch.notes, *_check_ids_meet(project, batch, cases)]
     judged = sum(len(judge.new) for judge in judges)
-    summary = Summary(len(cases.new), cases.updated, len(humans.new), judged, cases.new_truths, notes)
-    if not (cases.new or cases.updated or humans.new or judges):
+    summary = Summary(
+        len(cases.new), cases.updated, len(humans.new), judged, cases.new_truths, notes, len(humans.replaced)
+    )
+    if not (cases.new or cases.updated or humans.new or humans.replaced or judges):
         with locking.turn(project) as current:
             strata.adopt(current, stratum_of, actor)
         return summary
@@ -204,10 +209,9 @@ def _check_ids_meet(project: Project, batch: Batch, cases: case_changes.CaseChan
     if not bare:
         return []
     # Labels may come before their cases, so only ids that a spreadsheet has plainly changed are refused.
-    if project.size and not cases.pks:
-        names = {name.lstrip("0").casefold(): name for name in project.cases.values_list("name", flat=True)}
-        near = {name: twin for name in bare if (twin := names.get(name.removesuffix(".0").lstrip("0").casefold()))}
-        if len(near) * 2 > len(bare):
+    if project.size:
+        near = lookalikes(bare, set(project.cases.values_list("name", flat=True)) - cases.pks.keys())
+        if len(near) * 2 > len(bare) and (len(near) >= TELLING_IDS or not cases.pks):
             raise Refusal(
                 f"The case ids do not meet: the files have {listing(near, 3)} where the project has "
                 f"{listing(near.values(), 3)}. Ids are text, so write them alike."

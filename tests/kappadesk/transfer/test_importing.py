@@ -193,3 +193,20 @@ def test_a_killed_import_shows_nothing_and_can_be_repeated(site, tmp_path):
     exported = site.run("export", "demo", "--cases", "--format", "jsonl").stdout
     assert [json.loads(line)["case_id"] for line in exported.splitlines()] == ["a", "b"]
     assert "Added 3 cases, 4 human labels" in site.run("import", "demo", second).stdout
+
+
+@pytest.mark.parametrize("flags", ["true,true", "false,false"], ids=["withdrawn", "not blind"])
+def test_a_stored_label_that_the_files_disown_stops_counting(project, flags):
+    disowned = f"id,rater,kind,label,blind,superseded\n1,ana,human,pass,{flags}\n"
+    with pytest.raises(Refusal, match="1 human label"):
+        put(project, disowned)
+    assert "Superseded 1 human label" in str(put(project, disowned, replace=True))
+    assert project.cases.get(name="1").votes == 1
+    assert str(put(project, disowned)).startswith("Nothing to add")
+
+
+def test_ids_that_lost_their_zeros_are_refused_though_a_few_still_meet(db):
+    project = build.project()
+    put(project, "id,text\n" + "".join(f"{n:03},words\n" for n in range(95, 105)))
+    with pytest.raises(Refusal, match="ids do not meet"):
+        put(project, "id,human\n" + "".join(f"{n},pass\n" for n in range(95, 105)))
