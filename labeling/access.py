@@ -9,13 +9,16 @@ from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404
 
 from labeling import team
 from labeling.models import Member, Project, Role
+from labeling.prepared import Prepared, Slot
 from labeling.scale import fold
 
 View = Callable[..., HttpResponseBase]
+
+_project = Prepared(lambda: Project.objects.filter(slug=Slot("slug")))
+_member = Prepared(lambda: Member.objects.filter(project=Slot("project"), user=Slot("user"), removed=False))
 
 
 class SignInRequired(LoginRequiredMiddleware):
@@ -45,12 +48,12 @@ def member_of(user: User, slug: str) -> Member:
     if "\0" in slug:
         # PostgreSQL would refuse the query.
         raise Http404
-    member = Member.objects.select_related("project").filter(project__slug=slug, user=user, removed=False).first()
-    if member is None:
-        if not user.is_superuser:
-            raise Http404
-        member = team.join(get_object_or_404(Project, slug=slug), user, Role.ADMIN, actor=user.username)
-    member.user = user
+    project = next(iter(_project(slug=slug)), None)
+    member = project and next(iter(_member(project=project.pk, user=user.pk)), None)
+    if project is None or not (member or user.is_superuser):
+        raise Http404
+    member = member or team.join(project, user, Role.ADMIN, actor=user.username)
+    member.project, member.user = project, user
     return member
 
 

@@ -7,14 +7,21 @@ from django.db.models import Exists, F, OuterRef, Q
 from labeling import locking, log
 from labeling.models import Case, Exposure, HumanLabel, Member, Seen
 from labeling.models.cases import NO_CONTENT
+from labeling.prepared import Prepared, Slot
+
+_exposures = Prepared(lambda: Exposure.objects.filter(member=Slot("member"), case=Slot("case")).only("seen"))
 
 
 def may_yet_label(member: Member) -> Q:
     """A filter for the cases that the queue could still give this person, and that they would label blind."""
-    own = HumanLabel.objects.filter(case=OuterRef("pk"), rater=member.name, superseded=None)
+    return open_to(member.pk, member.name, member.shown_through)
+
+
+def open_to(member: int | Slot, name: str | Slot, shown_through: int | Slot) -> Q:
+    own = HumanLabel.objects.filter(case=OuterRef("pk"), rater=name, superseded=None)
     shown = Exposure.objects.filter(case=OuterRef("pk"), member=member)
     wants_a_label = Q(votes__lt=F("wanted")) & ~Q(body=NO_CONTENT)
-    return wants_a_label & Q(pk__gt=member.shown_through) & ~Q(Exists(own)) & ~Q(Exists(shown))
+    return wants_a_label & Q(pk__gt=shown_through) & ~Q(Exists(own)) & ~Q(Exists(shown))
 
 
 def show(member: Member, case_pks: Iterable[int], *, confirmed: bool = False, seen: Seen = Seen.ANSWERS) -> set[int]:
@@ -42,5 +49,5 @@ def show_all(member: Member) -> None:
 
 def has_seen(member: Member, case: Case, seen: Seen | None = None) -> bool:
     """Whether this person was shown this kind of answer to the case, or any kind."""
-    exposures = Exposure.objects.filter(member=member, case=case)
-    return case.pk <= member.shown_through or (exposures.filter(seen=seen) if seen else exposures).exists()
+    kinds = {exposure.seen for exposure in _exposures(member=member.pk, case=case.pk)}
+    return case.pk <= member.shown_through or (seen in kinds if seen else bool(kinds))

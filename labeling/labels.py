@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from labeling import blindness, locking, queue, tally
 from labeling.models import Case, HumanLabel, Member, Project, Status
+from labeling.prepared import Prepared, Slot
 from labeling.refusal import Refusal
 from labeling.scale import UNKNOWN
 
@@ -29,8 +30,12 @@ def own(member: Member) -> QuerySet[HumanLabel]:
 
     Imported ones are left out: people choose their own names, so a file's rater of the same name may be someone else.
     """
-    mine = HumanLabel.objects.filter(project=member.project, rater=member.name, adjudicated=False, superseded=None)
-    return mine.filter(imported=False).order_by("-pk")
+    return _own(member.project_id, member.name)
+
+
+def latest(member: Member) -> HumanLabel | None:
+    """The label that undo would take back, with its case's `key`."""
+    return next(iter(_latest(project=member.project_id, name=member.name, limit=1)), None)
 
 
 def record(
@@ -50,7 +55,7 @@ def _record(
     if value != UNKNOWN and value not in project.labels:
         raise Refusal("That label is not on this project’s scale. Reload the page.")
     case = _case(project, key)
-    standing = list(HumanLabel.objects.filter(case=case, superseded=None).order_by("pk"))
+    standing = _standing(case=case.pk)
     named = [label for label in standing if label.rater == member.name and not label.adjudicated]
     mine = [label for label in named if not label.imported]
     if mine and (mine[-1].value, mine[-1].note) == (value, note):
@@ -118,7 +123,20 @@ def withdraw(member: Member, key: int) -> HumanLabel | None:
 
 
 def _case(project: Project, key: int) -> Case:
-    try:
-        return project.cases.only("project", "votes", "wanted", "status", "position").get(key=key)
-    except Case.DoesNotExist:
-        raise Refusal("This project has no such case. Reload the page.") from None
+    for case in _by_key(project=project.pk, last=project.last_case, key=key):
+        return case
+    raise Refusal("This project has no such case. Reload the page.")
+
+
+def _own(project: int | Slot, name: str | Slot) -> QuerySet[HumanLabel]:
+    mine = HumanLabel.objects.filter(project=project, rater=name, adjudicated=False, superseded=None, imported=False)
+    return mine.order_by("-pk")
+
+
+_latest = Prepared(lambda: _own(Slot("project"), Slot("name")).only("value").annotate(key=F("case__key")))
+_standing = Prepared(lambda: HumanLabel.objects.filter(case=Slot("case"), superseded=None).order_by("pk"))
+_by_key = Prepared(
+    lambda: Case.objects.filter(project=Slot("project"), pk__lte=Slot("last"), key=Slot("key")).only(
+        "project", "votes", "wanted", "status", "position"
+    )
+)

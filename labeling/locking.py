@@ -1,14 +1,21 @@
 """Writes to one project take turns."""
 
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 
-from django.db import transaction
+from django.db import connection, transaction
 
 from labeling.models import Project
+from labeling.prepared import Prepared, Slot
+from labeling.refusal import Refusal
 
 _held: ContextVar[Project | None] = ContextVar("held", default=None)
+# `no_key` leaves other transactions free to insert rows that merely point at the project.
+_lock_project = Prepared(lambda: Project.objects.select_for_update(no_key=True).filter(pk=Slot("project")))
+# SQLite makes a waiting writer sleep and try again, for up to 100 ms at a time. Threads that queue here wake at once.
+_sqlite_queue = threading.Lock()
 
 
 @contextmanager
@@ -20,11 +27,13 @@ def turn(project: Project) -> Iterator[Project]:
     if _held.get() is project:
         yield project
         return
-    with transaction.atomic():
-        # `no_key` leaves other transactions free to insert rows that merely point at the project.
-        current = Project.objects.select_for_update(no_key=True).get(pk=project.pk)
-        token = _held.set(current)
+    queues = connection.vendor == "sqlite" and not connection.in_atomic_block
+    with _sqlite_queue if queues else nullcontext(), transaction.atomic():
+        found = _lock_project(project=project.pk)
+        if not found:
+            raise Refusal("This project has just been deleted.")
+        token = _held.set(found[0])
         try:
-            yield current
+            yield found[0]
         finally:
             _held.reset(token)

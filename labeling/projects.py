@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
+from django.db.models import CASCADE, ForeignObjectRel, QuerySet
 from django.utils.text import slugify
 
 from labeling import locking, log, queue, team
@@ -80,4 +82,12 @@ def set_fields(project: Project, fields: list[str], actor: str) -> None:
 def delete(project: Project, actor: str) -> None:
     with locking.turn(project):
         log.record(project, actor, "deleted the project", project.name)
-        project.delete()
+        _erase(Project.objects.filter(pk=project.pk))
+
+
+def _erase(rows: QuerySet[Any]) -> None:
+    """Cascade with one statement a table. Django's own cascade would load every case and label first."""
+    for relation in rows.model._meta.get_fields(include_hidden=True):
+        if isinstance(relation, ForeignObjectRel) and relation.on_delete is CASCADE:
+            _erase(relation.related_model._base_manager.filter(**{f"{relation.field.name}__in": rows}))
+    rows._raw_delete(rows.db)

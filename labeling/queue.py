@@ -8,14 +8,17 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from django.db import connection, models
-from django.db.models import F, Q, Value, When
+from django.db.models import F, Q, QuerySet, Value, When
 from django.utils import timezone
 
-from labeling import blindness, locking
+from labeling import blindness, locking, prepared
 from labeling.models import Case, Member, Project, Role
+from labeling.prepared import Prepared, Slot
 
 LEASE = timedelta(minutes=15)
 TEAM_OVERLAP = 20
+# Before and after every position.
+_START, _END = -(2**62), 2**62
 
 _keys = random.SystemRandom()
 
@@ -74,23 +77,35 @@ def claim(member: Member) -> Next:
 
 def _claim(member: Member, project: Project) -> Next:
     now = timezone.now()
-    held: Counter[int | None] = Counter()
-    mine = cursor = since = None
-    for pk, holds, holds_since, position in project.members.values_list("pk", "holds", "holds_since", "cursor"):
-        live = holds is not None and holds_since is not None and holds_since > now - LEASE
-        if pk == member.pk:
-            mine, since, cursor = (holds, holds_since, position) if live else (None, None, position)
-        elif live:
-            held[holds] += 1
+    team = {other.pk: other for other in _leases(project=project.pk)}
+    live = {pk: other.holds_id for pk, other in team.items() if other.holds_since and other.holds_since > now - LEASE}
+    me, mine = team[member.pk], live.pop(member.pk, None)
+    held = Counter(filter(None, live.values()))
 
-    open_cases = project.cases.filter(blindness.may_yet_label(member))
-    ahead = open_cases if cursor is None else open_cases.filter(position__gte=cursor)
+    def has_room(case: Case) -> bool:
+        return case.votes + held[case.pk] < case.wanted
+
+    person = {"project": project.pk, "last": project.last_case, "member": me.pk, "shown": me.shown_through}
+    start = _START if me.cursor is None else me.cursor
     # Others can fill no more cases than they hold, so one more than that is always enough.
-    first = list(ahead.order_by("position").defer("body")[: len(held) + 1] if held else ahead.order_by("position")[:1])
-    case = open_cases.filter(pk=mine).first() if mine else None
-    if case is None or case.votes + held[case.pk] >= case.wanted:
-        case, since = next((case for case in first if case.votes + held[case.pk] < case.wanted), None), now
+    ahead = _open_from(name=member.name, position=start, limit=len(held) + 1, **person)
+    case = next(filter(has_room, _open_one(name=member.name, case=mine, **person) if mine else ()), None)
+    since = me.holds_since
+    if case is None:
+        case, since = next(filter(has_room, ahead), None), now
+    cursor = ahead[0].position if ahead else _END
+    prepared.update(Member, me.pk, holds=case and case.pk, holds_since=since, cursor=cursor)
+    return Next(case, 0 if case else len(ahead))
 
-    cursor = first[0].position if first else 2**62
-    Member.objects.filter(pk=member.pk).update(holds=case, holds_since=since, cursor=cursor)
-    return Next(case, 0 if case else len(first))
+
+def _open() -> QuerySet[Case]:
+    open_to_them = blindness.open_to(Slot("member"), Slot("name"), Slot("shown"))
+    cases = Case.objects.filter(open_to_them, project=Slot("project"), pk__lte=Slot("last"))
+    return cases.only("key", "position", "votes", "wanted", "body")
+
+
+_open_from = Prepared(lambda: _open().filter(position__gte=Slot("position")).order_by("position"))
+_open_one = Prepared(lambda: _open().filter(pk=Slot("case")))
+_leases = Prepared(
+    lambda: Member.objects.filter(project=Slot("project")).only("holds", "holds_since", "cursor", "shown_through")
+)

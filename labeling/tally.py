@@ -3,8 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from django.db.models import F
-
+from labeling import prepared
 from labeling.models import Case, HumanLabel, Project, Status
 from labeling.scale import UNKNOWN
 
@@ -26,10 +25,14 @@ def status_of(values: Sequence[str], ruling: str | None = None) -> Status:
 
 
 def store(project: Project, case_pks: Sequence[int], was: Status, votes: int, status: Status) -> None:
-    Case.objects.filter(pk__in=case_pks).update(votes=votes, status=status)
+    """Call it with the row that the project's turn yielded."""
+    if len(case_pks) == 1:
+        prepared.update(Case, case_pks[0], votes=votes, status=status)
+    else:
+        Case.objects.filter(pk__in=case_pks).update(votes=votes, status=status)
     if gain := len(case_pks) * ((status in WITH_A_VOTE) - (was in WITH_A_VOTE)):
-        Project.objects.filter(pk=project.pk).update(labelled=F("labelled") + gain)
         project.labelled += gain
+        prepared.update(Project, project.pk, labelled=project.labelled)
 
 
 def recount(project: Project, case_pks: Sequence[int]) -> None:

@@ -6,6 +6,7 @@ from django.db import models
 from django.utils import timezone
 
 from labeling.policy import Policy
+from labeling.prepared import Prepared, Slot
 from labeling.scale import Scale
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ class Project(models.Model):
 
     @cached_property
     def rubric(self) -> "Rubric":
-        return self.rubrics.latest("number")
+        return _rubrics(project=self.pk, limit=1)[0]
 
 
 class Rubric(models.Model):
@@ -73,3 +74,6 @@ class Rubric(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "number"], name="one_rubric_a_number")]
+
+
+_rubrics = Prepared(lambda: Rubric.objects.filter(project=Slot("project")).order_by("-number"))

@@ -118,7 +118,7 @@ def _desk(request: HttpRequest, member: Member, following: queue.Next, **context
         "choices": _choices(project),
         "instructions": content.instructions(project.rubric.text),
         "goal": project.policy.min_labels,
-        "last": labels.own(member).values("value", "case__key").first(),
+        "last": labels.latest(member),
     }
     partial = request.htmx  # type: ignore[attr-defined]
     return render(request, "labeling/desk.html" if partial else "labeling/label.html", context)
