@@ -42,7 +42,7 @@ def index(request: HttpRequest, member: Member) -> HttpResponse:
     running = {
         each.verdict.version.judge_id: each for each in pending.select_related("verdict__version", "first", "second")
     }
-    cards = []
+    cards: list[dict[str, Any]] = []
     for name, version in loaded.versions.items():
         judge = version.judge
         judge.project = project
@@ -68,7 +68,8 @@ def index(request: HttpRequest, member: Member) -> HttpResponse:
             }
         cards.append(card | _next_step(version, today[name], ledger))
     context = {
-        "cards": cards,
+        # Those that can be signed come first.
+        "cards": sorted(cards, key=lambda card: today[card["judge"].name].verdict != "trustworthy"),
         "days": days,
         "form": ScheduleForm(initial={"days": days or 30}),
         "key": freezing.key().public,
@@ -79,9 +80,12 @@ def index(request: HttpRequest, member: Member) -> HttpResponse:
 @require_POST
 @access.requires(Role.REVIEWER)
 def freeze(request: HttpRequest, member: Member) -> HttpResponse:
+    given = request.POST
+    options = Options(member.project.seed, given.get("judge") or None)
+    if "a" in given:
+        options = options._replace(compare=(given.get("a", ""), given.get("b", "")), success=given.get("success", ""))
     with refusal_shown(request):
-        judge = request.POST.get("judge") or None
-        return redirect(freezing.freeze(member.project, member.name, Options(member.project.seed, judge)).url)
+        return redirect(freezing.freeze(member.project, member.name, options).url)
     return redirect(f"{member.project.url}frozen/")
 
 

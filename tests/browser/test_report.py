@@ -30,6 +30,17 @@ def test_a_reviewer_goes_from_the_verdict_to_the_cases_of_a_cell(site, page, tmp
     assert_accessible(page)
 
 
+def test_no_column_of_the_classes_is_cut_off_beside_a_matrix(page, tmp_path):
+    file = tmp_path / "report.html"
+    file.write_text(render(scenes.report_with_everything("_and_more"), "html", About("Alerts")), "utf-8")
+    page.goto(file.as_uri())
+    tables = page.locator(".beside > .listing .scroll")
+    assert tables.count()
+    for width in range(900, 1300, 20):
+        page.set_viewport_size({"width": width, "height": 700})
+        assert not any(tables.evaluate_all("all => all.map(each => each.scrollWidth > each.clientWidth)")), width
+
+
 def test_the_html_file_is_legible_on_a_dark_phone_and_prints_what_is_folded(page, tmp_path):
     file = tmp_path / "report.html"
     file.write_text(render(scenes.report_with_everything("_" + "long" * 20), "html", About("Alerts")), "utf-8")

@@ -9,13 +9,13 @@ _SCORERS = {"human": "people’s labels", "truth": "the truth"}
 
 
 def section(report: Report, links: Links) -> Section | None:
-    blocks: list[Block] = _result(report, report.comparison) if report.comparison else []
+    blocks: list[Block] = _result(report, report.comparison, links) if report.comparison else []
     if links.compares:
         blocks.append(Form("compare_form"))
     return Section("Two systems compared", blocks, "compare") if blocks else None
 
 
-def _result(report: Report, result: Comparison) -> list[Block]:
+def _result(report: Report, result: Comparison, links: Links) -> list[Block]:
     scorer = _SCORERS.get(result.scored_by, result.scored_by)
     if judge := report.judges.get(result.scored_by):
         scorer += f", whose verdict is {judge.verdict}" + (f": {figures.kappa(judge.human)}" if judge.human else "")
@@ -34,11 +34,15 @@ def _result(report: Report, result: Comparison) -> list[Block]:
     method = f"Δ is the second system’s share of “{result.success}” less the first’s; a win is the second’s."
     if result.clusters != result.n:
         method += f" Its interval resamples {figures.count(result.clusters, 'cluster')}."
+    action = None
     if result.unpaired:
-        method += f" Left out: {figures.count(result.unpaired, 'task')} that only one system has a score for."
+        method += f" Left out: {figures.count(result.unpaired, 'task')} without a score for both systems."
+        if judge and (unlabelled := report.counts.cases - judge.labelled):
+            method += f" {judge.name} has yet to label {figures.count(unlabelled, 'case')}."
+            action = ("Run it on the rest", f"{links.project}judges/") if links else None
     return [
         Text(f"Scored by {scorer}."),
-        Items([Item(result.text, mark=mark, tone=tones[result.conclusion])], "verdicts"),
+        Items([Item(result.text, mark=mark, tone=tones[result.conclusion], action=action)], "verdicts"),
         Items(items, "figures"),
         Text(method, "quiet"),
     ]

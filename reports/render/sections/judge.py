@@ -113,16 +113,16 @@ def _classes(agreement: Agreement) -> Table:
     rows = (
         [
             Cell(label),
+            Cell(own.status, tone=_STATUS_TONES[own.status]),
             number(own.support),
             estimate(own.recall, own.recall_ci95, figures.percent),
             estimate(own.precision, own.precision_ci95, figures.percent),
             estimate(own.f1, own.f1_ci95, figures.short),
             Cell() if agreement.degenerate else estimate(own.kappa, own.kappa_ci95, figures.short),
-            Cell(own.status, tone=_STATUS_TONES[own.status]),
         ]
         for label, own in used
     )
-    return table(("Class", "#Support", "#Recall", "#Precision", "#F1", "#κ", "Status"), rows, caption, "classes")
+    return table(("Class", "Status", "#Support", "#Recall", "#Precision", "#F1", "#κ"), rows, caption, "classes")
 
 
 def _left_out(excluded: dict[str, int]) -> Text | None:

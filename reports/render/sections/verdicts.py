@@ -66,7 +66,7 @@ def remarks(report: Report) -> list[Block]:
 def verdicts(report: Report, links: Links) -> list[Block]:
     judges = ranked(report)
     if not judges:
-        text = "No judge has labelled these cases, so there is no verdict yet. Run a judge, or import its labels."
+        text = "No judge has labelled these cases, so there is no verdict yet. Run a judge, or add its labels."
         action = ("Add a judge", f"{links.project}judges/") if links else None
         return [Items([Item(text, mark="no verdict", tone="plain", action=action)], "verdicts")]
     if len(judges) <= FEW_JUDGES:
@@ -133,7 +133,9 @@ def _verdict_row(judge: JudgeReport, links: Links) -> list[Cell]:
 def gate(judge: JudgeReport) -> Section:
     """The checklist, and beside it each reason with its next step."""
     checks = [Item(check.detail, check.title, *_STATES[check.state]) for check in judge.checks]
-    reasons: list[Block] = [Text(reason.text) for reason in judge.reasons]
+    # Where κ itself is too low, that its lower bound is too adds nothing to the checklist.
+    implied = "interval_wide" if any(reason.code == "kappa_low" for reason in judge.reasons) else ""
+    reasons: list[Block] = [Text(reason.text) for reason in judge.reasons if reason.code != implied]
     if judge.scope:
         reasons.append(Text(judge.scope, "quiet" if reasons else ""))
     why = "Why, and what to do" if judge.reasons else "What the verdict covers"

@@ -112,6 +112,34 @@ def test_two_systems_are_compared_on_the_page_and_in_its_downloads():
     assert "Select a valid choice" in page(project, a="gone", b="old", scorer="human", success="pass")
 
 
+def test_a_comparison_is_frozen_from_the_page():
+    project = scenes.project([[58, 2], [2, 58]], system=lambda n: "new" if n < 60 else "old", task_id=lambda n: n % 60)
+    assert "with this comparison" not in page(project)
+    html = page(project, a="old", b="new", scorer="qwen", success="fail")
+    address, form = re.search(r'action="([^"]*frozen/new/)">(.*?)</form>', html, re.DOTALL).groups()
+    fields = dict(re.findall(r'name="(\w+)" value="([^"]*)"', form))
+    client = build.client(build.member(project, "reviewer"))
+    assert "new is significantly worse than old" in client.post(address, fields, follow=True).text
+    assert "gone" in client.post(address, fields | {"b": "gone"}, follow=True).text
+    assert project.frozen_reports.count() == 1
+
+
+def test_a_comparison_says_when_the_judge_has_yet_to_label_some_tasks():
+    project = scenes.project(TRUSTED, system=lambda n: "new" if n < 25 else "old", task_id=lambda n: n % 25)
+    choice = {"a": "old", "b": "new", "scorer": "qwen", "success": "pass"}
+    assert "Run it on the rest" not in page(project, **choice)
+    build.add_cases(project, [{"name": system, "system": system, "task_id": "late"} for system in ("old", "new")])
+    html = page(project, **choice)
+    assert "1 task without a score for both systems. qwen has yet to label 2 cases." in html
+    assert 'judges/">Run it on the rest' in html
+
+
+def test_a_low_kappa_is_explained_once():
+    html = page(scenes.project([[20, 10], [10, 20]]))
+    assert "Mend the prompt" in html
+    assert "and its safe lower bound is" not in html
+
+
 def test_chosen_judges_stand_side_by_side_on_all_that_they_share():
     project = scenes.project(TRUSTED)
     build.judge(project, "half", {f"c{number}": "pass" for number in range(0, 50, 2)})
