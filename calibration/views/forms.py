@@ -10,6 +10,7 @@ from calibration.providers.provider import MAX_CONCURRENCY, Parameters
 from labeling.models import Project
 from labeling.views.forms import TextField
 
+PROMPT_HELP = "The reply’s format, any examples and the case are added for you. Left empty, it is made from the rubric."
 _PARAMETERS = ("thinking", "temperature", "max_tokens", "structured", "host", "data_collection")
 
 
@@ -28,8 +29,7 @@ class VersionForm(forms.Form):
         14,
         required=False,
         max_length=prompts.MAX_PROMPT_LENGTH,
-        help_text="The instructions. The answer’s format and the case are added for you. Left empty, it is made from "
-        "the rubric.",
+        help_text=PROMPT_HELP,
     )
     thinking = forms.NullBooleanField(
         required=False,
@@ -100,8 +100,7 @@ class StartForm(CapForm):
         required=False,
         min_value=1,
         max_value=10**9,
-        help_text="Empty for all. Counted from the start of one order: cases that people have labelled, then those "
-        "that they will see next.",
+        help_text="Leave it empty for all. Cases that people have labelled come first, then those that they see next.",
     )
     concurrency = forms.IntegerField(label="Calls at once", required=False, min_value=1, max_value=MAX_CONCURRENCY)
     field_order = ["limit", "cap", "concurrency"]

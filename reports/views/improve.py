@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST
 from calibration import costs, diffs, prompts, runs
 from calibration.models import IMPORTED, Judge, JudgeLabel, Purpose, Version
 from calibration.providers import PROVIDERS
+from calibration.views.forms import PROMPT_HELP
 from calibration.views.judges import judge_of
 from labeling import access, content
 from labeling.models import Member, Role
@@ -40,7 +41,7 @@ class RevisionForm(forms.Form):
         label="Prompt",
         required=False,
         max_length=prompts.MAX_PROMPT_LENGTH,
-        help_text="The reply format and the examples are added for you. Empty it to get the default prompt back.",
+        help_text=PROMPT_HELP,
     )
     # The version that was on screen, so that a second press or a colleague's edit is not overwritten unseen.
     base = forms.IntegerField(widget=forms.HiddenInput)
@@ -121,6 +122,7 @@ def _results(member: Member, judge: Judge, wanted: str) -> dict[str, Any]:
     found = {
         "current": current,
         "verdict": verdicts[now.name],
+        "unjudged": len(study.cases) - len(judged),
         "trial": len(versions) > 1 and spending.split(project).tuning.issuperset(judged.tolist()),
         "stale": loaded.standings[now.name].stale,
         "counts": record.cases_that_count(loaded, now),

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from calibration import costs, runs, versions
 from calibration.models import Run, State
 from calibration.providers.provider import Price
-from labeling import presets
+from labeling import presets, rubrics
 from labeling.models import Exposure
 from tests import build
 from tests.calibration.conftest import finish, judge_of, number, run_of
@@ -52,6 +52,14 @@ def test_an_admin_adds_a_judge_passes_the_smoke_test_and_runs_it(provider):
     assert admin.get(f"{run.url}progress/").headers["HX-Refresh"] == "true"
     assert "3 of 3" in text(admin.get(run.url))
     assert server.count == version.labels.count() == 5
+
+
+def test_the_form_warns_of_a_rubric_without_instructions():
+    project = build.project()
+    admin = build.client(build.member(project, "admin"))
+    for instructions, warned in (("Check each sum.", False), ("", True)):
+        rubrics.revise(project, "admin", instructions, dict.fromkeys(project.labels, ""))
+        assert ("Write the rubric first" in text(admin.get(f"{project.url}judges/new/"))) == warned
 
 
 def test_a_retired_id_is_refused_on_the_form_with_its_replacement():

@@ -50,6 +50,15 @@ def test_an_edit_with_an_example_makes_a_version_that_is_run_and_compared(poor):
     assert "<ins>" in page.text
 
 
+def test_a_trustworthy_version_is_offered_the_cases_that_it_has_not_labelled(poor):
+    client, address = admin(poor), f"{poor.url}improve/"
+    client.post(address, {"prompt": "Read it twice.", "base": 1})
+    scene.finish_runs()
+    assert "Run it on the rest" not in client.get(address).text
+    build.add_cases(poor.project, [{"name": "late", "text": "Case 900"}])
+    assert f'{poor.latest.url}run/">Run it on the rest' in client.get(address).text
+
+
 def test_a_try_on_the_tuning_cases_can_be_completed(poor):
     client, address = admin(poor), f"{poor.url}improve/"
     client.get(address)
