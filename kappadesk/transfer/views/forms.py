@@ -120,8 +120,7 @@ def _role_options(guess: Role) -> list[tuple[str, str]]:
 class ProjectForm(forms.Form):
     name = forms.CharField(label="Project name", max_length=120, required=False)
     scale = forms.CharField(
-        label="Labels",
-        help_text="In order, with commas between. Leave it empty to use those found in the files.",
+        help_text="The labels in order, with commas between. Leave it empty to use those found in the files.",
         required=False,
         max_length=6000,
     )
