@@ -1,7 +1,7 @@
 """The cases that a set of tables describes, each once."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import repeat
 from typing import Any
 
@@ -13,7 +13,6 @@ from reports.core.rows import CaseRow
 
 # Fewer rows than this may spell labels by chance.
 _TELLING_ROWS = 5
-_COMMON_SPELLINGS = 500
 # Fewer ids than this may look like others by chance.
 TELLING_IDS = 3
 
@@ -22,17 +21,16 @@ def spells_labels(values: Sequence[Any], scale: Scale) -> bool:
     """Whether nine in ten of a column's cells are labels, so that it is someone's answers under another name."""
     if len(values) < _TELLING_ROWS or scales.is_numeric(scale):
         return False
-    filled = len(values) - values.count("") - values.count(None)
-    spellings = Counter(
-        cells.text(v)
-        for v in values
-        if isinstance(v, int | float) or (isinstance(v, str) and len(v) <= MAX_LABEL_LENGTH)
-    )
-    labels: Counter[str | None] = Counter()
-    for spelling, number in spellings.most_common(_COMMON_SPELLINGS):
-        labels[scale.match(spelling)] += number
-    del labels[None]
-    return len(labels.keys() - {UNKNOWN}) > 1 and labels.total() >= 0.9 * filled
+    filled = [value for value in values if value is not None and value != ""]
+    match = cache(scale.match)
+    spare, labels = len(filled) // 10, set()
+    for value in filled:
+        spelling = "" if isinstance(value, list | dict) else cells.text(value)
+        if len(spelling) <= MAX_LABEL_LENGTH and (label := match(spelling)):
+            labels.add(label)
+        elif (spare := spare - 1) < 0:
+            return False
+    return len(labels - {UNKNOWN}) > 1
 
 
 def _describes_the_label(layout: Layout, values: Sequence[Any]) -> bool:
