@@ -1,32 +1,34 @@
 """From the database to a Study.
 
-What is large and seldom changes, the cases and each version's labels, is cached in the process. Each key names the
-very state that it stands for and holds the project's random stamp, so no entry can go stale and none needs clearing.
-Nothing here opens a transaction, which on SQLite would keep annotators waiting.
+What is large and seldom changes, the cases, each version's labels and the older human labels, is cached in the
+process. Each key names the very state that it stands for and holds the project's random stamp, so no entry can go
+stale and none needs clearing. Nothing here opens a transaction, which on SQLite would keep annotators waiting.
 """
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC
 from functools import lru_cache
 from typing import Any, NamedTuple
 from uuid import UUID
 
 import numpy as np
 from django.db import connection
-from django.db.models import Count, Exists, Max, OuterRef, QuerySet
+from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
 
 from calibration.models import JudgeLabel, Version
 from labeling.models import Case, HumanLabel, Project
 from labeling.refusal import Refusal
 from labeling.scale import Scale
-from reports.core.cases import Cases
-from reports.core.humans import Humans
-from reports.core.rows import LabelRow
+from reports.core.cases import Cases, Column
+from reports.core.humans import FLAGS, Humans, encode_on_scale
 from reports.core.study import Judge, Study, truth_labels
 from reports.standing import Standing, qualify
 from reports.strata import with_strata
 
 _SLICES = ("typology", "system", "task_id", "cluster")
+# Up to this many of the newest human labels are read afresh each time.
+_FRESH_LABELS = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +111,7 @@ def _load(project: Project, versions: list[Version]) -> Loaded:
     # Labels are only added, but not always in the order of their keys, so it takes both figures to name a state.
     labels = _labels(project.last_case).filter(version__in=versions)
     extents = {pk: extent for pk, *extent in labels.values_list("version").annotate(Count("pk"), Max("pk"))}
-    humans = _humans(project, pool)
+    humans = _humans(state)
     judges = tuple(
         replace(
             _judge(state, version.pk, *extents.get(version.pk, (0, 0))),
@@ -154,29 +156,41 @@ def _judge(state: _State, version: int, count: int, last_label: int) -> Judge:
     return Judge.of("", state.scale, pool.cases, pool.ids(pks), values, spent=spent)
 
 
-def _humans(project: Project, pool: Pool) -> Humans:
-    """One statement reads them all, so a label and the one that it supersedes are never both standing."""
-    stored = HumanLabel.objects.filter(project=project, case_id__lte=project.last_case)
-    fields = ("case_id", "rater", "value", "blind", "adjudicated", "superseded", "imported", "simulated", "created")
-    found = list(stored.values_list(*fields))
-    rows = [
-        LabelRow(
-            case_id,
-            rater,
-            "human",
-            value,
-            blind=blind,
-            adjudicated=ruling,
-            superseded=superseded is not None,
-            imported=imported,
-            simulated=simulated,
-            given_at=created.isoformat(timespec="microseconds"),
-        )
-        for case_id, (_, rater, value, blind, ruling, superseded, imported, simulated, created) in zip(
-            pool.ids([row[0] for row in found]), found, strict=True
-        )
-    ]
-    return Humans.from_rows(project.scale, pool.cases, rows)
+def _humans(state: _State) -> Humans:
+    """The older labels come from the cache. All that can have changed about them is that they were superseded."""
+    stored = _human_labels(state)
+    newest = stored.aggregate(newest=Max("pk", default=0))["newest"]
+    # A project's labels are written in its turns, so none can later appear below a key that has been seen.
+    edge = newest - newest % _FRESH_LABELS
+    old_pks, old = _older_humans(state, edge)
+    # One statement reads the rest, so a label and the one that it supersedes are never both standing.
+    pks, read = _read_humans(state, stored.filter(Q(pk__gt=edge) | Q(superseded__isnull=False)))
+    return replace(old, superseded=np.isin(old_pks, pks)).joined(read, np.flatnonzero(pks > edge))
+
+
+@lru_cache(maxsize=4)
+def _older_humans(state: _State, edge: int) -> tuple[np.ndarray, Humans]:
+    return _read_humans(state, _human_labels(state).filter(pk__lte=edge))
+
+
+def _human_labels(state: _State) -> QuerySet[HumanLabel]:
+    return HumanLabel.objects.filter(project=state.project, case_id__lte=state.last_case)
+
+
+def _read_humans(state: _State, stored: QuerySet[HumanLabel]) -> tuple[np.ndarray, Humans]:
+    pool = _pool(state)
+    pks, cases, raters, values, created, *flags = _columns(stored, "pk", "case_id", "rater", "value", "created", *FLAGS)
+    # SQLite's driver gives times in UTC without saying so.
+    written = {at: at.replace(tzinfo=UTC).isoformat(timespec="microseconds") for at in set(created)}
+    return np.array(pks, np.int64), Humans(
+        state.scale,
+        pool.cases,
+        case=pool.positions(cases),
+        rater=Column.of(raters),
+        label=encode_on_scale(state.scale, values, "human"),
+        given_at=Column.of([written[at] for at in created]),
+        **{name: np.fromiter(map(bool, marks), bool, len(pks)) for name, marks in zip(FLAGS, flags, strict=True)},
+    )
 
 
 def _columns(rows: QuerySet[Any], *fields: str) -> list[list[Any]]:

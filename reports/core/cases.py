@@ -41,6 +41,13 @@ class Column:
     def take(self, positions: np.ndarray) -> "Column":
         return Column(self.codes[positions], self.names)
 
+    def joined(self, other: "Column") -> "Column":
+        """These texts, then the other's."""
+        names = tuple(dict.fromkeys(sorted(self.names + other.names)))
+        codes = dict(zip(names, range(len(names)), strict=True))
+        recoded = [np.append(encode(part.names, codes), NONE)[part.codes] for part in (self, other)]
+        return Column(np.concatenate(recoded).astype(np.int32), names)
+
     def texts(self) -> list[str]:
         return np.array([*self.names, ""], object)[self.codes].tolist()
 

@@ -87,6 +87,14 @@ class Humans:
         flags = {flag: np.full(len(case), flag == "blind") for flag in FLAGS}
         return cls(scale, cases, case, rater, labels[case], Column.blank(len(case)), **flags)
 
+    def joined(self, other: "Humans", rows: np.ndarray) -> "Humans":
+        """These labels, then those rows of the other's."""
+        arrays = {
+            name: np.append(getattr(self, name), getattr(other, name)[rows]) for name in ("case", "label", *FLAGS)
+        }
+        rater, given_at = self.rater.joined(other.rater.take(rows)), self.given_at.joined(other.given_at.take(rows))
+        return Humans(self.scale, self.cases, rater=rater, given_at=given_at, **arrays)
+
     def to_rows(self) -> list[LabelRow]:
         """The labels in a fixed order, without their notes."""
         names, ids = (*self.scale.labels, UNKNOWN), self.cases.ids

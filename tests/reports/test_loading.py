@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from calibration.models import JudgeLabel
@@ -98,3 +100,22 @@ def test_an_import_that_ends_while_loading_is_read_whole(project, monkeypatch):
 
     monkeypatch.setattr(loading, "_humans", after_an_import)
     assert load_study(project).study.reference.tolist() == [1, -1, -1, 1]
+
+
+def test_cached_human_labels_follow_every_change(monkeypatch):
+    monkeypatch.setattr(loading, "_FRESH_LABELS", 4)
+    project, draws = build.project(cases=12), random.Random(1)
+    member, given = build.member(project), {}
+    for _ in range(40):
+        case = draws.choice(list(project.cases.order_by("name")))
+        earlier = labels.own(member).filter(case=case).first()
+        if earlier and draws.random() < 0.4:
+            labels.withdraw(member, case.key)
+            del given[case.name]
+        else:
+            given[case.name] = draws.choice(project.labels)
+            labels.record(member, case.key, given[case.name], replaces=earlier and earlier.pk)
+        rows = load_study(project).study.humans.to_rows()
+        assert sorted((row.case_id, row.label) for row in rows if not row.superseded) == sorted(given.items())
+        times = HumanLabel.objects.values_list("created", flat=True)
+        assert sorted(row.given_at for row in rows) == sorted(at.isoformat(timespec="microseconds") for at in times)
