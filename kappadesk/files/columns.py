@@ -60,10 +60,11 @@ _ANSWERS = (
     f"(.*_)?{_RATER}_({_REASON}|{_LABEL}|eval|evaluation|confidence)",
     "(judge|truth|gold|predicted|label|annotator|rater|grader|reviewer|typology)_.*",
     f"{_LABEL}s?|confidence|correct|is_correct|passed|success|outcome|winner|标签|标注|真值|理由",
-    f"system{_SUFFIX}|model_name|meta(data)?(_.*)?|lead_time",
+    f"((ai|llm|best|preferred|winning)_)?system{_SUFFIX}|model_name|meta(data)?(_.*)?|lead_time",
     "is_?sar|sar|alert_type|is_?fraud|is_?laundering|suspicious|is_suspicious",
     # The ids of a data set's own bookkeeping. Those of what a case is about, such as `account_id`, are content.
-    "(.*_)?(alert|sar|pattern|class|case|task|cluster|sample|item|example|record|row|run|system|model|annotation)_ids?",
+    "(.*_)?(case|task|cluster|sample|item|example|record|row|run|annotation)_ids?",
+    f"(.*_)?(alert|sar|fraud|pattern|class|label|typology|winner|system|model){_SUFFIX}_ids?",
     f"u?u?ids?{_SUFFIX}|unnamed_[0-9]+|index|编号",
 )
 _ANSWER = re.compile("|".join(_ANSWERS))

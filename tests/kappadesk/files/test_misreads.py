@@ -103,7 +103,9 @@ def test_what_a_case_is_about_is_content(header):
     assert batch(f"case_id,{header}\n1,words\n").cases[0].content == {header: "words"}
 
 
-@pytest.mark.parametrize("header", ["gpt4_score", "GPT-4o explanation", "expert_rating", "human_eval", "winner"])
+@pytest.mark.parametrize(
+    "header", ["gpt4_score", "GPT-4o explanation", "expert_rating", "human_eval", "winner", "model_a_id", "best_system"]
+)
 def test_a_raters_other_columns_are_not_content(header):
     assert batch(f"case_id,text,{header}\n1,words,planted\n").cases[0].content == {"text": "words"}
 
