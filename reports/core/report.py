@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from labeling.policy import Policy
 from labeling.scale import Scale
-from reports.stats.results import Agreement, Concordance, CorrectedRate, Interval
+from reports.stats.results import Agreement, ClassFigures, Concordance, CorrectedRate, Interval
 
 FORMAT = 1
 Verdict = Literal["trustworthy", "recalibrate", "gated"]
@@ -237,6 +237,9 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, tuple | list):
         return [plain(item) for item in value]
+    if isinstance(value, ClassFigures):
+        # There can be a hundred thousand of these.
+        return {name: list(item) if type(item) is tuple else item for name, item in vars(value).items()}
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, Pair):
