@@ -55,6 +55,7 @@ def cases(request: HttpRequest, member: Member) -> HttpResponse:
         "selection": selection,
         "total": len(selection.positions),
         "back": links.to_judge(judge) if judge else links.to_side_by_side(),
+        "improve": f"{project.url}judges/{versions[0].judge_id}/improve/" if judge else "",
         "page": page,
         "held": held,
         "blinded": len(shown.blinded),

@@ -82,9 +82,11 @@ def report(request: HttpRequest, member: Member) -> HttpResponse:
     form = CompareForm(narrowed(loaded.study, only), request.GET)
     found = form.add_to(found)
     asked = request.GET.get("judge", "")
+    chosen = asked if asked in found.judges else next((judge.name for judge in ranked(found)), "")
+    form.initial["scorer"] = chosen
     links = Links(
         project=member.project.url,
-        judge=asked if asked in found.judges else next((judge.name for judge in ranked(found)), ""),
+        judge=chosen,
         typology=request.GET.get("typology", ""),
         judge_pks={name: version.judge_id for name, version in loaded.versions.items()},
         compares=form.possible,

@@ -59,6 +59,15 @@ def test_a_trustworthy_version_is_offered_the_cases_that_it_has_not_labelled(poo
     assert f'{poor.latest.url}run/">Run it on the rest' in client.get(address).text
 
 
+def test_a_cell_that_holds_only_holdout_cases_leads_to_the_tuning_cases(poor):
+    client, address = admin(poor), f"{poor.url}improve/"
+    cell = {"judge": poor.name, "against": "human", "row": "pass", "column": "pass"}
+    assert f'href="{address}"' not in client.get(f"{poor.project.url}report/cases/", cell).text
+    client.post(address, {"prompt": "Read it twice.", "base": 1})
+    scene.finish_runs()
+    assert f'href="{address}"' in client.get(f"{poor.project.url}report/cases/", cell).text
+
+
 def test_a_try_on_the_tuning_cases_can_be_completed(poor):
     client, address = admin(poor), f"{poor.url}improve/"
     client.get(address)

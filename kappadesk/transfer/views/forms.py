@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 
 from kappadesk.files import Options, limits
-from kappadesk.files.columns import Role
+from kappadesk.files.columns import LONG_FORM, Role
 from kappadesk.files.preview import Preview
 from labeling.scale import UNKNOWN, Scale, fold
 
@@ -19,7 +19,7 @@ ROLE_NAMES = {
     "label": "Label (long form)",
     "rater": "Rater (long form)",
     "kind": "Kind (long form)",
-    "reason": "Reason",
+    "reason": "A label’s reason",
     "typology": "Typology",
     "system": "System",
     "task_id": "Task id",
@@ -114,6 +114,8 @@ class ReadingForm(forms.Form):
 
 def _role_options(guess: Role) -> list[tuple[str, str]]:
     name = ROLE_NAMES.get(guess.name, guess.name.replace("_", " ").capitalize())
+    if guess.name in LONG_FORM and guess.name not in ROLE_NAMES:
+        name += " (long form)"
     return [("", name), *((role, title) for role, title in ROLE_NAMES.items() if role != guess.name)]
 
 

@@ -115,7 +115,7 @@ def _next_step(report: Report, judge: JudgeReport, links: Links) -> tuple[str, s
 
 
 def name_of(judge: JudgeReport) -> str:
-    return f"{judge.name} (simulated)" if judge.simulated else judge.name
+    return f"{judge.name} (simulated)" if judge.simulated and "simulated" not in judge.name else judge.name
 
 
 def _verdict_row(judge: JudgeReport, links: Links) -> list[Cell]:

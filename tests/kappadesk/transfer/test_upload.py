@@ -61,6 +61,13 @@ def test_a_project_can_start_from_a_file(admin):
     assert build.client(build.member(project, "reviewer")).get("/new/file/").status_code == 403
 
 
+def test_a_file_without_labels_asks_for_the_scale_before_the_import(admin):
+    client = build.client(admin)
+    preview = send(client, "/new/file/", "id,text\na,Words\n")
+    assert "The files give no scale" in client.get(preview).text
+    assert "Its scale will be: yes, no" in client.post(preview, {"scale": "yes,no"}, follow=True).text
+
+
 @pytest.mark.browser
 def test_upload_and_download_in_a_browser(site, page, tmp_path):
     (tmp_path / "first.csv").write_text("id,text\nfirst,words\n")

@@ -134,6 +134,13 @@ def test_a_comparison_says_when_the_judge_has_yet_to_label_some_tasks():
     assert 'judges/">Run it on the rest' in html
 
 
+def test_the_judge_in_detail_is_the_one_offered_to_score_a_comparison():
+    project = scenes.project(TRUSTED, system=lambda n: "new" if n < 25 else "old", task_id=lambda n: n % 25)
+    build.judge(project, "absent", {f"c{number}": "pass" for number in range(50)})
+    assert '<option value="qwen" selected>' in page(project)
+    assert '<option value="absent" selected>' in page(project, judge="absent")
+
+
 def test_a_low_kappa_is_explained_once():
     html = page(scenes.project([[20, 10], [10, 20]]))
     assert "Mend the prompt" in html
