@@ -1,5 +1,7 @@
 """The Celery app. Both modes run the same task; only the broker differs."""
 
+from uuid import uuid4
+
 from celery import Celery
 from celery.worker.consumer import Consumer
 from kombu import Connection
@@ -20,7 +22,8 @@ class PromptlyReconnecting(Consumer):
 def make_app(redis_url: str = "") -> Celery:
     app = Celery("kappadesk", broker=redis_url or "memory://localhost/", include=["calibration.tasks"], fixups=[])
     app.conf.update(
-        task_default_queue="kappadesk",
+        # Queues in memory are shared by the whole process, where an ended worker's consumer still listens.
+        task_default_queue="kappadesk" if redis_url else uuid4().hex,
         task_ignore_result=True,
         # A task lasts as long as its run, and a lease guards it. Acknowledged late, Redis would redeliver it hourly.
         task_acks_late=False,

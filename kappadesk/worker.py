@@ -45,8 +45,10 @@ class Worker:
         return self._sweep.is_alive() and (self._consumer is None or self._consumer.is_alive())
 
     def _consume(self) -> None:
+        from calibration import tasks
         from kappadesk.celery import make_app
 
+        tasks.stopping.clear()
         # A page gives up the interpreter at every query, and by default waits 5 ms each time to get it back.
         sys.setswitchinterval(0.0005)
         self._app = make_app(self._redis_url)
