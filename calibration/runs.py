@@ -102,7 +102,7 @@ def start(
             version.fields = project.fields
             version.save(update_fields=["fields"])
         if (purpose == Purpose.SWAP or swap) and not (purpose == Purpose.SWAP and _two_of(swap, version.fields)):
-            raise Refusal("A swap probe needs two different fields that this version reads.")
+            raise Refusal("An order probe needs two different fields that this version reads.")
         last = version.runs.order_by("pk").last()
         run = Run.objects.create(
             version=version,

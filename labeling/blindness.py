@@ -17,6 +17,11 @@ def may_yet_label(member: Member) -> Q:
     return open_to(member.pk, member.name, member.shown_through)
 
 
+def at_stake(member: Member) -> int:
+    """How many cases this person could still label blind, and would give up by downloading their answers."""
+    return member.project.cases.filter(may_yet_label(member)).count()
+
+
 def open_to(member: int | Slot, name: str | Slot, shown_through: int | Slot) -> Q:
     own = HumanLabel.objects.filter(case=OuterRef("pk"), rater=name, superseded=None)
     shown = Exposure.objects.filter(case=OuterRef("pk"), member=member)

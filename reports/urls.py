@@ -1,8 +1,42 @@
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import include, path
 
-urlpatterns: list[URLPattern | URLResolver] = [
-    path("p/<str:slug>/", include("reports.views.casebook_urls")),
-    path("p/<str:slug>/report/", include("reports.views.report_urls")),
-    path("p/<str:slug>/sampling/", include("reports.views.sampling")),
-    path("p/<str:slug>/", include("reports.views.signing_urls")),
+from reports.views import (
+    annotators,
+    casebook,
+    cells,
+    frozen,
+    holdout,
+    improve,
+    overview,
+    probes,
+    report,
+    sampling,
+    sign_off,
+)
+
+in_project = [
+    path("", overview.overview, name="project"),
+    path("cases/", casebook.cases, name="cases"),
+    path("cases/<int:key>/", casebook.case, name="case"),
+    path("annotators/", annotators.annotators, name="annotators"),
+    path("report/", report.report, name="report"),
+    path("report/download/", report.download, name="report_download"),
+    path("report/cases/", cells.cases, name="report_cases"),
+    path("sampling/", sampling.sampling, name="sampling"),
+    path("sampling/on/", sampling.turn_on, name="sampling_on"),
+    path("sampling/off/", sampling.turn_off, name="sampling_off"),
+    path("holdout/", holdout.holdout, name="holdout"),
+    path("judges/<int:judge_pk>/improve/", improve.improve, name="improve"),
+    path("judges/<int:judge_pk>/improve/run/", improve.run, name="run_labelled"),
+    path("judges/<int:judge_pk>/probes/", probes.probes, name="probes"),
+    path("frozen/", sign_off.index, name="frozen"),
+    path("frozen/new/", sign_off.freeze, name="freeze"),
+    path("frozen/schedule/", sign_off.schedule, name="schedule"),
+    path("frozen/<int:number>/", frozen.report, name="frozen_report"),
+    path("frozen/<int:number>/sign/", frozen.sign, name="sign"),
+    path("frozen/<int:number>/download/", frozen.download, name="frozen_download"),
+    path("frozen/<int:number>/printable/", frozen.printable, name="frozen_printable"),
+    path("frozen/<int:number>/recheck/<int:judge_pk>/", sign_off.recheck, name="recheck"),
 ]
+
+urlpatterns = [path("p/<str:slug>/", include(in_project))]

@@ -36,8 +36,8 @@ class Migration(migrations.Migration):
                     models.CharField(
                         choices=[
                             ("label", "labels"),
-                            ("repeat", "repeat probe"),
-                            ("swap", "swap probe"),
+                            ("repeat", "stability probe"),
+                            ("swap", "order probe"),
                             ("recheck", "recheck"),
                         ],
                         default="label",

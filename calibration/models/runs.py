@@ -8,8 +8,8 @@ from labeling.models import Case
 
 class Purpose(models.TextChoices):
     LABEL = "label", "labels"
-    REPEAT = "repeat", "repeat probe"
-    SWAP = "swap", "swap probe"
+    REPEAT = "repeat", "stability probe"
+    SWAP = "swap", "order probe"
     RECHECK = "recheck", "recheck"
 
 

@@ -70,7 +70,7 @@ _ANSWERS = (
 _ANSWER = re.compile("|".join(_ANSWERS))
 # Other headers for a role, used when no column has the usual one.
 _OTHER_NAMES = {
-    "case_id": ("case", "sample_id", "item_id", "example_id", "record_id", "row_id", "uid", "uuid", "编号"),
+    "case_id": ("case", "sample_id", "item_id", "example_id", "record_id", "row_id", "uid", "uuid", "编号", "alert_id"),
     "cluster": ("metadata_cluster", "metadata_cluster_id", "meta_cluster", "meta_cluster_id"),
 }
 

@@ -158,17 +158,12 @@ def _record(project: Project, actor: str, what: str, format: str, only: Collecti
     log.record(project, actor, "exported", f"{what} as {format.upper()}, {extent}")
 
 
-def at_stake(member: Member) -> int:
-    """How many cases this person could still label blind, and would give up by downloading their answers."""
-    return member.project.cases.filter(blindness.may_yet_label(member)).count()
-
-
 def release(member: Member, *, confirmed: bool) -> set[int] | None:
     """The cases whose answers this person may download, or None for all; they are recorded as seen.
 
     Unless they have confirmed that they give up the others, these are the cases that they can no longer label.
     """
-    if confirmed or not at_stake(member):
+    if confirmed or not blindness.at_stake(member):
         blindness.show_all(member)
         return None
     closed = member.project.cases.exclude(blindness.may_yet_label(member)).values_list("pk", flat=True)

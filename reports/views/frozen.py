@@ -46,7 +46,7 @@ def report(request: HttpRequest, member: Member, number: int) -> HttpResponse:
         "obstacle": "" if signed else freezing.obstacle(stored),
         "claims": claims,
         "own_prompts": frozen.prompts_by(thawed.outline, member.name),
-        "at_stake": _at_stake(member),
+        "at_stake": blindness.at_stake(member),
         "file_name": _file_name(stored, "json"),
         "note_length": freezing.MAX_NOTE_LENGTH,
     }
@@ -69,7 +69,7 @@ def sign(request: HttpRequest, member: Member, number: int) -> HttpResponse:
 @access.requires(Role.REVIEWER)
 def download(request: HttpRequest, member: Member, number: int) -> HttpResponse:
     stored = _stored(member, number)
-    if "confirmed" not in request.POST and _at_stake(member):
+    if "confirmed" not in request.POST and blindness.at_stake(member):
         messages.error(request, "The file shows answers to cases that you may yet label. Tick the box to give them up.")
         return redirect(stored.url)
     blindness.show_all(member)
@@ -92,10 +92,6 @@ def printable(request: HttpRequest, member: Member, number: int) -> HttpResponse
 
 def _stored(member: Member, number: int) -> FrozenReport:
     return get_object_or_404(member.project.frozen_reports, number=number)
-
-
-def _at_stake(member: Member) -> int:
-    return member.project.cases.filter(blindness.may_yet_label(member)).count()
 
 
 @lru_cache(maxsize=4)

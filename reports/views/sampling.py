@@ -3,7 +3,6 @@
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path
 from django.views.decorators.http import require_POST, require_safe
 
 from labeling import access
@@ -35,10 +34,3 @@ def turn_off(request: HttpRequest, member: Member) -> HttpResponse:
     guidance.turn_off(member.project, member.user.username)
     messages.success(request, "The queue is back in its random order. Figures are still weighted.")
     return redirect("sampling", member.project.slug)
-
-
-urlpatterns = [
-    path("", sampling, name="sampling"),
-    path("on/", turn_on, name="sampling_on"),
-    path("off/", turn_off, name="sampling_off"),
-]

@@ -4,10 +4,10 @@ import json
 
 import numpy as np
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from benchmarks.simulation import World
+from tests.browser.checks import assert_accessible
 
 pytestmark = pytest.mark.browser
 SCALE = ("normal", "suspicious")
@@ -29,10 +29,6 @@ def test_from_the_offer_to_a_weighted_report(site, page, tmp_path):
     expect(page.get_by_text("fewer labels. That is an estimate")).to_be_visible()
     page.get_by_role("button", name="Turn on").click()
     expect(page.get_by_role("columnheader", name="Weight")).to_be_visible()
-    page.set_viewport_size({"width": 375, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 375
-    assert not [
-        fault["id"] for fault in Axe().run(page).response["violations"] if fault["impact"] in ("serious", "critical")
-    ]
+    assert_accessible(page)
     report = json.loads(site.run("report", "aml", "--format", "json", exits=(4,)).stdout)
     assert (len(report["strata"]), report["judges"]["qwen"]["human"]["weighted"]) == (4, True)

@@ -3,21 +3,14 @@
 import json
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.browser.checks import assert_accessible
 from tests.provider import Provider
 from tests.reports.scene import truth_of, wrong_on
 
 pytestmark = pytest.mark.browser
 PATIENCE = 60_000
-
-
-def assert_accessible(page):
-    faults = Axe().run(page).response["violations"]
-    assert not [
-        (fault["id"], fault["nodes"][0]["html"]) for fault in faults if fault["impact"] in ("serious", "critical")
-    ]
 
 
 def test_from_recalibrate_to_a_signed_report_and_on_to_drift(site, page, tmp_path):

@@ -9,7 +9,7 @@ from django.utils.http import content_disposition_header
 from kappadesk.files.writing import FORMATS
 from kappadesk.transfer import exporting
 from kappadesk.transfer.views.forms import ExportForm
-from labeling import access
+from labeling import access, blindness
 from labeling.models import Member, Role
 
 
@@ -18,7 +18,7 @@ def export(request: HttpRequest, member: Member) -> HttpResponseBase:
     project = member.project
     form = ExportForm(request.POST if request.method == "POST" else None)
     if not form.is_valid():
-        at_stake = exporting.at_stake(member)
+        at_stake = blindness.at_stake(member)
         return render(
             request, "transfer/export.html", {"form": form, "at_stake": at_stake, "closed": project.size - at_stake}
         )

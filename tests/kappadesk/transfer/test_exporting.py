@@ -178,7 +178,7 @@ def test_a_download_holds_back_what_the_person_may_yet_label(worked):
     for what in ("labels", "cases"):
         assert {case.id for case in download(member, what=what).cases} == {f"c{n}" for n in range(70)}
     assert member.exposures.count() == 70
-    assert exporting.at_stake(member) == 10
+    assert blindness.at_stake(member) == 10
     assert worked.events.filter(action="exported", actor="admin").count() == 2
 
 
@@ -186,7 +186,7 @@ def test_downloading_everything_gives_the_rest_up(worked):
     member = build.member(worked, "admin")
     assert len(download(member, everything="").cases) == 80
     member.refresh_from_db()
-    assert exporting.at_stake(member) == 0
+    assert blindness.at_stake(member) == 0
 
 
 def test_an_annotator_cannot_download(worked):
