@@ -26,7 +26,8 @@ def assess(
 
     The result has `verdict`, `reasons`, `labels_needed` and the agreement's fields (`kappa`, `ci95`, `matrix`, …).
     None and NaN are no label, and "unknown" is "can't tell". Without `scale` the scale is the human labels, which
-    `ordinal` sorts as numbers. Raises ValueError for sequences of different lengths or a human label off the scale.
+    `ordinal` sorts as numbers. Labels are paired by position. Raises ValueError for sequences of different lengths,
+    a dict, set or table in place of one, or a human label off the scale.
     """
     # Imported here so that `import kappadesk` does not load numpy.
     from reports.core.sequences import assess_sequences

@@ -10,6 +10,7 @@ from reports.core.families import is_system
 from reports.core.report import Comparison, OptionError, Verdict
 from reports.core.study import Judge, Study
 from reports.core.wording import counted, quoted
+from reports.stats.distributions import TAIL, mcnemar_exact
 from reports.stats.paired import Difference, paired_difference
 
 RESERVED = ("human", "truth")
@@ -68,6 +69,16 @@ def compare_systems(
         )
         step = "Score by another judge, or by people." if own_work else "Certify it first, or score by people."
         text = f"The conclusion is withheld: {name} {why}. {step}"
+    elif (
+        isinstance(scorer, Judge) and found.significant and (gap := _telling_gap(counts, successes, run, groups, seed))
+    ):
+        conclusion = "withheld"
+        (more, neglected), (fewer, favoured) = sorted(zip(gap, sorted(systems), strict=True), reverse=True)
+        text = (
+            f"The conclusion is withheld: {name} gave no score to {neglected} on {counted(more, 'task')} where it "
+            f"scored {favoured}, against {fewer:,} the other way round, and those tasks could undo the difference. "
+            "Run it on them, look at why its replies failed or were “unknown”, or score by people."
+        )
     else:
         conclusion = "significant" if found.significant else "not_significant"
         text = _in_words(found, *systems)
@@ -84,6 +95,26 @@ def compare_systems(
         text=text,
         **figures,
     )
+
+
+def _telling_gap(
+    counts: list[np.ndarray], successes: list[np.ndarray], run: list[np.ndarray], groups: np.ndarray, seed: int
+) -> tuple[int, int] | None:
+    """On how many tasks each system alone lacks a score, if a significant Δ may be owed to leaving those out.
+
+    A judge that cannot grade one system's failures flatters it. Gaps that fall evenly, as in a partial run, are
+    taken for chance. Uneven ones are filled against Δ, which must then stay significant.
+    """
+    scored = [count > 0 for count in counts]
+    kept = run[0] & run[1] & (scored[0] | scored[1])
+    gap = int(np.count_nonzero(kept & ~scored[0])), int(np.count_nonzero(kept & ~scored[1]))
+    if mcnemar_exact(*gap) >= 2 * TAIL:
+        return None
+    first, second = (total / np.maximum(count, 1) for total, count in zip(successes, counts, strict=True))
+    rose = bool((second - first)[scored[0] & scored[1]].sum() > 0)
+    first, second = np.where(scored[0], first, rose), np.where(scored[1], second, not rose)
+    worst = paired_difference(first[kept], second[kept], seed, groups[kept])
+    return None if worst.significant and (worst.delta > 0) == rose else gap
 
 
 def _check_systems(study: Study, systems: tuple[str, str]) -> None:

@@ -154,7 +154,7 @@ def _recall(human: Agreement | None, policy: Policy) -> Row:
         "class_fails",
         title,
         bool(failing),
-        f"Classes: {detail}",
+        detail,
         min(figures.recall_ci95[1] for figures in human.classes.values() if figures.recall_ci95),
         least,
         "recalibrate",

@@ -28,11 +28,13 @@ def _warnings(report: Report, study: Study) -> Iterator[Note]:
 
     humans = report.humans
     if humans and not humans.degenerate and humans.alpha < least:
+        blame = "The rubric may be at fault: have two people label more of the same cases, to be sure."
+        if humans.alpha_ci95[1] < least or humans.n >= report.policy.min_labels:
+            blame = "The rubric is at fault: make its definitions sharper before you judge any judge by these labels."
         yield Note(
             "humans_disagree",
             f"People agree with each other at only α {figure(humans.alpha, least)} (95% interval "
-            f"{interval(humans.alpha_ci95)}, N {humans.n:,}), under {least:g}. The rubric is at fault: make its "
-            "definitions sharper before you judge any judge by these labels.",
+            f"{interval(humans.alpha_ci95)}, N {humans.n:,}), under {least:g}. {blame}",
             "warning",
         )
 

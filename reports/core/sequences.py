@@ -1,7 +1,8 @@
 """The verdict on two plain sequences of labels: what `kappadesk.assess` does."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, fields
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ def assess_sequences(
     ordinal: bool = False,
     policy: Policy | None = None,
 ) -> Result:
-    people, judged = list(map(_text, human)), list(map(_text, judge))
+    people, judged = _texts(human, "human"), _texts(judge, "judge")
     if len(people) != len(judged):
         raise StudyError(
             f"There are {len(people):,} human labels and {len(judged):,} judge labels; give one of each a case."
@@ -64,15 +65,25 @@ def assess_sequences(
         "The judge", labels, cases, [cases.ids[i] for i in answered], [spelling[judged[i]] for i in answered]
     )
     study = Study(labels, cases, Humans.of_one(labels, cases, reference), (rater,))
-    found = assess_judges(study, policy or Policy(), seed)[rater.name]
+    found = assess_judges(study, policy or Policy(), index(seed))[rater.name]
     return Result(**vars(found), n=int(((study.reference != NONE) & (rater.labels != NONE)).sum()))
 
 
+def _texts(labels: Iterable[Any], whose: str) -> list[str]:
+    # Iterating over these gives case ids or column names, on which any two raters agree.
+    if isinstance(labels, Mapping | Set) or getattr(labels, "ndim", 1) != 1:
+        raise StudyError(
+            f"Give the {whose} labels as a flat sequence, such as a list, with one label for each case in order. "
+            f"This {type(labels).__name__} is not one."
+        )
+    return list(map(_text, labels))
+
+
 def _text(value: Any) -> str:
-    """None, NaN and pandas' NA are no label. True and False are 1 and 0, as they are to Python."""
+    """None, NaN, a masked entry and pandas' NA are no label. True and False are 1 and 0, as they are to Python."""
     if isinstance(value, bool | np.bool_):
         return str(int(value))
-    if value is None or (isinstance(value, float | np.floating) and np.isnan(value)):
+    if value is None or value is np.ma.masked or (isinstance(value, float | np.floating) and np.isnan(value)):
         return ""
     return "" if (text := str(value).strip()) == "<NA>" else text
 

@@ -105,7 +105,8 @@ def _reweighted(pairs: Pairs, power: int) -> tuple[float, Interval]:
 def _worth_drawing(table: Table, use: Use, agreed: np.ndarray) -> bool:
     if use == "gate":
         return len(table.count) <= _MAX_GATE_CELLS
-    if use == "rough" or len(table.count) > _MAX_CELLS:
+    # Where every pair agrees so does every draw, and the interval would have no width.
+    if use == "rough" or agreed.all() or len(table.count) > _MAX_CELLS:
         return False
     minority = table.n - np.bincount(table.row, table.count).max()
     if use == "slice" and minority == 0:

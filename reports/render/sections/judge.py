@@ -84,16 +84,23 @@ def _against(judge: JudgeReport, against: str, agreement: Agreement, links: Link
 
 def _figures(agreement: Agreement) -> list[Item]:
     informative, ordinal = not agreement.degenerate, agreement.kappa_linear is not None
-    kappa = f"{figures.decimal(agreement.kappa)} {figures.interval(agreement.ci95)}"
+    kappa, linear, unweighted = (
+        f"{figures.decimal(value)} {figures.interval(ends)}" if informative and value is not None and ends else None
+        for value, ends in (
+            (agreement.kappa, agreement.ci95),
+            (agreement.kappa_linear, agreement.kappa_linear_ci95),
+            (agreement.kappa_unweighted, agreement.kappa_unweighted_ci95),
+        )
+    )
     found: dict[str, str | float | None] = {
-        "κ, quadratic" if ordinal else "κ": kappa if informative else figures.NO_INFORMATION,
+        "κ, quadratic" if ordinal else "κ": kappa or figures.NO_INFORMATION,
         "N": f"{agreement.n:,}",
         "Effective N": f"{int(agreement.n_effective):,}" if agreement.n_effective != agreement.n else None,
         "Safe lower bound": agreement.safe_lower if informative else None,
         "Observed, po": agreement.po,
         "By chance, pe": agreement.pe,
-        "κ, linear": agreement.kappa_linear if informative else None,
-        "κ, unweighted": agreement.kappa_unweighted if informative else None,
+        "κ, linear": linear,
+        "κ, unweighted": unweighted,
         "Gwet’s AC1": agreement.ac1 if agreement.skewed and informative else None,
         "Landis–Koch band": agreement.band if informative else None,
     }

@@ -10,15 +10,15 @@ from tests.reports.core.studies import AB, judged, report, rows_of, table_study
 PASS_FAIL = Scale(("pass", "fail"))
 
 
-def contest(wins, losses, ties, calibrated=58, cluster=lambda task: "", model=""):
-    """Two systems whose judge people agree with on `calibrated` further cases."""
+def contest(wins, losses, ties, calibrated=58, cluster=lambda task: "", model="", more=()):
+    """Two systems whose judge people agree with on `calibrated` further cases. `more` are other tasks' labels."""
     outcomes = [("fail", "pass")] * wins + [("pass", "fail")] * losses + [("pass", "pass")] * ties
     cases, rows = [], []
-    for task, labels in enumerate(outcomes):
+    for task, labels in enumerate([*outcomes, *more]):
         for system, label in zip(("old", "New-1.5"), labels, strict=True):
             cases.append(CaseRow(f"{system}{task}", {}, "", system, f"t{task}", cluster(task)))
-            rows += [LabelRow(f"{system}{task}", "judge", "judge", label, model=model)]
-            rows += [LabelRow(f"{system}{task}", "sim", "truth", label)]
+            rows += [LabelRow(f"{system}{task}", "judge", "judge", label, model=model)] if label else []
+            rows += [LabelRow(f"{system}{task}", "sim", "truth", label or "unknown")]
     agreed = ["pass", "fail"] * (calibrated // 2)
     return Study.from_rows(PASS_FAIL, cases, rows + rows_of("ann", "human", agreed) + rows_of("judge", "judge", agreed))
 
@@ -46,6 +46,20 @@ def test_a_clear_difference_is_significant_either_way_round():
     better, worse = compared(study), compared(study, ("New-1.5", "old"))
     assert (better.conclusion, worse.conclusion, worse.delta) == ("significant", "significant", -better.delta)
     assert "significantly worse" in worse.text
+
+
+@pytest.mark.parametrize("ungraded", ["unknown", None])
+@pytest.mark.parametrize("systems", [("old", "New-1.5"), ("New-1.5", "old")])
+def test_a_judge_that_cannot_grade_one_systems_failures_gives_no_conclusion(ungraded, systems):
+    found = compared(contest(20, 2, 30, more=[("pass", ungraded)] * 18), systems)
+    assert found.conclusion == "withheld"
+    assert "no score to New-1.5 on 18 tasks where it scored old, against 0" in found.text
+
+
+def test_gaps_that_are_even_or_too_few_to_matter_leave_the_conclusion():
+    even = contest(20, 2, 30, more=[("pass", None), (None, "fail"), (None, None)] * 20)
+    few = contest(60, 2, 30, more=[("pass", "unknown")] * 8)
+    assert (compared(even).conclusion, compared(few).conclusion) == ("significant", "significant")
 
 
 def test_two_clusters_cannot_carry_a_conclusion():
@@ -144,3 +158,16 @@ def test_progress_follows_the_order_of_labelling():
     judge = judged(Study.from_rows(AB, [], rows + rows_of("judge", "judge", "ba" * 5 + labels[10:])))
     assert [(step.n, step.kappa) for step in judge.progress] == [(10, 1), (20, 1), (30, 1), (40, 0.5)]
     assert judge.progress[-1].ci95 == judge.human.ci95
+
+
+@pytest.mark.parametrize(("repeats", "blame"), [(1, "The rubric may be at fault"), (13, "The rubric is at fault")])
+def test_the_rubric_is_blamed_only_on_enough_overlap(repeats, blame):
+    rows = rows_of("ann", "human", "aabb" * repeats) + rows_of("bob", "human", "aaab" * repeats)
+    note = report(Study.from_rows(AB, [], rows)).notes[0]
+    assert (note.code, blame in note.text) == ("humans_disagree", True)
+
+
+def test_two_people_who_agree_on_three_cases_have_an_interval_with_a_width():
+    rows = rows_of("ann", "human", "aab") + rows_of("bob", "human", "aab")
+    found = report(Study.from_rows(AB, [], rows)).humans.pairs[0].agreement
+    assert (found.kappa, found.method, found.ci95[0] < 0.6) == (1, "analytic", True)

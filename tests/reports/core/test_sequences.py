@@ -69,3 +69,15 @@ def test_importing_is_free_and_assessing_needs_numpy_alone():
         "assert not {'django', 'scipy'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr == ""
+
+
+@pytest.mark.parametrize("labels", [{"c1": "pass", "c2": "fail"}, {"pass", "fail"}, np.array([[0, 1], [1, 0]])])
+def test_what_is_no_sequence_of_labels_is_refused(labels):
+    with pytest.raises(ValueError, match="flat sequence"):
+        kappadesk.assess(labels, labels)
+
+
+def test_masked_entries_are_no_labels_and_a_numpy_seed_is_a_number():
+    labels = np.ma.array([0, 1, 1, 1], mask=[False, False, True, True])
+    found = kappadesk.assess(labels, labels, np.int64(3))
+    assert (found.n, found.labels, found.to_dict()["human"]["seed"]) == (2, ("0", "1"), 3)

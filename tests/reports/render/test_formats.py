@@ -90,7 +90,8 @@ def test_next_to_no_labels_still_say_what_is_missing(format, labels):
 def test_an_ordinal_scale_gives_three_kappas_and_a_skewed_sample_ac1():
     ordinal = scenes.report(scenes.rows([[20, 5, 1], [3, 20, 3], [0, 4, 20]], "123"), "123", ordinal=True)
     found, text = ordinal.judges["qwen"].human, read(ordinal, "text")
-    assert f"κ, linear {found.kappa_linear:.3f} κ, unweighted {found.kappa_unweighted:.3f}" in text
+    assert "κ, linear {:.3f} [{:.3f}, {:.3f}]".format(found.kappa_linear, *found.kappa_linear_ci95) in text
+    assert "κ, unweighted {:.3f} [{:.3f}, {:.3f}]".format(found.kappa_unweighted, *found.kappa_unweighted_ci95) in text
     assert "AC1" not in text
     assert "Gwet’s AC1 0.817" in read(scenes.report(scenes.rows([[165, 15], [15, 5]])), "text")
 
