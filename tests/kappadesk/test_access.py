@@ -42,7 +42,7 @@ def test_a_stranger_is_sent_to_sign_in(scene):
 
 def test_an_admin_of_another_project_finds_nothing(scene):
     for route, answers in walk(scene, build.member(build.project("other"), "admin-elsewhere")):
-        if route.startswith("p/") or route.startswith("new/file/<"):
+        if route.startswith(("p/", "new/file/<")):
             assert {answer.status_code for answer in answers} == {404}, route
         assert not any(b"PLANTED" in answer.bytes for answer in answers), route
 
