@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from calibration.models import Version
 from labeling.models import Project
-from reports import drifting, evidence, tuning
+from reports import drifting, evidence, passed_over, tuning
 from reports.core import probes
 from reports.core.study import Study
 from reports.staleness import Ledger, Stale
@@ -36,6 +36,7 @@ def qualify(
     ledger, policy = Ledger(project), project.policy
     tunings = tuning.tunings(project, study.cases, list(versions.values()))
     gathered = evidence.gather(project, pool, study, versions)
+    unfair = passed_over.findings(project, pool, study)
     judges, standings = [], {}
     for judge in study.judges:
         version = versions[judge.name]
@@ -44,6 +45,6 @@ def qualify(
         judge = replace(judge, spent=spent if spent.any() else None, tried=sum(each.tried for each in tuned.tried))
         probed = probes.probe(study, judge, gathered[judge.name], policy)
         found = probes.findings(study, judge, gathered[judge.name], probed, policy)
-        judges.append(replace(judge, findings=found + ((stale.finding,) if stale else ())))
+        judges.append(replace(judge, findings=found + unfair + ((stale.finding,) if stale else ())))
         standings[judge.name] = Standing(tuned, gathered[judge.name], probed, stale)
     return replace(study, judges=tuple(judges)), standings

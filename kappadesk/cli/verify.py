@@ -2,12 +2,12 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
-from kappadesk.cli.file_options import read_files
-from kappadesk.files import Options
-from kappadesk.files.errors import printable
+from kappadesk.files import FileError, Options, read
+from kappadesk.files.errors import printable, without_flags
 from reports.core import frozen, verification
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -26,7 +26,7 @@ def verify(file: Path, key: str, digest: str, cases: tuple[Path, ...], list_all:
         document = verification.parse(file.read_bytes())
     except (verification.NotFrozenError, OSError) as error:
         raise click.ClickException(printable(f"{file.name}: {error}")) from None
-    contents = {case.id: case.content for case in read_files(map(str, cases), Options()).cases} if cases else None
+    contents = _contents(cases) if cases else None
     steps = verification.verify(document, key=key.strip(), digest=digest.strip(), contents=contents)
     for step in steps:
         _say(f"{'FAILED' if step.mismatches else 'ok':6}  {step.title}")
@@ -40,6 +40,16 @@ def verify(file: Path, key: str, digest: str, cases: tuple[Path, ...], list_all:
             _say_software(document)
         raise click.ClickException("The file does not verify. Do not rely on it.")
     _describe(document, anchored=bool(key or digest))
+
+
+def _contents(paths: tuple[Path, ...]) -> dict[str, Any]:
+    try:
+        return {case.id: case.content for case in read(map(str, paths), Options()).cases}
+    except FileError as error:
+        cause = without_flags(str(error))
+        raise click.ClickException(
+            f"{cause} `verify` maps no columns: use `kappadesk export PROJECT --cases`."
+        ) from None
 
 
 def _say_software(document: frozen.Document) -> None:

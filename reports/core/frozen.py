@@ -16,7 +16,8 @@ KIND = "kappadesk frozen report"
 FORMAT = 1
 # What is added round the content once it is digested.
 ENVELOPE = ("digest", "seal", "signatures")
-STALE = "stale"
+# The findings that rest on the server's records, and so cannot be recomputed from the file.
+STALE, PASSED_OVER = "stale", "passed_over"
 
 Document = dict[str, Any]
 

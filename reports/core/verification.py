@@ -117,6 +117,7 @@ def _signatures(document: Document) -> Iterator[str]:
 
 
 def _figures(document: Document) -> Iterator[str]:
+    yield from (f"The file lacks {name!r}." for name in ("project", "number") if name not in document)
     study, policy, report = frozen.recompute(document)
     yield from differences(document["report"], report.to_dict(), "report")
     yield from differences(sorted(document["judges"]), [judge.name for judge in study.judges], "judges")
@@ -146,7 +147,7 @@ def _judge(document: Document, study: Study, policy: Policy, judge: Judge) -> It
     evidence = probes.Evidence.from_dict(stated["evidence"], study, judge)
     found = probes.probe(study, judge, evidence, policy)
     yield from differences(stated["probes"], plain(found), f"{where}.probes")
-    merged = [finding for finding in judge.findings if finding.code != frozen.STALE]
+    merged = [finding for finding in judge.findings if finding.code not in (frozen.STALE, frozen.PASSED_OVER)]
     yield from differences(
         plain(merged), plain(probes.findings(study, judge, evidence, found, policy)), f"{where}.findings"
     )

@@ -119,6 +119,12 @@ def test_a_changed_signature_fails(document, verify, field, value):
     assert "signatures[0]: it was changed" in said
 
 
+def test_a_resealed_file_without_its_number_gets_a_sentence(document, verify):
+    del document["number"]
+    code, said = verify(resealed(document))
+    assert (code, "lacks 'number'" in said) == (1, True)
+
+
 def test_another_machines_last_digits_pass(document, verify):
     document["report"]["judges"]["judge"]["human"]["safe_lower"] *= 1 + 1e-12
     assert verify(resealed(document))[0] == 0
@@ -134,6 +140,13 @@ def test_the_cases_are_checked_by_hash(document, verify, tmp_path):
         '"c0000":',
         '"c0089":',
     ]
+
+
+def test_cases_that_need_mapping_lead_to_the_export(document, verify, tmp_path):
+    cases = tmp_path / "cases.csv"
+    cases.write_text("story,ending\nOnce,Happy")
+    code, said = verify(document, "--cases", str(cases))
+    assert (code, "--id-column" in said, "export PROJECT --cases" in said) == (1, False, True)
 
 
 @pytest.mark.parametrize("text", ["", "{", "[]", '{"kind": "other"}', '{"a": 1, "a": 2}', "[" * 100_000])

@@ -13,6 +13,7 @@ FEW_JUDGES = 4
 _NEXT_STEPS = {
     "": ("Freeze and sign", "frozen/"),
     "stale": ("See the sign-off", "frozen/"),
+    "passed_over": ("See who can label them", "annotators/"),
     "unresolved": ("Adjudicate", "adjudicate/"),
     "judge_coverage": ("Run the judge", "judges/"),
     "position_unprobed": ("Probe the judge", "judges/{judge}/probes/"),
@@ -23,6 +24,7 @@ _IN_BRIEF = {
     "one_class": "people used one label",
     "kappa_low": "κ too low",
     "class_fails": "a class fails",
+    "passed_over": "opened cases went unlabelled",
     "unresolved": "too many cases unresolved",
     "interval_wide": "safe bound too low",
     "judge_coverage": "it left cases unlabelled",
