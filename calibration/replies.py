@@ -71,18 +71,27 @@ def read(completion: Completion, scale: Scale, case_text: str) -> Reading:
 
 def _after_thinking(text: str, case_text: str) -> str:
     # Newer Qwen templates open the block in the prompt, so the closing tag may come alone.
-    _, closed, answer = text.rpartition("</think>")
+    _, closed, answer = text.partition("</think>")
+    # Tags within the strings of one whole object are the judge's words about the case.
+    whole = _one_object(answer.strip()) is not None
+    if not whole:
+        answer = text.rpartition("</think>")[2]
     if closed and "</think>" in case_text and _letters(answer) and _letters(answer) in _letters(case_text):
         raise Fault(Cause.UNREADABLE, "its only label is quoted from the case")
-    return "" if "<think>" in answer else answer.strip()
+    return "" if "<think>" in answer and not whole else answer.strip()
 
 
 def _whole(text: str, scale: Scale) -> Reading | None:
-    """The reading of a reply that is one JSON object and nothing else, but for a code fence."""
+    members = _one_object(text)
+    return None if members is None else _reading(members, scale)
+
+
+def _one_object(text: str) -> _Members | None:
+    """The members of a text that is one JSON object and nothing else, but for a code fence."""
     if fenced := _CODE_FENCE.fullmatch(text):
         text = fenced[1].strip()
     members, end = _object_at(text, 0)
-    return _reading(members, scale) if members is not None and end == len(text) else None
+    return members if end == len(text) else None
 
 
 def _object_at(text: str, start: int) -> tuple[_Members | None, int]:
@@ -127,7 +136,7 @@ def _amid_prose(text: str, scale: Scale, case_text: str) -> Reading:
         members, position = _object_at(text, opening.start())
         if members is None:
             position = plain.rfind("}") + 1
-            reading, spelling = _damaged(plain[opening.start() :], scale)
+            reading, spelling = _damaged(text[opening.start() :], scale)
             found.append((reading, _letters(f"label{spelling}") in case_letters))
         elif members.values("label"):
             found.append((_reading(members, scale), _letters(text[opening.start() : position]) in case_letters))
@@ -142,18 +151,19 @@ def _amid_prose(text: str, scale: Scale, case_text: str) -> Reading:
     return own[-1]
 
 
-def _damaged(text: str, scale: Scale) -> tuple[Reading, str]:
+def _damaged(written: str, scale: Scale) -> tuple[Reading, str]:
     """An object with stray quotes or escapes counts if it is closed, flat, and names a label exactly once."""
+    # Look-alikes help to find the members. Their values are cut from what was written, where a label may hold a ’.
+    text = written.translate(_LOOKALIKES)
     member, end = _LABEL_MEMBER.search(text), text.rfind("}")
     if not member or len(_LABEL_KEY.findall(text)) > 1 or end < member.end() - 1:
         raise Fault(Cause.UNREADABLE, "its JSON is broken")
     if re.search("[{}]", text[1 : member.start() + 1]):
         raise Fault(Cause.UNREADABLE, "its JSON is broken")
-    spelling = member[2] or member[3] or member[4]
-    reason = _REASON_MEMBER.search(
-        text[: member.start()][:MAX_REASON_LENGTH] or text[member.end() : end][:MAX_REASON_LENGTH]
-    )
-    return Reading(_label(spelling, scale), reason[1] if reason else ""), spelling
+    spelling = written[slice(*max(member.span(group) for group in (2, 3, 4)))]
+    start, stop = (0, member.start()) if member.start() else (member.end(), end)
+    reason = _REASON_MEMBER.search(text, start, min(stop, start + MAX_REASON_LENGTH))
+    return Reading(_label(spelling, scale), written[slice(*reason.span(1))] if reason else ""), spelling
 
 
 def _letters(text: str) -> str:

@@ -43,6 +43,8 @@ def outcome(content, case="An ordinary case.", **more):
         '{reason: "No.", label: "incorrect",}',
         '{"reason": "Two\nlines.", "label": "incorrect"}',
         '{"reason": "It holds </think> and {\\"label\\": \\"correct\\"}.", "label": "incorrect"}',
+        '<think>Hm.</think>{"reason": "It leaks a </think> tag.", "label": "incorrect"}',
+        '<think>Hm.</think>{"reason": "It leaks a <think> tag.", "label": "incorrect"}',
         f"[{ANSWER}]",
         "Incorrect",
     ],
@@ -144,6 +146,12 @@ def test_a_long_reply_needs_little_memory_even_if_it_grows_when_folded(form):
 def test_the_reason_is_kept_even_from_broken_json():
     for content in (ANSWER, ANSWER.replace('"', "'"), "{'label': 'incorrect', 'reason': 'It is not correct.'}"):
         assert replies.read(Completion(content), SCALE, "").reason == "It is not correct."
+
+
+@pytest.mark.parametrize(("label", "quote"), [("doesn’t apply", '"'), ("“so-so”", "'"), ("可疑，需复核", '"')])
+def test_broken_json_keeps_the_punctuation_of_its_label_and_reason(label, quote):
+    content = f'｛"reason"："他说：“好”"，"label"：{quote}{label}{quote}｝'
+    assert replies.read(Completion(content), Scale((label, "no")), "") == replies.Reading(label, "他说：“好”")
 
 
 PIECES = [
