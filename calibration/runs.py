@@ -112,7 +112,7 @@ def start(
             limit=limit,
             concurrency=concurrency or provider.concurrency,
             # A version stays with one host for as long as that host serves it.
-            host=version.parameters.get("host") or (last.host if last and last.state != State.STOPPED else ""),
+            host=version.parameters.get("host") or (last.next_host if last else ""),
             cap=0,
             author=actor,
             held_until=Now() + _RESERVATION if reserved else None,
@@ -159,10 +159,10 @@ def failures(run: Run) -> QuerySet[Question]:
     return run.questions.filter(~Exists(labelled), cause__gt="")
 
 
-def causes(run: Run) -> list[tuple[str, int]]:
-    """Each cause of failure in words, with its number of cases, commonest first."""
-    counted = failures(run).values_list("cause").annotate(count=Count("pk")).order_by("-count", "cause")
-    return [(Cause(cause).words, count) for cause, count in counted]
+def causes(run: Run) -> list[tuple[str, int, str]]:
+    """Each cause of failure in words, with its number of cases and the detail of one, commonest first."""
+    counted = failures(run).values_list("cause").annotate(count=Count("pk"), example=Max("detail"))
+    return [(Cause(cause).words, count, example) for cause, count, example in counted.order_by("-count", "cause")]
 
 
 def answerers(run: Run) -> list[dict[str, Any]]:

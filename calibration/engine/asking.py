@@ -45,7 +45,7 @@ class Asker:
     def __init__(self, run: Run) -> None:
         version = run.version
         self.provider, self.model, self.host = PROVIDERS[version.provider], version.model, run.host
-        self._scale, self._parameters = version.judge.project.scale, Parameters(**version.parameters)
+        self._scale, self.parameters = version.judge.project.scale, Parameters(**version.parameters)
         self._system = versions.system_message(version)
         self._price, self._entered = costs.price(version), bool(costs.entered_price(version))
 
@@ -76,8 +76,8 @@ class Asker:
 
     async def _by_model(self, text: str) -> Completion:
         messages = [{"role": "system", "content": self._system}, {"role": "user", "content": text}]
-        request = {"model": self.model, "messages": messages, "max_tokens": self._parameters.max_tokens}
-        request |= self.provider.options(self.model, self._parameters, self._scale, self.host)
+        request = {"model": self.model, "messages": messages, "max_tokens": self.parameters.max_tokens}
+        request |= self.provider.options(self.model, self.parameters, self._scale, self.host)
         completion = await self._client.complete(request)
         if self.provider.routes and completion.host and not self.host:
             self.host = await self._client.host_slug(self.model, completion.host)

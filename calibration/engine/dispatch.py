@@ -11,6 +11,7 @@ from typing import Self
 from calibration import costs
 from calibration.engine import pace
 from calibration.engine.asking import Asker, Job, Outcome
+from calibration.models.runs import HOST_GIVEN_UP
 from calibration.providers.faults import FATAL, Cause, Fault
 
 logger = logging.getLogger(__name__)
@@ -161,7 +162,8 @@ class Dispatcher:
             return False
         now = time.monotonic()
         reason = self.pace.failed(fault, job.case, began, now, untried=not self._all_fed or self._tried < self._fed)
-        self.stop_reason = self.stop_reason or reason
+        if reason:
+            self.stop_reason = self.stop_reason or f"{reason} {self._about_host()}".strip()
         if self.pace.paused_until > now:
             self._loop.call_later(self.pace.paused_until - now + 0.001, self._launch)
         job.attempts += 1
@@ -181,6 +183,10 @@ class Dispatcher:
             return f"Correct {variable('API_KEY')}, start Kappadesk again and resume the run."
         if cause == Cause.BALANCE:
             return "Top it up and resume the run."
-        if self.asker.host:
-            return f"This run is pinned to the host {self.asker.host}; a new run may find another."
-        return f"Check the model id, its parameters and {variable('BASE_URL')}."
+        return self._about_host() or f"Check the model id, its parameters and {variable('BASE_URL')}."
+
+    def _about_host(self) -> str:
+        if not self.asker.host:
+            return ""
+        way_out = "A new version can name another." if self.asker.parameters.host else HOST_GIVEN_UP
+        return f"This run is pinned to the host {self.asker.host}. {way_out}"

@@ -5,11 +5,15 @@ import random
 
 from calibration.providers.faults import PASSING, Cause, Fault
 
+# No case can be to blame for these, so none fails by them.
+_BLAMELESS = (Cause.RATE_LIMITED, Cause.UNREACHABLE)
 # Calls for one case. At 30% failures, ten leave one case in 170,000 without a label.
-ATTEMPTS = {Cause.SERVER: 10, Cause.UNREACHABLE: 10, Cause.TIMEOUT: 3, Cause.EMPTY: 3, Cause.RATE_LIMITED: math.inf}
+ATTEMPTS = {Cause.SERVER: 10, Cause.TIMEOUT: 3, Cause.EMPTY: 3} | dict.fromkeys(_BLAMELESS, math.inf)
 OUTAGE_SECONDS = 3600
-# A version that has never answered is more likely set up wrongly than unlucky.
+# A version that has never answered, or a run that has never connected, is more likely set up wrongly than unlucky.
 FIRST_OUTAGE_SECONDS = 10
+# A slow server needs only two unlucky calls to fail for that long. At 30% failures, six in a row is 1 in 1,400.
+_FIRST_OUTAGE_FAULTS = 6
 HOPELESS_CASES = 20
 _LONGEST_PAUSE = 15
 # So many cases failing in a row is the provider's trouble, not theirs.
@@ -22,15 +26,17 @@ def backoff(attempts: int) -> float:
 
 
 class Pace:
-    def __init__(self, concurrency: int, *, proven: bool) -> None:
+    def __init__(self, concurrency: int, *, proven: bool, reached: bool = False) -> None:
         # Whether the version has ever given a label.
         self.proven = proven
+        # Whether this run has ever had a connection to the provider.
+        self._reached = reached
         self.paused_until = 0.0
         self.trouble: Fault | None = None
         self._most = self._window = float(concurrency)
         self._cut_at = self._troubled_since = -math.inf
         self._troubled: set[int] = set()
-        self._hopeless = 0
+        self._hopeless = self._faults_in_a_row = 0
 
     @property
     def window(self) -> int:
@@ -51,25 +57,28 @@ class Pace:
             self._answered()
             return self._refused(fault)
         if self.trouble is None:
-            self._troubled_since = now
+            self._troubled_since, self._faults_in_a_row = now, 0
         self.trouble = fault
+        self._faults_in_a_row += 1
         self._troubled.add(case)
+        self._reached |= fault.cause != Cause.UNREACHABLE
         # Calls that were in flight together met the same trouble, and count once.
         if began > self._cut_at:
             factor = 0.6 if fault.cause == Cause.RATE_LIMITED else 0.85
             self._window, self._cut_at = max(1, self._window * factor), now
         lasted, wait = now - self._troubled_since, fault.retry_after or 0
-        outage = (untried and len(self._troubled) > _OUTAGE_CASES) or fault.cause == Cause.RATE_LIMITED
+        outage = (untried and len(self._troubled) > _OUTAGE_CASES) or fault.cause in _BLAMELESS
         self.paused_until = max(self.paused_until, now + max(wait, min(_LONGEST_PAUSE, lasted / 4) if outage else 0))
         if wait > OUTAGE_SECONDS:
             return f"{fault} It asks for a wait of {wait / 60:,.0f} minutes. Resume the run after that."
-        patient = self.proven or fault.cause == Cause.RATE_LIMITED or wait
-        if lasted > (OUTAGE_SECONDS if patient else FIRST_OUTAGE_SECONDS):
+        patient = (self.proven and self._reached) or fault.cause == Cause.RATE_LIMITED or wait
+        unlucky = fault.cause == Cause.SERVER and self._faults_in_a_row < _FIRST_OUTAGE_FAULTS
+        if lasted > (OUTAGE_SECONDS if patient or unlucky else FIRST_OUTAGE_SECONDS):
             return f"{fault} Check the provider’s address and state, then resume the run."
         return ""
 
     def _answered(self) -> None:
-        self.trouble = None
+        self.trouble, self._reached = None, True
         self._troubled.clear()
 
     def _refused(self, fault: Fault) -> str:

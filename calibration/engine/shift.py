@@ -62,7 +62,8 @@ class Shift:
         self._ledger, self._stopping = ledger, stopping
         first = Case.objects.filter(pk__in=run.questions.filter(cause="").order_by("pk").values("case")[:10])
         expected_cost = costs.estimate(run.version, first, 1).each
-        self._calls = Dispatcher(Asker(run), Pace(run.concurrency, proven=ledger.proven()), run.spent, expected_cost)
+        pacer = Pace(run.concurrency, proven=ledger.proven(), reached=run.done > 0)
+        self._calls = Dispatcher(Asker(run), pacer, run.spent, expected_cost)
         self._permit = Permit()
         self._unstored: list[Outcome] = []
         # Jobs that were read and have no stored end yet.
@@ -121,7 +122,10 @@ class Shift:
     def _renew(self) -> None:
         calls, now = self._calls, time.monotonic()
         trouble = calls.pace.trouble
-        note = f"{trouble} Trying again." if trouble else ""
+        # A long silence that is not explained looks like a hang.
+        wait = (trouble and trouble.retry_after) or 0
+        when = f" in about {math.ceil(wait / 60)} min, as it asks" if wait >= 30 else ""
+        note = f"{trouble} Trying again{when}." if trouble else ""
         granted = self._ledger.renew(calls.allow(self._permit), note=note, host=calls.asker.host)
         self._renewed_at = now
         if granted is None:

@@ -5,6 +5,9 @@ from django.utils import timezone
 from calibration.models.judges import JudgeLabel, Version
 from labeling.models import Case
 
+# Ends the note of a run whose host may be why it stopped.
+HOST_GIVEN_UP = "A new run may find another host."
+
 
 class Purpose(models.TextChoices):
     LABEL = "label", "labels"
@@ -70,6 +73,11 @@ class Run(models.Model):
     @property
     def running(self) -> bool:
         return self.state == State.RUNNING
+
+    @property
+    def next_host(self) -> str:
+        """The host for the version's next run. A cap, a key or a balance is no reason to change it."""
+        return "" if self.note.endswith(HOST_GIVEN_UP) else self.host
 
     @property
     def done(self) -> int:

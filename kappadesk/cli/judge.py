@@ -79,12 +79,12 @@ def run(
 ) -> None:
     """Run the latest version of a judge on the cases that it has not labelled, and wait for it.
 
-    Exits 0 when every case has a label or a listed failure, and 1 if the run stopped or no case got a label.
+    Exits 0 when every case has a label or a listed failure, and 1 if the run stopped or the version has no label.
     """
     project = open_project(project_name)
     from calibration import costs, previews, runs
     from calibration.models import IMPORTED, Purpose, State
-    from labeling import log
+    from labeling import locking, log
 
     found = project.judges.filter(name=name).first()
     if found is None:
@@ -102,25 +102,30 @@ def run(
         click.echo("".join(letter if letter.isprintable() or letter in "\n\t" else "\ufffd" for letter in text))
         return
 
-    earlier = version.runs.filter(purpose=Purpose.LABEL, state=State.RUNNING).first()
-    if earlier and (limit, concurrency or earlier.concurrency, cap or earlier.cap) != (
-        earlier.limit,
-        earlier.concurrency,
-        earlier.cap,
-    ):
-        click.echo("A run with other options was under way. This one takes its place.", err=True)
-        runs.cancel(earlier, log.COMMAND_LINE)
     try:
-        started = runs.start(version, log.COMMAND_LINE, limit=limit, concurrency=concurrency, cap=cap, reserved=True)
+        # One transaction: a command that is refused, or has nothing to do, leaves a run under way as it was.
+        with locking.turn(project):
+            earlier = version.runs.filter(purpose=Purpose.LABEL, state=State.RUNNING).first()
+            if earlier and (limit, concurrency or earlier.concurrency, cap or earlier.cap) != (
+                earlier.limit,
+                earlier.concurrency,
+                earlier.cap,
+            ):
+                runs.cancel(earlier, log.COMMAND_LINE)
+            started = runs.start(
+                version, log.COMMAND_LINE, limit=limit, concurrency=concurrency, cap=cap, reserved=True
+            )
     except runs.NothingToDo as nothing:
         click.echo(nothing)
         return
+    if earlier and earlier != started:
+        click.echo("A run with other options was under way. This one takes its place.", err=True)
     see_through(started)
 
     counts = f"{started.labelled:,} of {started.total:,} cases labelled, {started.failed:,} failed"
     click.echo(f"{version.title}: {counts}, {costs.dollars(started.spent)} spent.")
-    for words, count in runs.causes(started):
-        click.echo(f"{count:>7,}  {words}.")
+    for words, count, example in runs.causes(started):
+        click.echo(f"{count:>7,}  {words}" + (f" ({'for one, ' * (count > 1)}{example})." if example else "."))
     if started.state != State.FINISHED:
         raise Refusal(f"{started.note or 'The run was cancelled.'} The same command resumes it.")
     if started.failed:

@@ -35,7 +35,7 @@ def see_through(run: "Run") -> None:
                 progress.update(bar, completed=run.done, description=f"{costs.dollars(run.spent)}, {run.failed} failed")
                 if run.running and run.note and run.note not in noted:
                     noted.add(run.note)
-                    console.print(run.note, markup=False, highlight=False)
+                    console.print(run.note, markup=False, highlight=False, emoji=False, soft_wrap=True)
         except KeyboardInterrupt:
             runs.cancel(run, log.COMMAND_LINE)
             click.echo("Cancelled. Storing the answers that are on their way.", err=True)

@@ -1,9 +1,12 @@
 import pytest
 from click.testing import CliRunner
 
-from calibration.models import Version
+from calibration import runs
+from calibration.models import Run, State, Version
 from kappadesk.cli import main
 from tests import build
+from tests.calibration.conftest import finish, judge_of, run_of
+from tests.provider import error
 
 pytestmark = pytest.mark.django_db
 
@@ -56,3 +59,22 @@ def test_a_run_that_cannot_start_says_why():
     add()
     assert "Its judges are: ds" in judge("run", "demo", "other").stderr
     assert "Set DEEPSEEK_API_KEY" in judge("run", "demo", "ds").stderr
+
+
+@pytest.mark.parametrize(("option", "value"), [("--concurrency", 9999), ("--cap", -1), ("--limit", 1)])
+def test_a_command_that_starts_nothing_leaves_the_run_under_way_alone(provider, option, value):
+    provider()
+    version = judge_of()
+    run_of(version, limit=1)
+    under_way = runs.start(version, "admin")
+    said = judge("run", "demo", "judge", option, value)
+    assert "takes its place" not in said.stderr
+    assert Run.objects.get(state=State.RUNNING) == under_way
+
+
+def test_failures_are_listed_with_the_providers_own_words(provider, monkeypatch):
+    provider(lambda call: error(400, "max_tokens is too large"))
+    monkeypatch.setattr("kappadesk.cli.judge.see_through", finish)
+    judge_of()
+    said = judge("run", "demo", "judge")
+    assert (said.exit_code, "max_tokens is too large" in said.stdout) == (1, True)

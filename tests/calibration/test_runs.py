@@ -139,6 +139,53 @@ def test_a_server_that_is_not_there_stops_a_first_run_with_its_address(provider,
     assert f"no connection to {address})" in run.note
 
 
+@pytest.mark.parametrize("cases", [4, 100])
+def test_a_server_that_has_gone_since_the_last_run_stops_the_next_and_fails_no_case(provider, monkeypatch, cases):
+    provider()
+    version = judge_of(cases=cases)
+    run_of(version, limit=1)
+    monkeypatch.setenv("LOCAL_BASE_URL", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setattr(pace, "FIRST_OUTAGE_SECONDS", 0.2)
+    run = run_of(version)
+    assert (run.state, run.failed) == (State.STOPPED, 0)
+
+
+def test_a_first_run_on_a_slow_server_is_not_stopped_by_two_unlucky_calls():
+    pacer = pace.Pace(4, proven=False)
+    stops = [bool(pacer.failed(Fault(Cause.SERVER), n, 20 * n, 20 * n + 20)) for n in range(6)]
+    assert stops == [False] * 5 + [True]
+
+
+def test_a_connection_lost_in_mid_run_is_waited_for():
+    pacer, lost = pace.Pace(4, proven=False), Fault(Cause.UNREACHABLE)
+    pacer.labelled()
+    assert [pacer.failed(lost, 1, now, now, untried=False) for now in (0, 600)] == ["", ""]
+    assert pacer.paused_until == 615
+
+
+def test_a_long_wait_that_the_provider_asks_for_is_told(provider, monkeypatch):
+    provider(lambda call: error(429, Retry_After=600))
+    stopping, notes, renew = threading.Event(), [], Ledger.renew
+
+    def noting(*given, note, **more):
+        if note:
+            notes.append(note)
+            stopping.set()
+        return renew(*given, note=note, **more)
+
+    monkeypatch.setattr(Ledger, "renew", noting)
+    shift.drive(runs.start(judge_of(), "admin").pk, stopping)
+    assert "in about 10 min" in notes[0]
+
+
+@pytest.mark.parametrize(("status", "kept"), [(401, True), (402, True), (404, False)])
+def test_the_next_run_leaves_its_host_only_if_the_host_may_have_stopped_the_last(provider, status, kept):
+    server = provider(lambda call: error(status) if server.count > 2 else "pass", "openrouter")
+    stopped = run_of(judge_of("openrouter"), concurrency=1)
+    assert (stopped.state, bool(stopped.host)) == (State.STOPPED, True)
+    assert runs.start(stopped.version, "admin").host == (stopped.host if kept else "")
+
+
 def test_the_cap_is_not_passed_and_a_higher_one_lets_the_run_go_on(provider):
     server, version = provider(kind="deepseek", latency=0.005), judge_of("deepseek", 40)
     costs.set_price(version, Price(0, 0, 2000), "admin")
