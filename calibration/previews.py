@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from calibration import costs, prompts, runs, versions
 from calibration.models import Version
 from calibration.providers import PROVIDERS
+from labeling.wording import counted
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Preview:
 
     @property
     def sentence(self) -> str:
-        cases = f"{self.estimate.cases:,} case{'s' * (self.estimate.cases != 1)}"
+        cases = counted(self.estimate.cases, "case")
         if not self.destination:
             return f"{cases} to judge."
         cost = f"That should cost about {costs.dollars(self.estimate.cost)}."

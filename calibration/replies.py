@@ -19,6 +19,7 @@ _MAX_OBJECTS = 20
 _LONGEST_SPELLING = 4 * MAX_LABEL_LENGTH
 
 _CODE_FENCE = re.compile(r"```[a-zA-Z]*+(.*)```", re.DOTALL)
+_OTHER_THINKING = re.compile("<(thinking|thought|reasoning)>")
 _OBJECT_START = re.compile(r"""\{\s*+["']|\{\s*+(?:label|reason)\s*+:""", re.IGNORECASE)
 _LOOKALIKES = str.maketrans("“”„‘’｛｝：，＂", '"""\'\'{}:,"')
 _LABEL_KEY = re.compile(r"""(?:["']label\\?["']|[{,]\s*+label)\s*+:""", re.IGNORECASE)
@@ -70,6 +71,8 @@ def read(completion: Completion, scale: Scale, case_text: str) -> Reading:
 
 
 def _after_thinking(text: str, case_text: str) -> str:
+    if opened := _OTHER_THINKING.match(text):
+        text = f"<think>{text[opened.end() :]}".replace(f"</{opened[1]}>", "</think>")
     # Newer Qwen templates open the block in the prompt, so the closing tag may come alone.
     _, closed, answer = text.partition("</think>")
     # Tags within the strings of one whole object are the judge's words about the case.

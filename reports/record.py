@@ -7,10 +7,11 @@ from django.db.models import Exists, Min, OuterRef
 
 from calibration.models import IMPORTED, JudgeLabel, Version
 from labeling.models import Event, Project
+from labeling.wording import counted
 from reports.core.cases import NONE
 from reports.core.frozen import signed_by
 from reports.core.study import Judge
-from reports.core.wording import counted, listed
+from reports.core.wording import listed
 from reports.loading import Loaded
 from reports.models import Signature
 from reports.staleness import Ledger

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from django.db import connections
 
 from tests.sites import Site
 
@@ -50,4 +51,6 @@ def page(monkeypatch):
         tab.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         yield tab
         browser.close()
+        # Those opened meanwhile belong to that loop, and would be out of reach after it.
+        connections.close_all()
     assert not faults

@@ -6,9 +6,10 @@ from itertools import repeat
 from typing import Any
 
 from kappadesk.files import cells, scales
-from kappadesk.files.errors import FileError, count, listing, quote
+from kappadesk.files.errors import FileError, listing, quote
 from kappadesk.files.layout import Layout
 from labeling.scale import MAX_LABEL_LENGTH, UNKNOWN, Scale
+from labeling.wording import counted
 from reports.core.rows import CaseRow
 
 # Fewer rows than this may spell labels by chance.
@@ -135,6 +136,18 @@ def check_ids_meet(layouts: list[Layout], notes: list[str]) -> None:
                     )
         if holders and (missing := ids[index].difference(*(ids[other] for other in holders))):
             notes.append(
-                f"{layout.table.file}: {count(len(missing), 'case')} with labels but in no file of cases: "
+                f"{layout.table.file}: {counted(len(missing), 'case')} with labels but in no file of cases: "
                 f"{listing(sorted(missing), 3)}."
             )
+
+
+def copies(cases: Sequence[CaseRow]) -> list[str]:
+    """A note if cases that are in no cluster repeat one another: the gate would take each for fresh evidence."""
+    alone = [case.content for case in cases if case.content and not (case.cluster or case.task_id)]
+    repeats = len(alone) - len({hash(tuple(map(str, content.values()))) for content in alone})
+    if not repeats:
+        return []
+    return [
+        f"{counted(repeats, 'case')} with the same content as another. Each counts toward N by itself: "
+        "if they are copies, remove them or give them one value in a cluster column."
+    ]

@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from kappadesk.files import cells, columns, limits
-from kappadesk.files.errors import FileError, count, quote
+from kappadesk.files.errors import FileError, quote
 from kappadesk.files.options import Options
 from kappadesk.files.table import Table, check_size
 from labeling.scale import fold
+from labeling.wording import counted
 
 DELIMITERS = ",;\t|"
 HEAD_ROWS = 30
@@ -54,7 +55,7 @@ def from_rows(file: str, rows: Iterable[Sequence[str]], options: Options, notes:
     if not width:
         raise FileError("It is empty.", file)
     if titles := sum(any(map(str.strip, row)) for row in head[:start]):
-        notes.append(f"{file}: {count(titles, 'row')} above the header (row {start + 1}) skipped.")
+        notes.append(f"{file}: {counted(titles, 'row')} above the header (row {start + 1}) skipped.")
     header = list(head[start])
     width = len(header)
     found: list[list[str]] = [[] for _ in header]

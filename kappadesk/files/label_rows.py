@@ -6,10 +6,11 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from kappadesk.files import details, limits, scales
-from kappadesk.files.errors import FileError, count, listing, quote
+from kappadesk.files.errors import FileError, listing, quote
 from kappadesk.files.layout import Answers, Layout
 from kappadesk.files.options import Options
 from labeling.scale import MAX_LABEL_LENGTH, Scale, fold
+from labeling.wording import counted
 from reports.core.rows import LabelRow
 
 _DEFAULTS = LabelRow._field_defaults | {"imported": True}
@@ -41,7 +42,7 @@ def collect(
     if invented:
         number = sum(number for (_, spelling), number in counts.items() if matched[spelling] is None)
         notes.append(
-            f"{count(number, 'judge label')} off the scale, each a disagreement: {listing(invented.values(), 5)}. "
+            f"{counted(number, 'judge label')} off the scale, each a disagreement: {listing(invented.values(), 5)}. "
             "If one is another spelling of a label, map it (--map SPELLING=LABEL)."
         )
     # "Ana" and "ana" are one rater: as two, she would vote twice.
@@ -51,7 +52,7 @@ def collect(
     parts = [_part(layout, answers, labels, raters) for layout in layouts for answers in layout.answers]
     rows = list(chain.from_iterable(part.rows for part in parts))
     if empty := sum(len(part.spelt) for part in parts) - len(rows):
-        notes.append(f"{count(empty, 'empty label')} skipped.")
+        notes.append(f"{counted(empty, 'empty label')} skipped.")
     if any("version" in answers.flags for layout in layouts for answers in layout.answers):
         _check_one_version(rows)
     truths = [row[0] for row in rows if row[2] == "truth"] if any(kind == "truth" for kind, _ in counts) else []
@@ -59,7 +60,7 @@ def collect(
         return rows
     unique = _without_duplicates(parts)
     if len(unique) < len(rows):
-        notes.append(f"{count(len(rows) - len(unique), 'repeated label')} counted once.")
+        notes.append(f"{counted(len(rows) - len(unique), 'repeated label')} counted once.")
     return unique
 
 

@@ -52,4 +52,6 @@ def interpret(tables: list[Table], options: Options, notes: list[str]) -> Batch:
         case_rows.withhold_answers(layout, scale, notes)
     case_rows.check_ids_meet(layouts, notes)
     labels = label_rows.collect(layouts, counts, scale, options, notes)
-    return Batch(scale, case_rows.collect(layouts), labels, [printable(note) for note in dict.fromkeys(notes)])
+    cases = case_rows.collect(layouts)
+    notes += case_rows.copies(cases)
+    return Batch(scale, cases, labels, [printable(note) for note in dict.fromkeys(notes)])

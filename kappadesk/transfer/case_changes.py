@@ -9,12 +9,13 @@ from django.db.models import Exists, OuterRef, Q
 from calibration.models import JudgeLabel, Question
 from calibration.models.judges import IMPORTED
 from kappadesk.files import Batch, cells
-from kappadesk.files.errors import count, listing, quote
+from kappadesk.files.errors import listing, quote
 from kappadesk.files.writing import dump
 from kappadesk.transfer import bulk
 from labeling import queue
 from labeling.models import Case, HumanLabel, Project
 from labeling.refusal import Refusal
+from labeling.wording import counted
 from reports.core.rows import CaseRow, LabelRow
 
 SLICES = ("typology", "system", "task_id", "cluster")
@@ -99,7 +100,7 @@ def check_unlabelled(changes: CaseChanges) -> None:
     }
     if names:
         raise Refusal(
-            f"The files change {count(len(names), 'labelled case')}: {listing(sorted(names), 5)}. A case never changes "
+            f"The files change {counted(len(names), 'labelled case')}: {listing(sorted(names), 5)}. A case never changes "
             "under a label, so give the changed cases new ids, or leave their other columns out."
         )
 

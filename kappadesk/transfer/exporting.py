@@ -9,11 +9,11 @@ from django.db.models import QuerySet
 
 from kappadesk.files import cells, scales, writing
 from kappadesk.files.columns import JSON_SUFFIX
-from kappadesk.files.errors import count
 from kappadesk.transfer import bulk
 from kappadesk.transfer.case_changes import SLICES
 from labeling import blindness, log
 from labeling.models import Case, Member, Project
+from labeling.wording import counted
 from reports.core.design import case_weights
 from reports.core.rows import LabelRow
 from reports.loading import Loaded, load_study
@@ -154,7 +154,7 @@ def _content_columns(project: Project, stored: QuerySet[Case]) -> dict[str, str]
 
 
 def _record(project: Project, actor: str, what: str, format: str, only: Collection[int] | None) -> None:
-    extent = "all cases" if only is None else count(len(only), "case")
+    extent = "all cases" if only is None else counted(len(only), "case")
     log.record(project, actor, "exported", f"{what} as {format.upper()}, {extent}")
 
 

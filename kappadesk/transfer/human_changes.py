@@ -7,12 +7,13 @@ from typing import Any
 
 from django.db import connection
 
-from kappadesk.files.errors import count, listing, quote
+from kappadesk.files.errors import listing, quote
 from kappadesk.transfer import bulk
 from labeling import tally
 from labeling.models import HumanLabel, Project, Status
 from labeling.refusal import Refusal
 from labeling.scale import fold
+from labeling.wording import counted
 from reports.core.rows import LabelRow
 
 COLUMNS = ("case_id", "rater", "value", "note", "blind", "adjudicated", "simulated", "created", "superseded")
@@ -86,7 +87,7 @@ def plan(project: Project, labels: list[LabelRow], pks: dict[str, int], replace:
             changes.new.append(label)
     if clashes:
         raise Refusal(
-            f"Conflicting duplicates: the files differ from the project on {count(len(clashes), 'human label')}, first "
+            f"Conflicting duplicates: the files differ from the project on {counted(len(clashes), 'human label')}, first "
             f"that of {quote(clashes[0].rater)} for case {quote(clashes[0].case_id)}. Leave those out, or let the "
             "files replace labels that were imported earlier (--replace). One that was given here always stands."
         )

@@ -20,13 +20,14 @@ from django.utils import timezone
 from calibration.models import JudgeLabel
 from kappadesk.files import Batch, FileError, Options, Source, read
 from kappadesk.files.case_rows import TELLING_IDS, lookalikes
-from kappadesk.files.errors import count, listing
+from kappadesk.files.errors import listing
 from kappadesk.files.reading import collector_paused
 from kappadesk.files.writing import dump
 from kappadesk.transfer import bulk, case_changes, human_changes, judge_changes
 from labeling import locking, log, projects, queue, tally
 from labeling.models import Case, HumanLabel, Project, Status
 from labeling.refusal import Refusal
+from labeling.wording import counted
 from reports import strata
 from reports.core.design import holds_pool
 from reports.core.rows import CaseRow, StudyError
@@ -58,9 +59,11 @@ class Summary:
 
     def __str__(self) -> str:
         nouns = {"case": self.cases, "human label": self.human, "judge label": self.judge, "truth label": self.truth}
-        added = ", ".join(count(number, noun) for noun, number in nouns.items() if number)
-        sentences = [f"Added {added}."] * bool(added) + [f"Updated {count(self.updated, 'case')}."] * bool(self.updated)
-        sentences += [f"Superseded {count(self.superseded, 'human label')}."] * bool(self.superseded)
+        added = ", ".join(counted(number, noun) for noun, number in nouns.items() if number)
+        sentences = [f"Added {added}."] * bool(added) + [f"Updated {counted(self.updated, 'case')}."] * bool(
+            self.updated
+        )
+        sentences += [f"Superseded {counted(self.superseded, 'human label')}."] * bool(self.superseded)
         return " ".join(sentences) or "Nothing to add: the project already holds all of it."
 
 
@@ -217,7 +220,7 @@ def _check_ids_meet(project: Project, batch: Batch, cases: case_changes.CaseChan
                 f"{listing(near.values(), 3)}. Ids are text, so write them alike."
             )
     unmet = " None of the files’ ids was in the project." if project.size and not cases.pks else ""
-    return [f"{count(len(bare), 'new case')} without content ({listing(bare, 3)}); it can follow later.{unmet}"]
+    return [f"{counted(len(bare), 'new case')} without content ({listing(bare, 3)}); it can follow later.{unmet}"]
 
 
 def _add_fields(project: Project, fields: list[str], notes: list[str]) -> None:

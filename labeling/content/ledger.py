@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString
 
 from labeling.content import flow
 from labeling.content.prose import as_text
+from labeling.wording import counted
 
 MAX_COLUMNS = 16
 _ONE_LINE = 24
@@ -70,7 +71,7 @@ def render(rows: list[dict[str, Any]], title: str) -> SafeString:
         ends = ((as_text(row.get(role["payer"], "?")), as_text(row.get(role["payee"], "?"))) for row in rows)
         payments = [flow.Payment(*pair, amount) for pair, amount in zip(ends, sums, strict=True)]
         diagram = flow.render(payments, with_sums=len(totals) == 1)
-    count = f"{len(rows):,} transaction{'s' * (len(rows) != 1)}"
+    count = counted(len(rows), "transaction")
     return format_html('{}{}<p class="total">{}, total <b>{}</b></p>', diagram, table, count, total)
 
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labeling.wording import counted
 from reports.core.cases import NONE
 from reports.core.pairing import Pairing
 from reports.core.study import Judge, Study
-from reports.core.wording import counted, percent
+from reports.core.wording import percent
 from reports.stats.agreement import agreement
 from reports.stats.alternative import MIN_CASES, contest, discoveries
 from reports.stats.distributions import wilson

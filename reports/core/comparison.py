@@ -4,12 +4,13 @@ from typing import Literal
 
 import numpy as np
 
+from labeling.wording import counted
 from reports.core.cases import NONE
 from reports.core.design import case_weights
 from reports.core.families import is_system
 from reports.core.report import Comparison, OptionError, Verdict
 from reports.core.study import Judge, Study
-from reports.core.wording import counted, quoted
+from reports.core.wording import quoted
 from reports.stats.distributions import TAIL, mcnemar_exact
 from reports.stats.paired import Difference, paired_difference
 

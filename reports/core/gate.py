@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from labeling.policy import Policy
+from labeling.wording import counted
 from reports.core.report import Check, Verdict
 from reports.core.study import Finding
-from reports.core.wording import counted, figure, listed, percent, quoted, stated
+from reports.core.wording import figure, listed, percent, quoted, stated
 from reports.stats.results import Agreement
 
 

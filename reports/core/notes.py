@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from labeling.wording import counted
 from reports.core.families import family
 from reports.core.panels import MAX_PAIRED_ANNOTATORS
 from reports.core.report import Note, Report
 from reports.core.study import Study
-from reports.core.wording import counted, figure, interval, listed, stated
+from reports.core.wording import figure, interval, listed, stated
 
 
 def notes(report: Report, study: Study) -> tuple[Note, ...]:

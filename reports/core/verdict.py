@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labeling.policy import Policy
+from labeling.wording import counted
 from reports.core import gate
 from reports.core.cases import NONE
 from reports.core.design import case_weights
@@ -13,7 +14,7 @@ from reports.core.humans import Status
 from reports.core.pairing import Paired, Pairing
 from reports.core.report import Assessment, OptionError, Reason, Verdict
 from reports.core.study import Judge, Study
-from reports.core.wording import counted, quoted, stated
+from reports.core.wording import quoted, stated
 from reports.stats.agreement import Measurement, measure
 from reports.stats.bounds import growth_for_bound, growth_for_size
 

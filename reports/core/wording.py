@@ -39,10 +39,6 @@ def percent(share: float) -> str:
     return f"{share:.1%}".replace(".0%", "%") if share < 0.1 or share > 0.99 else f"{share:.0%}"
 
 
-def counted(number: float, noun: str) -> str:
-    return f"{number:,.0f} {noun}{'' if number == 1 else 's'}"
-
-
 def listed(items: Sequence[str], most: int = 6) -> str:
     """ "a, b and c", or "a, b and 7 more"."""
     if len(items) > most:

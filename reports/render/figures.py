@@ -39,10 +39,6 @@ def interval(bounds: Interval, write: Callable[[float], str] = decimal) -> str:
     return f"[{write(bounds[0])}, {write(bounds[1])}]"
 
 
-def count(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 def kappa(agreement: Agreement) -> str:
     """κ as it is always given: with its interval and N."""
     if agreement.degenerate:

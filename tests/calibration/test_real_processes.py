@@ -1,6 +1,5 @@
 """Faults done to real servers and workers. With DATABASE_URL they run in team mode, on a Redis of their own."""
 
-import os
 import random
 import re
 import shutil
@@ -188,7 +187,7 @@ def test_the_command_stops_on_a_bad_key_or_ctrl_c_and_resumes(scene):
     assert scene.provider.count == CASES
 
 
-@pytest.mark.skipif(not os.environ.get("DATABASE_URL"), reason="needs DATABASE_URL")
+@pytest.mark.service
 def test_no_answer_is_lost_when_postgresql_drops_every_connection(scene):
     command = scene.site.start("judge", "run", "p", "first", "--concurrency", CONCURRENCY)
     wait_for(lambda: scene.provider.count > 20)

@@ -179,3 +179,7 @@ NOISE = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 def test_nothing_in_the_reason_changes_the_label(reason, wrapping):
     content = wrapping.format(json.dumps({"reason": reason, "label": "incorrect"}))
     assert outcome(content) in ("incorrect", *Cause)
+
+
+def test_a_draft_under_another_tag_for_thinking_is_not_the_verdict():
+    assert outcome('<thinking>Perhaps {"label": "correct"}? No.</thinking>\nincorrect') == "incorrect"

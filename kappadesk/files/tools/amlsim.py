@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from kappadesk.files import columns
-from kappadesk.files.errors import FileError, count, quote
+from kappadesk.files.errors import FileError, quote
 from kappadesk.files.options import Options
 from kappadesk.files.table import Table, from_records
+from labeling.wording import counted
 
 NORMAL = "normal"
 MOST_TRANSACTIONS = 200
@@ -76,9 +77,9 @@ def convert(tables: list[Table], options: Options, notes: list[str]) -> list[Tab
     sample = sorted(histories, key=lambda a: hashlib.sha256(f"{options.sample_seed}:{a}".encode()).digest())[:size]
     groups = {f"alert-{alert}": group for alert, group in alerts.items() if group[1]}
     if len(groups) < len(alerts):
-        notes.append(f"AMLSim: {count(len(alerts) - len(groups), 'alert')} with no transactions left out.")
+        notes.append(f"AMLSim: {counted(len(alerts) - len(groups), 'alert')} with no transactions left out.")
     notes.append(
-        f"AMLSim: {count(len(groups), 'alert')}, and {len(sample):,} of {count(len(histories), 'normal account')}. "
+        f"AMLSim: {counted(len(groups), 'alert')}, and {len(sample):,} of {counted(len(histories), 'normal account')}. "
         "For another mix, set the number of normal accounts (--normal-accounts N)."
     )
     groups |= {f"account-{account}": (NORMAL, histories[account][:MOST_TRANSACTIONS]) for account in sample}

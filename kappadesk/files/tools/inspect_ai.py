@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from kappadesk.files import cells, documents
-from kappadesk.files.errors import FileError, count, listing
+from kappadesk.files.errors import FileError, listing
 from kappadesk.files.options import Options
 from kappadesk.files.packages import Package
 from kappadesk.files.table import Table, from_records
 from kappadesk.files.tools.fields import FAILED, PASSED, choose, dig, mapping, metadata, objects
+from labeling.wording import counted
 
 _GRADES = {"C": PASSED, "I": FAILED, "P": ("partial", "partially correct"), "N": ("no answer", *FAILED)}
 _HEADERS = ("header.json", "_journal/start.json")
@@ -60,7 +61,7 @@ def from_document(file: str, log: Any, notes: list[str], samples: Iterable[Any] 
     if not found:
         raise FileError("This Inspect log holds no samples. Run the evaluation again without --no-log-samples.", file)
     if dig(log, "status") != "success":
-        notes.append(f"{file}: the evaluation did not finish, so only {count(len(found), 'sample')} can be read.")
+        notes.append(f"{file}: the evaluation did not finish, so only {counted(len(found), 'sample')} can be read.")
     return Log(file, cells.text(dig(log, "eval", "task")), model, found)
 
 

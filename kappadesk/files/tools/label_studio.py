@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from kappadesk.files import cells, columns
-from kappadesk.files.errors import FileError, count, listing
+from kappadesk.files.errors import FileError, listing
 from kappadesk.files.options import Options
 from kappadesk.files.table import Table, from_records
 from kappadesk.files.tools.fields import choose, dig, mapping, objects
+from labeling.wording import counted
 
 # A result's type, and the key of its value that holds the label.
 _LABEL_KEYS = {"choices": "choices", "rating": "rating", "number": "number", "pairwise": "selected"}
@@ -100,9 +101,9 @@ def _note(answer: dict[str, Any]) -> str:
 
 def _take_notes(file: str, tasks: list[Any], rows: list[dict[str, Any]], notes: list[str]) -> None:
     if skips := sum(bool(a.get("was_cancelled")) for task in tasks for a in _annotations(task)):
-        notes.append(f"{file}: {count(skips, 'skipped annotation')} left out.")
+        notes.append(f"{file}: {counted(skips, 'skipped annotation')} left out.")
     if seen := sum(not row["blind"] for row in rows):
-        notes.append(f"{file}: {count(seen, 'label')} copied from a prediction or an annotation, so not blind.")
+        notes.append(f"{file}: {counted(seen, 'label')} copied from a prediction or an annotation, so not blind.")
     listed = [task for task in tasks if isinstance(task.get("predictions"), list)]
     if missing := sum(max(0, len(task["predictions"]) - len(_predictions(task))) for task in listed):
-        notes.append(f"{file}: {count(missing, 'prediction')} given only by id, and so left out.")
+        notes.append(f"{file}: {counted(missing, 'prediction')} given only by id, and so left out.")

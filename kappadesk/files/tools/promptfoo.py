@@ -6,10 +6,10 @@ from collections import Counter
 from typing import Any
 
 from kappadesk.files import cells, columns
-from kappadesk.files.errors import count
 from kappadesk.files.options import Options
 from kappadesk.files.table import Table, from_records
 from kappadesk.files.tools.fields import FAILED, PASSED, choose, dig, mapping, metadata, objects
+from labeling.wording import counted
 
 _MODEL_GRADED = (
     "llm-rubric",
@@ -70,7 +70,7 @@ def tables(file: str, document: Any, options: Options, notes: list[str]) -> list
         labels += [{"case_id": case_id} | label for label in given]
         numbers += [number] * len(given)
     if failed:
-        notes.append(f"{file}: the grader failed on {count(failed, 'output')}; a failure is no label.")
+        notes.append(f"{file}: the grader failed on {counted(failed, 'output')}; a failure is no label.")
     synonyms = {"pass": PASSED, "fail": FAILED}
     return [
         from_records(file, cases, unit="result"),

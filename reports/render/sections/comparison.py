@@ -1,5 +1,6 @@
 """A/B: first the judge's κ, then the difference between two systems."""
 
+from labeling.wording import counted
 from reports.core.report import Comparison, Report
 from reports.render import figures
 from reports.render.blocks import Block, Form, Item, Items, Section, Text
@@ -33,12 +34,12 @@ def _result(report: Report, result: Comparison, links: Links) -> list[Block]:
         items.append(Item(f"{result.tasks_needed:,}", "Tasks for 80% power"))
     method = f"Δ is the second system’s share of “{result.success}” less the first’s; a win is the second’s."
     if result.clusters != result.n:
-        method += f" Its interval resamples {figures.count(result.clusters, 'cluster')}."
+        method += f" Its interval resamples {counted(result.clusters, 'cluster')}."
     action = None
     if result.unpaired:
-        method += f" Left out: {figures.count(result.unpaired, 'task')} without a score for both systems."
+        method += f" Left out: {counted(result.unpaired, 'task')} without a score for both systems."
         if judge and (unlabelled := report.counts.cases - judge.labelled):
-            method += f" {judge.name} has yet to label {figures.count(unlabelled, 'case')}."
+            method += f" {judge.name} has yet to label {counted(unlabelled, 'case')}."
             action = ("Run it on the rest", f"{links.project}judges/") if links else None
     return [
         Text(f"Scored by {scorer}."),

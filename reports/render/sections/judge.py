@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from labeling.wording import counted
 from reports.core.report import JudgeReport, Report
 from reports.core.wording import CAUSES
 from reports.render import figures
@@ -65,7 +66,7 @@ def _identity(judge: JudgeReport, report: Report) -> str:
     parts = (
         judge.version and f"Version {judge.version}",
         judge.model and f"Model {judge.model}",
-        f"Labelled {judge.labelled:,} of {figures.count(report.counts.cases, 'case')}",
+        f"Labelled {judge.labelled:,} of {counted(report.counts.cases, 'case')}",
         judge.tried > 1 and f"{judge.tried} versions were tried on the cases that count",
     )
     return ". ".join(part for part in parts if part) + "."
@@ -143,7 +144,7 @@ def _method(agreement: Agreement) -> str:
     else:
         method = "The interval of κ is analytic"
     if agreement.clusters is not None:
-        method += f", over {figures.count(agreement.clusters, 'cluster')} of cases that are not independent"
+        method += f", over {counted(agreement.clusters, 'cluster')} of cases that are not independent"
     return method + (". Figures are weighted back to the pool; N and support are raw." if agreement.weighted else ".")
 
 
@@ -161,7 +162,7 @@ def _rates(judge: JudgeReport) -> Section | None:
     )
     rate = next(iter(judge.rates.values()))
     caption = (
-        f"Each label’s share of the {figures.count(rate.n_labelled + rate.n_unlabelled, 'case')} that the judge "
+        f"Each label’s share of the {counted(rate.n_labelled + rate.n_unlabelled, 'case')} that the judge "
         f"labelled, corrected by the {rate.n_labelled:,} that people labelled too (prediction-powered inference)."
     )
     return Section("Corrected rates", [table(("Label", "#Judge", "#People", "#Corrected"), rows, caption, "labels")])
@@ -174,7 +175,7 @@ def _progress(report: Report, judge: JudgeReport) -> Section | None:
     order = "in the order of labelling" if report.counts.timed else "in a seeded random order"
     caption = f"κ with people and its 95% interval as N grew, {order}."
     if judge.labels_needed:
-        caption += f" About {figures.count(judge.labels_needed, 'more label')} should settle the verdict."
+        caption += f" About {counted(judge.labels_needed, 'more label')} should settle the verdict."
     few = steps[::-1][:: -(-len(steps) // 6)][::-1]
     listed = table(("#N", "#κ"), ([number(step.n), estimate(step.kappa, step.ci95)] for step in few), caption)
     return Section("Progress", [Chart(Curve.of(steps, report.policy.min_kappa), listed)])

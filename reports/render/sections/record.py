@@ -1,5 +1,6 @@
 """What the report rests on: the sampling, the labels, the policy and the seed."""
 
+from labeling.wording import counted
 from reports.core.report import Counts, Report
 from reports.render import figures
 from reports.render.about import About
@@ -34,7 +35,7 @@ def section(report: Report, about: About) -> Section:
             "Policy",
             f"At least {policy.min_labels:,} labels, κ {policy.min_kappa:g} and recall {policy.min_recall:g}; "
             f"at most {100 * policy.max_unresolved:g}% of cases unresolved and a bias of {policy.max_bias:g}. "
-            f"A signed verdict lasts {figures.count(policy.valid_days, 'day')}.",
+            f"A signed verdict lasts {counted(policy.valid_days, 'day')}.",
         ),
         ("Seed", str(report.seed)),
         *about.facts,
@@ -55,10 +56,10 @@ def _cases(counts: Counts) -> str:
 
 
 def _labels(counts: Counts) -> str:
-    whole = f"{counts.human_labels:,} from {figures.count(counts.annotators, 'annotator')}"
+    whole = f"{counts.human_labels:,} from {counted(counts.annotators, 'annotator')}"
     parts = {"of them imported": counts.imported}
     parts |= {"more left out as not blind": counts.not_blind, "more left out as superseded": counts.superseded}
-    rulings = f" {figures.count(counts.adjudicated, 'ruling')} by reviewers." if counts.adjudicated else ""
+    rulings = f" {counted(counts.adjudicated, 'ruling')} by reviewers." if counts.adjudicated else ""
     return _listed(whole if counts.human_labels else "None", parts) + rulings
 
 

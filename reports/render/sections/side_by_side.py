@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from labeling.wording import counted
 from reports.core.report import ClassGap, JudgeReport, Report, SideBySide
 from reports.render import figures
 from reports.render.blocks import Block, Cell, Form, Item, Items, Section, Text, columns, kappa_cell, number, table
@@ -29,7 +30,7 @@ def section(report: Report, links: Links) -> Section | None:
         Item(
             LISTS[kind, against][1],
             title=LISTS[kind, against][0],
-            mark=figures.count(size, "case"),
+            mark=counted(size, "case"),
             href=links.to_cases(list=kind, against=against) if size else "",
         )
         for (kind, against), size in sizes.items()
@@ -75,7 +76,7 @@ def _common(common: SideBySide, judges: Iterable[JudgeReport], links: Links) -> 
         table(("Judge", "#N", "#κ", "#Same label"), kappas, "Agreement on these cases alone.", "judges"),
         table((*titles, "#Gap, points", "#Judges differ"), recalls, "Recall of each class.", "classes"),
     ]
-    title = f"Against {REFERENCES[common.against]}, on the {figures.count(common.n, 'case')} that every judge labelled"
+    title = f"Against {REFERENCES[common.against]}, on the {counted(common.n, 'case')} that every judge labelled"
     # Where all the judges labelled the same cases, a long list of their κs would only repeat the plot.
     laid_out = [columns(*tables)] if few else tables[1:] if max(sizes) == common.n else tables
     return Section(title, [Text(" ".join(sentences)), *laid_out] if sentences else laid_out)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from labeling.wording import counted
 from reports.core.report import JudgeReport, Report
 from reports.core.wording import listed
 from reports.render import figures
@@ -36,12 +37,12 @@ _STATES = {"passed": ("passed", "good"), "failed": ("failed", "bad"), "not_reach
 def summary(report: Report) -> str:
     counts = report.counts
     kind = "ordinal" if report.scale.ordinal else "nominal"
-    people = figures.count(counts.annotators, "annotator")
+    people = counted(counts.annotators, "annotator")
     return " · ".join(
         (
-            figures.count(counts.cases, "case"),
+            counted(counts.cases, "case"),
             f"{counts.seen:,} labelled by {people}" if counts.seen else "none labelled by people",
-            figures.count(len(report.judges), "judge"),
+            counted(len(report.judges), "judge"),
             f"{kind} scale of {len(report.scale.labels)}",
         )
     )

@@ -209,3 +209,10 @@ def test_public_data_reads_as_the_csv_module_reads_it(shared, name):
     with (folder / "labels.csv").open(newline="") as file:
         expected = [tuple(row[:4]) for row in csv.reader(file)][1:]
     assert [label[:4] for label in read([folder / "cases.csv", folder / "labels.csv"]).labels] == expected
+
+
+@pytest.mark.parametrize(("header", "noted"), [("category", False), ("cluster", False), ("typology", True)])
+def test_copies_of_a_case_are_pointed_out_unless_they_share_a_cluster(header, noted):
+    rows = "".join(f"c{n},Text {n % 2},{'ab'[n % 2] if header == 'cluster' else n}\n" for n in range(6))
+    notes = read([File("cases.csv", f"case_id,text,{header}\n{rows}".encode())]).notes
+    assert any("4 cases with the same content" in note for note in notes) is noted
