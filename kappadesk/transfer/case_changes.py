@@ -100,8 +100,8 @@ def check_unlabelled(changes: CaseChanges) -> None:
     }
     if names:
         raise Refusal(
-            f"The files change {counted(len(names), 'labelled case')}: {listing(sorted(names), 5)}. A case never changes "
-            "under a label, so give the changed cases new ids, or leave their other columns out."
+            f"The files change {counted(len(names), 'labelled case')}: {listing(sorted(names), 5)}. A case "
+            "never changes under a label, so give the changed cases new ids, or leave their other columns out."
         )
 
 

@@ -87,9 +87,9 @@ def plan(project: Project, labels: list[LabelRow], pks: dict[str, int], replace:
             changes.new.append(label)
     if clashes:
         raise Refusal(
-            f"Conflicting duplicates: the files differ from the project on {counted(len(clashes), 'human label')}, first "
-            f"that of {quote(clashes[0].rater)} for case {quote(clashes[0].case_id)}. Leave those out, or let the "
-            "files replace labels that were imported earlier (--replace). One that was given here always stands."
+            f"Conflicting duplicates: the files differ from the project on {counted(len(clashes), 'human label')}, "
+            f"first that of {quote(clashes[0].rater)} for case {quote(clashes[0].case_id)}. Leave those out, or let "
+            "the files replace labels that were imported earlier (--replace). One that was given here always stands."
         )
     return changes
 

@@ -225,10 +225,7 @@ class Migration(migrations.Migration):
                 (
                     "project",
                     models.ForeignKey(
-                        db_index=False,
-                        on_delete=django.db.models.deletion.CASCADE,
-                        related_name="human_labels",
-                        to="labeling.project",
+                        on_delete=django.db.models.deletion.CASCADE, related_name="human_labels", to="labeling.project"
                     ),
                 ),
                 (
@@ -317,7 +314,9 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="humanlabel",
-            index=models.Index(fields=["project", "rater", "id"], name="labels_by_rater"),
+            index=models.Index(
+                condition=models.Q(("imported", False)), fields=["project", "rater", "id"], name="labels_by_rater"
+            ),
         ),
         migrations.AddConstraint(
             model_name="humanlabel",

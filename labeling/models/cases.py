@@ -71,7 +71,7 @@ class Case(models.Model):
 class HumanLabel(models.Model):
     """Append-only: the one thing that ever changes on a label is that it becomes superseded."""
 
-    project = models.ForeignKey(Project, models.CASCADE, related_name="human_labels", db_index=False)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="human_labels")
     case = models.ForeignKey(Case, models.CASCADE, related_name="human_labels")
     # A member's user name, or the name that a file gave. One name is one person.
     rater = models.CharField(max_length=150)
@@ -98,7 +98,8 @@ class HumanLabel(models.Model):
                 fields=["case"], condition=Q(superseded=None, adjudicated=True), name="one_standing_ruling"
             ),
         ]
-        indexes = [models.Index(fields=["project", "rater", "id"], name="labels_by_rater")]
+        # Partial, so that PostgreSQL cannot take it for the queue's question, “has this person labelled this case?”
+        indexes = [models.Index(fields=["project", "rater", "id"], condition=Q(imported=False), name="labels_by_rater")]
 
 
 class Seen(models.TextChoices):
