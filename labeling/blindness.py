@@ -1,8 +1,11 @@
 """The record of who was shown which case's answers. Every page that shows one asks here first."""
 
 from collections.abc import Iterable
+from typing import Any
 
-from django.db.models import Exists, F, OuterRef, Q
+from django.db.models import BigIntegerField, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.db.models.lookups import LessThan
 
 from labeling import locking, log
 from labeling.models import Case, Exposure, HumanLabel, Member, Seen
@@ -26,7 +29,15 @@ def open_to(member: int | Slot, name: str | Slot, shown_through: int | Slot) -> 
     own = HumanLabel.objects.filter(case=OuterRef("pk"), rater=name, superseded=None)
     shown = Exposure.objects.filter(case=OuterRef("pk"), member=member)
     wants_a_label = Q(votes__lt=F("wanted")) & ~Q(body=NO_CONTENT)
-    return wants_a_label & Q(pk__gt=shown_through) & ~Q(Exists(own)) & ~Q(Exists(shown))
+    return wants_a_label & Q(_none(own), _none(shown), pk__gt=shown_through)
+
+
+def _none(rows: QuerySet[Any]) -> LessThan:
+    """NOT EXISTS, in the one form that PostgreSQL answers case by case from the index whatever its statistics say.
+
+    Given NOT EXISTS it reads every label first for a person whom it has not met; given IS NULL it sorts every case.
+    """
+    return LessThan(Coalesce(Subquery(rows.values("pk")[:1]), 0, output_field=BigIntegerField()), 1)
 
 
 def show(member: Member, case_pks: Iterable[int], *, confirmed: bool = False, seen: Seen = Seen.ANSWERS) -> set[int]:

@@ -29,6 +29,7 @@ def assess(
     # The rows hold no cycles and live to the end, so looking for garbage among them is time lost.
     gc.disable()
     click.get_current_context().call_on_close(gc.enable)
+    click.get_current_context().call_on_close(gc.freeze)
     from labeling.policy import Policy
     from reports.core.build import build_report
     from reports.core.report import OptionError

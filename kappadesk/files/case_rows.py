@@ -144,7 +144,7 @@ def check_ids_meet(layouts: list[Layout], notes: list[str]) -> None:
 def copies(cases: Sequence[CaseRow]) -> list[str]:
     """A note if cases that are in no cluster repeat one another: the gate would take each for fresh evidence."""
     alone = [case.content for case in cases if case.content and not (case.cluster or case.task_id)]
-    repeats = len(alone) - len({hash(tuple(map(str, content.values()))) for content in alone})
+    repeats = len(alone) - len({hash(tuple([v if type(v) is str else repr(v) for v in one.values()])) for one in alone})
     if not repeats:
         return []
     return [

@@ -62,7 +62,8 @@ def parse(file: str, text: str, notes: list[str]) -> Iterator[tuple[int, Any]]:
             raise FileError(TOO_DEEP, file, f"line {line}") from None
         except ValueError:
             raise FileError("A number in it has thousands of digits. Quote it.", file, f"line {line}") from None
-        if repair or (position - counted > limits.NESTING and _may_be_deep(text, counted, position)):
+        # Each level of nesting takes two brackets.
+        if repair or (position - counted > 2 * limits.NESTING and _may_be_deep(text, counted, position)):
             value = storable(value, file, f"line {line}", notes)
         yield line, value
     raise FileError(f"It is over the limit of {limits.ROWS:,} rows. Split it.", file)

@@ -11,7 +11,7 @@ from kappadesk.files import columns, details, documents, limits
 from kappadesk.files.columns import ATTRIBUTES, JSON_SUFFIX, KINDS, Role
 from kappadesk.files.errors import FileError, listing, quote
 from kappadesk.files.options import Options
-from kappadesk.files.table import Table, stem
+from kappadesk.files.table import Table, all_text, stem
 from labeling.scale import fold
 
 _ROUNDED_ID = re.compile(r"^\d[.,]\d+[eE]\+\d\d$", re.MULTILINE)
@@ -89,8 +89,8 @@ class Layout:
 
     def _check_single_labels(self) -> None:
         """Read as text, a JSON list or object would pass for a label of its own. A judge's is merely off the scale."""
-        for answers in () if self.table.textual else self.answers:
-            for row, value in enumerate(answers.values):
+        for answers in self.answers:
+            for row, value in () if self.table.textual or all_text(answers.values) else enumerate(answers.values):
                 if isinstance(value, list | dict) and answers.kinds[row] != "judge":
                     raise self.table.error(row, "It has a list or an object where one label belongs. Keep one.")
 
@@ -129,7 +129,7 @@ class Layout:
         index = self.find(role)
         assert index is not None
         table = self.table
-        if not table.textual:
+        if not (table.textual or all_text(table.columns[index])):
             for row, value in enumerate(table.columns[index]):
                 if isinstance(value, list | dict):
                     raise table.error(row, f"Its {role} must be text, not {quote(value)}.")

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
+from pydantic_core import to_json
 
 from calibration.models import JudgeLabel, Question
 from calibration.models.judges import IMPORTED
 from kappadesk.files import Batch, cells
 from kappadesk.files.errors import listing, quote
-from kappadesk.files.writing import dump
 from kappadesk.transfer import bulk
 from labeling import queue
 from labeling.models import Case, HumanLabel, Project
@@ -38,6 +38,11 @@ class CaseChanges:
     @property
     def updated(self) -> int:
         return len({row[-1] for row in (*self.bodies, *self.details)})
+
+
+def body_of(content: dict[str, Any]) -> str:
+    """The standard library's encoder would take a tenth of a large import's time."""
+    return to_json(content).decode()
 
 
 def plan(project: Project, batch: Batch) -> CaseChanges:
@@ -70,7 +75,7 @@ def _compare(case: CaseRow, stored: dict[str, Any], changes: CaseChanges) -> Non
         if not all(_same(content.get(name), value) for name, value in case.content.items()):
             (changes.overwritten if content else changes.filled).append(pk)
             # Under a new key, a label for the old content that is still on someone's screen is refused.
-            changes.bodies.append((dump(content | case.content), queue.new_key(), pk))
+            changes.bodies.append((body_of(content | case.content), queue.new_key(), pk))
     old = [stored[name] for name in SLICES]
     slices = [getattr(case, name) or stored[name] for name in SLICES]
     if any(was and was != now for was, now in zip(old, slices, strict=True)):

@@ -22,7 +22,6 @@ from kappadesk.files import Batch, FileError, Options, Source, read
 from kappadesk.files.case_rows import TELLING_IDS, lookalikes
 from kappadesk.files.errors import listing
 from kappadesk.files.reading import collector_paused
-from kappadesk.files.writing import dump
 from kappadesk.transfer import bulk, case_changes, human_changes, judge_changes
 from labeling import locking, log, projects, queue, tally
 from labeling.models import Case, HumanLabel, Project, Status
@@ -243,7 +242,7 @@ def _case_rows(
     def row(case: CaseRow) -> tuple[Any, ...]:
         draw, truth = queue.draw(project.seed, case.id), cases.truths.get(case.id)
         return (
-            *(case.id, dump(case.content), queue.new_key(), draw, draw),
+            *(case.id, case_changes.body_of(case.content), queue.new_key(), draw, draw),
             size if draw % 100 < percent else 1,
             *tallies.get(case.id, unlabelled),
             *((truth.label, truth.rater) if truth else ("", "")),

@@ -98,7 +98,7 @@ class HumanLabel(models.Model):
                 fields=["case"], condition=Q(superseded=None, adjudicated=True), name="one_standing_ruling"
             ),
         ]
-        # Partial, so that PostgreSQL cannot take it for the queue's question, “has this person labelled this case?”
+        # Partial, so that PostgreSQL cannot choose it over the index by case when the queue asks about one case.
         indexes = [models.Index(fields=["project", "rater", "id"], condition=Q(imported=False), name="labels_by_rater")]
 
 

@@ -76,6 +76,9 @@ def _texts(labels: Iterable[Any], whose: str) -> list[str]:
             f"Give the {whose} labels as a flat sequence, such as a list, with one label for each case in order. "
             f"This {type(labels).__name__} is not one."
         )
+    if type(labels) is np.ndarray and labels.dtype != object:
+        values, places = np.unique(labels, return_inverse=True)
+        return np.array(list(map(_text, values)), object)[places].tolist()
     return list(map(_text, labels))
 
 
