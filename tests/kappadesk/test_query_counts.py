@@ -1,0 +1,34 @@
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from calibration.models import JudgeLabel, Version
+from labeling.models import Role
+from tests import build
+from tests.pages import RULES, Scene
+
+
+def test_no_page_makes_more_queries_for_more_cases_labels_and_people(db):
+    scene = Scene()
+    client = build.client(scene.people[Role.ADMIN])
+
+    def count(route):
+        url = scene.url(route)
+        client.get(url)
+        with CaptureQueriesContext(connection) as queries:
+            client.get(url)
+        return len(queries)
+
+    def counts():
+        # Some pages record what they show, so a first round settles that.
+        return [{route: count(route) for route in RULES} for _ in range(2)][1]
+
+    before = counts()
+    field = scene.project.fields[0]
+    cases = build.add_cases(scene.project, [{"name": f"more-{n}", field: "t", "truth": "no"} for n in range(120)])
+    for number in range(6):
+        build.label(build.member(scene.project, f"more-{number}"), {case.name: "no" for case in cases[number::7]})
+    JudgeLabel.objects.bulk_create(
+        JudgeLabel(version=version, case=case, value="no") for version in Version.objects.all() for case in cases
+    )
+    grown = {route: (before[route], now) for route, now in counts().items() if now > before[route]}
+    assert not grown
