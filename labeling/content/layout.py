@@ -11,6 +11,7 @@ from django.utils.text import capfirst
 from labeling.content import ledger, transcript
 from labeling.content.prose import Prose, as_text, unpacked, visible
 from labeling.models import Case
+from labeling.wording import counted
 
 SNIPPET_LENGTH = 140
 _FIRST_OF_TWO = re.compile(r"(.+?)([ _-][aA]|1|[lL]eft)")
@@ -39,6 +40,8 @@ def snippet(case: Case, fields: list[str]) -> str:
     for value in case.shown(fields).values():
         if transcript.matches(value):
             value = next((turn for turn in value if turn["role"] != "system"), value[0]).get("content") or ""
+        elif ledger.matches(value):
+            value = counted(len(value), "row")
         pieces.append(as_text(value)[: SNIPPET_LENGTH * 2])
     line = " ".join(" · ".join(pieces).split())
     return (line if len(line) <= SNIPPET_LENGTH else line[: SNIPPET_LENGTH - 1] + "…") or "(no content)"

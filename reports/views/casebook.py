@@ -14,7 +14,7 @@ PAGE_SIZE = 50
 
 
 class SearchForm(forms.Form):
-    text = forms.CharField(label="Text or id", required=False, max_length=255, widget=forms.SearchInput)
+    text = forms.CharField(label="Text or id", required=False, max_length=255, widget=forms.SearchInput({"size": 12}))
     status = forms.TypedChoiceField(
         required=False, coerce=int, empty_value=None, choices=[("", "any"), *Status.choices]
     )
