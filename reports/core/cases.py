@@ -45,8 +45,8 @@ class Column:
         """These texts, then the other's."""
         names = tuple(dict.fromkeys(sorted(self.names + other.names)))
         codes = dict(zip(names, range(len(names)), strict=True))
-        recoded = [np.append(encode(part.names, codes), NONE)[part.codes] for part in (self, other)]
-        return Column(np.concatenate(recoded).astype(np.int32), names)
+        recoded = [encode((*part.names, ""), codes)[part.codes] for part in (self, other)]
+        return Column(np.concatenate(recoded), names)
 
     def texts(self) -> list[str]:
         return np.array([*self.names, ""], object)[self.codes].tolist()
