@@ -17,7 +17,7 @@ class Preset(NamedTuple):
 
 
 AML = Preset(
-    "AML typologies",
+    "AML typologies: normal, structuring, layering, TBML, round-tripping",
     "Name the typology that best explains the account’s activity, read against the customer’s profile and the notes "
     "on file.\n\n"
     "- Activity with a documented business reason is normal, however large or quick.\n"

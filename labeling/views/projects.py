@@ -17,10 +17,7 @@ class ProjectForm(forms.Form):
         widget=forms.RadioSelect,
         initial="pass_fail",
         choices=[
-            *(
-                (key, preset.title if preset.ordinal else f"{preset.title}: {', '.join(preset.definitions)}")
-                for key, preset in PRESETS.items()
-            ),
+            *((key, preset.title) for key, preset in PRESETS.items()),
             ("own", "My own labels"),
         ],
     )
