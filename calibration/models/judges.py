@@ -46,9 +46,16 @@ class Version(models.Model):
     judge = models.ForeignKey(Judge, models.CASCADE, related_name="versions", db_index=False)
     number = models.PositiveIntegerField()
     state = models.CharField(max_length=10, choices=VersionState, default=VersionState.DRAFT)
-    provider = models.CharField(max_length=20)
+    # When it was last put in force. If the version in force is undone, the one before it comes back.
+    in_force_since = models.DateTimeField(null=True)
+    # The name of a connection.
+    provider = models.CharField(max_length=100)
     model = models.CharField(max_length=200, blank=True)
+    # Instructions that Kappadesk wraps in its own format or, where there is a `reading`, the user message's template.
     prompt = models.TextField(blank=True)
+    # Beside a template: that of the system message, if there is one, and the rule for reading the reply.
+    system = models.TextField(blank=True, default="")
+    reading = models.JSONField(default=dict)
     parameters = models.JSONField(default=dict)
     # The content fields that it reads, in order.
     fields = models.JSONField(default=list)
@@ -98,6 +105,8 @@ class JudgeLabel(models.Model):
     # For imported labels: the file says that this case was spent on tuning the judge.
     spent = models.BooleanField(default=False)
     reason = models.TextField(blank=True)
+    # Higher is surer. None where the judge does not say.
+    confidence = models.FloatField(null=True)
     source = import_key()
 
     class Meta:
