@@ -20,7 +20,7 @@ KIND = "kappadesk frozen report"
 FORMAT = 1
 # How labels become figures and verdicts. Raise it with any release that changes a code or a number of a report;
 # tests/kappadesk/audit/test_methods.py fails until you do, and gives the steps. A file that names none is of method 1.
-METHOD = 2
+METHOD = 3
 # What is added round the content once it is digested.
 ENVELOPE = ("digest", "seal", "signatures")
 # The code of the finding that a signed verdict has lapsed.

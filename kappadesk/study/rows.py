@@ -56,6 +56,8 @@ class LabelRow(NamedTuple):
     model: str = ""
     # Judge: the version's number, or 0 when unknown.
     version: int = 0
+    # Judge: how sure it was of this label, on any scale on which higher is surer.
+    confidence: float | None = None
 
 
 def batches_in_order(cases: Iterable[CaseRow]) -> list[str]:

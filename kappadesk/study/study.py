@@ -52,6 +52,8 @@ class Judge:
     # How many versions of other judges have labels on those cases, where the study does not hold them all.
     rivals: int = 0
     findings: tuple[Finding, ...] = ()
+    # How sure it was of each label: higher is surer, and NaN is not known. None when no label says.
+    confidence: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if self.tried < 1:
@@ -60,9 +62,16 @@ class Judge:
 
     @classmethod
     def of(
-        cls, name: str, scale: Scale, cases: Cases, case_ids: Sequence[str], labels: Sequence[str], **details: Any
+        cls,
+        name: str,
+        scale: Scale,
+        cases: Cases,
+        case_ids: Sequence[str],
+        labels: Sequence[str],
+        confidences: Sequence[float | None] = (),
+        **details: Any,
     ) -> "Judge":
-        """A judge from its label for each of `case_ids`, in any order. `details` are the other fields."""
+        """A judge from its label and any confidence for each of `case_ids`. `details` are the other fields."""
         codes = scale_codes(scale)
         invented: list[str] = []
         if strange := set(labels).difference(codes):
@@ -74,7 +83,8 @@ class Judge:
             if pooled:
                 codes |= dict.fromkeys(pooled, len(codes))
                 invented.append(OTHER_INVENTED)
-        return cls(name, _align(cases, case_ids, encode(labels, codes), name), tuple(invented), **details)
+        aligned = _align(cases, case_ids, encode(labels, codes), name)
+        return cls(name, aligned, tuple(invented), confidence=_confidence(cases, case_ids, confidences), **details)
 
     def label_names(self, scale: Scale) -> tuple[str, ...]:
         """What each of its codes stands for."""
@@ -100,6 +110,15 @@ def _align(cases: Cases, case_ids: Sequence[str], codes: np.ndarray, judge: str 
             sentence = _("{judge} has two different labels for the case “{case}”. Keep one.")
         raise Refusal("labels_clash", sentence, judge=judge, case=case_ids[int(clash.argmax())])
     return aligned
+
+
+def _confidence(cases: Cases, case_ids: Sequence[str], given: Sequence[float | None]) -> np.ndarray | None:
+    """In the order of the cases. A label that is listed twice has the lower of its confidences."""
+    if given.count(None) == len(given):
+        return None
+    aligned, numbers = np.full(len(cases), np.nan), np.array(given, float)
+    np.fmin.at(aligned, cases.positions(case_ids), np.where(np.isfinite(numbers), numbers, np.nan))
+    return None if np.isnan(aligned).all() else aligned
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,6 +185,7 @@ class Study:
                     "rivals": judge.rivals,
                     "findings": [finding._asdict() for finding in judge.findings],
                 }
+                | ({} if judge.confidence is None else {"confidence": self._known(judge.confidence)})
                 for judge in self.judges
             ],
             "truth": {} if self.truth is None else self._spelt(self.truth, self.scale.labels),
@@ -187,6 +207,7 @@ class Study:
                     cases=cases,
                     case_ids=list(judge["labels"]),
                     labels=list(judge["labels"].values()),
+                    confidences=list(map(judge.get("confidence", {}).get, judge["labels"])),
                     spent=cases.mask(judge["spent"]) if judge["spent"] else None,
                     rivals=judge.get("rivals", 0),
                     findings=tuple(map(_finding, judge["findings"])),
@@ -204,6 +225,10 @@ class Study:
     def _spelt(self, codes: np.ndarray, names: Sequence[str]) -> dict[str, str]:
         return {case: names[code] for case, code in zip(self.cases.ids, codes.tolist(), strict=True) if code != NONE}
 
+    def _known(self, numbers: np.ndarray) -> dict[str, float]:
+        at = np.flatnonzero(~np.isnan(numbers))
+        return dict(zip(map(self.cases.ids.__getitem__, at.tolist()), numbers[at].tolist(), strict=True))
+
 
 def _finding(stored: dict[str, Any]) -> Finding:
     """Release 1 stored a finding's sentences in place of its values."""
@@ -219,6 +244,7 @@ def _details(cases: Cases, rows: list[LabelRow]) -> dict[str, Any]:
     )
     return {
         "spent": cases.mask(spent) if spent else None,
+        "confidences": list(map(attrgetter("confidence"), rows)),
         "simulated": any(simulated),
         "tried": max(tried),
         "model": max(model),

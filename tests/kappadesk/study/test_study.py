@@ -185,3 +185,13 @@ def test_the_two_ready_lists():
     assert (list(selections.judges_disagree(study)), list(selections.agree_but_wrong(study, "human"))) == ([1], [2])
     counts = report(study).counts
     assert (counts.judges_disagree, counts.agree_but_wrong) == (1, {"human": 1})
+
+
+def test_a_judges_confidences_follow_their_cases_and_survive_storage():
+    given = {"c": 0.25, "a": None, "b": -3.0, "d": float("inf")}
+    rows = [LabelRow(case, "sure", "judge", "pass", confidence=value) for case, value in given.items()]
+    study = Study.from_rows(Scale(("pass", "fail")), [], [*rows, LabelRow("a", "plain", "judge", "fail")])
+    stored = json.loads(json.dumps(study.to_dict(), allow_nan=False))
+    for each in (study, Study.from_dict(stored)):
+        assert each.judge("plain").confidence is None
+        np.testing.assert_array_equal(each.judge("sure").confidence, [np.nan, -3, 0.25, np.nan])
