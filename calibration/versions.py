@@ -16,26 +16,24 @@ from kappadesk.domain.raters import is_reserved
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import UNKNOWN
 from labeling import locking, log, presets
-from labeling.models import Project
+from labeling.models import Criterion
 
 
 class Unchanged(Refusal):
     """The new version would be the latest one over again."""
 
 
-def default_prompt(project: Project) -> str:
-    return prompts.default_prompt(
-        project.criterion.rubric.text, project.criterion.rubric.definitions, project.criterion.ordinal
+def default_prompt(criterion: Criterion) -> str:
+    return prompts.default_prompt(criterion.rubric.text, criterion.rubric.definitions, criterion.ordinal)
+
+
+def suits_rules(criterion: Criterion) -> bool:
+    return rules.FIELD in criterion.project.fields and all(
+        criterion.scale.match(label) for label in presets.AML.scale.labels
     )
 
 
-def suits_rules(project: Project) -> bool:
-    return rules.FIELD in project.fields and all(
-        project.criterion.scale.match(label) for label in presets.AML.scale.labels
-    )
-
-
-def add_judge(project: Project, name: str, actor: str, *, simulated: bool = False, **settings: Any) -> Version:
+def add_judge(criterion: Criterion, name: str, actor: str, *, simulated: bool = False, **settings: Any) -> Version:
     """A judge and its first version. The settings are those of `new_version`."""
     name = name.strip()
     if not (0 < len(name) <= 150 and name.isprintable()):
@@ -43,11 +41,11 @@ def add_judge(project: Project, name: str, actor: str, *, simulated: bool = Fals
     if is_reserved(name):
         sentence = _("“{name}” stands for those labels in a report, so no judge can have that name.")
         raise Refusal("reserved_name", sentence, name=name)
-    with locking.turn(project):
-        if project.judges.filter(name=name).exists():
+    with locking.turn(criterion.project):
+        if criterion.judges.filter(name=name).exists():
             sentence = _("There is already a judge called “{name}”. Make a new version of it, or choose another name.")
             raise Refusal("name_taken", sentence, name=name)
-        judge = project.judges.create(criterion=project.criterion, name=name, simulated=simulated)
+        judge = criterion.judges.create(project=criterion.project, name=name, simulated=simulated)
         return new_version(judge, actor, **settings)
 
 
@@ -69,13 +67,14 @@ def new_version(
     fields that annotators see now. `again` allows an unchanged version, for when the model behind the id has changed.
     """
     with locking.turn(judge.project) as project:
+        criterion = project.criteria.get(pk=judge.criterion_id)
         latest = judge.versions.order_by("number").last()
         base = latest if latest and latest.provider != IMPORTED else Version()
         provider, model = provider or base.provider, (base.model if model is None else model).strip()
         if provider not in PROVIDERS:
             raise Refusal("no_such_provider", _("Choose a provider: {known}."), known=", ".join(PROVIDERS))
         if provider == rules.Rules.name:
-            if not suits_rules(project):
+            if not suits_rules(criterion):
                 labels = ", ".join(presets.AML.scale.labels)
                 sentence = _("The built-in rules need a field called “{field}” and the labels {labels}.")
                 raise Refusal("rules_unsuited", sentence, field=rules.FIELD, labels=labels)
@@ -83,16 +82,16 @@ def new_version(
         else:
             asked = {
                 "model": _model(provider, model),
-                "prompt": _prompt(own_prompt(base) if prompt is None else prompt) or default_prompt(project),
+                "prompt": _prompt(own_prompt(base) if prompt is None else prompt) or default_prompt(criterion),
                 "parameters": asdict(Parameters.chosen(model, base.parameters if parameters is None else parameters)),
-                "examples": _examples(project, base.examples if examples is None else examples),
+                "examples": _examples(criterion, base.examples if examples is None else examples),
             }
-        asked |= {"provider": provider, "fields": project.fields, "rubric_id": project.criterion.rubric.pk}
-        asked["offered"] = project.criterion.labels
+        asked |= {"provider": provider, "fields": project.fields, "rubric_id": criterion.rubric.pk}
+        asked["offered"] = criterion.labels
         if not again and all(getattr(base, name) == value for name, value in asked.items()):
             sentence = _("Nothing differs from version {number}, so no version was made.")
             raise Unchanged("unchanged", sentence, number=base.number)
-        edited = bool(asked["examples"]) or asked["prompt"] not in ("", default_prompt(project))
+        edited = bool(asked["examples"]) or asked["prompt"] not in ("", default_prompt(criterion))
         number = latest.number + 1 if latest else 1
         version = Version.objects.create(judge=judge, number=number, edited=edited, author=actor, **asked)
         action = "version_made" if latest else "judge_added"
@@ -100,9 +99,9 @@ def new_version(
     return version
 
 
-def in_force(project: Project) -> QuerySet[Version]:
+def in_force(criterion: Criterion) -> QuerySet[Version]:
     """The versions that have a verdict: at most one for each judge that is not retired."""
-    found = Version.objects.filter(judge__project=project, judge__retired=None, state=VersionState.IN_FORCE)
+    found = Version.objects.filter(judge__criterion=criterion, judge__retired=None, state=VersionState.IN_FORCE)
     return found.select_related("judge")
 
 
@@ -148,13 +147,13 @@ def _prompt(prompt: str) -> str:
     return prompts.tidy(prompt)
 
 
-def _examples(project: Project, examples: Sequence[Sequence[str]]) -> list[list[str]]:
-    labels = {name: project.criterion.scale.match(label) for name, label in examples}
+def _examples(criterion: Criterion, examples: Sequence[Sequence[str]]) -> list[list[str]]:
+    labels = {name: criterion.scale.match(label) for name, label in examples}
     if len(labels) > prompts.MAX_EXAMPLES:
         raise Refusal(
             "too_many_examples", _("A prompt holds at most {most} worked examples."), most=prompts.MAX_EXAMPLES
         )
-    if not all(labels.values()) or project.cases.filter(name__in=labels).count() < len(labels):
+    if not all(labels.values()) or criterion.project.cases.filter(name__in=labels).count() < len(labels):
         raise Refusal("bad_example", _("A worked example is a case of this project with a label of its scale."))
     return [[name, str(label)] for name, label in labels.items()]
 

@@ -91,7 +91,7 @@ def askable(project, name, actor="admin", **settings):
     settings = {"provider": "local", "model": "small"} | settings
     if known := project.judges.filter(name=name).first():
         return versions.new_version(known, actor, again=True, **settings)
-    return versions.add_judge(project, name, actor, **settings)
+    return versions.add_judge(project.criterion, name, actor, **settings)
 
 
 def run(version, answer, cases=None, actor="admin"):

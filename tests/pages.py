@@ -93,7 +93,7 @@ class Scene:
             record(self.people[role], case.key, case.truth, MARKUP)
 
         project.refresh_from_db()
-        version = versions.add_judge(project, f"PLANTED {MARKUP}", admin.name, provider="local", model=MARKUP)
+        version = versions.add_judge(project.criterion, f"PLANTED {MARKUP}", admin.name, provider="local", model=MARKUP)
         answers = {
             case.name: Reading(f"PLANTED {MARKUP}" if n % 9 == 3 else case.truth, f"PLANTED-reason-{n} {MARKUP}")
             for n, case in enumerate(cases)

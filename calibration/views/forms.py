@@ -59,12 +59,14 @@ class VersionForm(forms.Form):
     )
 
     def __init__(self, project: Project, data: Any = None, *, base: Version | None = None) -> None:
-        initial: dict[str, Any] = {"prompt": versions.default_prompt(project)}
+        initial: dict[str, Any] = {"prompt": versions.default_prompt(project.criterion)}
         if base and base.provider != IMPORTED:
             initial |= {"provider": base.provider, "model": base.model, **_chosen(base)}
             initial["prompt"] = versions.own_prompt(base) or initial["prompt"]
         super().__init__(data, initial=initial)
-        offered = [each for each in PROVIDERS.values() if each.name != "rules" or versions.suits_rules(project)]
+        offered = [
+            each for each in PROVIDERS.values() if each.name != "rules" or versions.suits_rules(project.criterion)
+        ]
         self.fields["provider"].choices = [(each.name, each.title) for each in offered]  # type: ignore[attr-defined]
         self.fields["prompt"].widget.attrs["class"] = "code"
         self.known_models = [model for provider in offered for model in provider.prices]

@@ -70,7 +70,9 @@ def add(request: HttpRequest, member: Member) -> HttpResponse:
     form = JudgeForm(member.project, request.POST or None)
     if form.is_valid():
         with refusal_shown(form):
-            version = versions.add_judge(member.project, form.cleaned_data["name"], member.name, **form.settings())
+            version = versions.add_judge(
+                member.project.criterion, form.cleaned_data["name"], member.name, **form.settings()
+            )
             return redirect("prepare_run", member.project.slug, version.judge_id, version.number)
     return render(request, "calibration/judges/version_form.html", {"form": form})
 

@@ -114,7 +114,7 @@ def _holding(member: Member, cases: QuerySet[Case], text: str) -> Iterator[int]:
 
 def by_result(member: Member, case_pks: Iterable[int], disagreement: str) -> tuple[list[int], list[int]]:
     """Those of these cases on which judges can be compared with people, or each other, and those where they differ."""
-    loaded = load_study(member.project)
+    loaded = load_study(member.project.criterion)
     study = loaded.study
     judged = sum((judge.labels != NONE for judge in study.judges), np.zeros(len(study.cases), int))
     if disagreement == "judges":
@@ -143,7 +143,7 @@ def entries(
         if offer.price and chosen_by_result:
             return [], offer
         visible = shown.answers
-        names = {version.pk: version.judge.name for version in latest_versions(member.project)}
+        names = {version.pk: version.judge.name for version in latest_versions(member.project.criterion)}
         labels = JudgeLabel.objects.filter(case__in=shown.results, version__in=names, trial=0).order_by("version")
         for case, version, value in labels.values_list("case", "version", "value"):
             judges[case].append((names[version], value))

@@ -8,13 +8,13 @@ from calibration.models import Version
 from kappadesk.audit.frozen import STALE
 from kappadesk.study.study import Finding, Study
 from kappadesk.study.terms import Terms
-from labeling.models import Project
+from labeling.models import Criterion
 from reports.models import ImportedTerms
 
 
-def applied(project: Project, study: Study, versions: Mapping[str, Version]) -> Study:
+def applied(criterion: Criterion, study: Study, versions: Mapping[str, Version]) -> Study:
     """A judge's terms hold for the version that their import made, so a later version starts afresh."""
-    stored = ImportedTerms.objects.filter(source__project=project, source__undone=None).order_by("pk")
+    stored = ImportedTerms.objects.filter(source__project=criterion.project, source__undone=None).order_by("pk")
     for source, text in stored.values_list("source", "text"):
         terms = Terms.from_dict(json.loads(text))
         judges = {

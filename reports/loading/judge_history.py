@@ -7,7 +7,7 @@ from calibration.models import Version
 from kappadesk.analysis import probes
 from kappadesk.study.study import Finding, Study
 from labeling import raters
-from labeling.models import Project
+from labeling.models import Criterion
 from reports.loading import telling_fields, undone
 from reports.loading.pool import Pool
 from reports.models import FrozenVerdict
@@ -26,7 +26,7 @@ class JudgeHistory:
 
 
 def qualify(
-    project: Project,
+    criterion: Criterion,
     pool: Pool,
     study: Study,
     versions: Mapping[str, Version],
@@ -35,10 +35,10 @@ def qualify(
     """The study with each judge's `findings`, and what they came from, by the judge's name."""
     if not versions:
         return study, {}
-    sign_offs, policy = SignOffs(project), project.criterion.policy
-    gathered = probe_data.gather(project, pool, study, versions)
-    left_out = undone.left_out(project, pool, study)
-    moved = len(raters.unconfirmed(project))
+    sign_offs, policy = SignOffs(criterion), criterion.policy
+    gathered = probe_data.gather(criterion, pool, study, versions)
+    left_out = undone.left_out(criterion, pool, study)
+    moved = len(raters.unconfirmed(criterion.project))
     set_aside = (Finding("set_aside", {"cases": moved}, "gated"),) if moved else ()
     judges, standings = [], {}
     for judge in study.judges:
@@ -46,8 +46,8 @@ def qualify(
         tuned, stale = tunings[version.pk], sign_offs.of_version(version)
         probed = probes.probe(study, judge, gathered[judge.name], policy)
         found = probes.findings(study, judge, gathered[judge.name], probed, policy)
-        found += undone.findings(project, study, judge, left_out) + set_aside
-        found += telling_fields.findings(project, pool, study, judge, version.pk)
+        found += undone.findings(criterion, study, judge, left_out) + set_aside
+        found += telling_fields.findings(criterion, pool, study, judge, version.pk)
         found += (stale.finding,) if stale else ()
         imported = tuple(each for each in judge.findings if each.code not in {own.code for own in found})
         judges.append(replace(judge, findings=found + imported))

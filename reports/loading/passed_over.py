@@ -7,22 +7,23 @@ import numpy as np
 
 from kappadesk.domain.reference import Status
 from kappadesk.study.study import Study
-from labeling.models import Exposure, Project
+from labeling.models import Criterion, Exposure
 from reports.loading.pool import Pool
 
 
-def mask(project: Project, pool: Pool, study: Study) -> np.ndarray | None:
+def mask(criterion: Criterion, pool: Pool, study: Study) -> np.ndarray | None:
     """True at the unlabelled cases that were opened, and that the queue then went past.
 
     Within a batch and a stratum, the queue serves cases in the order of their draws. So it has gone past an opened
     case once a case with a later draw is labelled at the desk.
     """
+    project = criterion.project
     known = {"case_id__lte": project.last_case}
     unlabelled = Exposure.objects.filter(member__project=project, case__status=Status.UNLABELLED, **known)
     opened = list(unlabelled.values_list("created", "case", "case__draw"))
     if not opened:
         return None
-    at_the_desk = project.human_labels.filter(imported=False, adjudicated=False, created__gt=min(opened)[0], **known)
+    at_the_desk = criterion.human_labels.filter(imported=False, adjudicated=False, created__gt=min(opened)[0], **known)
     moments = [(*row, False) for row in opened]
     moments += [(*row, True) for row in at_the_desk.values_list("created", "case", "case__draw")]
     moments.sort(reverse=True)

@@ -12,7 +12,7 @@ from pydantic_core import from_json
 from kappadesk.study.cases import Cases
 from kappadesk.study.copies import first_copies
 from kappadesk.study.study import truth_labels
-from labeling.models import Case, Project
+from labeling.models import Case, Criterion, Project
 from reports.loading import cache
 
 _SLICES = ("typology", "system", "task_id", "cluster")
@@ -24,7 +24,6 @@ class Pool:
     """A project's cases, with the way between a study's positions and primary keys."""
 
     cases: Cases
-    truth: np.ndarray
     # The primary key at each position, and the positions in the order of their keys.
     pks: np.ndarray
     by_pk: np.ndarray
@@ -45,6 +44,16 @@ def load_pool(project: Project) -> Pool:
     return cache.kept(revision, "pool", lambda: _read(project, revision))
 
 
+def load_truth(criterion: Criterion, pool: Pool) -> np.ndarray:
+    """Each case's true label for this criterion, or NONE."""
+
+    def read() -> np.ndarray:
+        names, truths = columns(criterion.project.cases.exclude(truth=""), "name", "truth")
+        return truth_labels(criterion.scale, pool.cases, names, truths)
+
+    return cache.kept(pool.revision, ("truth", criterion.pk), read)
+
+
 def columns(rows: QuerySet[Any], *fields: str) -> list[list[Any]]:
     """The fields as columns of the driver's own values: the ORM's converters would double the time."""
     with connection.cursor() as cursor:
@@ -54,19 +63,15 @@ def columns(rows: QuerySet[Any], *fields: str) -> list[list[Any]]:
 
 
 def _read(project: Project, revision: cache.Revision) -> Pool:
-    pks, names, truths, batches, *slices = columns(
-        project.cases.order_by("pk"), "pk", "name", "truth", "batch", *_SLICES
-    )
+    pks, names, batches, *slices = columns(project.cases.order_by("pk"), "pk", "name", "batch", *_SLICES)
     batch_names = dict(project.batches.order_by("pk").values_list("pk", "name"))
     texts = dict(zip(_SLICES, slices, strict=True))
     texts["batch"] = [batch_names.get(batch, "") for batch in batches]
     texts["copy_of"] = first_copies(names, _shown(project, pks)) if project.fields else []
     cases = Cases.of(names, (), list(batch_names.values()), **{name: own for name, own in texts.items() if any(own)})
-    known = [name for name, truth in zip(names, truths, strict=True) if truth]
-    truth = truth_labels(project.criterion.scale, cases, known, list(filter(None, truths)))
     aligned = np.empty(len(cases), np.int64)
     aligned[cases.positions(names)] = pks
-    return Pool(cases, truth, aligned, np.argsort(aligned), revision)
+    return Pool(cases, aligned, np.argsort(aligned), revision)
 
 
 def _shown(project: Project, pks: list[int]) -> Iterator[dict[str, Any]]:

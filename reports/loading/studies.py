@@ -10,7 +10,7 @@ from calibration.versions import in_force
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import listed
 from kappadesk.study.study import Study
-from labeling.models import Project
+from labeling.models import Criterion, Project
 from labeling.snapshots import snapshot
 from reports.loading import imported_terms, labels
 from reports.loading.judge_history import JudgeHistory, qualify
@@ -21,23 +21,27 @@ from reports.sampling import alarms
 @dataclass(frozen=True, eq=False)
 class Loaded:
     study: Study
-    # The project's row as it was when the study was read.
-    project: Project
+    # Its row and its project's, as they were when the study was read.
+    criterion: Criterion
     # The version behind each of the study's judges, by the judge's name.
     versions: dict[str, Version]
     pool: Pool
     # What each judge’s `spent`, `tried` and `findings` came from.
     standings: dict[str, JudgeHistory]
 
+    @property
+    def project(self) -> Project:
+        return self.criterion.project
 
-def load_study(project: Project, judge: str | None = None, versions: Iterable[Version] | None = None) -> Loaded:
-    """The project as it stood at one moment, with each judge's version in force, or that of the one `judge`.
+
+def load_study(criterion: Criterion, judge: str | None = None, versions: Iterable[Version] | None = None) -> Loaded:
+    """The criterion as it stood at one moment, with each judge's version in force, or that of the one `judge`.
 
     Or give exactly the `versions` wanted; several of one judge are named "NAME v1", "NAME v2".
     Raises Refusal if `judge` has no labels.
     """
     with snapshot():
-        current = Project.objects.get(pk=project.pk)
+        current = labels.afresh(criterion)
         named = _named(latest_versions(current, judge) if versions is None else list(versions))
         study, pool, tunings = labels.read(current, named)
         study = alarms.applied(imported_terms.applied(current, study, named), named)
@@ -45,9 +49,9 @@ def load_study(project: Project, judge: str | None = None, versions: Iterable[Ve
     return Loaded(study, current, named, pool, standings)
 
 
-def latest_versions(project: Project, judge: str | None = None) -> list[Version]:
+def latest_versions(criterion: Criterion, judge: str | None = None) -> list[Version]:
     """The versions in force, in the order of their judges' names."""
-    found = {version.judge.name: version for version in in_force(project)}
+    found = {version.judge.name: version for version in in_force(criterion)}
     if judge is None:
         return [found[name] for name in sorted(found)]
     if judge in found:

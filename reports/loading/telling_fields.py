@@ -17,10 +17,10 @@ from kappadesk.files import visibility
 from kappadesk.study.cases import NONE
 from kappadesk.study.study import Finding, Judge, Study
 from labeling.many_rows import keys
-from labeling.models import Project
+from labeling.models import Criterion, Project
 from reports.loading import cache
 from reports.loading.fingerprint import fingerprint
-from reports.loading.pool import Pool
+from reports.loading.pool import Pool, load_truth
 
 CODE = "telling_field"
 _SAMPLE = 1000
@@ -35,23 +35,30 @@ class Hidden(NamedTuple):
     by_an_import: set[str]
 
 
-def findings(project: Project, pool: Pool, study: Study, judge: Judge, version_pk: int) -> tuple[Finding, ...]:
+def findings(criterion: Criterion, pool: Pool, study: Study, judge: Judge, version_pk: int) -> tuple[Finding, ...]:
+    project = criterion.project
     hidden = cache.kept(pool.revision, "hidden fields", lambda: _hidden(project))
     if not hidden.spells:
         return ()
     names = sorted(hidden.spells)
     telling = hidden.by_an_import.union(
-        cache.kept(pool.revision, "fields that tell the truth", lambda: _predicting(project, pool, names, pool.truth)),
+        cache.kept(
+            pool.revision,
+            ("fields that tell the truth", criterion.pk),
+            lambda: _predicting(criterion, pool, names, load_truth(criterion, pool)),
+        ),
         cache.kept(
             pool.revision,
             ("fields that tell", version_pk),
-            lambda: _predicting(project, pool, names, judge.labels),
+            lambda: _predicting(criterion, pool, names, judge.labels),
             np.count_nonzero(judge.labels != NONE),
         ),
     )
     fields = [name for name in names if name in telling]
     doubted = np.zeros(len(study.cases), bool)
-    doubted[pool.positions(_labelled_during(project, [each for name in fields for each in hidden.spells[name]]))] = True
+    doubted[pool.positions(_labelled_during(criterion, [each for name in fields for each in hidden.spells[name]]))] = (
+        True
+    )
     if judge.spent is not None:
         doubted &= ~judge.spent
     if not doubted.any():
@@ -63,7 +70,7 @@ def findings(project: Project, pool: Pool, study: Study, judge: Judge, version_p
         findings=tuple(each for each in judge.findings if each.code == ALARM),
     )
     rest = replace(study, judges=tuple(alone if each is judge else each for each in study.judges))
-    policy = project.criterion.policy
+    policy = criterion.policy
     verdict = cache.kept(
         pool.revision,
         ("without telling fields", version_pk),
@@ -86,27 +93,27 @@ def _hidden(project: Project) -> Hidden:
     return found
 
 
-def _predicting(project: Project, pool: Pool, names: list[str], codes: np.ndarray) -> list[str]:
+def _predicting(criterion: Criterion, pool: Pool, names: list[str], codes: np.ndarray) -> list[str]:
     """Those of these fields that predict this column of labels, on an even sample of the cases that have one."""
     at = np.flatnonzero(codes != NONE)
     at = at[:: len(at) // _SAMPLE + 1]
     labels = dict(zip(pool.pks[at].tolist(), map(str, codes[at].tolist()), strict=True))
     values, answers = defaultdict(list), defaultdict(list)
     for pk, body in (
-        project.cases.filter(pk__in=keys(list(labels))).order_by("pk").values_list("pk", "body").iterator(100)
+        criterion.project.cases.filter(pk__in=keys(list(labels))).order_by("pk").values_list("pk", "body").iterator(100)
     ):
         content = json.loads(body)
         for name in names:
             values[name].append(content.get(name))
             answers[name].append(labels[pk])
-    return [name for name in values if visibility.tells(name, values[name], [answers[name]], project.criterion.scale)]
+    return [name for name in values if visibility.tells(name, values[name], [answers[name]], criterion.scale)]
 
 
-def _labelled_during(project: Project, spells: list[tuple[datetime | None, datetime]]) -> list[int]:
+def _labelled_during(criterion: Criterion, spells: list[tuple[datetime | None, datetime]]) -> list[int]:
     """The cases with a standing label from someone who had them on screen then. Labelling one again mends nothing."""
     if not spells:
         return []
-    at_the_desk = project.human_labels.filter(imported=False, case_id__lte=project.last_case)
+    at_the_desk = criterion.human_labels.filter(imported=False, case_id__lte=criterion.project.last_case)
     seen, standing = set(), set()
     for case, member, given, seconds, blind, ruling, ended in at_the_desk.values_list(
         "case", "member", "created", "seconds", "blind", "adjudicated", "superseded"

@@ -17,7 +17,7 @@ from kappadesk.study.cases import NONE
 from kappadesk.study.pairing import Pairing
 from kappadesk.study.rows import CaseRow, LabelRow
 from kappadesk.study.study import Finding, Judge, Study
-from labeling.models import Import, Project
+from labeling.models import Criterion, Import, Project
 from reports.loading import cache
 from reports.loading.pool import Pool
 from reports.models import UndoneReference
@@ -61,10 +61,10 @@ def confirmed(project: Project) -> set[int]:
     return set(project.events.filter(action="undo_confirmed").values_list("values__number", flat=True))
 
 
-def left_out(project: Project, pool: Pool, study: Study) -> list[Lost]:
+def left_out(criterion: Criterion, pool: Pool, study: Study) -> list[Lost]:
     """The undone references that the sample has passed over, and that people have not given again."""
     index, seen = study.cases.index, study.humans.seen
-    undone = cache.kept(pool.revision, "undone", lambda: _undone(project))
+    undone = cache.kept(pool.revision, ("undone", criterion.pk), lambda: _undone(criterion))
     here = [each.record for each in undone if any(lost.name in index for lost in each.lost)]
     found: dict[str, Lost] = {}
     for record, references, evidence, accompanied in undone:
@@ -79,7 +79,8 @@ def left_out(project: Project, pool: Pool, study: Study) -> list[Lost]:
     return list(found.values())
 
 
-def _undone(project: Project) -> list[UndoneLabels]:
+def _undone(criterion: Criterion) -> list[UndoneLabels]:
+    project = criterion.project
     stored = UndoneReference.objects.filter(source__project=project)
     if not stored.exclude(reference="").exists():
         return []
@@ -123,7 +124,7 @@ def _contradicted(references: list[Lost], study: Study) -> bool:
     return differing >= max(_CONTRADICTED, _CONTRADICTED_SHARE * len(again))
 
 
-def findings(project: Project, study: Study, judge: Judge, lost: list[Lost]) -> tuple[Finding, ...]:
+def findings(criterion: Criterion, study: Study, judge: Judge, lost: list[Lost]) -> tuple[Finding, ...]:
     """`lost` is from `left_out`. The gate is asked without sampling weights, which undone labels no longer have."""
     judged = [(each, label) for each in lost if (label := _judged(study, judge, each))]
     back = [(each.name, each.reference, label) for each, label in judged]
@@ -138,7 +139,7 @@ def findings(project: Project, study: Study, judge: Judge, lost: list[Lost]) -> 
     rows += [LabelRow(case, judge.name, "judge", label, tried=judge.tried + judge.rivals) for case, _, label in pairs]
     clusters = [] if groups is None else [CaseRow(ids[at], {}, cluster=str(groups[at])) for at in counted]
     whole = Study.from_rows(study.scale, clusters, rows)
-    if verdict.rule(Pairing(whole), whole.judges[0], project.criterion.policy, project.seed).verdict == "trustworthy":
+    if verdict.rule(Pairing(whole), whole.judges[0], criterion.policy, criterion.project.seed).verdict == "trustworthy":
         return ()
     return (
         Finding(

@@ -16,7 +16,7 @@ from kappadesk.analysis.assessment import Alarm
 from kappadesk.analysis.certification import ALARM, certify
 from kappadesk.study.study import Finding, Study
 from labeling import locking, log
-from labeling.models import Import, Project
+from labeling.models import Criterion, Import, Project
 from labeling.snapshots import snapshot
 from reports.loading import cache, imported_terms, labels
 from reports.loading.fingerprint import fingerprint
@@ -38,10 +38,10 @@ def applied(study: Study, versions: Mapping[str, Version]) -> Study:
     return replace(study, judges=tuple(judges))
 
 
-def after(project: Project, version: Version, batch: str) -> Raised | None:
+def after(criterion: Criterion, version: Version, batch: str) -> Raised | None:
     """The version's first alarm in a batch later than this one."""
     with snapshot():
-        current = Project.objects.get(pk=project.pk)
+        current = labels.afresh(criterion)
         names, alarms = _today(current, version)
         later = names[names.index(batch) + 1 :] if batch in names else names
         raised = next((alarm.batch for alarm in alarms if alarm.batch in later), None)
@@ -59,13 +59,15 @@ def keep(project: Project) -> None:
     with snapshot():
         current = Project.objects.get(pk=project.pk)
         frozen = FrozenVerdict.objects.filter(report__project=project, verdict="trustworthy").values("version")
-        watched = {*in_force(current), *Version.objects.filter(pk__in=frozen).select_related("judge")}
+        criteria = current.criteria.in_bulk()
+        watched = {version for criterion in criteria.values() for version in in_force(criterion)}
+        watched |= {*Version.objects.filter(pk__in=frozen).select_related("judge")}
         stored = set(RaisedAlarm.objects.filter(version__in=watched).values_list("version", "batch__name"))
         read = cache.revision(current)
         new = [
             (version, alarm)
             for version in sorted(watched, key=lambda version: version.pk)
-            for alarm in _today(current, version)[1]
+            for alarm in _today(criteria[version.judge.criterion_id], version)[1]
             if (version.pk, alarm.batch) not in stored
         ]
     if not new:
@@ -95,14 +97,14 @@ def raised_by(project: Project, undone: Import) -> list[RaisedAlarm]:
     return found
 
 
-def _today(project: Project, version: Version) -> tuple[tuple[str, ...], tuple[Alarm, ...]]:
+def _today(criterion: Criterion, version: Version) -> tuple[tuple[str, ...], tuple[Alarm, ...]]:
     """The project's batches and the version's alarms, stored or not. Call it in a snapshot."""
-    named, policy = {version.judge.name: version}, project.criterion.policy
-    study, pool, _ = labels.read(project, named)
-    study = applied(imported_terms.applied(project, study, named), named)
+    named, policy = {version.judge.name: version}, criterion.policy
+    study, pool, _ = labels.read(criterion, named)
+    study = applied(imported_terms.applied(criterion, study, named), named)
     return study.cases.batches, cache.kept(
         pool.revision,
         ("alarms", version.pk),
-        lambda: certify(study, study.judges[0], policy, project.seed).alarms,
+        lambda: certify(study, study.judges[0], policy, criterion.project.seed).alarms,
         (fingerprint(study), policy),
     )

@@ -108,7 +108,7 @@ def offer(project: Project, study: Study) -> Offer | None:
 def turn_on(project: Project, actor: str) -> None:
     """Make the plan, or renew it from the judges' labels as they now are, and order the queue by it."""
     before = strata.made(project)
-    loaded = load_study(project)
+    loaded = load_study(project.criterion)
     plan = proposal(loaded.study).plan
     order = _order(loaded, plan.stratum.codes, plan.shares)
     with locking.turn(project) as current:
@@ -149,7 +149,7 @@ def tend() -> None:
     for plan in SamplingPlan.objects.filter(active=True).select_related("project").defer("strata"):
         if plan.ordered_size == plan.project.size:
             continue
-        loaded = load_study(plan.project, versions=[])
+        loaded = load_study(plan.project.criterion, versions=[])
         design = Design(loaded.study)
         order = _order(loaded, design.stratum, shares_now(plan, design))
         with locking.turn(plan.project) as current:

@@ -12,7 +12,7 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.study.batches import SPOT_CHECKS, per_batch
 from kappadesk.study.rows import FIRST_BATCH
 from labeling import locking, log, queue
-from labeling.models import Batch, Project
+from labeling.models import Batch, Criterion, Project
 from reports.loading.studies import load_study
 from reports.sampling import alarms
 
@@ -37,16 +37,17 @@ def tend() -> None:
         latest = project.human_labels.order_by("pk").values_list("created", flat=True).last()
         if latest and latest > timezone.now() - _IN_USE:
             alarms.keep(project)
-            recertify(project)
+            for criterion in project.criteria.all():
+                recertify(criterion)
 
 
-def recertify(project: Project) -> None:
+def recertify(criterion: Criterion) -> None:
     """While an alarm stands or may be hidden, serve its batch and later ones first: earlier ones cannot clear it."""
-    loaded = load_study(project)
+    loaded = load_study(criterion)
     study, names = loaded.study, loaded.study.cases.batches
     sizes, seen = per_batch(study), per_batch(study, study.humans.seen)
     wanted: dict[str, int] = {}
-    for judge in assess_judges(study, loaded.project.criterion.policy, loaded.project.seed).values():
+    for judge in assess_judges(study, loaded.criterion.policy, loaded.project.seed).values():
         for reason in (each for each in judge.reasons if each.code in (ALARM, UNCOUNTED)):
             start = names.index(reason.values["batch"])
             share = (seen[start:].sum() + max(SPOT_CHECKS, judge.look_after or judge.labels_needed or 0)) / sizes[
@@ -56,7 +57,7 @@ def recertify(project: Project) -> None:
                 wanted[name] = max(wanted.get(name, 0), math.ceil(min(1, share) * size) - int(labelled))
     if not any(wanted.values()):
         return
-    with locking.turn(project) as current:
+    with locking.turn(criterion.project) as current:
         keys, advanced = _keys(current), queue.advanced(current)
         for name, count in wanted.items():
             if name in keys and min(count, queue.MOST_ADVANCED) > advanced.get(keys[name], 0):

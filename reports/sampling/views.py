@@ -16,7 +16,7 @@ from reports.sampling import guidance
 @require_safe
 @access.requires(Role.REVIEWER)
 def sampling(request: HttpRequest, member: Member) -> HttpResponse:
-    state = guidance.state(member.project, load_study(member.project).study)
+    state = guidance.state(member.project, load_study(member.project.criterion).study)
     return render(request, "reports/sampling/sampling.html", {"state": state})
 
 

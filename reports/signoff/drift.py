@@ -14,7 +14,7 @@ from kappadesk.stats import drift
 from kappadesk.study.batches import counting
 from kappadesk.study.study import Judge, Study
 from labeling import log
-from labeling.models import Project
+from labeling.models import Criterion, Project
 from reports.models import FrozenVerdict, Recheck, RecheckResult
 
 # Replies that came but named no label: the model’s doing, unlike an outage.
@@ -34,9 +34,9 @@ def frozen_cases(verdict: FrozenVerdict) -> tuple[Study, Judge, np.ndarray]:
     return study, judge, np.flatnonzero(counting(study, judge) & within)
 
 
-def rechecks_of(project: Project) -> list[Recheck]:
+def rechecks_of(criterion: Criterion) -> list[Recheck]:
     """Oldest first, each with the outcome that its runs give now, whether or not `settle` has stored that yet."""
-    found = list(_with_runs().filter(verdict__report__project=project).order_by("pk"))
+    found = list(_with_runs().filter(verdict__version__judge__criterion=criterion).order_by("pk"))
     for recheck in found:
         _catch_up(recheck)
     return found

@@ -40,11 +40,11 @@ def freeze(project: Project, actor: str, options: ReportOptions | None = None) -
     """Store today's report on every judge, or on the one named, for good. It spends no case."""
     options = options or ReportOptions(project.seed)
     alarms.keep(project)
-    loaded = load_study(project, None if options.judge in RESERVED_NAMES else options.judge)
+    loaded = load_study(project.criterion, None if options.judge in RESERVED_NAMES else options.judge)
     project, now = loaded.project, timezone.now()
     if not loaded.versions:
         raise Refusal("no_verdict", _("There is no verdict to freeze yet. Run a judge, or upload its labels."))
-    rubric, sign_offs, policy = project.criterion.rubric, SignOffs(project), project.criterion.policy
+    rubric, sign_offs, policy = loaded.criterion.rubric, SignOffs(loaded.criterion), loaded.criterion.policy
     terms = {name: sign_offs.renewal(version, now, policy.valid_days) for name, version in loaded.versions.items()}
     # A stale judge settles no comparison until someone has signed its renewal, so that is frozen as it reads today.
     study = loaded.study if options.compare else _as_renewed(loaded, terms)

@@ -42,7 +42,7 @@ def start(verdict: FrozenVerdict, actor: str, *, reserved: bool = False) -> Rech
     """Ask the judge about the frozen cases twice more, or give the recheck that is under way."""
     project, version = verdict.report.project, verdict.version
     drift.settle(project)
-    if refusal := obstacle(verdict, SignOffs(project)):
+    if refusal := obstacle(verdict, SignOffs(version.judge.criterion)):
         raise Refusal(refusal.code, _("{version} cannot be rechecked. {why}"), version=version.title, why=str(refusal))
     study, _judge, at = drift.frozen_cases(verdict)
     names = {study.cases.ids[place] for place in at.tolist()}
@@ -91,10 +91,10 @@ def tend() -> None:
     """The periodic chore: store the outcomes of rechecks that have ended, and start those that are due."""
     drift.settle()
     for schedule in Schedule.objects.select_related("project"):
-        sign_offs = SignOffs(schedule.project)
-        for verdict in watched(sign_offs):
-            when = due(verdict, sign_offs, schedule.days)
-            # Another worker may hold the provider's key. If none does, the Sign-off tab shows the recheck overdue.
-            with suppress(Refusal):
-                if when and when <= timezone.now():
-                    start(verdict, log.SCHEDULE)
+        for sign_offs in map(SignOffs, schedule.project.criteria.all()):
+            for verdict in watched(sign_offs):
+                when = due(verdict, sign_offs, schedule.days)
+                # Another worker may hold the provider's key. If none does, the Sign-off tab shows the recheck overdue.
+                with suppress(Refusal):
+                    if when and when <= timezone.now():
+                        start(verdict, log.SCHEDULE)

@@ -26,7 +26,7 @@ class Claim(NamedTuple):
 
 def claims(report: FrozenReport) -> list[Claim]:
     """Its verdicts of trustworthy, as they stand today."""
-    sign_offs = SignOffs(report.project)
+    sign_offs = SignOffs(report.project.criterion)
     own = [each for each in sign_offs.verdicts if each.report_id == report.pk and each.verdict == "trustworthy"]
     return [Claim(each, sign_offs.of_verdict(each)) for each in own]
 
@@ -46,9 +46,9 @@ def obstacle(report: FrozenReport) -> Refusal | None:
     if not made:
         return None
     # Without this, one could freeze often and sign whichever snapshot happened to pass.
-    loaded = load_study(report.project, versions=[verdict.version for verdict, _stale in made])
+    loaded = load_study(report.project.criterion, versions=[verdict.version for verdict, _stale in made])
     project = loaded.project
-    for name, assessed in assess_judges(loaded.study, project.criterion.policy, project.seed).items():
+    for name, assessed in assess_judges(loaded.study, loaded.criterion.policy, project.seed).items():
         if reasons := [reason for reason in assessed.reasons if reason.code != frozen.STALE]:
             sentence = _("On today’s labels and policy, {judge} is no longer trustworthy. {why}")
             return Refusal("no_longer_trustworthy", sentence, judge=name, why=reasons[0].text)

@@ -12,7 +12,7 @@ from calibration.models import IMPORTED, Version
 from kappadesk.analysis import finding_wording
 from kappadesk.audit.frozen import STALE
 from kappadesk.study.study import Finding
-from labeling.models import Import, Project
+from labeling.models import Criterion, Import, Project
 from reports.models import FrozenVerdict, Recheck, RecheckResult, Signature
 from reports.sampling import alarms
 from reports.signoff import drift
@@ -42,21 +42,21 @@ class Stale(NamedTuple):
 
 
 class SignOffs:
-    """A project's frozen verdicts, and whatever can make them stale, read once."""
+    """A criterion's frozen verdicts, and whatever can make them stale, read once."""
 
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self.verdicts = list(verdicts_of(project))
+    def __init__(self, criterion: Criterion) -> None:
+        self._criterion, project = criterion, criterion.project
+        self.verdicts = list(verdicts_of(project).filter(version__judge__criterion=criterion))
         self.rechecks: list[Recheck] = []
         self._meanings: list[tuple[int, datetime]] = []
         self._undone: list[Import] = []
         self._set_aside: list[tuple[datetime, datetime | None]] = []
         if self.verdicts:
-            first = project.human_labels.filter(rater=OuterRef("rater")).order_by("created").values("created")[:1]
+            first = criterion.human_labels.filter(rater=OuterRef("rater")).order_by("created").values("created")[:1]
             self._set_aside = list(project.set_aside.order_by("pk").values_list("created", Subquery(first)))
             self._undone = list(project.imports.filter(undone__isnull=False).order_by("undone"))
-            self.rechecks = drift.rechecks_of(project)
-            meanings = project.criterion.rubrics.filter(changes_meaning=True).order_by("number")
+            self.rechecks = drift.rechecks_of(criterion)
+            meanings = criterion.rubrics.filter(changes_meaning=True).order_by("number")
             self._meanings = list(meanings.values_list("number", "created"))
 
     def signed(self, version: Version) -> list[FrozenVerdict]:
@@ -82,7 +82,7 @@ class SignOffs:
         for when, first_label in self._set_aside:
             if first_label and first_label < report.created < when:
                 return Stale("set_aside", when, "label_again", report.number)
-        if self._has_batches and (raised := alarms.after(self._project, verdict.version, verdict.first_batch)):
+        if self._has_batches and (raised := alarms.after(self._criterion, verdict.version, verdict.first_batch)):
             return Stale("alarm", raised.when, "recertify", report.number, raised.batch)
         if verdict.valid_until <= timezone.now():
             return self._expired(verdict.version, verdict.valid_until)
@@ -110,7 +110,7 @@ class SignOffs:
 
     @cached_property
     def _has_batches(self) -> bool:
-        return self._project.batches.exists()
+        return self._criterion.project.batches.exists()
 
     def _rechecks(self, version: Version, outcome: RecheckResult) -> Iterable[Recheck]:
         return (each for each in self.rechecks if each.verdict.version_id == version.pk and each.outcome == outcome)

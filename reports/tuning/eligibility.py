@@ -9,7 +9,7 @@ from django.db.models import Exists, F, Max, OuterRef, Q, Subquery, Sum
 
 from calibration.models import IMPORTED, JudgeLabel, Version
 from kappadesk.domain.reference import Status
-from labeling.models import Project
+from labeling.models import Criterion, Project
 from reports.loading import cache
 from reports.loading.pool import Pool, columns
 from reports.models import ImportedTerms, Spent, UndoneTry
@@ -29,9 +29,10 @@ class Tuning:
     authors: frozenset[str]
 
 
-def tunings(project: Project, pool: Pool, versions: Sequence[Version]) -> dict[int, Tuning]:
+def tunings(criterion: Criterion, pool: Pool, versions: Sequence[Version]) -> dict[int, Tuning]:
     """For each version, by its primary key, in a number of queries that does not grow."""
-    stored = Version.objects.filter(judge__project=project)
+    project = criterion.project
+    stored = Version.objects.filter(judge__criterion=criterion)
     everyone = list(stored.select_related("judge__project", "rubric").order_by("pk"))
     asked = [version for version in everyone if version in versions]
     last_opening = project.openings.aggregate(last=Max("pk"))["last"]
@@ -39,7 +40,7 @@ def tunings(project: Project, pool: Pool, versions: Sequence[Version]) -> dict[i
         pool.revision, "spent", lambda: (_spent_at(project, pool), _informed_uploads(project)), last_opening
     )
     written = {version.pk: informed.get(version.pk) or _written(version, everyone) for version in asked}
-    contested = _contested(project, written)
+    contested = _contested(criterion, written)
     undone = UndoneTry.objects.filter(source__project=project).aggregate(tried=Sum("tried", default=0))["tried"]
     found, cases = {}, pool.cases
     for version in asked:
@@ -89,10 +90,11 @@ def _authors(version: Version, everyone: Sequence[Version]) -> frozenset[str]:
     return frozenset(one.author for one in earlier if one.judge_id == version.judge_id or one.prompt == version.prompt)
 
 
-def _contested(project: Project, written: dict[int, datetime]) -> set[tuple[int, int]]:
+def _contested(criterion: Criterion, written: dict[int, datetime]) -> set[tuple[int, int]]:
     """Pairs of a version and any that labelled a case which counts for it. A try on spent cases is free."""
     # A subquery with a limit is looked up case by case, so the first hit ends the search. Given a join, PostgreSQL may
     # read all of a version's labels first.
+    project = criterion.project
     its_label = JudgeLabel.objects.filter(version=OuterRef(OuterRef("pk")), trial=0, case=OuterRef("pk"))
     labelled = project.cases.alias(label=Subquery(its_label.values("pk")[:1])).filter(
         status__gt=Status.UNLABELLED, label__gt=0
@@ -107,7 +109,7 @@ def _contested(project: Project, written: dict[int, datetime]) -> set[tuple[int,
             own = JudgeLabel.objects.filter(version=pk, trial=0, case=OuterRef("pk"), spent=False)
             counting = counting.filter(Exists(own))
         touches.append(Exists(counting))
-    rows = Version.objects.filter(judge__project=project).values_list("pk", *touches)
+    rows = Version.objects.filter(judge__criterion=criterion).values_list("pk", *touches)
     return {(pk, other) for other, *flags in rows for pk, touched in zip(written, flags, strict=True) if touched}
 
 

@@ -13,7 +13,7 @@ from kappadesk.analysis.probes import Evidence, TwoAnswers, codes_of, is_void, p
 from kappadesk.domain.scale import fold
 from kappadesk.study.cases import NONE
 from kappadesk.study.study import Judge, Study
-from labeling.models import Project
+from labeling.models import Criterion, Project
 from reports.loading import cache
 from reports.loading.pool import Pool
 
@@ -48,10 +48,11 @@ def _pair(names: Sequence[str]) -> tuple[str, str] | None:
     return None
 
 
-def gather(project: Project, pool: Pool, study: Study, versions: Mapping[str, Version]) -> dict[str, Evidence]:
+def gather(criterion: Criterion, pool: Pool, study: Study, versions: Mapping[str, Version]) -> dict[str, Evidence]:
     """Each judge's evidence, with no query for each judge."""
     if not versions:
         return {}
+    project = criterion.project
     repeat = Q(purpose=Purpose.REPEAT, noise_of=None, version__in=versions.values())
     swap = Q(choices__isnull=False, version__judge__in=[version.judge_id for version in versions.values()])
     runs = list(Run.objects.filter(repeat | swap).select_related("choices", "version").order_by("pk"))
@@ -69,7 +70,7 @@ def gather(project: Project, pool: Pool, study: Study, versions: Mapping[str, Ve
         evidence = Evidence(
             repeated=_first_answers(pool, study, judge, [answers[version.pk, run.trial] for run in repeats], {}),
             swapped=swaps.swapped,
-            suspect=_suspect(project, pool, study, earlier, answers, swaps.void),
+            suspect=_suspect(criterion, pool, study, earlier, answers, swaps.void),
             void=swaps.void,
         )
         wanted, two = study.reference != NONE, swaps.two or two_answers(fields, study.scale.labels)
@@ -84,7 +85,7 @@ def gather(project: Project, pool: Pool, study: Study, versions: Mapping[str, Ve
 
 
 def _suspect(
-    project: Project, pool: Pool, study: Study, runs: Sequence[Run], answers: Answers, void: tuple[TwoAnswers, ...]
+    criterion: Criterion, pool: Pool, study: Study, runs: Sequence[Run], answers: Answers, void: tuple[TwoAnswers, ...]
 ) -> int:
     """The number of the latest version that these swap runs probed, if it showed a position bias; else 0.
 
@@ -96,7 +97,7 @@ def _suspect(
         swaps = _swaps(pool, study, judge, [run for run in runs if run.version == version], answers)
         if swaps.two and swaps.two not in void:
             evidence = Evidence(choices=swaps.two.labels, swapped=swaps.swapped)
-            for probe in position(study, judge, evidence, project.criterion.policy):
+            for probe in position(study, judge, evidence, criterion.policy):
                 return version.number if probe.state == "biased" else 0
         void += swaps.void
     return 0

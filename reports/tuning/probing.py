@@ -31,17 +31,17 @@ def unprobed(version: Version, purpose: Purpose, void: Collection[TwoAnswers] = 
 
 def start(version: Version, actor: str, two: TwoAnswers | None = None) -> Run:
     """Ask again about the cases that it and people have labelled; with `two`, their answers change places."""
-    project = version.judge.project
+    criterion = version.judge.criterion
     purpose = Purpose.SWAP if two else Purpose.REPEAT
     if answered(version).count() < MIN_CASES:
         sentence = _("A probe needs {least} cases that both people and this version have labelled.")
         raise Refusal("too_few_to_probe", sentence, least=MIN_CASES)
-    if two and len(set(two.labels) & set(project.criterion.labels)) != 2:
+    if two and len(set(two.labels) & set(criterion.labels)) != 2:
         raise Refusal("same_label", _("Choose two different labels: one for each answer."))
-    void = load_study(project, versions=[version]).standings[version.judge.name].evidence.void if two else ()
+    void = load_study(criterion, versions=[version]).standings[version.judge.name].evidence.void if two else ()
     if two in void:
         raise Refusal("swap_void", _("Those fields were swapped before, and proved not to be two answers."))
-    with locking.turn(project):
+    with locking.turn(criterion.project):
         if version.runs.filter(purpose=purpose, state=State.RUNNING).exists():
             raise Refusal("probe_running", _("That probe is under way. Wait for it to end."))
         if two and swap_setup([version], void) not in (None, two):

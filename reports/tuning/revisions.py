@@ -12,7 +12,7 @@ from kappadesk.domain.reference import Status
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.cases import NONE
 from labeling import locking
-from labeling.models import Member, Project
+from labeling.models import Criterion, Member
 from reports.loading.studies import load_study
 from reports.signoff.staleness import SignOffs
 from reports.tuning import holdout
@@ -25,7 +25,8 @@ class Labelled(NamedTuple):
     everything: list[int]
 
 
-def labelled(project: Project) -> Labelled:
+def labelled(criterion: Criterion) -> Labelled:
+    project = criterion.project
     tuning = holdout.split(project).tuning
     pks = list(project.cases.filter(status__gt=Status.UNLABELLED).values_list("pk", flat=True))
     return Labelled([pk for pk in pks if pk in tuning], pks)
@@ -47,7 +48,9 @@ def revise(
     `kept` names the latest version's examples that stay. `added` are the keys of cases that become examples, with
     their human reference as the label.
     """
-    examples = [example for example in judge.latest.examples if example[0] in kept] + _examples(member, added)
+    examples = [example for example in judge.latest.examples if example[0] in kept] + _examples(
+        member, judge.criterion, added
+    )
     with locking.turn(member.project):
         if (latest := judge.latest).number != base:
             sentence = _("{author} has since made version {number}. Save again to replace its prompt.")
@@ -62,7 +65,7 @@ def revise(
 def run_afresh(judge: Judge, actor: str) -> Run:
     """The way on after drift: the same prompt as a new version, whose labels are today's model's."""
     with locking.turn(judge.project):
-        if not SignOffs(judge.project).drift(judge.latest):
+        if not SignOffs(judge.criterion).drift(judge.latest):
             sentence = _("This judge’s latest version has not drifted, so there is no need to ask it afresh.")
             raise Refusal("not_drifted", sentence)
         return run(versions.new_version(judge, actor, again=True), actor, tuning_only=False)
@@ -70,7 +73,7 @@ def run_afresh(judge: Judge, actor: str) -> Run:
 
 def run(version: Version, actor: str, *, tuning_only: bool) -> Run:
     """Have it label the cases that people have labelled, which is all that a verdict needs."""
-    cases = labelled(version.judge.project)
+    cases = labelled(version.judge.criterion)
     if not cases.everything:
         raise Refusal("no_labels", _("People have labelled no case yet. Label some first."))
     if tuning_only and not cases.tuning:
@@ -78,10 +81,10 @@ def run(version: Version, actor: str, *, tuning_only: bool) -> Run:
     return runs.start(version, actor, cases=cases.tuning if tuning_only else cases.everything)
 
 
-def _examples(member: Member, keys: Sequence[int]) -> list[list[str]]:
+def _examples(member: Member, criterion: Criterion, keys: Sequence[int]) -> list[list[str]]:
     if not keys:
         return []
-    loaded = load_study(member.project, versions=[])
+    loaded = load_study(criterion, versions=[])
     pks = sorted(loaded.project.cases.filter(key__in=keys).values_list("pk", flat=True))
     at = loaded.pool.positions(pks)
     references = loaded.study.reference[at]
@@ -89,5 +92,5 @@ def _examples(member: Member, keys: Sequence[int]) -> list[list[str]]:
     if len(pks) < len(set(keys)) or np.any(references == NONE) or holdout.show(member, pks).blinded:
         sentence = _("One of those examples has no human reference that you may see. Reload the page.")
         raise Refusal("example_hidden", sentence)
-    labels = [member.project.criterion.labels[code] for code in references.tolist()]
+    labels = [loaded.criterion.labels[code] for code in references.tolist()]
     return [[name, label] for name, label in zip(loaded.pool.ids(pks), labels, strict=True)]

@@ -99,7 +99,7 @@ def _why_spent(version: Version) -> str:
 
 
 def _signed(loaded: Loaded) -> Iterator[Fact]:
-    sign_offs = SignOffs(loaded.project)
+    sign_offs = SignOffs(loaded.criterion)
     latest = {name: signed[-1] for name, version in loaded.versions.items() if (signed := sign_offs.signed(version))}
     signatures = list(Signature.objects.filter(report__in=[each.report_id for each in latest.values()]).order_by("pk"))
     for name, verdict in latest.items():

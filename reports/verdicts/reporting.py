@@ -13,7 +13,7 @@ from kappadesk.analysis.chosen_judges import narrowed
 from kappadesk.analysis.report import Report
 from kappadesk.domain.raters import RESERVED_NAMES
 from kappadesk.render import About, Fact
-from labeling.models import Project
+from labeling.models import Criterion
 from reports.loading import cache
 from reports.loading.fingerprint import fingerprint
 from reports.loading.studies import Loaded, load_study
@@ -27,14 +27,17 @@ class Reported(NamedTuple):
 
 def verdicts_on(loaded: Loaded) -> dict[str, Assessment]:
     """Each judge's verdict, without the rest of the report."""
-    study, terms = loaded.study, (loaded.project.criterion.policy, loaded.project.seed)
+    study, terms = loaded.study, (loaded.criterion.policy, loaded.project.seed)
     return cache.kept(
-        loaded.pool.revision, "verdicts", lambda: assess_judges(study, *terms), (fingerprint(study), terms)
+        loaded.pool.revision,
+        ("verdicts", loaded.criterion.pk),
+        lambda: assess_judges(study, *terms),
+        (fingerprint(study), terms),
     )
 
 
 def report_on(
-    project: Project,
+    criterion: Criterion,
     judge: str | None = None,
     compare: Sequence[str] | None = None,
     success: str | None = None,
@@ -47,7 +50,7 @@ def report_on(
     The seed is the project's unless given. Raises Refusal.
     """
     return report_of(
-        load_study(project, None if judge in RESERVED_NAMES else judge), judge, compare, success, seed, only, batch
+        load_study(criterion, None if judge in RESERVED_NAMES else judge), judge, compare, success, seed, only, batch
     )
 
 
@@ -63,10 +66,13 @@ def report_of(
     project, everyone = loaded.project, len(loaded.study.judges)
     seed = project.seed if seed is None else seed
     study = narrowed(loaded.study, only)
-    options = (project.criterion.policy, seed, judge, tuple(compare or ()), success, batch)
+    options = (loaded.criterion.policy, seed, judge, tuple(compare or ()), success, batch)
     # Moving between the judges and typologies of one report costs no second bootstrap.
     report = cache.kept(
-        loaded.pool.revision, ("report", judge), lambda: build_report(study, *options), (fingerprint(study), options)
+        loaded.pool.revision,
+        ("report", loaded.criterion.pk, judge),
+        lambda: build_report(study, *options),
+        (fingerprint(study), options),
     )
     versions = {each.name: loaded.versions[each.name] for each in study.judges}
     standings = {name: loaded.standings[name] for name in versions}

@@ -206,7 +206,7 @@ def read_report(
     format: Literal["json", "text", "markdown", "html"] = "json",
 ) -> HttpResponse:
     project = _token(request, slug, Role.REVIEWER).project
-    report, about = report_on(project, judge, compare, success, seed, batch=batch)
+    report, about = report_on(project.criterion, judge, compare, success, seed, batch=batch)
     headers = {"Kappadesk-Exit-Code": str(report.exit_code)}
     kind = f"{render.FORMATS[format].content_type}; charset=utf-8"
     return HttpResponse(render.render(report, format, about), kind, headers=headers)

@@ -62,7 +62,7 @@ def add(project_name: str, name: str, provider: str, model: str, prompt: Path | 
             _say(unchanged)
             return
     else:
-        version = versions.add_judge(project, name, log.COMMAND_LINE, **settings)
+        version = versions.add_judge(project.criterion, name, log.COMMAND_LINE, **settings)
     _say(
         _("Added {version}: {provider}, {model}.").format(version=version.title, provider=provider, model=version.model)
     )

@@ -25,7 +25,9 @@ def recheck(project_name: str, judge: str | None) -> None:
     from reports.signoff import drift, rechecks
     from reports.signoff.staleness import SignOffs
 
-    verdicts = [each for each in rechecks.watched(SignOffs(project)) if judge in (None, each.version.judge.name)]
+    verdicts = [
+        each for each in rechecks.watched(SignOffs(project.criterion)) if judge in (None, each.version.judge.name)
+    ]
     if judge and not verdicts:
         sentence = _("No report on “{judge}” is frozen. Run `kappadesk freeze` first.")
         raise Refusal("nothing_frozen", sentence, judge=one_line(judge))
@@ -51,7 +53,7 @@ def recheck(project_name: str, judge: str | None) -> None:
         check.refresh_from_db()
         unanswered |= check.outcome == RecheckResult.INCONCLUSIVE
         click.echo(one_line(f"{verdict.version.title}: {check.get_outcome_display()}. {drift.in_words(check)}"))
-    sign_offs = SignOffs(project)
+    sign_offs = SignOffs(project.criterion)
     stale = {each.version.title: found for each in verdicts if (found := sign_offs.of_version(each.version))}
     for title, found in stale.items():
         click.echo(one_line(f"{title}: {found.why} {found.way_out}"))

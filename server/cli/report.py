@@ -22,4 +22,4 @@ def report(
     from reports.verdicts.reporting import report_on
 
     judge, only = chosen(judges)
-    finish(*report_on(project, judge, compare, success, seed, only, batch), format)
+    finish(*report_on(project.criterion, judge, compare, success, seed, only, batch), format)

@@ -33,7 +33,7 @@ def labels(
 
     `only` limits it to the cases with these primary keys. The export is logged at once, not when it is read.
     """
-    loaded = load_study(project)
+    loaded = load_study(project.criterion)
     _record(project, actor, "labels", format, only)
     study, project = loaded.study, loaded.project
     about = _about_cases(study)

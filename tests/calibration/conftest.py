@@ -26,7 +26,9 @@ def provider(monkeypatch):
 
 def judge_of(kind="local", cases=6, project=None, name="judge", **settings):
     project = project or build.project(cases=cases)
-    return versions.add_judge(project, name, "admin", **{"provider": kind, "model": MODELS[kind][0]} | settings)
+    return versions.add_judge(
+        project.criterion, name, "admin", **{"provider": kind, "model": MODELS[kind][0]} | settings
+    )
 
 
 def finish(run):

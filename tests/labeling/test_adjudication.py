@@ -21,7 +21,9 @@ def project(db):
 
 
 def references(project):
-    return [project.criterion.labels[code] if code >= 0 else None for code in load_study(project).study.reference]
+    return [
+        project.criterion.labels[code] if code >= 0 else None for code in load_study(project.criterion).study.reference
+    ]
 
 
 def test_the_stored_statuses_agree_with_the_reports_reference(project):
@@ -40,7 +42,7 @@ def test_a_reviewer_is_offered_no_conflict_that_they_may_not_overturn(project):
 def test_a_reviewer_settles_each_case_in_turn_unresolved_ones_first(project):
     client = build.client(build.member(project, "reviewer"))
     rulings = {"c0": "fail", "c1": "unknown", "c2": "fail"}
-    before = build_report(load_study(project).study, project.criterion.policy).to_dict()["humans"]
+    before = build_report(load_study(project.criterion).study, project.criterion.policy).to_dict()["humans"]
     page, order = client.get(f"{project.url}adjudicate/", follow=True), []
     while "Nothing to settle" not in page.text:
         url = page.request["PATH_INFO"]
@@ -49,7 +51,7 @@ def test_a_reviewer_settles_each_case_in_turn_unresolved_ones_first(project):
     assert (sorted(order[:2]), order[2:]) == (["c0", "c1"], ["c2"])
     assert references(project) == ["fail", None, "fail", "pass"]
     assert project.cases.get(name="c1").status == Status.EXCLUDED
-    assert build_report(load_study(project).study, project.criterion.policy).to_dict()["humans"] == before
+    assert build_report(load_study(project.criterion).study, project.criterion.policy).to_dict()["humans"] == before
 
 
 def test_a_ruling_needs_a_reason(project):

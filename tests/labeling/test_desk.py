@@ -139,7 +139,7 @@ def test_undo_steps_back_through_changes_and_acts_once_when_sent_twice(project):
         assert (standing(), note_on(page), "1 of 50" in page.text) == ([("fail", True)], "second", True)
     assert 'Its note was: <bdi class="text">second' in desk.undo().text
     assert standing() == [("pass", True)]
-    assert load_study(project).study.reference.max() == project.criterion.labels.index("pass")
+    assert load_study(project.criterion).study.reference.max() == project.criterion.labels.index("pass")
     desk.undo()
     assert list(HumanLabel.objects.values_list("ending", flat=True)) == [Ending.WITHDRAWN] * 3
     assert "no longer stands" in desk.client.get(f"{desk.url}{desk.key}/", follow=True).text
@@ -258,7 +258,7 @@ def test_after_seeing_the_answers_the_blind_label_stands(project):
     assert "a change will not count" in change.text
     assert "does not count" in desk.send("fail", replaces=build.hidden(change, "replaces")).text
     assert standing() == [("pass", True), ("fail", False)]
-    assert [code for code in load_study(project).study.reference if code >= 0] == [
+    assert [code for code in load_study(project.criterion).study.reference if code >= 0] == [
         project.criterion.labels.index("pass")
     ]
 

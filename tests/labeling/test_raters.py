@@ -31,7 +31,7 @@ def test_an_invitee_who_takes_an_imported_raters_name_stays_another_person(db, t
     assert labels.record(invitee, case.key, "fail") is labels.Fate.COUNTS
     assert project.cases.values_list("votes", "status").get() == (2, Status.TIE)
     both = {"alice", f"{username} (member)"}
-    assert set(load_study(project).study.humans.rater.names) == both
+    assert set(load_study(project.criterion).study.humans.rater.names) == both
 
     export = tmp_path / "labels.csv"
     export.write_text("".join(exporting.labels(project)), encoding="utf-8")

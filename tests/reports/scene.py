@@ -57,7 +57,7 @@ def judge(project, name="judge", *, cases=None, actor="admin", **settings):
 
 def asked_judge(project, name="judge", **settings):
     """A new judge that the provider has answered for."""
-    version = versions.add_judge(project, name, "admin", provider="local", model="small", **settings)
+    version = versions.add_judge(project.criterion, name, "admin", provider="local", model="small", **settings)
     runs.start(version, "admin")
     finish_runs()
     return version
@@ -74,11 +74,11 @@ def browse(member):
 
 
 def loaded_judge(project, name="judge"):
-    return load_study(project).study.judge(name)
+    return load_study(project.criterion).study.judge(name)
 
 
 def result(project, name="judge"):
-    return report_on(project).report.judges[name]
+    return report_on(project.criterion).report.judges[name]
 
 
 def codes(project, name="judge"):
@@ -86,7 +86,7 @@ def codes(project, name="judge"):
 
 
 def record(project):
-    return {name: text for name, text, *_ in report_on(project).about.facts}
+    return {name: text for name, text, *_ in report_on(project.criterion).about.facts}
 
 
 def signed(project, signer="reviewer"):

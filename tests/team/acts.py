@@ -80,7 +80,7 @@ class Team:
         return Member.objects.select_related("project", "user").get(project=self.pk, user__username=name)
 
     def report(self):
-        return report_on(self.project).report
+        return report_on(self.project.criterion).report
 
     def names(self):
         return sorted(self.project.cases.values_list("name", flat=True))
@@ -91,7 +91,9 @@ class Team:
     def errors(self, judge=POOR):
         """The cases that the judge gets wrong. A hopeful team is assumed to know them all, opened or not."""
         said = (
-            versions.in_force(self.project).filter(judge__name=judge).values_list("labels__case__name", "labels__value")
+            versions.in_force(self.project.criterion)
+            .filter(judge__name=judge)
+            .values_list("labels__case__name", "labels__value")
         )
         return {name for name, value in said if value != self.world.truth(name)}
 
@@ -229,7 +231,7 @@ class Team:
 
     def open_results(self, person, names):
         """Open these cases from a list of results, agreeing to whatever that costs."""
-        member, loaded = self.member(person), load_study(self.project)
+        member, loaded = self.member(person), load_study(self.project.criterion)
         pks, _ = drilldown.listed(loaded, loaded.study.cases.positions(sorted(names)))
         blindness.show(member, pks, confirmed=True)
         consent.show(member, pks, agreed=loaded.project.size, by_result=True)

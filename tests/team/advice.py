@@ -22,7 +22,7 @@ def follow(team, judge):
     for _ in range(MOST_STEPS):
         team.wait()
         project = team.project
-        found = assess_judges(load_study(project).study, project.criterion.policy, project.seed).get(judge)
+        found = assess_judges(load_study(project.criterion).study, project.criterion.policy, project.seed).get(judge)
         if found and found.verdict == "trustworthy" and not found.spot_check:
             return taken
         page = next_step(found, _PAGE_NAMES).address.split("?")[0] if found else "judge" if project.size else "cases"

@@ -53,7 +53,7 @@ def _differences(first, second, path):
 
 @always
 def no_poor_judge_is_trusted(team):
-    loaded = load_study(team.project)
+    loaded = load_study(team.project.criterion)
     for judge in filter(None, map(loaded.study.judge, (POOR, POOR_MODEL))):
         certified = certify(loaded.study, judge, loaded.project.criterion.policy, loaded.project.seed)
         assert certified.ruling.verdict != "trustworthy", (
@@ -63,7 +63,7 @@ def no_poor_judge_is_trusted(team):
 
 @always
 def the_cached_study_equals_a_cold_one(team):
-    _assert_fresh(lambda: load_study(team.project).study.to_dict())
+    _assert_fresh(lambda: load_study(team.project.criterion).study.to_dict())
 
 
 def _assert_fresh(read):
@@ -142,7 +142,7 @@ def imported_labels_are_those_of_the_imports_that_stand(team):
             elif row["kind"] == "human":
                 counts = row.get("superseded") != "true" and row.get("blind") != "false"
                 people[row["case_id"], row["rater"]] = row["label"] if counts else None
-    in_force = versions.in_force(project).filter(provider=IMPORTED)
+    in_force = versions.in_force(project.criterion).filter(provider=IMPORTED)
     assert_same({each.judge.name: dict(each.labels.values_list("case__name", "value")) for each in in_force}, judges)
 
     votes = project.human_labels.filter(superseded=None, blind=True, adjudicated=False)
@@ -175,7 +175,9 @@ def what_an_undo_gives_back(team):
     return {
         "cases": set(project.cases.values_list("name", "body", "truth", "typology", "cluster", "batch__name")),
         "people": Counter(standing.values_list("case__name", "rater", "value", "blind", "adjudicated")),
-        "judges": set(versions.in_force(project).values_list("judge__name", "labels__case__name", "labels__value")),
+        "judges": set(
+            versions.in_force(project.criterion).values_list("judge__name", "labels__case__name", "labels__value")
+        ),
         "figures": {name: own.human and (own.human.n, own.human.kappa) for name, own in team.report().judges.items()},
     }
 
@@ -187,7 +189,7 @@ def the_export_agrees(team, format, *, with_cases):
     files = exported(team.project, format)[0 if with_cases else 1 :]
     assert_same(verdicts(assessed(files)), expected)
     copy, _ = importing.create_from("exported", read(files))
-    assert_same(verdicts(report_on(copy).report.to_dict()), expected)
+    assert_same(verdicts(report_on(copy.criterion).report.to_dict()), expected)
     projects.delete(copy, "admin")
 
 
@@ -205,12 +207,12 @@ def the_frozen_report_agrees(team, frozen):
 def a_signature_vouches_only_for_what_holds(team, frozen):
     vouched = {claim.verdict.version for claim in signing.claims(frozen)}
     today = team.report().judges
-    for version in vouched.intersection(versions.in_force(team.project)):
+    for version in vouched.intersection(versions.in_force(team.project.criterion)):
         assert {reason.code for reason in today[version.judge.name].reasons} <= {"stale"}
 
 
 def the_restored_archive_agrees(team):
     archive.write(team.project, packed := io.BytesIO())
     copy, _ = restoring.restore(packed, "restored")
-    assert_same(report_on(copy).report.to_dict(), team.report().to_dict())
+    assert_same(report_on(copy.criterion).report.to_dict(), team.report().to_dict())
     projects.delete(copy, "admin")

@@ -29,7 +29,7 @@ class ReasonForm(forms.Form):
 @access.requires(Role.REVIEWER)
 def annotators(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
-    study = load_study(project).study
+    study = load_study(project.criterion).study
     times = defaultdict(list)
     for rater, seconds in project.human_labels.exclude(seconds=None).values_list("rater", "seconds"):
         times[rater].append(seconds or 0)

@@ -19,7 +19,7 @@ from kappadesk.study import selections
 from kappadesk.study.pairing import Against
 from kappadesk.study.study import Study
 from labeling import access, blindness
-from labeling.models import Member, Project, Role
+from labeling.models import Criterion, Member, Role
 from reports.cases import consent, drilldown
 from reports.loading.studies import load_study
 from reports.verdicts.links import links_in
@@ -41,9 +41,9 @@ def cases(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
     judge = None if request.GET.get("list", "batch") != "batch" else request.GET.get("judge", "")
     try:
-        loaded = load_study(project, judge)
+        loaded = load_study(project.criterion, judge)
         only = judges_kept(loaded.study, request.GET)
-        selection = _select(loaded.project, narrowed(loaded.study, only), request.GET)
+        selection = _select(loaded.criterion, narrowed(loaded.study, only), request.GET)
     except Refusal as error:
         messages.error(request, str(error))
         return redirect("report", project.slug)
@@ -54,7 +54,7 @@ def cases(request: HttpRequest, member: Member) -> HttpResponse:
     shown, price = consent.show(member, list(page), agreed=consent.agreed(request.POST), by_result=True)
     if request.method == "POST":
         return redirect(request.get_full_path())
-    links = links_in(project, only=request.GET.getlist("only"))
+    links = links_in(loaded.criterion, only=request.GET.getlist("only"))
     versions = [loaded.versions[name] for name in only or loaded.versions]
     context = {
         "selection": selection,
@@ -70,7 +70,7 @@ def cases(request: HttpRequest, member: Member) -> HttpResponse:
     return render(request, "reports/cases/drilldown.html", context)
 
 
-def _select(project: Project, study: Study, query: QueryDict) -> Selection:
+def _select(criterion: Criterion, study: Study, query: QueryDict) -> Selection:
     against: Against = "truth" if query.get("against") == "truth" else "human"
     if query.get("list") == "disagree":
         return Selection(*ready_lists()["disagree", ""], selections.judges_disagree(study))
@@ -83,7 +83,7 @@ def _select(project: Project, study: Study, query: QueryDict) -> Selection:
         return Selection(title, "", selections.disagreements(study, judge, batch))
     within = None
     if study.cases.batch.names and (found := study.judge(judge)):
-        within = certify(study, found, project.criterion.policy, project.seed).pairing.within
+        within = certify(study, found, criterion.policy, criterion.project.seed).pairing.within
     positions = selections.cell(study, judge, against, row, column, typology or None, within)
     people, truth = (
         _("People said “{row}”; {judge} said “{column}”"),

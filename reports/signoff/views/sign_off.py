@@ -35,8 +35,8 @@ class ScheduleForm(forms.Form):
 
 @access.requires(Role.REVIEWER)
 def index(request: HttpRequest, member: Member) -> HttpResponse:
-    loaded = load_study(member.project)
-    project, sign_offs = member.project, SignOffs(member.project)
+    loaded = load_study(member.project.criterion)
+    project, sign_offs = member.project, SignOffs(loaded.criterion)
     today = verdicts_on(loaded)
     days = Schedule.objects.filter(project=project).values_list("days", flat=True).first()
     signatures = list(Signature.objects.filter(report__project=project).order_by("pk"))
@@ -118,9 +118,7 @@ def _next_step(version: Version, today: Assessment, sign_offs: SignOffs) -> dict
     own = [each for each in sign_offs.verdicts if each.version == version]
     if own and own[-1].verdict == "trustworthy" and not sign_offs.of_verdict(own[-1]):
         return {"unsigned": own[-1]}
-    return {
-        "ready": not sign_offs.renewal(version, timezone.now(), version.judge.project.criterion.policy.valid_days)[1]
-    }
+    return {"ready": not sign_offs.renewal(version, timezone.now(), version.judge.criterion.policy.valid_days)[1]}
 
 
 def _history(judge: Judge, sign_offs: SignOffs, signatures: list[Signature]) -> list[dict[str, Any]]:

@@ -70,7 +70,7 @@ def improve(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse
         # Sent again, the edit is then made knowingly on top of the newest version.
         form.data = {"prompt": form.cleaned_data["prompt"], "base": latest.number}
 
-    cases = revisions.labelled(member.project)
+    cases = revisions.labelled(judge.criterion)
     last_run = latest.runs.filter(purpose=Purpose.LABEL).order_by("pk").last()
     context = {
         "judge": judge,
@@ -108,7 +108,7 @@ def _results(member: Member, judge: Judge, query: QueryDict) -> dict[str, Any]:
     versions = list(ran.order_by("-number")[:MOST_VERSIONS])
     if not versions:
         return {}
-    loaded = load_study(member.project, versions=versions)
+    loaded = load_study(judge.criterion, versions=versions)
     study, project = loaded.study, loaded.project
     names = {version.pk: name for name, version in loaded.versions.items()}
     judges = {version: study.judge(names[version.pk]) for version in versions}

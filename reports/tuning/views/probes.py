@@ -30,7 +30,7 @@ class SwapForm(forms.Form):
     second_label = forms.ChoiceField(label=gettext_lazy("The label that chooses it"))
 
     def __init__(self, version: Version, data: Any, void: tuple[TwoAnswers, ...]) -> None:
-        labels = version.judge.project.criterion.labels
+        labels = version.judge.criterion.labels
         guess = probing.swap_setup(version.judge.versions.all(), void) or two_answers(version.fields, labels)
         guess = None if guess in void else guess
         first, second = zip(*guess, strict=True) if guess else ((), ())
@@ -51,12 +51,12 @@ class SwapForm(forms.Form):
 @access.requires(Role.REVIEWER)
 def probes(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse:
     judge = judge_of(member, judge_pk)
-    version = next((each for each in latest_versions(member.project) if each.judge_id == judge.pk), None)
+    version = next((each for each in latest_versions(judge.criterion) if each.judge_id == judge.pk), None)
     if request.method == "POST" and not member.administers:
         raise PermissionDenied(_("Only the project’s admins start a run."))
     if version is None:
         return render(request, "reports/tuning/probes.html", {"judge": judge})
-    loaded = load_study(member.project, versions=[version])
+    loaded = load_study(judge.criterion, versions=[version])
     standing, findings = loaded.standings[judge.name], loaded.study.judges[0].findings
     found, void = standing.probes, standing.evidence.void
     form = SwapForm(version, request.POST if "swap" in request.POST else None, void)
@@ -80,6 +80,6 @@ def probes(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse:
         "to_repeat": probing.unprobed(version, Purpose.REPEAT).count(),
         "to_swap": probing.unprobed(version, Purpose.SWAP, void).count(),
         "least": MIN_CASES,
-        "tolerance": f"{100 * member.project.criterion.policy.max_bias:g}",
+        "tolerance": f"{100 * judge.criterion.policy.max_bias:g}",
     }
     return render(request, "reports/tuning/probes.html", context)

@@ -19,10 +19,10 @@ from reports.verdicts import record
 @access.requires(Role.REVIEWER)
 def verdict(request: HttpRequest, member: Member, judge_pk: int, number: int) -> HttpResponse:
     version = version_of(member, judge_pk, number)
-    in_force = versions.in_force(member.project).filter(judge=judge_pk).first()
+    in_force = versions.in_force(version.judge.criterion).filter(judge=judge_pk).first()
     context: dict[str, Any] = {"version": version, "in_force": in_force}
     if version.labels.filter(trial=0).exists():
-        loaded = load_study(member.project, versions=[version])
+        loaded = load_study(version.judge.criterion, versions=[version])
         (judge,) = loaded.study.judges
         verdicts = assess_judges(loaded.study, version.judge.criterion.policy, loaded.project.seed)
         context |= {"verdict": verdicts[judge.name], "counts": record.cases_that_count(loaded, judge)}

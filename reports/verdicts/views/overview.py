@@ -22,7 +22,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
     if not member.reviews:
         return redirect("label", project.slug)
-    loaded = load_study(project)
+    loaded = load_study(project.criterion)
     verdicts = verdicts_on(loaded)
     versions = Version.objects.filter(judge__project=project).select_related("judge__project").order_by("number")
     latest = {version.judge.name: version for version in versions}

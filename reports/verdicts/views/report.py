@@ -112,7 +112,7 @@ def _shown(loaded: Loaded, query: QueryDict) -> _Shown:
 @require_safe
 @access.requires(Role.REVIEWER)
 def report(request: HttpRequest, member: Member) -> HttpResponse:
-    loaded = load_study(member.project)
+    loaded = load_study(member.project.criterion)
     if not len(loaded.study.cases):
         return render(request, "reports/verdicts/report.html")
     try:
@@ -134,7 +134,7 @@ def download(request: HttpRequest, member: Member) -> HttpResponse:
     if name not in formats.FORMATS:
         raise Http404
     with refusal_shown(request):
-        shown, kind = _shown(load_study(member.project), request.GET), formats.FORMATS[name]
+        shown, kind = _shown(load_study(member.project.criterion), request.GET), formats.FORMATS[name]
         disposition = content_disposition_header(True, f"{member.project.slug}-{kind.file_name}")
         return HttpResponse(
             formats.render(shown.report, name, shown.about),
@@ -149,7 +149,7 @@ def download(request: HttpRequest, member: Member) -> HttpResponse:
 def ask_for_labels(request: HttpRequest, member: Member) -> HttpResponse:
     """Put first in the queue the labels that an unconfirmed comparison lacks, as they stand now."""
     with refusal_shown(request):
-        shown = _shown(load_study(member.project), request.POST)
+        shown = _shown(load_study(member.project.criterion), request.POST)
         if (comparison := shown.report.comparison) and comparison.wanted:
             needed = sum(min(count, queue.MOST_ADVANCED) for count in comparison.wanted.values())
             spot_checks.ask_for(member.project, member.name, comparison.wanted)

@@ -16,8 +16,8 @@ def awaited(project: Project) -> set[int]:
     if not UndoneReference.objects.filter(source__project=project).exists():
         return set()
     with snapshot():
-        loaded = load_study(project)
-        return {lost.number for lost in undone.left_out(project, loaded.pool, loaded.study)}
+        loaded = load_study(project.criterion)
+        return {lost.number for lost in undone.left_out(loaded.criterion, loaded.pool, loaded.study)}
 
 
 def confirm(member: Member, number: int, reason: str) -> None:

@@ -40,19 +40,19 @@ def label_next(scene, count, member=None):
 
 
 def report_of(project):
-    return build_report(load_study(project).study, project.criterion.policy)
+    return build_report(load_study(project.criterion).study, project.criterion.policy)
 
 
 def test_guidance_is_offered_while_it_is_off_and_would_pay():
     project = scene().project
-    assert "fewer labels" in guidance.offer(project, load_study(project).study).text
+    assert "fewer labels" in guidance.offer(project, load_study(project.criterion).study).text
     guidance.turn_on(project, "admin")
-    assert guidance.offer(project, load_study(project).study) is None
+    assert guidance.offer(project, load_study(project.criterion).study) is None
 
 
 def test_guidance_is_not_offered_on_even_classes_with_one_judge():
     project = scene(majority=0.5).project
-    assert guidance.offer(project, load_study(project, "first").study) is None
+    assert guidance.offer(project, load_study(project.criterion, "first").study) is None
 
 
 def test_a_plan_needs_a_judge_that_has_labelled_the_pool():

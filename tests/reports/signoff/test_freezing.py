@@ -57,7 +57,7 @@ def test_as_frozen_a_typology_of_one_class_shows_no_kappa_of_zero(monkeypatch):
 
 def test_the_file_holds_what_an_auditor_needs_and_no_case_text(project):
     document = scene.document(scene.signed(project))
-    assert document["report"] == scene.report_on(project).report.to_dict()
+    assert document["report"] == scene.report_on(project.criterion).report.to_dict()
     assert len(document["study"]["humans"]) == 80
     assert len(document["case_hashes"]) == len(document["study"]["judges"][0]["labels"]) == 120
     assert document["rubric"]["text"] == "Did the agent do the task?"
@@ -140,7 +140,7 @@ def test_batches_copies_and_returned_and_opened_cases_are_frozen_and_verified():
     build.add_cases(project, [{"name": "c0100", "text": "A later case"}])
     scene.judge(project)
     document = scene.document(freezing.freeze(project, "admin"))
-    assert document["report"] == scene.report_on(project).report.to_dict()
+    assert document["report"] == scene.report_on(project.criterion).report.to_dict()
     assert not any(step.mismatches for step in verification.verify(document))
 
     study = document["study"]

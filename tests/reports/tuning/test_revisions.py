@@ -142,7 +142,7 @@ def test_a_repeat_gives_stability_and_no_second_judge(model):
     admin(judge).post(f"{judge.url}probes/")
     scene.finish_runs()
     assert "same label on 90.0% of 60 cases" in admin(judge).get(f"{judge.url}probes/").text
-    report = scene.report_on(project).report
+    report = scene.report_on(project.criterion).report
     assert (list(report.judges), report.between_judges, report.exit_code) == (["judge"], (), 0)
 
 

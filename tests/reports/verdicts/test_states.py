@@ -99,7 +99,10 @@ def words(text):
 @pytest.mark.parametrize(("make", "step", "phrase"), STATES.values(), ids=STATES)
 def test_every_view_gives_one_verdict_and_one_next_step(make, step, phrase):
     project = make()
-    client, headline = build.client(build.member(project, "admin")), report_on(project).report.judges["qwen"].headline
+    client, headline = (
+        build.client(build.member(project, "admin")),
+        report_on(project.criterion).report.judges["qwen"].headline,
+    )
     overview, page = (unescape(client.get(project.url + path).text) for path in ("", "report/"))
     (address,) = re.findall(rf'class="button primary" href="([^"]*)">{step}<', overview)
     assert (headline in overview, f'href="{address}">{step}<' in page) == (True, True)

@@ -43,11 +43,11 @@ def verdicts(report):
 
 def assert_export_agrees(project, format):
     """With the cases file and without, in `assess` and in a new project. Gives the project made from both files."""
-    files, expected = exported(project, format), verdicts(report_on(project).report.to_dict())
+    files, expected = exported(project, format), verdicts(report_on(project.criterion).report.to_dict())
     for given in (files[1:], files):
         assert verdicts(assessed(given)) == expected
         copy, _ = importing.create_from(f"{project.slug} from {len(given)}", read(given))
-        assert verdicts(report_on(copy).report.to_dict()) == expected
+        assert verdicts(report_on(copy.criterion).report.to_dict()) == expected
     frozen = loads(freezing.hand_out(freezing.freeze(copy, "admin"), "admin"))
     assert verdicts(frozen["report"]) == expected
     assert not any(step.mismatches for step in verification.verify(frozen))

@@ -60,7 +60,7 @@ def stored(project):
         row[:2]: row[2]
         for row in project.human_labels.filter(superseded=None).values_list("case__name", "rater", "value")
     }
-    study = load_study(project).study
+    study = load_study(project.criterion).study
     for judge in study.judges:
         labelled = zip(study.cases.ids, judge.labels, strict=True)
         found |= {(name, "judge"): LABELS[code] for name, code in labelled if code >= 0}
@@ -82,7 +82,7 @@ def check_kappa(project, state):
     pairs = [(resolve(votes[name])[1], state.get((name, "judge"))) for name in NAMES]
     pairs = [pair for pair in pairs if all(pair)]
     if len({human for human, _ in pairs}) > 1:
-        human = report_on(project).report.judges["judge"].human
+        human = report_on(project.criterion).report.judges["judge"].human
         assert (human.n, human.kappa) == (len(pairs), pytest.approx(cohen_kappa_score(*zip(*pairs, strict=True))))
 
 

@@ -103,9 +103,9 @@ def test_new_cases_reach_someone_who_had_finished_and_the_next_report(db):
     member = build.member(project)
     build.label(member, {"c0": "pass"})
     assert queue.claim(member).case is None
-    assert load_study(project).study.truth is None
+    assert load_study(project.criterion).study.truth is None
     put(project, "id,truth\nc0,fail\n")
-    assert load_study(project).study.truth.tolist() == [1]
+    assert load_study(project.criterion).study.truth.tolist() == [1]
     put(project, "id,text\nlate,Words\n", batch="first")
     assert queue.claim(member).case.name == "late"
 
@@ -148,7 +148,7 @@ def test_replacing_keeps_history_and_starts_a_version(project):
 
 
 def judged(project):
-    study = load_study(project).study
+    study = load_study(project.criterion).study
     (judge,) = study.judges
     return judge.version, [judge.label_names(study.scale)[code] for code in judge.labels if code >= 0]
 
@@ -206,7 +206,12 @@ def test_people_label_and_see_nothing_new_while_an_import_is_under_way(transacti
     member, seen = build.member(project), []
 
     def annotate():
-        seen.append((labels.record(member, queue.claim(member).case.key, "pass"), len(load_study(project).study.cases)))
+        seen.append(
+            (
+                labels.record(member, queue.claim(member).case.key, "pass"),
+                len(load_study(project.criterion).study.cases),
+            )
+        )
         connection.close()
 
     def meanwhile(done, total):

@@ -69,7 +69,7 @@ def test_a_judges_column_that_was_read_as_a_person_stops_voting(db):
     assert "2 labels stay because later imports hold them too" in undo(project, 1)
     assert sorted(project.human_labels.values_list("rater", "value")) == [("ana", "fail"), ("ana", "pass")]
     assert [case.content for case in project.cases.order_by("name")] == [{"text": "one"}, {"text": "two"}]
-    assert load_study(project).study.reference.tolist() == [0, 1]
+    assert load_study(project.criterion).study.reference.tolist() == [0, 1]
     undo(project, 2)
     assert names(project) == []
 
@@ -305,7 +305,7 @@ def test_a_runs_answers_return_with_their_cases_unless_the_content_differs(db, m
     before = list(replies.all())
     for _ in range(2):
         assert "return if the same cases do" in undo(project)
-        assert not (replies.exists() or load_study(project).study.judges)
+        assert not (replies.exists() or load_study(project.criterion).study.judges)
         build.add_cases(project, cases)
         assert list(replies.all()) == before and len(before) == 6
     undo(project)
@@ -341,7 +341,7 @@ def test_a_ruling_stays_when_the_labels_that_it_settled_are_undone(db):
     adjudication.rule(build.member(project, "reviewer"), project.cases.get(), "fail", "")
     for number in (2, 1):
         undo(project, number)
-    assert (load_study(project).study.reference.tolist(), project.labelled) == ([1], 1)
+    assert (load_study(project.criterion).study.reference.tolist(), project.labelled) == ([1], 1)
 
 
 def test_a_guided_sample_outlives_the_judge_that_guided_it(db):
@@ -375,9 +375,11 @@ def test_a_frozen_report_outlives_the_import_behind_it(db):
 def test_the_mark_of_simulation_strata_and_batches_go_with_their_import(project):
     cases = [CaseRow(f"s{n}", {"text": f"Story {n}."}, stratum="ab"[n % 2], batch="trial") for n in range(4)]
     build.imported(project, cases, [LabelRow("s0", "bot", "human", "pass", simulated=True)])
-    assert project.simulated and load_study(project).study.cases.stratum.names
+    assert project.simulated and load_study(project.criterion).study.cases.stratum.names
     undo(project)
-    assert not (project.simulated or project.batches.exists() or load_study(project).study.cases.stratum.names)
+    assert not (
+        project.simulated or project.batches.exists() or load_study(project.criterion).study.cases.stratum.names
+    )
 
 
 def test_an_import_can_be_undone_in_a_restored_archive(project):
@@ -448,4 +450,4 @@ def test_a_second_cut_on_the_same_scores_is_another_try(db, way):
             undo(project)
         scores = f"id,judge:q{tries * (way == 'rename')}\n" + "".join(f"{n},{n / 60:.3f}\n" for n in range(60))
         put(project, scores, options=Options(cut=(cut,), cut_labels=("fail", "pass")), replace=way == "replace")
-        assert {judge.tried + judge.rivals for judge in load_study(project).study.judges} == {tries}
+        assert {judge.tried + judge.rivals for judge in load_study(project.criterion).study.judges} == {tries}
