@@ -10,15 +10,18 @@ from kappadesk.study.pairing import Pairing
 from kappadesk.study.study import Study
 
 
-def narrowed(study: Study, names: Collection[str]) -> Study:
-    """With no names, the study as it is. Each judge keeps the count of its rivals, so no verdict changes."""
-    known = [judge.name for judge in study.judges]
+def check_known(names: Collection[str], known: list[str]) -> None:
     if strange := [name for name in names if name not in known]:
         if known:
             sentence = _("No judge named “{name}” has labels. The judges are {known}.")
         else:
             sentence = _("No judge named “{name}” has labels. There is none yet.")
         raise Refusal("unknown_judge", sentence, name=strange[0], known=quoted(known))
+
+
+def narrowed(study: Study, names: Collection[str]) -> Study:
+    """With no names, the study as it is. Each judge keeps the count of its rivals, so no verdict changes."""
+    check_known(names, [judge.name for judge in study.judges])
     if not names:
         return study
     pairing = Pairing(study)

@@ -6,6 +6,7 @@
 from importlib import import_module
 from typing import NamedTuple
 
+from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.render.about import About, Fact
 
@@ -26,7 +27,7 @@ FORMATS = {
 }
 
 
-def render(report: Report, format: str, about: About) -> str:
+def render(report: Report | CriteriaReport, format: str, about: About) -> str:
     """The whole report in one of FORMATS, with no control character but the line feed."""
     if format not in FORMATS:
         raise ValueError(f"The formats are {', '.join(FORMATS)}.")

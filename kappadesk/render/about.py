@@ -1,6 +1,6 @@
 """What a report says of its origin, which the Report itself does not know."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 
@@ -16,3 +16,8 @@ class About(NamedTuple):
     title: str
     # Listed under "Record". A pair of a name and a sentence will do for a Fact.
     facts: Sequence[Fact | tuple[str, str]] = ()
+    # In a report of several criteria, each one's own facts by its name. They follow `facts` in its record.
+    criteria: Mapping[str, Sequence[Fact | tuple[str, str]]] = {}
+
+    def of(self, criterion: str) -> "About":
+        return About(self.title, [*self.facts, *self.criteria.get(criterion, ())])

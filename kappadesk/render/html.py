@@ -2,6 +2,7 @@
 
 from django.template import Context, Engine
 
+from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.domain.text import visible
 from kappadesk.location import SITE
@@ -15,6 +16,6 @@ def style() -> str:
     return "\n".join((SITE / "static" / name).read_text("utf-8") for name in ("app.css", "report.css"))
 
 
-def write(report: Report, about: About) -> str:
+def write(report: Report | CriteriaReport, about: About) -> str:
     context = Context(page.context(report, about) | {"style": style()}, use_l10n=False, use_tz=False)
     return visible(_ENGINE.get_template("kappadesk/render/file.html").render(context))

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.domain.text import visible
 from kappadesk.render.about import About
@@ -10,10 +11,16 @@ from kappadesk.render.about import About
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
 
-def write(report: Report, about: About) -> str:
+def write(report: Report | CriteriaReport, about: About) -> str:
     """It has no title, so the same labels give the same bytes whatever their files are called."""
+    return visible(_laid_out(value_of(report, about), "\n")) + "\n"
+
+
+def value_of(report: Report | CriteriaReport, about: About) -> dict[str, Any]:
+    if isinstance(report, CriteriaReport):
+        return {"criteria": {name: value_of(own, about.of(name)) for name, own in report.criteria.items()}}
     record = [{"name": name, "text": text} for name, text, *_ in about.facts]
-    return visible(_laid_out(report.to_dict() | ({"record": record} if record else {}), "\n")) + "\n"
+    return report.to_dict() | ({"record": record} if record else {})
 
 
 def _laid_out(value: Any, margin: str) -> str:

@@ -4,11 +4,12 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
+from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.render.about import About
 from kappadesk.render.blocks import Block, Cell, Chart, Item, Items, Listing, Section, Text
-from kappadesk.render.outline import outline
-from kappadesk.render.sections.verdicts import summary, title
+from kappadesk.render.outline import outline, summary
+from kappadesk.render.sections.verdicts import title
 
 
 class Writer(ABC):
@@ -24,7 +25,7 @@ class Writer(ABC):
     @abstractmethod
     def table(self, table: Listing) -> str: ...
 
-    def document(self, report: Report, about: About) -> list[str]:
+    def document(self, report: Report | CriteriaReport, about: About) -> list[str]:
         head = [self.heading(title(about), 1), self.paragraph(summary(report))]
         return [*head, *self.parts(outline(report, about), 2)]
 

@@ -22,12 +22,18 @@ class Links(NamedTuple):
     batch: str = ""
     # For each judge whose signed verdict holds, the number of that frozen report.
     signed: Mapping[str, int] = {}
+    # The criterion's name, where the project has several.
+    criterion: str = ""
 
     def __bool__(self) -> bool:
         return self.page is not None
 
     def to(self, name: str, *arguments: object) -> str:
-        return self.page(name, *arguments) if self.page else ""
+        """A page with arguments is a judge's or a frozen report's, which needs no criterion. Nor does the desk."""
+        if not self.page:
+            return ""
+        named = self.criterion and not arguments and name != "label"
+        return self.page(name, *arguments) + (f"?{urlencode({'criterion': self.criterion})}" if named else "")
 
     def to_judge(self, name: str) -> str:
         return self._address("report", "#judge", judge=name, **self.kept)
@@ -53,5 +59,8 @@ class Links(NamedTuple):
         return self._address("report_download", format=format, **self.kept)
 
     def _address(self, name: str, anchor: str = "", /, **query: str) -> str:
-        given = [*({"batch": self.batch} | query).items(), *(("only", judge) for judge in self.only)]
-        return f"{self.to(name)}?{urlencode([(key, value) for key, value in given if value])}{anchor}" if self else ""
+        if not self.page:
+            return ""
+        query = {"criterion": self.criterion, "batch": self.batch} | query
+        given = [*query.items(), *(("only", judge) for judge in self.only)]
+        return f"{self.page(name)}?{urlencode([(key, value) for key, value in given if value])}{anchor}"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.domain.text import one_line
 from kappadesk.render.about import About
@@ -20,7 +21,7 @@ _INLINE = re.compile(
 _OPENING = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=>\[]))")
 
 
-def write(report: Report, about: About) -> str:
+def write(report: Report | CriteriaReport, about: About) -> str:
     return "\n\n".join(_Markdown().document(report, about)) + "\n"
 
 

@@ -1,15 +1,24 @@
 """What a report holds and in which order, for the page and every file but JSON."""
 
+from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.render.about import About
-from kappadesk.render.blocks import Block, Section
+from kappadesk.render.blocks import Block, Section, Text
 from kappadesk.render.links import Links
-from kappadesk.render.sections import agreements, comparison, judge, record, side_by_side, verdicts
+from kappadesk.render.sections import agreements, comparison, criteria, judge, record, side_by_side, verdicts
 
 NO_LINKS = Links()
 
 
-def outline(report: Report, about: About, links: Links = NO_LINKS) -> list[Block]:
+def summary(report: Report | CriteriaReport) -> str:
+    if isinstance(report, Report):
+        return verdicts.summary(report)
+    return criteria.summary(criteria.standings(report), max(own.counts.cases for own in report.criteria.values()))
+
+
+def outline(report: Report | CriteriaReport, about: About, links: Links = NO_LINKS) -> list[Block]:
+    if isinstance(report, CriteriaReport):
+        return _of_criteria(report, about)
     sections = [
         agreements.section(report, links),
         comparison.section(report, links) if report.comparison else None,
@@ -20,3 +29,19 @@ def outline(report: Report, about: About, links: Links = NO_LINKS) -> list[Block
         record.section(report, about),
     ]
     return [*verdicts.opening(report, links), *(section for section in sections if isinstance(section, Section))]
+
+
+def _of_criteria(report: CriteriaReport, about: About) -> list[Block]:
+    rows = criteria.standings(report)
+    blocks = criteria.opening(rows)
+    for row, own in zip(rows, report.criteria.values(), strict=True):
+        detail = [Text(summary(own), "quiet"), *map(_unanchored, outline(own, about.of(row.name)))]
+        blocks.append(Section(row.name, detail, row.anchor))
+    return blocks
+
+
+def _unanchored(block: Block) -> Block:
+    """Every criterion's sections have the same anchors, and a document may hold each but once."""
+    if isinstance(block, Section):
+        return block._replace(anchor="", blocks=list(map(_unanchored, block.blocks)))
+    return block

@@ -2,16 +2,17 @@
 
 from typing import Any
 
+from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.domain.messages import gettext as _
 from kappadesk.render.about import About
 from kappadesk.render.blocks import Section
 from kappadesk.render.links import Links
-from kappadesk.render.outline import NO_LINKS, outline
-from kappadesk.render.sections.verdicts import summary, title
+from kappadesk.render.outline import NO_LINKS, outline, summary
+from kappadesk.render.sections.verdicts import title
 
 
-def context(report: Report, about: About, links: Links = NO_LINKS) -> dict[str, Any]:
+def context(report: Report | CriteriaReport, about: About, links: Links = NO_LINKS) -> dict[str, Any]:
     blocks = outline(report, about, links)
     contents = [block for block in blocks if isinstance(block, Section) and block.anchor]
     return {
@@ -20,11 +21,11 @@ def context(report: Report, about: About, links: Links = NO_LINKS) -> dict[str, 
         "summary": summary(report),
         "blocks": blocks,
         "contents": contents,
-        "words": _words(),
+        "words": words(),
     }
 
 
-def _words() -> dict[str, str]:
+def words() -> dict[str, str]:
     """The templates' own words. Django's tags for translation need settings, and a file is written without any."""
     return {
         # Translators: the code of your language, for HTML's `lang`.

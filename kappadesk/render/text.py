@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
+from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.text import one_line
@@ -11,6 +12,7 @@ from kappadesk.render.blocks import Item, Listing
 from kappadesk.render.charts import Axis, Strip
 from kappadesk.render.lines import Writer, aligned, titles, width, words
 from kappadesk.render.links import Links
+from kappadesk.render.sections import criteria
 from kappadesk.render.sections.comparison import conclusion
 from kappadesk.render.sections.verdicts import verdicts
 
@@ -18,10 +20,13 @@ _WIDTH = 100
 _PLOT = 31
 
 
-def write(report: Report, about: About) -> str:
+def write(report: Report | CriteriaReport, about: About) -> str:
     writer = _Text()
     # A terminal shows the end of a long output, so the conclusions come again.
-    last = [*verdicts(report, Links()), *([conclusion(report.comparison)] if report.comparison else [])]
+    if isinstance(report, CriteriaReport):
+        last = criteria.opening(criteria.standings(report))
+    else:
+        last = [*verdicts(report, Links()), *([conclusion(report.comparison)] if report.comparison else [])]
     ending = [writer.heading(_("In short"), 2), *writer.parts(last, 3)]
     return "\n\n".join(writer.document(report, about) + ending) + "\n"
 

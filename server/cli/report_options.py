@@ -8,6 +8,7 @@ import click
 from kappadesk.domain.messages import gettext as _
 
 if TYPE_CHECKING:
+    from kappadesk.analysis.criteria import CriteriaReport
     from kappadesk.analysis.report import Report
     from kappadesk.render import About
 
@@ -47,7 +48,7 @@ def chosen(judges: tuple[str, ...]) -> tuple[str | None, tuple[str, ...]]:
     return (judges[0], ()) if len(judges) == 1 else (None, judges)
 
 
-def finish(report: "Report", about: "About", format: str) -> NoReturn:
+def finish(report: "Report | CriteriaReport", about: "About", format: str) -> NoReturn:
     """Print the report, in UTF-8 whatever the locale, and exit with its verdicts' code."""
     from kappadesk.render import render
 
