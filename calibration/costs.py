@@ -1,6 +1,7 @@
 """What a run should cost, and what a call counts against its caps. All sums are US dollars."""
 
 import math
+import statistics
 from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
@@ -10,12 +11,13 @@ from django.utils.translation import gettext as _
 from calibration import prompts, versions
 from calibration.models import Judge, Reply, Run, Version
 from calibration.providers import PROVIDERS
-from calibration.providers.provider import Price
+from calibration.providers.prices import Price
 from kappadesk.domain.refusal import Refusal
 from labeling import locking, log
 from labeling.models import Case
 
 SAMPLE = 100
+_MEASURED_CALLS = 1000
 _TOKEN_STEP = 100_000
 # Until a version has answered: the tokens of a short reason, and of a reason after thinking.
 _OUTPUT_GUESS = {False: 80, True: 1200}
@@ -62,13 +64,41 @@ class Estimate:
         return _TOKEN_STEP * max(1, math.ceil(3 * self.cases * (self.input_tokens + self.output_tokens) / _TOKEN_STEP))
 
 
+class Measured(NamedTuple):
+    # Dollars for 1,000 cases; None where no price is known.
+    per_thousand: float | None
+    # The median time of a call; None before the first.
+    seconds: float | None
+    calls: int
+
+
 def entered_price(version: Version) -> Price | None:
     entered = version.judge.prices.get(f"{version.provider} {version.model}")
     return Price(*entered) if entered else None
 
 
 def price(version: Version) -> Price | None:
-    return entered_price(version) or PROVIDERS[version.provider].price(version.model)
+    """An admin's price, else the list price of the model that answered or, failing that, was asked for."""
+    if entered := entered_price(version):
+        return entered
+    provider = PROVIDERS[version.provider]
+    answered = Reply.objects.filter(run__version=version).values_list("model", flat=True)[:1]
+    return next(filter(None, map(provider.price, [*answered, version.model])), None)
+
+
+def measured(version: Version) -> Measured:
+    """From the latest replies that gave it a label. Prices entered since then apply to them too."""
+    replies = Reply.objects.filter(run__in=version.runs.filter(trial=0)).order_by("-pk")[:_MEASURED_CALLS]
+    rows = list(replies.values_list("seconds", "cost", "input_tokens", "cached_tokens", "output_tokens"))
+    if not rows:
+        return Measured(None, None, 0)
+    entered, each = entered_price(version), []
+    for _seconds, paid, *tokens in rows:
+        # A server that reports no usage must not pass for free.
+        each.append(entered.of(*tokens) if entered and (any(tokens) or not any(astuple(entered))) else paid)
+    known = [cost for cost in each if cost is not None]
+    per_thousand = 1000 * statistics.fmean(known) if known else None
+    return Measured(per_thousand, statistics.median(row[0] for row in rows), len(rows))
 
 
 def set_price(version: Version, new: Price, actor: str) -> None:

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from calibration.models import Version
+from calibration.providers import PROVIDERS
+from calibration.providers.provider import Parameters
 from labeling import differences
 
 
@@ -20,7 +22,7 @@ def settings_of(version: Version) -> dict[str, str]:
     given = version.parameters
     settings = {_("Provider"): version.provider, _("Model"): version.model}
     if given:
-        ignored = given["thinking"] and version.provider == "deepseek"
+        ignored = not PROVIDERS[version.provider].takes_temperature(Parameters(**given))
         settings |= {
             _("Thinking"): _("on") if given["thinking"] else _("off"),
             _("Temperature"): _("ignored while thinking") if ignored else f"{given['temperature']:g}",
@@ -28,7 +30,7 @@ def settings_of(version: Version) -> dict[str, str]:
             _("JSON enforced"): _("yes") if given["structured"] else _("no"),
             _("Worked examples"): str(len(version.examples)),
         }
-    if given and version.provider == "openrouter":
+    if given and PROVIDERS[version.provider].routes:
         settings[_("Host")] = given["host"] or _("the first that answers")
         settings[_("Data collection")] = _("allowed") if given["data_collection"] else _("denied")
     settings |= {

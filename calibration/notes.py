@@ -25,6 +25,7 @@ def _sentence(reason: Coded) -> str:
         return {
             Cause.KEY: _("Correct {prefix}_API_KEY, start Kappadesk again and resume the run."),
             Cause.BALANCE: _("Top it up and resume the run."),
+            Cause.QUOTA: _("Raise the limit at the provider, or wait until it is renewed, and resume the run."),
             Cause.SETUP: _("Check the model id, its parameters and {prefix}_BASE_URL."),
             Cause.PROXY: _("Correct HTTPS_PROXY, HTTP_PROXY or NO_PROXY, start Kappadesk again and resume the run."),
             Cause.OTHER_MODEL: _("Make a new version that names one model."),

@@ -73,7 +73,7 @@ def new_version(
         provider, model = provider or base.provider, (base.model if model is None else model).strip()
         if provider not in PROVIDERS:
             raise Refusal("no_such_provider", _("Choose a provider: {known}."), known=", ".join(PROVIDERS))
-        if provider == rules.Rules.name:
+        if provider == rules.Rules.profile:
             if not suits_rules(criterion):
                 labels = ", ".join(presets.AML.scale.labels)
                 sentence = _("The built-in rules need a field called “{field}” and the labels {labels}.")

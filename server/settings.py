@@ -6,12 +6,16 @@ from urllib.parse import urlsplit
 import environ
 from csp.constants import NONE, SELF
 
+from calibration.providers import connections
 from kappadesk.location import SITE
 from server import home
 
 env = environ.Env()
 
 HOME = home.folder()
+
+# A mistake in KAPPADESK_CONNECTIONS stops the start, not a page.
+connections.configured()
 
 DEBUG = False
 SECRET_KEY = env.str("KAPPADESK_SECRET_KEY", "") or home.secret(HOME)

@@ -5,11 +5,14 @@ import os
 import shutil
 import tempfile
 
+from calibration.providers.connections import PROFILES
+
 os.environ["KAPPADESK_HOME"] = tempfile.mkdtemp(prefix="kappadesk-test-")
 atexit.register(shutil.rmtree, os.environ["KAPPADESK_HOME"], ignore_errors=True)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # No test may reach a real provider with a developer's key.
-for name in [name for name in os.environ if name.startswith(("DEEPSEEK_", "OPENROUTER_", "LOCAL_", "KAPPADESK_URL"))]:
+OUTSIDE = (*(f"{profile.upper()}_" for profile in PROFILES), "KAPPADESK_URL", "KAPPADESK_CONNECTIONS")
+for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
     del os.environ[name]
 
 from server.settings import *  # noqa: E402, F403

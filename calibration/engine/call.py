@@ -5,20 +5,23 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
 from calibration import aml_rules, costs, prompts, replies, versions
 from calibration.costs import Charge
 from calibration.models import Reply, Run
-from calibration.providers import PROVIDERS
-from calibration.providers.client import Client
+from calibration.providers import PROVIDERS, prices
+from calibration.providers.client import Client, changed
 from calibration.providers.completions import BilledFault, Completion
+from calibration.providers.endpoint import Endpoint
 from calibration.providers.faults import Cause, Fault
 from calibration.providers.provider import Parameters
 from calibration.providers.rules import Rules
 from kappadesk.domain.text import storable
+
+# A server may break on one case's token probabilities every time, so its later attempts go without them.
+_ATTEMPTS_WITH_PROBABILITIES = 3
 
 
 @dataclass
@@ -56,8 +59,9 @@ class Caller:
         self.scale, self.parameters = version.scale, Parameters(**version.parameters)
         self._system = versions.system_message(version)
         self._system_tokens = costs.tokens_in(self._system)
-        self._price, self._entered = costs.price(version), bool(costs.entered_price(version))
-        self._left_out: set[str] = set()
+        self._entered_price = costs.entered_price(version)
+        # What the server has wanted otherwise than the version asks. See Client.changes.
+        self.changes: dict[str, Any] = dict(run.changes)
         # A recheck is there to find out whether the model has changed, so only a run for labels holds to one.
         self._one_model = self.provider.routes and run.trial == 0
         answered = Reply.objects.filter(run__version=version, run__trial=0).order_by("pk")
@@ -76,7 +80,7 @@ class Caller:
         try:
             if not job.content:
                 raise Fault(Cause.NO_CONTENT)
-            attempt.completion = self._by_rules(job) if isinstance(self.provider, Rules) else await self._by_model(job)
+            attempt.completion = await self._complete(job)
             self._check_model(attempt.completion)
             attempt.reading = replies.read(attempt.completion, self.scale, job.text)
         except Fault as fault:
@@ -89,29 +93,29 @@ class Caller:
         attempt.seconds = time.monotonic() - began
         return attempt
 
+    async def _complete(self, job: Job) -> Completion:
+        if isinstance(self.provider, Rules):
+            return self._by_rules(job)
+        if isinstance(self.provider, Endpoint):
+            return await self._client.complete(
+                self.provider.question(self.model, job.content, self.scale), self.parameters
+            )
+        return await self._by_model(job)
+
     def _by_rules(self, job: Job) -> Completion:
         label, reason = aml_rules.read(dict(job.content))
-        return Completion(storable(json.dumps({"reason": reason, "label": label}, ensure_ascii=False)))
+        return Completion(storable(json.dumps({"reason": reason, "label": label}, ensure_ascii=False)), cost=0)
 
     async def _by_model(self, job: Job) -> Completion:
         messages = [{"role": "system", "content": self._system}, {"role": "user", "content": job.text}]
-        request = {"model": self.model, "messages": messages, "max_tokens": self.parameters.max_tokens}
-        request |= self.provider.options(self.model, self.parameters, self.scale, self.host)
-        completion = await self._complete({name: request[name] for name in request if name not in self._left_out})
+        request = self.provider.request(self.model, messages, self.parameters, self.scale, self.host)
+        if job.attempts >= _ATTEMPTS_WITH_PROBABILITIES:
+            request = changed(request, {"logprobs": None})
+        completion = await self._client.complete(request, self.parameters)
+        # A new dict, since another thread stores it.
+        self.changes = self.changes | self._client.changes
         if self.provider.routes and completion.host and not self.host:
             self.host = await self._client.host_slug(self.model, completion.host)
-        return completion
-
-    async def _complete(self, request: dict[str, Any]) -> Completion:
-        """If the server objects to a field that the request can do without, it is sent again without it."""
-        try:
-            return await self._client.complete(request)
-        except Fault as fault:
-            if not (spare := self.provider.spare_field(request, fault)):
-                raise
-        completion = await self._complete({name: request[name] for name in request if name != spare.name})
-        if spare.always:
-            self._left_out.add(spare.name)
         return completion
 
     def _check_model(self, completion: Completion) -> None:
@@ -126,6 +130,13 @@ class Caller:
         # A server that reports no usage must not slip under the cap.
         input_tokens = completion.input_tokens or self.input_tokens(job)
         output_tokens = completion.output_tokens or costs.tokens_in(completion.content + completion.reasoning)
-        charge = Charge.of(self._price, input_tokens, completion.cached_tokens, output_tokens)
-        discount = 1.0 if self._entered else self.provider.discount(datetime.now(UTC))
-        return charge._replace(cost=discount * charge.cost)
+        if self._entered_price is None:
+            tokens = {"input_tokens": input_tokens, "output_tokens": output_tokens}
+            tokens["cache_read_tokens"] = cached = min(completion.cached_tokens, input_tokens)
+            tokens["cache_write_tokens"] = min(completion.written_tokens, input_tokens - cached)
+            # The reply's own name first: an Azure deployment may be called anything.
+            for model in (completion.model, self.model):
+                cost = prices.cost(self.provider.price_list, self.provider.listed_id(model), prices.now(), **tokens)
+                if cost is not None:
+                    return Charge(cost)
+        return Charge.of(self._entered_price, input_tokens, completion.cached_tokens, output_tokens)

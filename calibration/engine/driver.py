@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from dataclasses import replace
+from typing import Any
 
 from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
@@ -104,7 +105,7 @@ class Driver:
         halted = (self._winding_down or bool(calls.stop_reason)) and not calls.in_flight
         self._store_attempts()
         if halted or (self._all_read and not self._in_hand) or time.monotonic() > self._leave_by:
-            self._store.release(calls.stop_reason, host=calls.caller.host)
+            self._store.release(calls.stop_reason, host=calls.caller.host, changes=calls.caller.changes)
             return True
         if time.monotonic() - self._renewed_at >= RENEW_SECONDS:
             self._renew()
@@ -123,7 +124,8 @@ class Driver:
 
     def _renew(self) -> None:
         calls, now = self._calls, time.monotonic()
-        granted = self._store.renew(calls.allow(self._permit), reason=calls.waiting(), host=calls.caller.host)
+        learned: dict[str, Any] = {"host": calls.caller.host, "changes": calls.caller.changes}
+        granted = self._store.renew(calls.allow(self._permit), reason=calls.waiting(), **learned)
         self._renewed_at = now
         if granted is None:
             self._wind_down()

@@ -82,7 +82,7 @@ class Store:
                 ),
             )
 
-    def renew(self, in_use: int, *, reason: Coded | None = None, **changes: Any) -> tuple[int, Charge] | None:
+    def renew(self, in_use: int, *, reason: Coded | None = None, **values: Any) -> tuple[int, Charge] | None:
         """Extend the lease, and return the run's slots and caps; None if it is to make no more calls.
 
         A provider's runs share one limit, the highest that any of them asks for. A run is given no slot that another
@@ -101,15 +101,15 @@ class Store:
             share = _share(limit, {self.run.pk: concurrency} | {pk: asked for pk, asked, _ in rivals})[self.run.pk]
             slots = max(0, min(share, limit - sum(held for *_, held in rivals))) if state == State.RUNNING else 0
             if state == State.RUNNING:
-                changes["reason"] = reason or ({} if slots or in_use else {"code": "sharing"})
-            mine.update(held_until=_lease(), slots=max(slots, in_use), seconds=self._seconds(), **changes)
+                values["reason"] = reason or ({} if slots or in_use else {"code": "sharing"})
+            mine.update(held_until=_lease(), slots=max(slots, in_use), seconds=self._seconds(), **values)
         return (slots, Charge(cap, token_cap)) if state == State.RUNNING else None
 
-    def release(self, stop_reason: Coded | None = None, **changes: Any) -> None:
+    def release(self, stop_reason: Coded | None = None, **values: Any) -> None:
         """Give the run up: finished if no case waits, else stopped if there is a reason, else for another worker."""
         mine = self._row.filter(holder=self.holder)
         with transaction.atomic():
-            mine.update(reason={}, seconds=self._seconds(), **changes)
+            mine.update(reason={}, seconds=self._seconds(), **values)
             if not self.run.questions.filter(cause="").exists():
                 mine.update(state=State.FINISHED, ended=Now())
             elif stop_reason:

@@ -37,6 +37,8 @@ class Run(models.Model):
     concurrency = models.PositiveIntegerField()
     # Where a provider has several hosts: the one that answers this whole run.
     host = models.CharField(max_length=200, blank=True)
+    # Fields of the request that the model refused: what was sent instead, or None for nothing.
+    changes = models.JSONField(default=dict)
     # In US dollars.
     cap = models.FloatField()
     cost = models.FloatField(default=0)

@@ -10,26 +10,33 @@ from urllib.parse import quote
 
 import aiohttp
 
-from calibration.providers import completions, network
-from calibration.providers.completions import Completion, decoded, dig, listed
+from calibration.providers import network
+from calibration.providers.completions import BilledFault, Completion, decoded, dig, listed
 from calibration.providers.faults import Cause, Fault
-from calibration.providers.provider import Provider
+from calibration.providers.provider import Change, Messages, Parameters, Provider
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.scale import Scale
 from kappadesk.domain.text import storable
 
 MAX_RESPONSE_BYTES = 4 * 1024**2
 LISTING_SECONDS = 8
 # Shorter keys are placeholders such as "none", which ordinary text holds too.
 _SHORTEST_SECRET = 8
+# Faults that asking for token probabilities may have caused. OpenAI refuses them with a 403.
+_SUSPECT = {Cause.REJECTED, Cause.SETUP, Cause.KEY, Cause.SERVER}
 
 
 class Client:
     def __init__(self, provider: Provider) -> None:
-        self._url, self._key, self._timeout = provider.url, provider.key, provider.timeout
+        self._provider, self._key, self._timeout = provider, provider.key, provider.timeout
+        self._url = provider.address(provider.path)
+        # What the server has wanted otherwise than it was first sent: a value for each field, or None for nothing.
+        self.changes: dict[str, Any] = {}
+        self._takes_logprobs = False
         self._destination = provider.destination
         self._headers = provider.headers | {"Content-Type": "application/json", "User-Agent": "Kappadesk"}
         if self._key:
-            self._headers["Authorization"] = f"Bearer {self._key}"
+            self._headers |= provider.credentials()
         # Read once: aiohttp's trust_env would look the proxy up again in a thread for every call.
         self._proxy = network.proxy_for(self._url)
         encrypted = any(url.lower().startswith("https:") for url in (self._url, self._proxy or ""))
@@ -45,13 +52,42 @@ class Client:
     async def __aexit__(self, *exception: object) -> None:
         await self._session.close()
 
-    async def complete(self, request: dict[str, Any]) -> Completion:
-        """Raises Fault."""
-        return completions.read(*await self._send("POST", "/chat/completions", json.dumps(request), self._timeout))
+    async def complete(self, request: dict[str, Any], parameters: Parameters) -> Completion:
+        """Raises Fault. If the server refuses a field that has a fallback, it is asked again with that."""
+        return await self._complete(changed(request, self.changes), parameters)
+
+    async def _complete(self, request: dict[str, Any], parameters: Parameters) -> Completion:
+        try:
+            completion = self._provider.read(*await self._send("POST", self._url, json.dumps(request), self._timeout))
+        except BilledFault:
+            raise
+        except Fault as fault:
+            change = self._provider.change_for(request, parameters, fault) or self._without_logprobs(request, fault)
+            if not change:
+                raise
+        else:
+            self._takes_logprobs |= "logprobs" in request
+            return completion
+        completion = await self._complete(changed(request, {change.field: change.value}), parameters)
+        if change.always:
+            # If the field changed again further down, that is the value which worked.
+            self.changes.setdefault(change.field, change.value)
+        return completion
+
+    def _without_logprobs(self, request: dict[str, Any], fault: Fault) -> Change | None:
+        """Servers refuse them in many words and some in none, so until they have been taken once any refusal counts."""
+        if "logprobs" not in request or fault.detail.get("status") in (401, 404) or fault.retry_after:
+            return None
+        if fault.detail.get("code") == "too_large":
+            return Change("logprobs", None, always=False)
+        named = "logprob" in fault.detail.get("message", "").lower()
+        if fault.cause in _SUSPECT and (named or not self._takes_logprobs):
+            return Change("logprobs", None, always=not self._takes_logprobs and (named or fault.cause != Cause.SERVER))
+        return None
 
     async def models(self) -> list[Any]:
         """The provider's list of models; empty if it gives none."""
-        return listed(await self._get("/models"), "data")
+        return listed(await self._get(self._provider.models_path), "data")
 
     async def host_slug(self, model: str, host: str) -> str:
         """A reply names its host for people ("DeepInfra"); a request must name it by its slug ("deepinfra/fp8")."""
@@ -61,19 +97,19 @@ class Client:
 
     async def _get(self, path: str) -> Any:
         try:
-            status, _, text = await self._send("GET", path, None, LISTING_SECONDS)
+            status, _, text = await self._send("GET", self._provider.address(path), None, LISTING_SECONDS)
         except Fault:
             return None
         return decoded(text) if status == 200 else None
 
-    async def _send(self, method: str, path: str, data: str | None, seconds: float) -> tuple[int, str, str]:
+    async def _send(self, method: str, url: str, data: str | None, seconds: float) -> tuple[int, str, str]:
         # A deadline for the whole call: DeepSeek's keep-alive lines would renew a read timeout for ever.
         timeout = aiohttp.ClientTimeout(total=seconds, sock_connect=10)
         body = bytearray()
         try:
             # A redirect is not followed: case text goes to the configured address and nowhere else.
             async with self._session.request(
-                method, self._url + path, data=data, headers=self._headers, timeout=timeout, allow_redirects=False
+                method, url, data=data, headers=self._headers, timeout=timeout, allow_redirects=False
             ) as response:
                 async for chunk in response.content.iter_any():
                     body += chunk
@@ -98,7 +134,9 @@ class Client:
         text = body.decode(errors="replace")
         if len(self._key) >= _SHORTEST_SECRET:
             text = text.replace(self._key, "[key]")
-        return response.status, response.headers.get("Retry-After", ""), text
+        # Azure gives the wait more exactly in a header of its own.
+        exact = response.headers.get("retry-after-ms", "")
+        return response.status, f"{exact}e-3" if exact.isdecimal() else response.headers.get("Retry-After", ""), text
 
     def _proxy_fault(self, status: int) -> Fault:
         if not self._proxy:
@@ -108,6 +146,27 @@ class Client:
         return Fault(cause, "proxy_status", proxy=network.address_of(self._proxy), status=status)
 
 
+def changed(request: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """The request with these values, and without the fields whose value is None."""
+    request = {field: value for field, value in (request | changes).items() if value is not None}
+    if "logprobs" not in request:
+        request.pop("top_logprobs", None)
+    return request
+
+
+def ask_once(
+    provider: Provider, model: str, messages: Messages, parameters: Parameters, scale: Scale | None
+) -> Completion:
+    """One call outside any run, with no retry. Raises Fault."""
+
+    async def ask() -> Completion:
+        request = provider.request(model, messages, parameters, scale, parameters.host)
+        async with Client(provider) as client:
+            return await client.complete(request, parameters)
+
+    return asyncio.run(ask())
+
+
 def advice_on(provider: Provider, model: str) -> tuple[bool | None, str]:
     """Whether the provider lists this id (None if it gave no list), and a sentence that says so."""
 
@@ -115,11 +174,13 @@ def advice_on(provider: Provider, model: str) -> tuple[bool | None, str]:
         async with Client(provider) as client:
             return await client.models()
 
-    entries = {str(dig(entry, "id")): entry for entry in asyncio.run(fetch())}
+    if not provider.lists_models:
+        return None, ""
+    entries = {provider.listed_id(str(dig(entry, "id"))): entry for entry in asyncio.run(fetch())}
     address = provider.destination
     if not entries:
         return None, _("{address} gave no list of models, so the id was not checked.").format(address=address)
-    entry = entries.get(provider.alias_of(model) or model)
+    entry = entries.get(provider.listed_id(model))
     if entry is None:
         near = ", ".join(name for name in get_close_matches(model, entries, cutoff=0) if name.isprintable())
         sentence = _("{address} does not list “{model}”. It may be an alias; the nearest ids are {near}.")

@@ -3,10 +3,11 @@
 import json
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from calibration.providers.faults import Cause, Fault
 from kappadesk.domain.text import one_line, storable
@@ -20,7 +21,19 @@ _SETUP = re.compile(
     r"model.?not.?(found|exist)|supported api model|not a valid model|(unknown|invalid) model"
     r"|model.{0,220}not (found|exist)"
     r"|response_format|reasoning is mandatory|enable_thinking"
+    r"|output.(config|format)|reasoning.effort|thinking.type"
 )
+MOST_TOKENS = 2**31 - 1
+
+# What a vendor's own errors mean. Each pattern is sought in the message, its codes and its details, in lower case and
+# a line each. A message may quote the case, so a pattern holds to its start or to a whole line.
+Causes = Sequence[tuple[re.Pattern[str], Cause]]
+
+
+class Token(NamedTuple):
+    text: bytes
+    # NaN where the server gave none.
+    logprob: float
 
 
 @dataclass(frozen=True)
@@ -33,9 +46,12 @@ class Completion:
     fingerprint: str = ""
     input_tokens: int = 0
     cached_tokens: int = 0
+    # Those of the input that were written to the cache, which some vendors charge more for.
+    written_tokens: int = 0
     output_tokens: int = 0
     # Where the provider states it.
     cost: float | None = None
+    tokens: Sequence[Token] = ()
 
 
 class BilledFault(Fault):
@@ -68,25 +84,28 @@ def decoded(text: str) -> Any:
         return None
 
 
-def read(status: int, retry_after: str, text: str) -> Completion:
-    """Raises Fault. A reply that was paid for is a completion even if it is empty or cut off."""
+def read(status: int, retry_after: str, text: str, causes: Causes = ()) -> Completion:
+    """Reads a chat completion. Raises Fault. A reply that was paid for is one even if it is empty or cut off."""
     body = decoded(text)
     if dig(body, "provider", "choices"):
         body = body["provider"]
-    if fault := _failure(status, body, retry_after):
+    if fault := _failure(status, body, retry_after, causes):
         raise BilledFault(fault, _completion(body)) if dig(body, "usage") else fault
     return _completion(body)
 
 
-def _failure(status: int, body: Any, retry_after: str) -> Fault | None:
+def _failure(status: int, body: Any, retry_after: str, causes: Causes) -> Fault | None:
     choice = dig(body, "choices", 0)
     # Once the model has started, OpenRouter reports its failure inside HTTP 200.
     error = dig(body, "error") or dig(choice, "error")
     if status != 200 or error:
-        return _fault(status, error or body, retry_after)
+        return fault_of(status, error or body, retry_after, causes)
+    # Gemini leaves the message out of a reply that it blocks, or that spent all its tokens on thinking.
+    if _finish(choice) in ("content_filter", "length"):
+        return None
     if not isinstance(dig(choice, "message"), dict):
         return Fault(Cause.SERVER, "no_completion")
-    if (finish := _text(dig(choice, "finish_reason"))) in ("error", "aborted", "insufficient_system_resource"):
+    if (finish := text_of(dig(choice, "finish_reason"))) in ("error", "aborted", "insufficient_system_resource"):
         return Fault(Cause.SERVER, "broke_off", finish=finish)
     return None
 
@@ -95,31 +114,47 @@ def _completion(body: Any) -> Completion:
     choice, usage = dig(body, "choices", 0), dig(body, "usage")
     message, content = dig(choice, "message"), dig(choice, "message", "content")
     if isinstance(content, list):
-        content = "".join(_text(dig(part, "text")) for part in content if dig(part, "type") == "text")
+        content = "".join(text_of(dig(part, "text")) for part in content if dig(part, "type") == "text")
     hosts = [
         dig(h, "provider") for h in listed(body, "openrouter_metadata", "endpoints", "available") if dig(h, "selected")
     ]
-    input_tokens = _count(dig(usage, "prompt_tokens"))
+    input_tokens = count(dig(usage, "prompt_tokens"))
     cached = [dig(usage, "prompt_cache_hit_tokens")]
     cached += [dig(usage, "prompt_tokens_details", name) for name in ("cached_tokens", "prompt_cache_hit_tokens")]
     return Completion(
-        content=_text(content),
-        reasoning=_text(dig(message, "reasoning_content") or dig(message, "reasoning")),
-        finish="content_filter" if dig(message, "refusal") else _text(dig(choice, "finish_reason")),
-        model=_line(dig(body, "model")),
-        host=_line(hosts[0] if hosts else dig(body, "provider")),
-        fingerprint=_line(dig(body, "system_fingerprint")),
+        content=text_of(content),
+        reasoning=text_of(dig(message, "reasoning_content") or dig(message, "reasoning")),
+        finish=_finish(choice),
+        model=line(dig(body, "model")),
+        host=line(hosts[0] if hosts else dig(body, "provider")),
+        fingerprint=line(dig(body, "system_fingerprint")),
         input_tokens=input_tokens,
-        cached_tokens=min(input_tokens, max(map(_count, cached))),
+        cached_tokens=min(input_tokens, max(map(count, cached))),
+        written_tokens=count(dig(usage, "prompt_tokens_details", "cache_write_tokens")),
         # Some servers count thinking in the total alone.
-        output_tokens=max(_count(dig(usage, "completion_tokens")), _count(dig(usage, "total_tokens")) - input_tokens),
+        output_tokens=max(count(dig(usage, "completion_tokens")), count(dig(usage, "total_tokens")) - input_tokens),
         cost=_cost(usage),
+        tokens=[_token(each) for each in listed(choice, "logprobs", "content")],
     )
+
+
+def _finish(choice: Any) -> str:
+    finish = text_of(dig(choice, "finish_reason"))
+    # Gemini adds the kind: "content_filter: PROHIBITED_CONTENT".
+    return "content_filter" if dig(choice, "message", "refusal") or finish.startswith("content_filter") else finish
+
+
+def _token(entry: Any) -> Token:
+    try:
+        text = bytes(listed(entry, "bytes")) or entry["token"].encode(errors="replace")
+        return Token(text, math.nan if entry["logprob"] is None else float(entry["logprob"]))
+    except (TypeError, ValueError, LookupError, AttributeError, OverflowError):
+        return Token(b"?", math.nan)
 
 
 def _cost(usage: Any) -> float | None:
     """With a user's own vendor key, OpenRouter's `cost` is only its fee, and the vendor bills the rest."""
-    charged, upstream = _amount(dig(usage, "cost")), _amount(dig(usage, "cost_details", "upstream_inference_cost"))
+    charged, upstream = amount(dig(usage, "cost")), amount(dig(usage, "cost_details", "upstream_inference_cost"))
     own_key = dig(usage, "is_byok")
     if own_key is None:
         # Otherwise `cost` includes what the host was paid, so it cannot be less.
@@ -129,14 +164,18 @@ def _cost(usage: Any) -> float | None:
     return (charged or 0) + upstream if upstream else None
 
 
-def _fault(status: int, error: Any, retry_after: str) -> Fault:
+def fault_of(status: int, body: Any, retry_after: str, causes: Causes = ()) -> Fault:
+    # Gemini's error comes inside a list.
+    error = dig(body, "error") or dig(body, 0, "error") or body
     if status == 200:
         code = str(dig(error, "code"))
         status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502
     given = error if isinstance(error, str) else dig(error, "message") or dig(error, "detail")
     # FastAPI lists the fields that it objects to.
-    message = _line(json.dumps(given) if isinstance(given, list) else given, 300)
-    wait = _seconds(retry_after) or _amount(dig(error, "availability", "retry_after"))
+    message = line(json.dumps(given) if isinstance(given, list) else given, 300)
+    wait = _seconds(retry_after) or amount(dig(error, "availability", "retry_after"))
+    for each in listed(error, "details"):
+        wait = wait or _seconds(line(dig(each, "retryDelay")).removesuffix("s"))
     kinds = [
         dig(error, "type"),
         dig(error, "code"),
@@ -144,16 +183,19 @@ def _fault(status: int, error: Any, retry_after: str) -> Fault:
         dig(error, "metadata", "reason"),
         dig(error, "availability", "code"),
     ]
-    said = " ".join([message, *map(_line, kinds)]).lower()
+    said = " ".join([message, *map(line, kinds)]).lower()
     passing = status in (408, 409) or status >= 500 or dig(error, "availability", "retryable") is True
-    if status == 401 or "authentication" in kinds:
+    lines = "\n".join([message, *map(line, kinds), json.dumps(dig(error, "details"))]).lower()
+    if known := next((cause for pattern, cause in causes if pattern.search(lines)), None):
+        cause = known
+    elif status == 401 or "authentication" in kinds:
         cause = Cause.KEY
     elif status == 429 or (status == 402 and (wait or "in_flight_budget" in said)):
         # OpenRouter's 402 passes when the calls in flight have ended, if they only reserved the balance.
         cause = Cause.RATE_LIMITED
     elif status == 402 or any(kind in kinds for kind in ("payment_required", "insufficient_quota", "Arrearage")):
         cause = Cause.BALANCE
-    elif passing and not {"content_policy_violation", "refusal", "context_length_exceeded"} & {*map(_line, kinds)}:
+    elif passing and not {"content_policy_violation", "refusal", "context_length_exceeded"} & {*map(line, kinds)}:
         cause = Cause.SERVER
     elif status != 404 and (_MODERATED.search(said) or dig(error, "metadata", "flagged_input")):
         cause = Cause.MODERATED
@@ -168,10 +210,10 @@ def _fault(status: int, error: Any, retry_after: str) -> Fault:
         cause = Cause.REJECTED
     # A provider that refuses a key may quote part of it.
     detail: dict[str, Any] = {"message": message} if message and status != 401 else {}
-    sure = status not in (400, 403, 422) or "Arrearage" in kinds
+    sure = bool(known) or status not in (400, 403, 422) or "Arrearage" in kinds
     fault = Fault(cause, "message" if detail else "status", retry_after=wait, sure=sure, status=status, **detail)
     if "insufficient_quota" in kinds:
-        # DashScope says so of a minute's quota, and OpenAI of an empty balance. Only time tells them apart.
+        # DashScope says so of a minute's quota, and OpenAI of an empty balance. Behind a gateway only time tells which.
         fault.detail["quota"] = True
     return fault
 
@@ -179,28 +221,30 @@ def _fault(status: int, error: Any, retry_after: str) -> Fault:
 def _seconds(retry_after: str) -> float | None:
     """Retry-After is a number of seconds or a date (RFC 9110, 10.2.3)."""
     try:
-        return _amount(float(retry_after))
+        return amount(float(retry_after))
     except ValueError:
         pass
     try:
         when = parsedate_to_datetime(retry_after)
     except (ValueError, OverflowError):
         return None
-    return _amount((when.replace(tzinfo=when.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
+    return amount((when.replace(tzinfo=when.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
 
 
-def _text(value: Any) -> str:
+def text_of(value: Any) -> str:
     return storable(value) if isinstance(value, str) else ""
 
 
-def _line(value: Any, length: int = 200) -> str:
+def line(value: Any, length: int = 200) -> str:
     """One short line that is safe on a terminal."""
-    return one_line(_text(value)[:length])
+    return one_line(text_of(value)[:length])
 
 
-def _amount(value: Any) -> float | None:
-    return float(value) if isinstance(value, int | float) and 0 <= value < 2**31 and math.isfinite(value) else None
+def amount(value: Any) -> float | None:
+    return (
+        float(value) if isinstance(value, int | float) and 0 <= value <= MOST_TOKENS and math.isfinite(value) else None
+    )
 
 
-def _count(value: Any) -> int:
-    return int(_amount(value) or 0)
+def count(value: Any) -> int:
+    return int(amount(value) or 0)

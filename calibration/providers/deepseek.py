@@ -1,7 +1,6 @@
-from datetime import datetime
 from typing import Any
 
-from calibration.providers.provider import Parameters, Price, Provider
+from calibration.providers.provider import Parameters, Provider, json_format
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import Scale
@@ -13,15 +12,13 @@ _REFUSED = {
     "deepseek-v4.1-flash": "deepseek-flash",
 }
 _ALIASES = {"deepseek-v4-flash": "deepseek-flash", "deepseek-v4-flash-vision-exp": "deepseek-flash"}
-_PEAK_HOURS = {1, 2, 3, 6, 7, 8, 9}
 
 
 class DeepSeek(Provider):
-    name = "deepseek"
+    profile = price_list = "deepseek"
     default_url = "https://api.deepseek.com"
     default_concurrency = 32
-    # Peak prices, from https://api-docs.deepseek.com/quick_start/pricing/ in October 2026.
-    prices = {"deepseek-flash": Price(0.30, 0.006, 1.20), "deepseek-v4-pro": Price(1.32, 0.044, 3.96)}
+    suggested = ("deepseek-flash", "deepseek-v4-pro")
 
     def check_model(self, model: str) -> None:
         if instead := _REFUSED.get(model.lower()):
@@ -31,15 +28,10 @@ class DeepSeek(Provider):
     def alias_of(self, model: str) -> str:
         return _ALIASES.get(model, "")
 
-    def discount(self, when: datetime) -> float:
-        # Chinese public holidays are off-peak too; counting them as peak errs towards the cap.
-        return 1.0 if when.weekday() < 5 and when.hour in _PEAK_HOURS else 0.5
+    def takes_temperature(self, parameters: Parameters) -> bool:
+        return not parameters.thinking
 
-    def options(self, model: str, parameters: Parameters, scale: Scale, host: str) -> dict[str, Any]:
-        # Thinking is on unless it is switched off, and ignores the temperature. A JSON schema is refused.
-        options: dict[str, Any] = {"thinking": {"type": "enabled" if parameters.thinking else "disabled"}}
-        if not parameters.thinking:
-            options["temperature"] = parameters.temperature
-        if parameters.structured:
-            options["response_format"] = {"type": "json_object"}
-        return options
+    def options(self, model: str, parameters: Parameters, scale: Scale | None, host: str) -> dict[str, Any]:
+        # Thinking is on unless it is switched off. A JSON schema is refused.
+        thinking: dict[str, Any] = {"thinking": {"type": "enabled" if parameters.thinking else "disabled"}}
+        return thinking | parameters.effort_field | json_format(parameters, None)

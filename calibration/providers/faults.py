@@ -26,13 +26,14 @@ class Cause(StrEnum):
     # Of the whole run.
     KEY = "key"
     BALANCE = "balance"
+    QUOTA = "quota"
     SETUP = "setup"
     PROXY = "proxy"
     OTHER_MODEL = "other_model"
 
 
 PASSING = {Cause.RATE_LIMITED, Cause.SERVER, Cause.UNREACHABLE, Cause.TIMEOUT}
-FATAL = {Cause.KEY, Cause.BALANCE, Cause.SETUP, Cause.PROXY, Cause.OTHER_MODEL}
+FATAL = {Cause.KEY, Cause.BALANCE, Cause.QUOTA, Cause.SETUP, Cause.PROXY, Cause.OTHER_MODEL}
 
 
 class Fault(Exception):
@@ -67,6 +68,7 @@ def cause_words(cause: str) -> str:
         Cause.TIMEOUT: _("The provider did not answer in time."),
         Cause.KEY: _("The provider refused the key."),
         Cause.BALANCE: _("The account’s balance is used up."),
+        Cause.QUOTA: _("The account has reached its quota or spending limit."),
         Cause.SETUP: _("The provider cannot serve this model as it is set up."),
         Cause.PROXY: _("The proxy refused the call, so it never reached the provider."),
         Cause.OTHER_MODEL: _("More than one model answers for this id, so no verdict could hold."),

@@ -1,4 +1,5 @@
-from calibration.providers.provider import Price, Provider
+from calibration.providers.prices import Price
+from calibration.providers.provider import Provider
 from kappadesk.domain.messages import gettext as _
 
 MODEL = "aml-rules"
@@ -8,7 +9,8 @@ FIELD = "transactions"
 class Rules(Provider):
     """The built-in reader of transactions. It has no prompt and calls nobody."""
 
-    name = "rules"
+    profile = "rules"
+    prompted = lists_models = False
     default_concurrency = 64
 
     @property
@@ -16,7 +18,7 @@ class Rules(Provider):
         return ""
 
     @property
-    def title(self) -> str:
+    def vendor(self) -> str:
         return _("Built-in AML rules")
 
     def check_environment(self) -> None:

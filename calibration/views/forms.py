@@ -69,7 +69,7 @@ class VersionForm(forms.Form):
         ]
         self.fields["provider"].choices = [(each.name, each.title) for each in offered]  # type: ignore[attr-defined]
         self.fields["prompt"].widget.attrs["class"] = "code"
-        self.known_models = [model for provider in offered for model in provider.prices]
+        self.known_models = [model for provider in offered for model in provider.suggested]
 
     @property
     def parameter_fields(self) -> list[forms.BoundField]:

@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 from calibration import amounts, costs, diffs, previews, prompts, runs, versions
 from calibration.models import IMPORTED, Judge, JudgeLabel, Run, State, Version, VersionState
 from calibration.providers import PROVIDERS
-from calibration.providers.provider import Price
+from calibration.providers.prices import Price
 from calibration.views.forms import JudgeForm, PriceForm, VersionForm
 from labeling import access, blindness
 from labeling.models import Member, Role

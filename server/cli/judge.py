@@ -26,7 +26,9 @@ def judge() -> None:
 @judge.command(help=_("Add a judge. If NAME exists and anything differs, this makes its next version."))
 @click.argument("project_name", metavar="PROJECT")
 @click.argument("name")
-@click.option("--provider", required=True, type=click.Choice(["deepseek", "openrouter", "local", "rules"]))
+@click.option(
+    "--provider", required=True, metavar="CONNECTION", help=_("Such as openai, anthropic, deepseek or local.")
+)
 @click.option("--model", default="", metavar="ID", help=_("The model's id, as the provider spells it."))
 @click.option(
     "--prompt",
@@ -71,7 +73,7 @@ def add(project_name: str, name: str, provider: str, model: str, prompt: Path | 
         _say(_("“{model}” is an alias: {alias} answers for it.").format(model=version.model, alias=alias), err=True)
     if service.lacks:
         _say(_("Before it can run: {step}").format(step=service.lacks), err=True)
-    elif service.destination:
+    elif service.lists_models:
         from calibration.providers.client import advice_on
 
         _say(advice_on(service, version.model)[1], err=True)

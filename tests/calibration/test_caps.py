@@ -2,7 +2,7 @@ import pytest
 
 from calibration import amounts, costs, runs
 from calibration.models import Reply, State
-from calibration.providers.provider import Price
+from calibration.providers.prices import Price
 from tests import build
 from tests.calibration.conftest import finish, judge_of, run_of
 from tests.provider import Http, Says

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 
 from calibration import costs, runs, versions
 from calibration.models import Run, State, Version
-from calibration.providers.provider import Price
+from calibration.providers.prices import Price
 from labeling import presets, rubrics
 from labeling.models import Exposure
 from tests import build

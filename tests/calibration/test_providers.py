@@ -8,7 +8,7 @@ from django.apps import apps
 from calibration import runs
 from calibration.engine.throttle import Pace
 from calibration.models import Reply, State
-from calibration.providers import PROVIDERS, completions
+from calibration.providers import PROVIDERS, completions, prices
 from calibration.providers.faults import Cause, Fault
 from tests import build
 from tests.calibration.conftest import judge_of, number, run_of
@@ -81,11 +81,6 @@ def test_a_completion_nested_under_provider_or_with_odd_usage_is_read():
     assert (read.content, read.host, read.input_tokens, read.cost) == ("Yes\ufffd", "Novita", 0, None)
 
 
-def test_deepseek_is_half_price_outside_its_peak_hours():
-    times = [datetime(2027, 1, day, hour, tzinfo=UTC) for day, hour in [(4, 1), (4, 9), (4, 4), (4, 10), (2, 7)]]
-    assert [PROVIDERS["deepseek"].discount(when) for when in times] == [1, 1, 0.5, 0.5, 0.5]
-
-
 @pytest.mark.parametrize(
     ("variable", "value"),
     [("BASE_URL", "localhost:8000"), ("BASE_URL", "http://[bad"), ("API_KEY", "ключ"), ("CONCURRENCY", "lots")],
@@ -99,7 +94,7 @@ def test_a_wrong_variable_is_named(monkeypatch, variable, value):
 @pytest.mark.django_db
 class TestOnLoopback:
     def test_deepseek_gets_json_object_with_thinking_off_and_each_label_keeps_its_evidence(self, provider, monkeypatch):
-        monkeypatch.setattr(PROVIDERS["deepseek"], "discount", lambda when: 1)
+        monkeypatch.setattr(prices, "now", lambda: datetime(2027, 1, 4, 2, tzinfo=UTC))
         server = provider(lambda call: Says('{"reason": "Fine.", "label": "PASS"}', reasoning="Hm."), "deepseek")
         run = run_of(judge_of("deepseek", 1, model="deepseek-v4-flash"))
         body, reply = server.calls[0].body, Reply.objects.get()

@@ -11,7 +11,7 @@ from calibration.engine import driver, throttle
 from calibration.engine.store import Store
 from calibration.models import Run, State
 from calibration.providers.faults import Cause, Fault
-from calibration.providers.provider import Price
+from calibration.providers.prices import Price
 from tests import build
 from tests.calibration.conftest import finish, judge_of, labels_of, number, run_of
 from tests.provider import Says, error
@@ -126,7 +126,8 @@ def test_a_bad_key_an_empty_balance_or_a_wrong_model_stops_the_run_at_once(provi
 def test_a_version_that_never_gives_a_label_is_stopped_early(provider, answer):
     server = provider(lambda call: answer)
     run = run_of(judge_of(cases=100))
-    assert (run.state, server.count <= 22) == (State.STOPPED, True)
+    # A refused call is sent once more, without asking for token probabilities.
+    assert (run.state, sum("logprobs" in call.body for call in server.calls) <= 22) == (State.STOPPED, True)
     assert run.reason["code"] in ("hopeless", "off_scale")
 
 
