@@ -48,6 +48,11 @@ class Reason:
     step: NextStep = ""
 
     @property
+    def ground(self) -> str:
+        """The figures alone."""
+        return gate_wording.ground(self.code, self.values)
+
+    @property
     def text(self) -> str:
         """The figures, then the next step."""
         return gate_wording.reason(self.code, self.values, self.step)
@@ -68,6 +73,8 @@ class Ledger:
     worst_kappa: float | None
     # None when none was dropped, or the gate did not get as far as asking.
     could_change: bool | None
+    # The share of the drawn cases that the judge gave no label, weighted where the sample is.
+    unanswered: float = 0.0
 
     @property
     def text(self) -> str:
@@ -147,15 +154,18 @@ class Assessment:
     alarms: tuple[Alarm, ...] = ()
     # The batches on which the judge is shown to fail, although it passes on those of `rests_on` together.
     refuting: tuple[str, ...] = ()
+    # It is trustworthy only on the cases that it answers. People must label the share `ledger.unanswered`.
+    answered_only: bool = False
 
     @property
     def headline(self) -> str:
         """The verdict and its ground, and the cases that it does not speak for."""
         if self.reasons:
-            said = gate_wording.untrusted(self.name, self.verdict, self.reasons[0].code, self.reasons[0].values)
+            said = gate_wording.untrusted(self.name, self.verdict, self.reasons[0].ground)
         else:
             assert self.human is not None
-            said = gate_wording.trusted(self.name, self.human, self.unproven)
+            left = self.ledger.unanswered if self.answered_only else None
+            said = gate_wording.trusted(self.name, self.human, self.unproven, left)
             if self.refuting:
                 said = f"{said} {batch_wording.refuting(self.refuting)}"
         # With no calibration there is no figure that could be taken to speak for them.

@@ -9,6 +9,7 @@ from kappadesk.analysis import panels
 from kappadesk.analysis.batch_figures import BatchFigures, check_batch, of_batch
 from kappadesk.analysis.certification import assessment, certify
 from kappadesk.analysis.chosen_judges import narrowed
+from kappadesk.analysis.confident_part import confident_part
 from kappadesk.analysis.notes import notes
 from kappadesk.analysis.progress import labelling_order, progress
 from kappadesk.analysis.report import FORMAT, Counts, JudgeReport, Report
@@ -52,7 +53,7 @@ def build_report(
     order = labelling_order(study, seed)
     judges = {one.name: _judge_report(pairing, one, policy, seed, order) for one in shown}
     if batch is not None:
-        judges = {name: of_batch(one, batch) for name, one in judges.items()}
+        judges = {name: replace(of_batch(one, batch), confident=None) for name, one in judges.items()}
     comparison = None
     if compare:
         from kappadesk.analysis.comparison import compare_systems
@@ -111,7 +112,8 @@ def _judge_report(pairing: Pairing, judge: Judge, policy: Policy, seed: int, ord
             _add_slices(truth, study, paired, seed, policy)
     steps = progress(certified.pairing, judge, order, human) if human else ()
     rates, batches = figures.rates(), figures.by_batch(assessed)
-    return JudgeReport(**vars(assessed), truth=truth, rates=rates, progress=steps, batches=batches)
+    part = confident_part(study, judge, certified, policy, seed)
+    return JudgeReport(**vars(assessed), truth=truth, rates=rates, progress=steps, batches=batches, confident=part)
 
 
 def _add_slices(whole: Agreement, study: Study, paired: Paired, seed: int, policy: Policy) -> None:

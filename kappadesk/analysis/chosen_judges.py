@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from kappadesk.analysis.confidence import with_confidence
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import quoted
@@ -20,11 +21,10 @@ def check_known(names: Collection[str], known: list[str]) -> None:
 
 
 def narrowed(study: Study, names: Collection[str]) -> Study:
-    """With no names, the study as it is. Each judge keeps the count of its rivals, so no verdict changes."""
+    """With no names, the study as it is. Each judge keeps what it owes to the others, so no verdict changes."""
     check_known(names, [judge.name for judge in study.judges])
     if not names:
         return study
     pairing = Pairing(study)
-    return replace(
-        study, judges=tuple(replace(one, rivals=pairing.rivals(one)) for one in study.judges if one.name in names)
-    )
+    chosen = (with_confidence(study, one) for one in study.judges if one.name in names)
+    return replace(study, judges=tuple(replace(one, rivals=pairing.rivals(one)) for one in chosen))

@@ -1,6 +1,7 @@
 """The one test of the ledger: could the drawn cases that do not count change the verdict?"""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,8 @@ class Tested(NamedTuple):
     # The calibration with the dropped cases filled at worst, and the tail at which its bound was taken, if it was.
     worst: Measurement | None = None
     tail: float | None = None
+    # Some replies failed, and the worst fill passes only by the benefit of the doubt.
+    spared_failures: bool = False
 
     @property
     def worst_bound(self) -> float | None:
@@ -47,14 +50,21 @@ def weigh(pairing: Pairing, judge: Judge, policy: Policy, seed: int, tail: float
     gaps = account.gaps
     filled = at_worst(pairing, judge, drawn, gaps)
     share, by_class = _shares(pairing.study, judge, filled, gaps)
+    unanswered = float(np.average(judge.labels[drawn] == NONE, weights=filled.pairs.weights))
+    found = partial(Ledger, len(drawn), counted, counts, share, unanswered=unanswered)
     if not decides and share <= policy.max_unresolved:
         worst = measure(filled.pairs, seed, "rough", policy.min_recall)
-        return Tested(Ledger(len(drawn), counted, counts, share, worst.agreement.kappa, None), worst)
-    if not counts.keys() & _CHOSEN:
-        tail = _eased(tail, share, by_class, policy.max_unresolved)
-    worst = measure(filled.pairs, seed, "gate", policy.min_recall, tail, policy.min_kappa)
+        return Tested(found(worst.agreement.kappa, None), worst)
+
+    def measured(at_tail: float) -> Measurement:
+        return measure(filled.pairs, seed, "gate", policy.min_recall, at_tail, policy.min_kappa)
+
+    eased = tail if counts.keys() & _CHOSEN else _eased(tail, share, by_class, policy.max_unresolved)
+    worst = measured(eased)
     could_change = worst.agreement.safe_lower < policy.min_kappa or _hides_a_fault(pairing, judge, drawn, gaps, policy)
-    return Tested(Ledger(len(drawn), counted, counts, share, worst.agreement.kappa, could_change), worst, tail)
+    eased_through = decides and not could_change and unanswered > 0 and eased > tail
+    spared = eased_through and measured(tail).agreement.safe_lower < policy.min_kappa
+    return Tested(found(worst.agreement.kappa, could_change), worst, eased, spared)
 
 
 def _shares(study: Study, judge: Judge, filled: Paired, gaps: np.ndarray) -> tuple[float, float]:

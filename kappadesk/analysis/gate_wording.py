@@ -32,8 +32,19 @@ def reason(code: str, values: Values, step: str) -> str:
     return paragraph(row.found(values), row.advice(values, step), _more_labels(values, step))
 
 
-def trusted(name: str, human: Agreement, unproven: tuple[str, ...]) -> str:
-    if unproven and human.kappa_linear is not None:
+def ground(code: str, values: Values) -> str:
+    return _ROWS[code].found(values) if _is_row(code, values) else finding_wording.text(code, values)
+
+
+def trusted(name: str, human: Agreement, unproven: tuple[str, ...], unanswered: float | None = None) -> str:
+    """`unanswered` is given for a verdict that holds only on the cases that the judge answers."""
+    if unanswered is not None:
+        sentence = paragraph(
+            _("{name} is trustworthy on the cases that it answers: it agrees with people there at κ {kappa}."),
+            _("Not covered: {labels}.") if unproven else "",
+            _("It left about {share} unanswered: retry the failed calls, or have people label those cases."),
+        )
+    elif unproven and human.kappa_linear is not None:
         sentence = _(
             "{name} is trustworthy: it agrees with people at κ {kappa}, which allows near misses; not covered for an "
             "exact match: {labels}."
@@ -42,12 +53,12 @@ def trusted(name: str, human: Agreement, unproven: tuple[str, ...]) -> str:
         sentence = _("{name} is trustworthy: it agrees with people at κ {kappa}; not covered: {labels}.")
     else:
         sentence = _("{name} is trustworthy: it agrees with people at κ {kappa}.")
-    return sentence.format(name=name, kappa=stated(human.kappa, human.ci95, human.n), labels=quoted(unproven))
+    kappa = stated(human.kappa, human.ci95, human.n)
+    return sentence.format(name=name, kappa=kappa, labels=quoted(unproven), share=percent(unanswered or 0))
 
 
-def untrusted(name: str, verdict: str, code: str, values: Values) -> str:
+def untrusted(name: str, verdict: str, ground: str) -> str:
     opening = _("{name} must be recalibrated.") if verdict == "recalibrate" else _("{name} is gated.")
-    ground = _ROWS[code].found(values) if _is_row(code, values) else finding_wording.text(code, values)
     return paragraph(opening.format(name=name), ground)
 
 

@@ -1,13 +1,15 @@
 """The Report: every figure that pages, files and the API show. It holds codes and values, worded when they are read."""
 
+import math
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, ClassVar, Literal
 
-from kappadesk.analysis import note_wording
-from kappadesk.analysis.assessment import Assessment
+from kappadesk.analysis import batch_wording, confident_wording, note_wording
+from kappadesk.analysis.assessment import Assessment, Verdict
 from kappadesk.analysis.conclusion import Comparison
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.scale import Scale
+from kappadesk.domain.wording import paragraph
 from kappadesk.stats.results import Agreement, ClassFigures, Concordance, CorrectedRate, Interval
 from kappadesk.study.design import Stratum
 
@@ -59,6 +61,52 @@ class BatchReport:
 
 
 @dataclass(frozen=True)
+class Reach:
+    """The calibration on the surest `share` of the judge's cases."""
+
+    share: float
+    # The least confidence among them. None for all the cases.
+    cut: float | None
+    n: int
+    kappa: float
+    ci95: Interval
+    # None where the sequence of cuts had not begun, or had ended.
+    verdict: Verdict | None
+
+
+@dataclass(frozen=True)
+class ConfidentPart(Assessment):
+    """The verdict on the cases where the judge's confidence is at least `cut`. Its counts are of those cases."""
+
+    # Of the cases that the judge labelled, in the batches that its own verdict rests on.
+    share: float
+    cut: float
+    # If named, the confidence is 1 where that judge gives the same label, and else 0.
+    second_judge: str
+    # What the gate's tail was divided by.
+    caution: float
+    # Narrowest first. A cut at which κ holds no information is left out.
+    curve: tuple[Reach, ...]
+    # For each label that people gave, the share of its cases that are in the part.
+    covers: dict[str, float]
+    # The part's share of the labelled cases.
+    sampled: float
+
+    @property
+    def headline(self) -> str:
+        if self.reasons:
+            needed = self.look_after or self.labels_needed
+            more = math.ceil(needed / (self.sampled or self.share)) if needed else None
+            return confident_wording.untrusted(self.share, self.second_judge, self.reasons[0].ground, more)
+        assert self.human is not None
+        return paragraph(
+            confident_wording.trusted(self.share, self.second_judge, self.human, self.unproven),
+            batch_wording.refuting(self.refuting) if self.refuting else "",
+            batch_wording.unchecked_cases(self.unchecked) if self.unchecked else "",
+        )
+
+
+@dataclass(frozen=True)
 class JudgeReport(Assessment):
     truth: Agreement | None
     # Each scale label's share of the checked batches, corrected by the human sample. Empty while none is checked.
@@ -67,6 +115,8 @@ class JudgeReport(Assessment):
     progress: tuple[Step, ...]
     # By name, earliest first.
     batches: dict[str, BatchReport]
+    # None for a trustworthy judge, one with no confidences or under the floor of labels, and in a report on one batch.
+    confident: ConfidentPart | None = None
 
 
 @dataclass(frozen=True)

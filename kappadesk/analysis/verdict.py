@@ -47,6 +47,13 @@ class Ruling(NamedTuple):
     measured: Measurement | None
     dropped: dropouts.Tested
     contenders: int
+    # That of the gate's bound.
+    tail: float
+
+    @property
+    def answered_only(self) -> bool:
+        """Whether it certifies the judge only on the cases that it answers."""
+        return self.verdict == "trustworthy" and self.dropped.spared_failures
 
 
 class _Need(NamedTuple):
@@ -64,7 +71,7 @@ def check_seed(seed: int) -> None:
 def rule(pairing: Pairing, judge: Judge, policy: Policy, seed: int) -> Ruling:
     """Put the judge through the gate, on the pairing's cases. The verdict is that of the first row that fails."""
     paired, contenders = pairing.with_humans(judge), judge.tried + pairing.rivals(judge)
-    tail, measured, human = gate_tail(contenders), None, None
+    tail, measured, human = gate_tail(contenders) / judge.caution, None, None
     if len(paired.at) > 1:
         measured = measure(paired.pairs, seed, "gate", policy.min_recall, tail, policy.min_kappa)
         human = measured.agreement
@@ -83,7 +90,7 @@ def rule(pairing: Pairing, judge: Judge, policy: Policy, seed: int) -> Ruling:
     dropped = dropouts.weigh(pairing, judge, policy, seed, tail, decides=decides)
     rows += [*gate.dropped(dropped.ledger, dropped.worst_bound, policy), bound]
     verdict: Verdict = next((row.verdict for row in rows if row.failed), "trustworthy")
-    return Ruling(verdict, tuple(row.check for row in rows), paired, measured, dropped, contenders)
+    return Ruling(verdict, tuple(row.check for row in rows), paired, measured, dropped, contenders, tail)
 
 
 def assessment(pairing: Pairing, judge: Judge, ruling: Ruling, policy: Policy, seed: int) -> Assessment:
@@ -110,6 +117,7 @@ def assessment(pairing: Pairing, judge: Judge, ruling: Ruling, policy: Policy, s
         unproven=tuple(label for label, found in human.classes.items() if found.status != "holds") if human else (),
         excluded=ruling.paired.excluded,
         ledger=ruling.dropped.ledger,
+        answered_only=ruling.answered_only,
         model=judge.model,
         version=judge.version,
         simulated=judge.simulated,
@@ -168,7 +176,7 @@ def _need(pairing: Pairing, ruling: Ruling, failed: dict[str, dict[str, Any]], p
     worth = human.n * pairing.balance(ruling.paired.at)
     growth = max(growth_for_size(human.n, bounds.dependence, policy.min_labels), policy.min_labels / worth)
     # The bound that falls short: that of the worst fill if the ledger failed, since it is the lower.
-    short, tail = ruling.measured, gate_tail(ruling.contenders)
+    short, tail = ruling.measured, ruling.tail
     if failed.keys() & CAUSES.keys() and ruling.dropped.worst and ruling.dropped.tail:
         short, tail = ruling.dropped.worst, ruling.dropped.tail
     kappa, least = short.agreement.kappa, policy.min_kappa

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from kappadesk.domain import wording
+from kappadesk.domain.messages import gettext as _
 from kappadesk.render import figures
 from kappadesk.render.charts import Axis, Curve, Strip
 from kappadesk.stats.results import Agreement, Interval
@@ -122,6 +123,15 @@ def estimate(
 
 def kappa_cell(agreement: Agreement) -> Cell:
     return Cell(figures.no_information()) if agreement.degenerate else estimate(agreement.kappa, agreement.ci95)
+
+
+def status_cell(status: str) -> Cell:
+    """Of a class's recall."""
+    return {
+        "holds": Cell(_("holds"), tone="good"),
+        "fails": Cell(_("fails"), tone="bad"),
+        "unproven": Cell(_("unproven"), tone="plain"),
+    }[status]
 
 
 def number(count: int) -> Cell:

@@ -1,10 +1,10 @@
 """The geometry of the charts. Places are percentages, so a chart fits any width and its text keeps its size."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from kappadesk.analysis.report import Step
+from kappadesk.analysis.report import Reach, Step
 from kappadesk.domain import wording
 from kappadesk.stats.results import Interval
 
@@ -67,31 +67,48 @@ class Strip(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """κ and its interval as N grew. `band` and `line` are points in a square of side 100."""
+    """κ and its interval along some quantity. `band` and `line` are points in a square of side 100."""
 
     band: str
     line: str
     threshold: str
     across: list[Tick]
     up: list[Tick]
+    # Across and down to the point that is marked, if one is.
+    mark: tuple[str, str] | None = None
 
     @classmethod
     def of(cls, steps: Sequence[Step], threshold: float) -> "Curve":
-        axis = Axis.over((max(step.ci95[0], -0.2) for step in steps), threshold)
+        """As N grew."""
         last = steps[-1].n
+        gap = next(size * 10**power for power in range(12) for size in (1, 2, 5) if size * 10**power * 6 > last)
+        across = [Tick(f"{n / last:.2%}", f"{n:,}") for n in range(0, last + 1, gap)]
+        return cls._through({step.n / last: step for step in steps}, threshold, across)
 
-        def points(pairs: Iterable[tuple[int, float]]) -> str:
-            return " ".join(f"{100 * n / last:.2f},{100 - 100 * axis.share(value):.2f}" for n, value in pairs)
+    @classmethod
+    def by_share(cls, reaches: Sequence[Reach], threshold: float, marked: float | None) -> "Curve":
+        across = [Tick(f"{fifth / 5:.2%}", wording.whole_percent(fifth / 5)) for fifth in range(6)]
+        return cls._through({reach.share: reach for reach in reaches}, threshold, across, marked)
+
+    @classmethod
+    def _through(
+        cls, found: Mapping[float, Step | Reach], threshold: float, across: list[Tick], marked: float | None = None
+    ) -> "Curve":
+        """`found` is by place, from 0 at the left to 1."""
+        axis = Axis.over((max(each.ci95[0], -0.2) for each in found.values()), threshold)
+
+        def points(pairs: Iterable[tuple[float, float]]) -> str:
+            return " ".join(f"{100 * place:.2f},{100 - 100 * axis.share(value):.2f}" for place, value in pairs)
 
         def height(value: float) -> str:
             return f"{1 - axis.share(value):.2%}"
 
-        edges = [(step.n, step.ci95[1]) for step in steps] + [(step.n, step.ci95[0]) for step in reversed(steps)]
-        gap = next(size * 10**power for power in range(12) for size in (1, 2, 5) if size * 10**power * 6 > last)
+        upper, lower = ([(place, each.ci95[end]) for place, each in found.items()] for end in (1, 0))
         return cls(
-            band=points(edges),
-            line=points((step.n, step.kappa) for step in steps),
+            band=points(upper + lower[::-1]),
+            line=points((place, each.kappa) for place, each in found.items()),
             threshold=height(threshold),
-            across=[Tick(f"{n / last:.2%}", f"{n:,}") for n in range(0, last + 1, gap)],
+            across=across,
             up=[Tick(height(value), wording.decimal(value, 1)) for value in axis.values],
+            mark=None if marked is None else (f"{marked:.2%}", height(found[marked].kappa)),
         )

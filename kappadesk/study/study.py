@@ -54,6 +54,10 @@ class Judge:
     findings: tuple[Finding, ...] = ()
     # How sure it was of each label: higher is surer, and NaN is not known. None when no label says.
     confidence: np.ndarray | None = None
+    # The judge whose agreement the confidences stand for. Empty when they are the labels' own.
+    second_judge: str = ""
+    # The gate's tail is divided by this too. It is over 1 for a part of a judge that may also pass as a whole.
+    caution: float = 1.0
 
     def __post_init__(self) -> None:
         if self.tried < 1:
@@ -183,6 +187,8 @@ class Study:
                     "labels": self._spelt(judge.labels, judge.label_names(self.scale)),
                     "spent": [] if judge.spent is None else [self.cases.ids[i] for i in np.flatnonzero(judge.spent)],
                     "rivals": judge.rivals,
+                    "second_judge": judge.second_judge,
+                    "caution": judge.caution,
                     "findings": [finding._asdict() for finding in judge.findings],
                 }
                 | ({} if judge.confidence is None else {"confidence": self._known(judge.confidence)})
@@ -210,6 +216,8 @@ class Study:
                     confidences=list(map(judge.get("confidence", {}).get, judge["labels"])),
                     spent=cases.mask(judge["spent"]) if judge["spent"] else None,
                     rivals=judge.get("rivals", 0),
+                    second_judge=judge.get("second_judge", ""),
+                    caution=max(1.0, judge.get("caution", 1.0)),
                     findings=tuple(map(_finding, judge["findings"])),
                     **{name: judge[name] for name in _JUDGE_FIELDS},
                 )

@@ -21,11 +21,12 @@ from kappadesk.render.blocks import (
     estimate,
     number,
     numeric,
+    status_cell,
     table,
 )
 from kappadesk.render.charts import Curve
 from kappadesk.render.links import Links
-from kappadesk.render.sections import batches, matrices, typologies, verdicts
+from kappadesk.render.sections import batches, confident, matrices, typologies, verdicts
 from kappadesk.stats.results import Agreement
 
 # How many typologies' matrices a file on several judges holds.
@@ -58,7 +59,7 @@ def _detail(report: Report, judge: JudgeReport, links: Links, with_matrices: boo
     blocks: list[Block | None] = [Text(_identity(judge, report), "quiet")]
     if len(report.judges) > 1:
         blocks += [Items([verdicts.verdict(judge, links, alone=True)], "verdicts"), verdicts.gate(judge, links)]
-    blocks.append(batches.section(report, judge, links))
+    blocks += [confident.section(report, judge), batches.section(report, judge, links)]
     blocks += [_against(judge, against, found, links) for against, found in typologies.agreements(judge).items()]
     if judge.human is None and (left_out := _left_out(judge.excluded)):
         blocks.append(left_out)
@@ -136,15 +137,10 @@ def _classes(agreement: Agreement) -> Listing:
     if len(used) > matrices.NARROW:
         used.sort(key=lambda item: 2 if item[1].recall is None else item[1].recall)
         caption = wording.paragraph(caption, _("The lowest recall first."))
-    statuses = {
-        "holds": Cell(_("holds"), tone="good"),
-        "fails": Cell(_("fails"), tone="bad"),
-        "unproven": Cell(_("unproven"), tone="plain"),
-    }
     rows = (
         [
             Cell(label),
-            statuses[own.status],
+            status_cell(own.status),
             number(own.support),
             estimate(own.recall, own.recall_ci95, wording.whole_percent),
             estimate(own.precision, own.precision_ci95, wording.whole_percent),

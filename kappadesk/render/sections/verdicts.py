@@ -30,7 +30,7 @@ from kappadesk.render.blocks import (
 )
 from kappadesk.render.links import Links
 from kappadesk.render.next_step import next_step
-from kappadesk.render.sections import batches
+from kappadesk.render.sections import batches, confident
 
 # With more judges than this, a table is quicker to read than a sentence for each.
 FEW_JUDGES = 4
@@ -98,7 +98,7 @@ def verdicts(report: Report, links: Links) -> list[Block]:
         _("Verdict"),
         *numeric(_("N"), _("κ with people")),
         _("Why"),
-        *numeric(_("More labels"), _("Unchecked cases")),
+        *numeric(_("More labels"), _("Unchecked cases"), _("Trustworthy on its surest")),
     )
     return [Text(_tally(judges), "lead"), table(titles, (_verdict_row(judge, links) for judge in judges))]
 
@@ -128,7 +128,7 @@ def ranked(judges: Iterable[Judged]) -> list[Judged]:
 def verdict(judge: JudgeReport, links: Links, *, alone: bool) -> Item:
     step = next_step(judge, links) if links else None
     return Item(
-        judge.headline,
+        paragraph(judge.headline, confident.under_verdict(judge)),
         mark=figures.verdict(judge.verdict),
         tone=figures.TONES[judge.verdict],
         href="" if alone else links.to_judge(judge.name),
@@ -144,12 +144,17 @@ def name_of(judge: JudgeReport) -> str:
 def _verdict_row(judge: JudgeReport, links: Links) -> list[Cell]:
     return [
         Cell(name_of(judge), href=links.to_judge(judge.name)),
-        Cell(figures.verdict(judge.verdict), tone=figures.TONES[judge.verdict]),
+        Cell(
+            figures.verdict(judge.verdict),
+            _("on the cases that it answers") if judge.answered_only else "",
+            tone=figures.TONES[judge.verdict],
+        ),
         number(judge.human.n if judge.human else 0),
         kappa_cell(judge.human) if judge.human else Cell(),
         Cell("; ".join(_in_brief(reason.code) for reason in judge.reasons[:2])),
         Cell(_("about {n:,}").format(n=judge.labels_needed)) if judge.labels_needed else Cell(),
         number(judge.unchecked) if judge.unchecked else Cell(),
+        confident.share_cell(judge),
     ]
 
 

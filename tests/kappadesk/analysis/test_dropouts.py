@@ -147,3 +147,15 @@ def test_a_dropped_case_weighs_what_its_stratum_does():
 def test_a_few_dropped_cases_are_no_reason_while_another_stands():
     judge = judged(dropping([[22, 3], [3, 22]], tie=1))
     assert (codes(judge), judge.ledger.could_change) == (["interval_wide"], None)
+
+
+def test_a_pass_by_the_benefit_of_the_doubt_certifies_only_the_cases_that_the_judge_answers():
+    narrow, ample = (dropping(table, no_judge_label=2) for table in (FAIR, GOOD))
+    found = report(narrow).to_dict()["judges"]["judge"]
+    assert (found["verdict"], found["answered_only"], report(narrow).exit_code) == ("trustworthy", True, 0)
+    assert found["ledger"]["unanswered"] == pytest.approx(2 / 102)
+    assert "on the cases that it answers" in found["headline"]
+    assert "about 2% unanswered: retry" in found["headline"]
+    assert not judged(ample).answered_only
+    assert "answers" not in judged(ample).headline
+    assert not judged(dropping(FAIR, cant_tell=1)).answered_only

@@ -1,0 +1,129 @@
+"""The widest share of a judge's surest cases that passes the gate.
+
+The cuts are tried in a fixed sequence, from the surest cases outward, and the first failure ends it. A false
+certificate then needs the first bad cut to pass, so trying several costs no more than trying one.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from kappadesk.analysis import confidence
+from kappadesk.analysis.certification import ALARM, Certification, assessment, certify
+from kappadesk.analysis.report import ConfidentPart, Reach
+from kappadesk.domain.policy import Policy
+from kappadesk.stats.agreement import agreement
+from kappadesk.stats.results import Agreement
+from kappadesk.study.pairing import Paired
+from kappadesk.study.restriction import restricted
+from kappadesk.study.study import Finding, Judge, Study
+
+# A gated judge may yet pass as a whole, and that chance uses up nearly all of the gate's 5% of false certificates.
+# Its part has what is left. Found by simulation.
+GATED_CAUTION = 30.0
+# The sequence starts where the judge's labels would disagree with people's this often by chance, as they do in about
+# 60 cases of two even classes, or 170 at a 90% majority. With fewer, even a very good part seldom passes.
+_BY_CHANCE = 30
+
+
+class Cut(NamedTuple):
+    """All that fixes a part. A report's `confident` has these three as `cut`, `second_judge` and `caution`."""
+
+    least: float
+    second_judge: str = ""
+    caution: float = 1.0
+
+
+def part_of(study: Study, judge: Judge, cut: Cut) -> Study:
+    """The study of this judge alone, on the cases where its confidence reaches the cut."""
+    sure = inside(study, judge, cut)
+    return restricted(study, replace(judge, caution=cut.caution), sure)
+
+
+def inside(study: Study, judge: Judge, cut: Cut) -> np.ndarray:
+    """True at the part's cases. There are none if the confidences that the cut is about are missing."""
+    if second := study.judge(cut.second_judge):
+        judge = confidence.seconded(study, judge, second)
+    if judge.confidence is None or judge.second_judge != cut.second_judge:
+        return np.zeros(len(study.cases), bool)
+    return judge.confidence >= cut.least
+
+
+def confident_part(study: Study, judge: Judge, whole: Certification, policy: Policy, seed: int) -> ConfidentPart | None:
+    """The widest part that passes, or else the one that failed first. `whole` is the judge's own certification.
+
+    None for a judge that needs no part, has no confidences to cut by, or has too few human labels for any verdict.
+    """
+    paired, measured = whole.ruling.paired, whole.ruling.measured
+    if whole.ruling.verdict == "trustworthy" or measured is None or len(paired.at) < policy.min_labels:
+        return None
+    judge = confidence.with_confidence(study, judge)
+    if judge.confidence is None or not (shares := confidence.cuts(study, judge, whole.pairing.within)):
+        return None
+    sure = {least: judge.confidence[paired.at] >= least for least in shares}
+    # After an alarm, a part too is certified only on the batches from there on.
+    alarms = (Finding(ALARM, vars(alarm).copy(), "gated") for alarm in whole.alarms)
+    judge = replace(judge, findings=(*judge.findings, *alarms))
+    caution = GATED_CAUTION if whole.ruling.verdict == "gated" else 1.0
+    tried: dict[float, Certification] = {}
+    widest = None
+    for least in _sequence(paired, sure, policy):
+        part = part_of(study, judge, Cut(least, judge.second_judge, caution))
+        tried[least] = found = certify(part, part.judges[0], policy, seed)
+        if found.ruling.verdict == "trustworthy":
+            widest = least
+        elif widest is not None or not _too_small(found):
+            break
+    chosen = next(reversed(tried)) if widest is None else widest
+    assessed = assessment(tried[chosen], policy, seed)
+    curve = [
+        _reach(share, least, _measured(tried.get(least), paired, sure[least]), tried.get(least))
+        for least, share in shares.items()
+    ]
+    return ConfidentPart(
+        **vars(assessed),
+        share=shares[chosen],
+        cut=chosen,
+        second_judge=judge.second_judge,
+        caution=caution,
+        curve=tuple(filter(None, [*curve, _reach(1.0, None, measured.agreement, whole)])),
+        covers=_covers(paired, sure[chosen]),
+        sampled=float(sure[chosen].mean()),
+    )
+
+
+def can_start(said: np.ndarray, policy: Policy) -> np.ndarray:
+    """Whether a sample is large and mixed enough. The last axis counts how often the judge gave each label in it."""
+    n = said.sum(axis=-1)
+    return (n >= policy.min_labels) & (n**2 - (said**2).sum(axis=-1) >= _BY_CHANCE * n)
+
+
+def _sequence(paired: Paired, sure: dict[float, np.ndarray], policy: Policy) -> list[float]:
+    """The cuts from the first that can start, or else the widest alone. What people said plays no part in that."""
+    order, said = list(sure), paired.pairs.second
+    start = next((i for i, own in enumerate(sure.values()) if can_start(np.bincount(said[own]), policy)), -1)
+    return order[start:]
+
+
+def _too_small(found: Certification) -> bool:
+    """Clusters and uneven batches can put a sample under the floor. The part has not been tested then."""
+    return any(check.code == "too_few_labels" and check.state == "failed" for check in found.ruling.checks)
+
+
+def _measured(tried: Certification | None, paired: Paired, sure: np.ndarray) -> Agreement | None:
+    if tried is None:
+        return agreement(paired.pairs.take(np.flatnonzero(sure)), use="rough")
+    return tried.ruling.measured.agreement if tried.ruling.measured else None
+
+
+def _reach(share: float, least: float | None, found: Agreement | None, tried: Certification | None) -> Reach | None:
+    if found is None or found.degenerate:
+        return None
+    return Reach(share, least, found.n, found.kappa, found.ci95, tried.ruling.verdict if tried else None)
+
+
+def _covers(paired: Paired, sure: np.ndarray) -> dict[str, float]:
+    pairs = paired.pairs
+    total, within = np.bincount(pairs.first, pairs.weights), np.bincount(pairs.first, pairs.weights * sure)
+    return {pairs.names[code]: float(within[code] / total[code]) for code in np.flatnonzero(total)}

@@ -1,0 +1,49 @@
+"""The sentences about the part of its cases where a judge is surest."""
+
+from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.messages import ngettext
+from kappadesk.domain.wording import paragraph, quoted, stated
+from kappadesk.stats.results import Agreement
+
+
+def percents(share: float) -> tuple[str, str]:
+    """A share and the rest. They add up, and neither is rounded to nothing."""
+    whole = min(99, max(1, round(100 * share)))
+    return f"{whole}%", f"{100 - whole}%"
+
+
+def trusted(share: float, second_judge: str, human: Agreement, unproven: tuple[str, ...]) -> str:
+    if second_judge:
+        sentence = _(
+            "Trustworthy on the {share} of cases where {second} agrees with it, at κ {kappa}; people would label the "
+            "other {rest}."
+        )
+    else:
+        sentence = _(
+            "Trustworthy on the {share} of cases where it is surest, at κ {kappa}; people would label the other {rest}."
+        )
+    own, rest = percents(share)
+    return paragraph(sentence, _("Not covered there: {labels}.") if unproven else "").format(
+        share=own,
+        rest=rest,
+        second=second_judge,
+        kappa=stated(human.kappa, human.ci95, human.n),
+        labels=quoted(unproven),
+    )
+
+
+def untrusted(share: float, second_judge: str, ground: str, more_labels: int | None) -> str:
+    if second_judge:
+        opening = _("It does not pass on the {share} of cases where {second} agrees with it.")
+    else:
+        opening = _("It does not pass on the {share} of cases where it is surest.")
+    more = ngettext(
+        "That part needs about {n:,} more labelled case from the whole pool.",
+        "That part needs about {n:,} more labelled cases from the whole pool.",
+        more_labels or 0,
+    )
+    return paragraph(
+        opening.format(share=percents(share)[0], second=second_judge),
+        ground,
+        more.format(n=more_labels) if more_labels else "",
+    )

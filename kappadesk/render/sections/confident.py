@@ -1,0 +1,93 @@
+"""The part of its cases where a judge is surest: κ against that share, and the classes that the part covers."""
+
+from kappadesk.analysis.confident_wording import percents
+from kappadesk.analysis.report import ConfidentPart, JudgeReport, Reach, Report
+from kappadesk.domain import wording
+from kappadesk.domain.messages import gettext as _
+from kappadesk.render import figures
+from kappadesk.render.blocks import (
+    Block,
+    Cell,
+    Chart,
+    Listing,
+    Section,
+    Text,
+    Titles,
+    columns,
+    estimate,
+    number,
+    numeric,
+    status_cell,
+    table,
+)
+from kappadesk.render.charts import Curve
+
+
+def under_verdict(judge: JudgeReport) -> str:
+    """What follows the judge's own headline. Empty unless a part passes."""
+    return judge.confident.headline if judge.confident and judge.confident.verdict == "trustworthy" else ""
+
+
+def share_cell(judge: JudgeReport) -> Cell:
+    return Cell(percents(judge.confident.share)[0]) if judge.confident and under_verdict(judge) else Cell()
+
+
+def section(report: Report, judge: JudgeReport) -> Section | None:
+    part = judge.confident
+    if part is None:
+        return None
+    blocks: list[Block] = [Text(part.headline)]
+    if part.curve:
+        passed = part.share if part.verdict == "trustworthy" else None
+        drawn = Chart(Curve.by_share(part.curve, report.policy.min_kappa, passed), _cuts(part))
+        blocks.append(columns(Section("", [drawn]), Section("", _classes(part))))
+    blocks.append(Text(_method(report, judge, part), "quiet"))
+    return Section(_("Where it is surest"), blocks)
+
+
+def _cuts(part: ConfidentPart) -> Listing:
+    def row(reach: Reach) -> list[Cell]:
+        tested = Cell(figures.verdict(reach.verdict), tone=figures.TONES[reach.verdict]) if reach.verdict else None
+        return [
+            Cell("100%" if reach.cut is None else percents(reach.share)[0]),
+            estimate(reach.kappa, reach.ci95),
+            number(reach.n),
+            tested or Cell(_("not tried")),
+        ]
+
+    caption = _("κ with people and its 95% interval, against the share of cases that are kept, surest first.")
+    return table((*numeric(_("Share"), "κ", _("N")), _("Verdict")), map(row, part.curve), caption)
+
+
+def _classes(part: ConfidentPart) -> list[Block]:
+    if part.human is None:
+        return []
+    classes = part.human.classes
+    rows = (
+        [
+            Cell(label),
+            Cell(wording.whole_percent(share)),
+            estimate(classes[label].recall, classes[label].recall_ci95, wording.whole_percent),
+            status_cell(classes[label].status),
+        ]
+        for label, share in sorted(part.covers.items(), key=lambda item: item[1])
+    )
+    titles: Titles = (_("Class"), *numeric(_("In the part"), _("Recall there")), _("Status"))
+    caption = _("How much of each class, by people’s labels, falls in the part. The least covered first.")
+    return [table(titles, rows, caption, _("All {n:,} classes"))]
+
+
+def _method(report: Report, judge: JudgeReport, part: ConfidentPart) -> str:
+    if part.second_judge:
+        cut = _("The part is the cases to which {second} gives the same label, so both judges must run.")
+    else:
+        cut = _(
+            "The part is the cases with a confidence of at least {cut}. It starts from the surest that have enough "
+            "labels, and widens until the gate first fails."
+        )
+    return wording.paragraph(
+        cut,
+        _("Shares are of the cases that the judge labelled.") if judge.labelled < report.counts.cases else "",
+        _("The judge may yet pass as a whole, so the part is held to a stricter bound.") if part.caution > 1 else "",
+        _("The judge’s own verdict does not change."),
+    ).format(second=part.second_judge, cut=part.cut)
