@@ -7,25 +7,23 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from django.db import connection, transaction
-from django.db.models import Avg, Count, Exists, F, Max, Min, OuterRef, QuerySet, Sum
+from django.db.models import Avg, Count, Exists, Max, Min, OuterRef, QuerySet, Sum
 from django.db.models.functions import Now
-from django.db.models.lookups import Exact
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from calibration import amounts, costs, sweep, versions
 from calibration.models import IMPORTED, JudgeLabel, Purpose, Question, Reply, Run, State, Version, VersionState
 from calibration.providers import PROVIDERS, faults
-from kappadesk.domain.reference import Status
 from kappadesk.domain.refusal import Refusal
 from labeling import locking, log
-from labeling.models import Case
+from labeling.models import Case, Tally
 from labeling.models.cases import NO_CONTENT
 
 SMOKE_CASES = 2
 MAX_TOKEN_CAP = 10**15
 _RESERVATION = timedelta(seconds=10)
-_ORDER: tuple[Any, ...] = (Exact(F("status"), Status.UNLABELLED), "position", "pk")
+_ORDER: tuple[Any, ...] = (~Exists(Tally.objects.filter(case=OuterRef("pk"))), "position", "pk")
 
 
 class NothingToDo(Refusal):

@@ -13,9 +13,10 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import is_storable
-from labeling import team
-from labeling.models import Member, Project, Role
+from labeling import criteria, team
+from labeling.models import Criterion, Member, Project, Role
 
 View = Callable[..., HttpResponseBase]
 
@@ -69,6 +70,18 @@ def requires(role: Role, find: Callable[[User, str], Member] = member_of) -> Cal
         return guarded
 
     return guard
+
+
+def criterion_of(request: HttpRequest, project: Project) -> Criterion:
+    """The criterion that a page’s address names by `?criterion=NAME`. A page that names none opens on the first.
+
+    A form must name it where there are several, so that nothing is done to the first by mistake.
+    """
+    name = request.GET.get("criterion") or request.POST.get("criterion")
+    try:
+        return criteria.named(project, name) if name or request.method == "POST" else project.asked[0]
+    except Refusal as refusal:
+        raise Http404(refusal) from None
 
 
 def _only_for(role: Role) -> str:

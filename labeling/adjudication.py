@@ -9,14 +9,14 @@ from django.utils.translation import gettext as _
 from kappadesk.domain.reference import Status
 from kappadesk.domain.refusal import Refusal
 from labeling import blindness, locking, log, raters, tally
-from labeling.models import Case, Ending, HumanLabel, Member, Seen
+from labeling.models import Case, Criterion, Ending, HumanLabel, Member, Seen
 from labeling.models.cases import HumanLabels
 
 # These have no reference until they are settled. A conflict has one, its majority, which a ruling may overturn.
 UNRESOLVED = (Status.TIE, Status.CANT_TELL)
 DISPUTED = (*UNRESOLVED, Status.CONFLICT)
 RULED = (Status.SETTLED, Status.EXCLUDED)
-OPEN = (*DISPUTED, *RULED)
+OPEN = (*DISPUTED, *RULED, Status.NOT_APPLICABLE)
 
 
 class Waiting(NamedTuple):
@@ -28,18 +28,20 @@ class Waiting(NamedTuple):
     conflicts: QuerySet[Case]
 
 
-def waiting(member: Member) -> Waiting:
-    project = member.project
-    cases = project.cases.order_by("key")
-    not_blind = project.human_labels.filter(adjudicated=True, superseded=None, blind=False).values("case")
-    in_doubt = Q(status__in=RULED, pk__in=not_blind) | Q(pk__in=raters.unconfirmed(project))
+def waiting(member: Member, criterion: Criterion) -> Waiting:
+    def cases(*statuses: Status) -> QuerySet[Case]:
+        return criterion.cases_with(*statuses).order_by("key")
+
+    rulings = member.project.human_labels.filter(criterion=criterion, adjudicated=True, superseded=None)
+    not_blind = criterion.cases_with(*RULED).filter(pk__in=rulings.filter(blind=False).values("case"))
+    in_doubt = Q(pk__in=[*not_blind.values_list("pk", flat=True), *raters.unconfirmed(criterion)])
     seen = member.exposures.filter(seen=Seen.ANSWERS).values("case")
     # As in `may_rule`: a reference can be overturned only by someone who has not seen the judges' labels.
-    unseen = cases.filter(pk__gt=member.shown_through).exclude(pk__in=seen)
+    unseen = Q(pk__gt=member.shown_through) & ~Q(pk__in=seen)
     return Waiting(
-        cases.filter(status__in=UNRESOLVED),
-        unseen.filter(in_doubt),
-        unseen.filter(~in_doubt, status=Status.CONFLICT),
+        cases(*UNRESOLVED),
+        criterion.cases.order_by("key").filter(unseen, in_doubt),
+        cases(Status.CONFLICT).filter(unseen, ~in_doubt),
     )
 
 
@@ -52,14 +54,18 @@ def next_case(groups: Sequence[QuerySet[Case]], after: Case | None = None) -> Ca
     return next(filter(None, (group.first() for group in groups)), None)
 
 
-def is_open(case: Case) -> bool:
+def _status(criterion: Criterion, case: Case) -> int:
+    return criterion.tallies.filter(case=case).values_list("status", flat=True).first() or Status.UNLABELLED
+
+
+def is_open(criterion: Criterion, case: Case) -> bool:
     """Whether a ruling on this case has anything to settle."""
-    return case.status in OPEN or case.pk in raters.unconfirmed(case.project)
+    return _status(criterion, case) in OPEN or case.pk in raters.unconfirmed(criterion)
 
 
-def may_rule(member: Member, case: Case) -> bool:
+def may_rule(member: Member, criterion: Criterion, case: Case) -> bool:
     """Whoever has seen the judges' labels could move just the references that they disagree with."""
-    return case.status in UNRESOLVED or not blindness.has_seen(member, case, Seen.ANSWERS)
+    return _status(criterion, case) in UNRESOLVED or not blindness.has_seen(member, case, Seen.ANSWERS)
 
 
 def own(member: Member) -> QuerySet[HumanLabel]:
@@ -68,7 +74,14 @@ def own(member: Member) -> QuerySet[HumanLabel]:
 
 
 def rule(
-    member: Member, case: Case, value: str, reason: str, *, replaces: int | None = None, rubric: int | None = None
+    member: Member,
+    criterion: Criterion,
+    case: Case,
+    value: str,
+    reason: str,
+    *,
+    replaces: int | None = None,
+    rubric: int | None = None,
 ) -> None:
     """Settle the case as this label, or exclude it with UNKNOWN.
 
@@ -76,8 +89,10 @@ def rule(
     """
     locking.before_revising(member.project)
     with locking.turn(member.project) as project:
-        case.refresh_from_db(fields=["status"])
-        standing = _rulings(case).first()
+        criterion = project.criteria.get(pk=criterion.pk)
+        if value not in criterion.answers:
+            raise Refusal("not_on_scale", _("That label is not on this project’s scale. Reload the page."))
+        standing = _rulings(criterion, case).first()
         if standing and (standing.member_id, standing.value, standing.note) == (member.pk, value, reason):
             return
         if standing and standing.pk != replaces:
@@ -86,49 +101,48 @@ def rule(
                 _("{rater} has just ruled on this case. Read their ruling before you replace it."),
                 rater=standing.rater,
             )
-        if not is_open(case):
+        if not is_open(criterion, case):
             raise Refusal("nothing_to_settle", _("This case’s labels agree, so there is nothing to settle."))
-        if rubric not in (None, project.criterion.rubric.number):
+        if rubric not in (None, criterion.rubric.number):
             raise Refusal(
                 "rubric_changed",
                 _("Not saved: the rubric changed while you were reading. Read the new one, then save again."),
             )
-        _check_may_rule(member, case)
-        _rulings(case).end(Ending.REPLACED)
+        _check_may_rule(member, criterion, case)
+        _rulings(criterion, case).end(Ending.REPLACED)
         HumanLabel.objects.create(
             project=project,
-            criterion=project.criterion,
+            criterion=criterion,
             case=case,
             member=member,
             rater=member.rater,
             value=value,
             note=reason,
-            rubric=project.criterion.rubric,
+            rubric=criterion.rubric,
             adjudicated=True,
             blind=not blindness.has_seen(member, case, Seen.ANSWERS),
         )
         tally.recount(project, [case.pk])
-        log.record(project, member.name, "adjudicated", key=case.key)
+        log.record(project, member.name, "adjudicated", criterion=criterion.name, key=case.key)
 
 
-def withdraw(member: Member, case: Case, ruling_pk: int) -> None:
+def withdraw(member: Member, criterion: Criterion, case: Case, ruling_pk: int) -> None:
     """Take back one's own ruling, so that the case waits for another. Sent twice, it acts once."""
     locking.before_revising(member.project)
     with locking.turn(member.project) as project:
-        case.refresh_from_db(fields=["status"])
-        mine = _rulings(case).filter(pk=ruling_pk, member=member)
+        mine = _rulings(criterion, case).filter(pk=ruling_pk, member=member)
         if mine.exists():
-            _check_may_rule(member, case)
+            _check_may_rule(member, criterion, case)
             mine.end(Ending.WITHDRAWN)
             tally.recount(project, [case.pk])
-            log.record(project, member.name, "ruling_withdrawn", key=case.key)
+            log.record(project, member.name, "ruling_withdrawn", criterion=criterion.name, key=case.key)
 
 
-def _rulings(case: Case) -> HumanLabels:
-    return HumanLabel.objects.filter(case=case, adjudicated=True, superseded=None)
+def _rulings(criterion: Criterion, case: Case) -> HumanLabels:
+    return HumanLabel.objects.filter(case=case, criterion=criterion, adjudicated=True, superseded=None)
 
 
-def _check_may_rule(member: Member, case: Case) -> None:
-    if not may_rule(member, case):
+def _check_may_rule(member: Member, criterion: Criterion, case: Case) -> None:
+    if not may_rule(member, criterion, case):
         sentence = _("You have been shown this case’s judge labels, so only another reviewer may overturn it.")
         raise Refusal("seen", sentence)

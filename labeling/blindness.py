@@ -8,7 +8,7 @@ from django.db.models.functions import Coalesce
 from django.db.models.lookups import LessThan
 
 from labeling import locking, log
-from labeling.models import Case, Exposure, HumanLabel, Member, Project, Seen, SetAside
+from labeling.models import Case, Criterion, Exposure, HumanLabel, Member, Project, Seen, SetAside, Tally
 from labeling.models.cases import NO_CONTENT
 
 WANTS_A_LABEL = Q(votes__lt=F("wanted")) & ~Q(body=NO_CONTENT)
@@ -29,16 +29,28 @@ def at_stake(member: Member, through: int | None = None) -> int:
 
 
 def open_to(member: int | Expression, rater: str | Expression, shown_through: int | Expression) -> Q:
-    # By name, because a file may have brought this person's label.
-    own = HumanLabel.objects.filter(case=OuterRef("pk"), rater=rater, superseded=None)
     shown = Exposure.objects.filter(case=OuterRef("pk"), member=member)
-    return WANTS_A_LABEL & Q(_none(own), _none(shown), pk__gt=shown_through)
+    return WANTS_A_LABEL & Q(~Q(_none(_questions(rater))), _none(shown), pk__gt=shown_through)
 
 
-def nobody_can_label(project: Project, *, afresh: bool = False) -> Q:
+def _questions(rater: str | Expression | F, depth: int = 1) -> QuerySet[Criterion]:
+    """The criteria on which a case wants a label that this rater has not given. The case is `depth` queries out."""
+
+    def of_case(field: str, out: int) -> Any:
+        return OuterRef(of_case(field, out - 1)) if out else field
+
+    about = {"case": of_case("pk", depth + 1), "criterion": OuterRef("pk")}
+    # By name, because a file may have brought this person's label.
+    own = HumanLabel.objects.filter(rater=rater, superseded=None, **about)
+    enough = Tally.objects.filter(votes__gte=of_case("wanted", depth + 1), **about)
+    asked = Criterion.objects.filter(project=of_case("project", depth), retired=False).order_by()
+    return asked.filter(_none(own), _none(enough))
+
+
+def nobody_can_label(project: Project, *, afresh: bool = False, losing: str | None = None) -> Q:
     """A filter for the cases to which no present member could add a blind label.
 
-    With `afresh`, as it would be once the cases had lost their labels.
+    With `afresh`, as it would be once the cases had lost their labels; with `losing`, once they had lost that rater's.
     """
     case = OuterRef(OuterRef("pk"))
     able = project.members.filter(
@@ -47,8 +59,17 @@ def nobody_can_label(project: Project, *, afresh: bool = False) -> Q:
         removed=False,
         shown_through__lt=OuterRef("pk"),
     )
-    if not afresh:
-        able = able.filter(~Exists(HumanLabel.objects.filter(case=case, rater=OuterRef("rater"), superseded=None)))
+    if losing is not None:
+        theirs = HumanLabel.objects.filter(case=case, rater=losing, superseded=None, adjudicated=False)
+        own = HumanLabel.objects.filter(
+            case=OuterRef("case"),
+            criterion=OuterRef("criterion"),
+            rater=OuterRef(OuterRef("rater")),
+            superseded=None,
+        )
+        able = able.filter(Exists(theirs.filter(~Exists(own))))
+    elif not afresh:
+        able = able.filter(Exists(_questions(OuterRef(OuterRef("rater")), depth=2)))
     return ~Q(Exists(able))
 
 

@@ -10,8 +10,7 @@ from django.utils.translation import gettext as _
 
 from kappadesk.domain.reference import Status
 from kappadesk.domain.refusal import Refusal
-from kappadesk.domain.scale import UNKNOWN
-from labeling import locking, prepared, queue, tally
+from labeling import criteria, locking, queue, tally
 from labeling.models import Case, Criterion, Ending, Exposure, HumanLabel, Member, Project, Rubric, SetAside
 from labeling.prepared import Prepared, Slot
 
@@ -58,12 +57,14 @@ def latest(member: Member) -> HumanLabel | None:
     return next(iter(_latest(member=member.pk, limit=1)), None)
 
 
-def question(project: Project) -> Criterion:
-    """`project.criterion` with its rubric, read by the labelling page's quicker queries."""
-    if "criterion" not in vars(project):
-        project.criterion = found = _criteria(project=project.pk, limit=1)[0]
-        found.project, found.rubric = project, _rubrics(criterion=found.pk, limit=1)[0]
-    return project.criterion
+def questions(project: Project) -> list[Criterion]:
+    """`project.asked` with their rubrics, read by the labelling page's quicker queries."""
+    if "asked" not in vars(project):
+        project.asked = _criteria(project=project.pk)
+        rubrics = {rubric.criterion_id: rubric for rubric in _rubrics(project=project.pk)}
+        for criterion in project.asked:
+            criterion.project, criterion.rubric = project, rubrics[criterion.pk]
+    return project.asked
 
 
 def record(
@@ -72,6 +73,7 @@ def record(
     value: str,
     note: str = "",
     *,
+    criterion: Criterion | None = None,
     rubric: int | None = None,
     replaces: int | None = None,
     after: int | None = None,
@@ -85,11 +87,12 @@ def record(
     if replaces and member.reviews:
         locking.before_revising(member.project)
     with locking.turn(member.project) as project:
-        criterion = question(project)
-        if value != UNKNOWN and value not in criterion.labels:
+        questions(project)
+        criterion = criteria.named(project, criterion.name if criterion else None)
+        if value not in criterion.answers:
             raise Refusal("not_on_scale", _("That label is not on this project’s scale. Reload the page."))
         case = _case(member, project, key)
-        history = _history(case=case.pk)
+        history = [old for old in _history(case=case.pk) if old.criterion_id == criterion.pk]
         read, outdated = _rubric_read(criterion, rubric)
         label = HumanLabel(project=project, criterion=criterion, case=case, member=member, rater=member.rater)
         label.value, label.note, label.rubric, label.blind = value, note, read, not case.seen
@@ -134,11 +137,15 @@ def decide(
     elif not label.blind:
         fate = Fate.NOT_BLIND
     else:
-        fate = Fate.COUNTS if previous or label.case.votes < label.case.wanted else Fate.SURPLUS
+        fate = Fate.COUNTS if previous or _count(history)[0] < label.case.wanted else Fate.SURPLUS
     if fate not in _NEVER_STANDS:
         return Decision(fate, is_new=True, replaces=previous)
     kept = {(old.value, old.note, old.rubric_id) for old in given if old.superseded == old.created}
     return Decision(fate, is_new=(label.value, label.note, label.rubric_id) not in kept)
+
+
+def _count(history: list[HumanLabel]) -> tuple[int, Status]:
+    return tally.count(old for old in history if not old.superseded)
 
 
 def _write(member: Member, label: HumanLabel, history: list[HumanLabel], decision: Decision) -> None:
@@ -154,11 +161,7 @@ def _write(member: Member, label: HumanLabel, history: list[HumanLabel], decisio
     label.save()
 
     if decision.fate is Fate.COUNTS:
-        votes, status = tally.count([label, *(old for old in standing if old != decision.replaces)])
-        prepared.update(Case, case.pk, votes=votes, status=status)
-        if gain := tally.gain(Status(case.status), status):
-            project.labelled += gain
-            prepared.update(Project, project.pk, labelled=project.labelled)
+        tally.recount(project, [case.pk])
     if not member.has_labelled:
         member.has_labelled = True
         member.save(update_fields=["has_labelled"])
@@ -183,7 +186,7 @@ def withdraw(member: Member, key: int, label_pk: int | None = None) -> Undone | 
         given = HumanLabel.objects.filter(case=case, member=member)
         given.filter(pk=label.pk).end(Ending.WITHDRAWN)
         # A change of meaning since then might have sent the earlier label back, had it still stood.
-        if not project.criterion.rubrics.filter(changes_meaning=True, pk__gt=label.rubric_id).exists():
+        if not label.criterion.rubrics.filter(changes_meaning=True, pk__gt=label.rubric_id).exists():
             given.filter(ending=Ending.REPLACED, superseded=label.created).reinstate()
         tally.recount(project, [case.pk])
         restored = own(member).filter(case=case).first()
@@ -219,12 +222,17 @@ def _own(member: int | Slot) -> QuerySet[HumanLabel]:
 
 _latest = Prepared(lambda: _own(Slot("member")).only("value", "rubric"))
 _history = Prepared(lambda: HumanLabel.objects.filter(case=Slot("case")).order_by("pk"))
-_criteria = Prepared(lambda: Criterion.objects.filter(project=Slot("project")).order_by("position"))
-_rubrics = Prepared(lambda: Rubric.objects.filter(criterion=Slot("criterion")).order_by("-number"))
+_criteria = Prepared(lambda: Criterion.objects.filter(project=Slot("project"), retired=False))
+_rubrics = Prepared(
+    lambda: Rubric.objects.filter(
+        ~Exists(Rubric.objects.filter(criterion=OuterRef("criterion"), number__gt=OuterRef("number"))),
+        criterion__project=Slot("project"),
+    )
+)
 _by_key = Prepared(
     lambda: (
         Case.objects.filter(project=Slot("project"), pk__lte=Slot("last"), key=Slot("key"))
-        .only("project", "votes", "wanted", "status", "position")
+        .only("project", "votes", "wanted", "position")
         .annotate(
             seen=Exists(Exposure.objects.filter(case=OuterRef("pk"), member=Slot("member"))),
             set_aside=Exists(SetAside.objects.filter(project=Slot("project"), rater=Slot("rater"))),

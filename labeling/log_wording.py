@@ -51,6 +51,10 @@ def _rubric(values: Values) -> str:
     return gettext("version {number}, a change of meaning; cases sent back: {returned:,}").format(**values)
 
 
+def _renamed(values: Values) -> str:
+    return " → ".join(filter(None, [values["old"], values["name"]]))
+
+
 def _answers(values: Values) -> str:
     return gettext("all cases") if values["cases"] is None else gettext("cases given up: {cases:,}").format(**values)
 
@@ -89,6 +93,13 @@ ACTIONS: dict[str, tuple[str, str | Callable[[Values], str]]] = {
     "overlap_changed": (_("changed the overlap"), _overlap),
     "fields_chosen": (_("chose the fields"), _fields),
     "rubric_revised": (_("revised the rubric"), _rubric),
+    "criterion_added": (_("added a criterion"), "{name}"),
+    "criterion_renamed": (_("named a criterion"), _renamed),
+    "criteria_ordered": (_("ordered the criteria"), "{names}"),
+    "criterion_retired": (_("retired a criterion"), "{name}"),
+    "criterion_brought_back": (_("brought a criterion back"), "{name}"),
+    "not_applicable_on": (_("allowed “does not apply”"), "{name}"),
+    "not_applicable_off": (_("stopped offering “does not apply”"), "{name}"),
     "role_given": (_("gave a role"), "{name}: {role}"),
     "member_removed": (_("removed a member"), "{name}"),
     "invitation_made": (_("made an invitation"), "{role}"),
@@ -139,6 +150,11 @@ def action(event: Event) -> str:
 
 
 def detail(event: Event) -> str:
+    """An entry whose values name a `criterion` begins with that name."""
+    return ": ".join(filter(None, [event.values.get("criterion"), _detail(event)]))
+
+
+def _detail(event: Event) -> str:
     if not event.values:
         return event.detail
     sentence = ACTIONS[event.action][1]

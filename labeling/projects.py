@@ -11,8 +11,8 @@ from django.utils.translation import gettext as _
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import Scale
-from labeling import locking, log, many_rows, queue, team
-from labeling.models import Project, Role, Rubric
+from labeling import criteria, locking, log, many_rows, queue, team
+from labeling.models import Criterion, Project, Role
 
 
 def slug_of(name: str) -> str:
@@ -29,8 +29,10 @@ def create(
     seed: int = 0,
     simulated: bool = False,
     scale_in_use: bool = False,
+    criterion: str = "",
+    may_not_apply: bool = False,
 ) -> Project:
-    """A project with its first rubric. With no `admin` it has no members yet, as when a command creates it.
+    """A project with its first criterion. With no `admin` it has no members yet, as when a command creates it.
 
     A `scale_in_use` comes from another project, and may keep a second "can't tell", which release 1 allowed.
     """
@@ -42,10 +44,12 @@ def create(
     try:
         with transaction.atomic():
             project = Project.objects.create(slug=slug, name=name, seed=seed, simulated=simulated)
-            criterion = project.criteria.create(labels=list(scale.labels), ordinal=scale.ordinal)
-            defined = [[label, (definitions or {}).get(label, "")] for label in scale.labels]
-            Rubric.objects.create(criterion=criterion, number=1, text=text, definitions=defined, author=actor)
+            first = criteria.create(
+                project, "", scale, actor, text=text, definitions=definitions, may_not_apply=may_not_apply
+            )
             log.record(project, actor, "project_created", name=name)
+            if criterion:
+                criteria.rename(first, criterion, actor)
             if admin:
                 team.join(project, admin, Role.ADMIN, actor)
     except IntegrityError:
@@ -54,14 +58,15 @@ def create(
     return project
 
 
-def set_policy(project: Project, policy: Policy, actor: str) -> None:
-    locking.before_revising(project)
-    with locking.turn(project) as current:
-        old, new = asdict(current.criterion.policy), asdict(policy)
+def set_policy(criterion: Criterion, policy: Policy, actor: str) -> None:
+    locking.before_revising(criterion.project)
+    with locking.turn(criterion.project) as project:
+        stored = project.criteria.filter(pk=criterion.pk)
+        old, new = asdict(stored.get().policy), asdict(policy)
         if changes := [(name, old[name], new[name]) for name in new if old[name] != new[name]]:
-            project.criteria.filter(pk=current.criterion.pk).update(thresholds=new)
-            log.record(project, actor, "policy_changed", changes=changes)
-    project.criterion.thresholds = new
+            stored.update(thresholds=new)
+            log.record(project, actor, "policy_changed", criterion=criterion.name, changes=changes)
+    criterion.thresholds = new
 
 
 def set_overlap(project: Project, percent: int | None, size: int, actor: str) -> None:

@@ -11,7 +11,7 @@ from django.db import connection, models
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.utils import timezone
 
-from labeling import blindness, locking, prepared
+from labeling import blindness, locking, prepared, tally
 from labeling.models import Case, HumanLabel, Member, Project, Role, SetAside
 from labeling.models.cases import NO_CONTENT
 from labeling.prepared import Prepared, Slot
@@ -22,8 +22,8 @@ _LOTS = 100
 _PAGE = 500
 # Before and after every position.
 _START, _END = -(2**62), 2**62
-# Advanced cases have the positions up to here, and preferred ones the other negative ones.
-_ADVANCED = -(2**32)
+# Advanced cases have the positions up to the first of these, begun ones up to the second, and preferred ones up to 0.
+_ADVANCED, _BEGUN = -(2**61), -(2**32)
 MOST_ADVANCED = 5000
 
 _keys = random.SystemRandom()
@@ -97,7 +97,7 @@ def rewind(project: Project, to: int | None = None) -> None:
 def prefer(project: Project, case_pks: Sequence[int]) -> None:
     """Serve these cases in this order, ahead of the seeded one but behind `advance`. An empty list restores it."""
     with locking.turn(project), connection.cursor() as cursor:
-        project.stored_cases.filter(position__gt=_ADVANCED, position__lt=0).update(position=F("draw"))
+        project.stored_cases.filter(position__gt=_BEGUN, position__lt=0).update(position=F("draw"))
         cursor.executemany(
             f"UPDATE {Case._meta.db_table} SET position = %s WHERE id = %s AND position >= 0",
             list(zip(range(-len(case_pks), 0), case_pks, strict=True)),
@@ -117,6 +117,16 @@ def advance(project: Project, batch: int | None, count: int) -> None:
         chosen = waiting.order_by("draw").values_list("pk", flat=True)[: min(count, MOST_ADVANCED)]
         Case.objects.bulk_update([Case(pk=pk, position=start + n) for n, pk in enumerate(chosen)], ["position"], 300)
         rewind(project)
+
+
+def finish_begun(project: Project) -> None:
+    """Serve the cases that have labels on only some criteria before any new case, so that one sample serves them all.
+
+    They keep their seeded order. Call it within the project's turn, and `rewind`.
+    """
+    if project.criteria.count() > 1:
+        begun = project.cases.filter(tally.LABELLED, votes=0, position__gt=_BEGUN)
+        begun.update(position=F("draw") / 4 + (_BEGUN - _END // 4))
 
 
 def advanced(project: Project) -> dict[int | None, int]:

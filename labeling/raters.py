@@ -10,7 +10,7 @@ from kappadesk.domain.reference import resolve
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import fold
 from labeling import blindness, locking, log, queue, tally
-from labeling.models import Ending, HumanLabel, Member, Project
+from labeling.models import Criterion, Ending, HumanLabel, Member, Project
 from labeling.models.cases import HumanLabels
 
 # Leaves room for a suffix within the 150 characters of a rater's name.
@@ -35,8 +35,9 @@ def free_name(project: Project, username: str) -> str:
 
 
 def effect(project: Project, rater: str) -> Effect:
-    cases = project.cases.filter(pk__in=_votes(project, rater).values("case"))
-    return Effect(cases.count(), cases.filter(blindness.nobody_can_label(project)).count())
+    votes = _votes(project, rater)
+    cases = project.cases.filter(pk__in=votes.values("case"))
+    return Effect(votes.count(), cases.filter(blindness.nobody_can_label(project, losing=rater)).count())
 
 
 def set_aside(admin: Member, rater: str, reason: str) -> int:
@@ -74,7 +75,8 @@ def bring_back(admin: Member, rater: str, reason: str) -> int:
             raise Refusal("not_set_aside", _("The labels of {rater} are not set aside."), rater=rater)
         waiting = HumanLabel.objects.filter(project=project, rater=rater, ending=Ending.SET_ASIDE)
         # A file may have brought a newer label of theirs meanwhile.
-        waiting.filter(Exists(_votes(project, rater).filter(case=OuterRef("case")))).update(ending=Ending.REPLACED)
+        newer = _votes(project, rater).filter(case=OuterRef("case"), criterion=OuterRef("criterion"))
+        waiting.filter(Exists(newer)).update(ending=Ending.REPLACED)
         cases = list(waiting.values_list("case", flat=True))
         waiting.reinstate()
         tally.recount(project, cases)
@@ -82,14 +84,14 @@ def bring_back(admin: Member, rater: str, reason: str) -> int:
     return len(cases)
 
 
-def unconfirmed(project: Project) -> list[int]:
+def unconfirmed(criterion: Criterion) -> list[int]:
     """The cases whose reference is what it is only because a rater was set aside, as when that broke a tie.
 
     Whoever set them aside may have known which side a judge takes, so each waits for a ruling or a new person's label.
     """
-    if not project.set_aside.exists():
+    if not criterion.project.set_aside.exists():
         return []
-    labels = project.human_labels.filter(blind=True)
+    labels = criterion.human_labels.filter(project=criterion.project, blind=True)
     touched = labels.filter(case__in=labels.filter(ending=Ending.SET_ASIDE).values("case"))
     rows = touched.order_by("case").values_list(
         "case", "rater", "value", "adjudicated", "created", "superseded", "ending", named=True

@@ -8,10 +8,12 @@ from django.db.models import Max, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from kappadesk.domain.refusal import Refusal
-from kappadesk.domain.scale import UNKNOWN, Scale
+from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
 from labeling import blindness, differences, locking, log, queue, tally
-from labeling.models import Case, Ending, HumanLabel, Member, Project, Rubric
-from labeling.models.cases import NO_CONTENT
+from labeling.models import Case, Criterion, Ending, HumanLabel, Member, Rubric
+from labeling.models.cases import NO_CONTENT, HumanLabels
+
+_ALWAYS_AFFECTED = (UNKNOWN, NOT_APPLICABLE)
 
 
 class Changes(NamedTuple):
@@ -46,48 +48,52 @@ def changes(first: Rubric, *later: Rubric) -> Changes:
     return Changes(later, differences.between(first.text, later[-1].text), definitions)
 
 
-def news(member: Member) -> Changes | None:
+def news(member: Member, criterion: Criterion) -> Changes | None:
     """What has changed since the version under which this person last gave a label."""
-    criterion = member.project.criterion
     if criterion.rubric.number == 1:
         return None
-    given = member.labels.filter(imported=False, adjudicated=False).order_by("-pk")
+    given = member.labels.filter(criterion=criterion, imported=False, adjudicated=False).order_by("-pk")
     read = given.values_list("rubric__number", flat=True).first()
     if read is None or read >= criterion.rubric.number:
         return None
     return changes(*criterion.rubrics.filter(number__gte=read).order_by("number"))
 
 
-def meaning_changed(project: Project) -> datetime | None:
+def meaning_changed(criterion: Criterion) -> datetime | None:
     """When the meaning last changed, if it ever did."""
-    return project.criterion.rubrics.filter(changes_meaning=True).aggregate(last=Max("created"))["last"]
+    return criterion.rubrics.filter(changes_meaning=True).aggregate(last=Max("created"))["last"]
 
 
-def would_return(project: Project, affected: Collection[str]) -> Returned:
-    cases = _given(project, affected)
-    stranded = blindness.nobody_can_label(project, afresh=True) | Q(body=NO_CONTENT)
+def would_return(criterion: Criterion, affected: Collection[str]) -> Returned:
+    cases = _given(criterion, affected)
+    stranded = blindness.nobody_can_label(criterion.project, afresh=True) | Q(body=NO_CONTENT)
     return Returned(cases.count(), cases.filter(stranded).count())
 
 
-def _given(project: Project, affected: Collection[str]) -> QuerySet[Case]:
-    standing = project.human_labels.filter(superseded=None, value__in=[*affected, UNKNOWN])
-    return project.cases.filter(pk__in=standing.values("case"))
+def _labels(criterion: Criterion) -> HumanLabels:
+    return HumanLabel.objects.filter(project=criterion.project, criterion=criterion)
 
 
-def _send_back(project: Project, affected: Collection[str]) -> int:
-    cases, labels = _given(project, affected), HumanLabel.objects.filter(project=project)
+def _given(criterion: Criterion, affected: Collection[str]) -> QuerySet[Case]:
+    standing = _labels(criterion).filter(superseded=None, value__in=[*affected, *_ALWAYS_AFFECTED])
+    return criterion.project.cases.filter(pk__in=standing.values("case"))
+
+
+def _send_back(criterion: Criterion, affected: Collection[str]) -> int:
+    cases, labels = _given(criterion, affected), _labels(criterion)
     returned = list(cases.values_list("pk", flat=True))
     # Labels that are set aside are sent back too, so that bringing their rater back does not revive them.
-    outdated = Q(value__in=[*affected, UNKNOWN]) | Q(case__in=cases)
+    outdated = Q(value__in=[*affected, *_ALWAYS_AFFECTED]) | Q(case__in=cases)
     labels.filter(outdated, ending=Ending.SET_ASIDE).update(ending=Ending.SENT_BACK)
     labels.filter(case__in=cases).end(Ending.SENT_BACK)
-    tally.recount(project, returned)
-    queue.rewind(project)
+    tally.recount(criterion.project, returned)
+    queue.finish_begun(criterion.project)
+    queue.rewind(criterion.project)
     return len(returned)
 
 
 def revise(
-    project: Project,
+    criterion: Criterion,
     author: str,
     text: str,
     definitions: Mapping[str, str],
@@ -99,12 +105,13 @@ def revise(
     """Add a version, and say how many cases it sent back to the queue.
 
     `definitions` holds every label of the scale and may add some. `affected` is None for a clarification. For a change
-    of meaning it names labels: a case that was given one of them, or "can't tell", loses all its labels. `base` is
-    the number of the version that was edited.
+    of meaning it names labels: a case that was given one of them, "can't tell" or "does not apply", loses all its
+    labels on this criterion. `base` is the number of the version that was edited.
     """
-    locking.before_revising(project)
-    with locking.turn(project) as current:
-        latest = current.criterion.rubric
+    locking.before_revising(criterion.project)
+    with locking.turn(criterion.project) as project:
+        current = project.criteria.get(pk=criterion.pk)
+        latest = current.rubric
         if base not in (None, latest.number):
             raise Refusal(
                 "edited_meanwhile",
@@ -115,20 +122,20 @@ def revise(
                 author=latest.author,
                 number=latest.number,
             )
-        labels = list(dict.fromkeys([*current.criterion.labels, *definitions]))
+        labels = list(dict.fromkeys([*current.labels, *definitions]))
         defined = [[label, definitions.get(label, "")] for label in labels]
-        if (text, defined) == (current.criterion.rubric.text, current.criterion.rubric.definitions):
+        if (text, defined) == (current.rubric.text, current.rubric.definitions):
             raise Refusal("unchanged", _("Nothing has changed, so there is no new version."))
-        if labels != current.criterion.labels:
-            Scale(tuple(labels)).check(kept=current.criterion.labels)
+        if labels != current.labels:
+            Scale(tuple(labels)).check(kept=current.labels)
             if affected is None and current.labelled:
                 sentence = _("A new label changes what the others mean. Save it as a change of meaning.")
                 raise Refusal("new_label", sentence)
-            project.criteria.filter(pk=current.criterion.pk).update(labels=labels)
+            project.criteria.filter(pk=current.pk).update(labels=labels)
 
-        number = current.criterion.rubric.number + 1
+        number = current.rubric.number + 1
         Rubric.objects.create(
-            criterion=current.criterion,
+            criterion=current,
             number=number,
             text=text,
             definitions=defined,
@@ -137,5 +144,5 @@ def revise(
             author=author,
         )
         returned = None if affected is None else _send_back(current, affected)
-        log.record(project, author, "rubric_revised", number=number, returned=returned)
+        log.record(project, author, "rubric_revised", criterion=current.name, number=number, returned=returned)
     return returned or 0

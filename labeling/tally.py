@@ -1,25 +1,30 @@
-"""What each case's labels add up to, kept on the case so that the queue and the lists need not count."""
+"""What each case's labels add up to on each criterion, kept so that the queue and the lists need not count."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce, Least
+
 from kappadesk.domain.reference import Status, resolve
 from labeling.many_rows import keys
-from labeling.models import Case, HumanLabel, Project
+from labeling.models import Case, Criterion, HumanLabel, Project, Tally
 
 # A tie counts toward the progress shown to annotators: a figure that fell would tell them of a disagreement.
 WITH_A_VOTE = (Status.AGREED, Status.CONFLICT, Status.TIE, Status.SETTLED)
+# A filter for the cases that people have labelled on any criterion.
+LABELLED = Q(Exists(Tally.objects.filter(case=OuterRef("pk"))))
 _CHUNK = 10_000
 
 
 def gain(was: Status, status: Status) -> int:
-    """What this change of one case's status adds to the project's progress."""
+    """What this change of one case's status adds to its criterion's progress."""
     return (status in WITH_A_VOTE) - (was in WITH_A_VOTE)
 
 
 def count(standing: Iterable[HumanLabel]) -> tuple[int, Status]:
-    """One case's votes and status, from its standing labels."""
+    """One case's votes and status, from its standing labels on one criterion."""
     return _count([(label.value, label.blind, label.adjudicated) for label in standing])
 
 
@@ -29,24 +34,46 @@ def _count(standing: Sequence[tuple[str, bool, bool]]) -> tuple[int, Status]:
     return len(values), resolve(values, ruling, blind=blind)[0]
 
 
-def store(project: Project, case_pks: Sequence[int], was: Status, votes: int, status: Status) -> None:
-    """Call it with the row that the project's turn yielded."""
-    Case.objects.filter(pk__in=keys(case_pks)).update(votes=votes, status=status)
-    if gained := len(case_pks) * gain(was, status):
-        project.labelled += gained
-        project.save(update_fields=["labelled"])
-
-
 def recount(project: Project, case_pks: Sequence[int]) -> None:
-    """Bring these cases and the project's progress in line with their labels. Call it within the project's turn."""
+    """Bring these cases and each criterion's progress in line with their labels. Call it within the project's turn."""
     for start in range(0, len(case_pks), _CHUNK):
         chunk = keys(case_pks[start : start + _CHUNK])
-        standing: dict[int, list[tuple[str, bool, bool]]] = defaultdict(list)
+        standing: dict[tuple[int, int], list[tuple[str, bool, bool]]] = defaultdict(list)
         labels = HumanLabel.objects.filter(case__in=chunk, superseded=None)
-        for pk, value, blind, adjudicated in labels.values_list("case", "value", "blind", "adjudicated"):
-            standing[pk].append((value, blind, adjudicated))
-        alike, counted = defaultdict(list), cache(_count)
-        for pk, was in Case.objects.filter(pk__in=chunk).values_list("pk", "status"):
-            alike[was, counted(tuple(standing[pk]))].append(pk)
-        for (was, now), pks in alike.items():
-            store(project, pks, Status(was), *now)
+        for case, criterion, value, blind, ruling in labels.values_list(
+            "case", "criterion", "value", "blind", "adjudicated"
+        ):
+            standing[case, criterion].append((value, blind, ruling))
+        rows = Tally.objects.filter(case__in=chunk).values_list("case", "criterion", "pk", "votes", "status")
+        kept = {(case, criterion): (pk, (votes, Status(status))) for case, criterion, pk, votes, status in rows}
+        gains: dict[int, int] = defaultdict(int)
+        stale, fresh, counted = [], [], cache(_count)
+        for case, criterion in sorted(standing.keys() | kept.keys()):
+            pk, was = kept.get((case, criterion), (None, (0, Status.UNLABELLED)))
+            votes, status = counted(tuple(standing[case, criterion]))
+            if (votes, status) != was:
+                gains[criterion] += gain(was[1], status)
+                stale += [pk] if pk else []
+                fresh += [Tally(criterion_id=criterion, case_id=case, votes=votes, status=status)] if status else []
+        Tally.objects.filter(pk__in=keys(stale)).delete()
+        Tally.objects.bulk_create(fresh)
+        for criterion, gained in gains.items():
+            Criterion.objects.filter(pk=criterion).update(labelled=F("labelled") + gained)
+        set_fewest(project, Case.objects.filter(pk__in=chunk))
+
+
+def set_fewest(project: Project, cases: QuerySet[Case]) -> None:
+    """Set `Case.votes` from these cases' tallies. Call it within the project's turn."""
+    vars(project).pop("asked", None)
+    own = Tally.objects.filter(case=OuterRef("pk")).values("votes")
+    votes = [Coalesce(Subquery(own.filter(criterion=criterion)), 0) for criterion in project.asked]
+    fewest = Least(*votes) if len(votes) > 1 else votes[0]
+    cases.exclude(votes=fewest).update(votes=fewest)
+
+
+def count_progress(project: Project) -> None:
+    """Count each criterion's progress afresh, as after tallies were stored or deleted in bulk."""
+    for criterion in project.criteria.all():
+        criterion.labelled = criterion.cases_with(*WITH_A_VOTE).count()
+        criterion.save(update_fields=["labelled"])
+    vars(project).pop("asked", None)

@@ -9,6 +9,8 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.translation import gettext as _
 
+from kappadesk.domain.refusal import Refusal
+
 _POSTGRESQL_DISK_FULL = "53100"
 
 
@@ -31,6 +33,8 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if exception.args and isinstance(exception.args[0], Refusal):
+        return _answer(request, 404, _("Not found"), str(exception.args[0]))
     return _answer(
         request, 404, _("Not found"), _("There is no such page, or it belongs to a project that you are not in.")
     )

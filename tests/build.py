@@ -48,7 +48,7 @@ def add_cases(project, rows, **how):
     ]
     truths = [LabelRow(row["name"], "truth", "truth", row["truth"]) for row in rows if row.get("truth")]
     imported(project, cases, truths, **how)
-    stored = {case.name: case for case in project.cases.all()}
+    stored = {case.name: case for case in project.criterion.cases.all()}
     return [stored[case.id] for case in cases]
 
 

@@ -78,16 +78,17 @@ class Scene:
             for n in range(70)
         ]
         cases = build.add_cases(project, rows)
-        project.cases.update(truth_source=f"PLANTED {MARKUP}")
+        for case in cases:
+            project.cases.filter(pk=case.pk).update(truths={"truth": [case.truth, f"PLANTED {MARKUP}"]})
         projects.set_overlap(project, 100, 2, "test")
         self.people = {role: build.member(project, role.name.lower()) for role in Role}
         admin, first, second = self.people[Role.ADMIN], *(build.member(project, f"PLANTED-{n}") for n in (1, 2))
-        rubrics.revise(project, admin.name, f"# Read\n{MARKUP}", {yes: MARKUP, no: MARKUP}, note=MARKUP)
+        rubrics.revise(project.criterion, admin.name, f"# Read\n{MARKUP}", {yes: MARKUP, no: MARKUP}, note=MARKUP)
         for number, case in enumerate(cases[:60]):
             record(first, case.key, case.truth, f"PLANTED-note {MARKUP}")
             if number < 10:
                 record(second, case.key, scale[(number + (number < 2)) % 2], f"PLANTED-note {MARKUP}")
-        adjudication.rule(admin, cases[1], no, f"PLANTED-ruling {MARKUP}")
+        adjudication.rule(admin, project.criterion, cases[1], no, f"PLANTED-ruling {MARKUP}")
         self.own = {role: cases[20 + role] for role in Role}
         for role, case in self.own.items():
             record(self.people[role], case.key, case.truth, MARKUP)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
 
-from kappadesk.domain.scale import UNKNOWN
+from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 
 
 class Status(IntEnum):
@@ -19,21 +19,29 @@ class Status(IntEnum):
     # By a reviewer’s ruling.
     SETTLED = 5
     EXCLUDED = 6
+    # The question does not arise, so the case is outside the verdict’s scope. It is no drop-out.
+    NOT_APPLICABLE = 7
 
 
 def resolve(labels: Sequence[str], ruling: str | None = None, *, blind: bool = True) -> tuple[Status, str | None]:
     """A case’s status and reference, from its standing blind labels (one a person) and its ruling.
 
     A ruling that is not `blind`, as its author had seen a judge’s label, settles only what people left unresolved.
+    Nor can it put a case out of scope, where a judge’s error would go unaccounted for: it excludes the case instead.
+    “Does not apply” disagrees with no label: it holds only where nobody gave one.
     """
     voted = _by_votes(labels)
     if ruling is None or not (blind or voted[0] in (Status.TIE, Status.CANT_TELL)):
         return voted
-    return (Status.EXCLUDED, None) if ruling == UNKNOWN else (Status.SETTLED, ruling)
+    if ruling == NOT_APPLICABLE and blind:
+        return Status.NOT_APPLICABLE, None
+    return (Status.EXCLUDED, None) if ruling in (UNKNOWN, NOT_APPLICABLE) else (Status.SETTLED, ruling)
 
 
 def _by_votes(labels: Sequence[str]) -> tuple[Status, str | None]:
-    leading = Counter(label for label in labels if label != UNKNOWN).most_common(2)
+    leading = Counter(label for label in labels if label not in (UNKNOWN, NOT_APPLICABLE)).most_common(2)
+    if not leading and NOT_APPLICABLE in labels:
+        return Status.NOT_APPLICABLE, None
     if not leading:
         return Status.CANT_TELL if labels else Status.UNLABELLED, None
     if len(leading) == 1:

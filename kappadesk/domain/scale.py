@@ -14,6 +14,8 @@ from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 
 UNKNOWN = "unknown"
+# A person’s answer that the question does not arise for the case. Like UNKNOWN, it is on no scale.
+NOT_APPLICABLE = "(does not apply)"
 MAX_LABELS = 50
 MAX_LABEL_LENGTH = 100
 # Fewer labels than this may be off the scale by chance.
@@ -67,6 +69,11 @@ def sense(text: str) -> str | float:
 def is_placeholder(text: str) -> bool:
     """Whether programs write this for a missing value. It is a label only on a scale that someone gave."""
     return bool(_PLACEHOLDER.fullmatch(fold(text))) or may_be_meant(text)
+
+
+def says_not_applicable(text: str) -> bool:
+    """Whether the text spells NOT_APPLICABLE. Not “n/a”, which programs write for a missing value."""
+    return sense(text) in (NOT_APPLICABLE, "does not apply", "not applicable")
 
 
 def may_be_meant(text: str) -> bool:
@@ -199,6 +206,9 @@ class Scale:
         if reserved := [label for label, meaning in meanings.items() if meaning == UNKNOWN]:
             sentence = _("“{label}” stands for “can’t tell” on every scale, so it cannot be a label.")
             raise Refusal("label_reserved", sentence, label=reserved[0])
+        if NOT_APPLICABLE in spellings:
+            sentence = _("“{label}” cannot be a label. Let the criterion allow “does not apply” instead.")
+            raise Refusal("label_reserved", sentence, label=NOT_APPLICABLE)
         for label, spelling in zip(self.labels, spellings, strict=True):
             if not 0 < len(label) <= MAX_LABEL_LENGTH or not spelling or "\0" in label:
                 sentence = _("A label is 1 to {most} characters of text; “{label}” is not.")

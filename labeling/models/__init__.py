@@ -1,6 +1,6 @@
 """The tables of projects, people, cases and human labels."""
 
-from labeling.models.cases import Batch, Case, Ending, Exposure, HumanLabel, Seen, SetAside
+from labeling.models.cases import Batch, Case, Ending, Exposure, HumanLabel, Seen, SetAside, Tally
 from labeling.models.events import Event
 from labeling.models.forms import SentForm
 from labeling.models.imports import Import, ImportLease, Mention
@@ -27,5 +27,6 @@ __all__ = [
     "Seen",
     "SentForm",
     "SetAside",
+    "Tally",
     "Token",
 ]

@@ -25,6 +25,7 @@ STATUS_NAMES = {
     Status.CANT_TELL.value: _("can’t tell"),
     Status.SETTLED.value: _("adjudicated"),
     Status.EXCLUDED.value: _("excluded"),
+    Status.NOT_APPLICABLE.value: _("does not apply"),
 }
 
 
@@ -51,8 +52,8 @@ class Case(models.Model):
     system = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     task_id = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     cluster = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
-    truth = models.CharField(max_length=MAX_LABEL_LENGTH, blank=True)
-    truth_source = models.CharField(max_length=150, blank=True)
+    # A label and its source for each `Criterion.truth_key`. As rows of their own they would slow a large import.
+    truths = models.JSONField(default=dict)
     source = import_key()
 
     # None is the project's first batch. Neither annotators nor judges see the batch, the date or the tags.
@@ -64,8 +65,8 @@ class Case(models.Model):
     draw = models.BigIntegerField()
     position = models.BigIntegerField()
     wanted = models.PositiveSmallIntegerField(default=1)
+    # The fewest that it has on any criterion that is asked.
     votes = models.PositiveIntegerField(default=0)
-    status = models.PositiveSmallIntegerField(choices=STATUS_NAMES, default=Status.UNLABELLED.value)
 
     # A JSON object as text: PostgreSQL's jsonb would reorder its keys and refuse a NUL.
     body = models.TextField(default=NO_CONTENT)
@@ -77,7 +78,6 @@ class Case(models.Model):
         ]
         indexes = [
             models.Index(fields=["project", "position"], condition=Q(votes__lt=F("wanted")), name="open_cases"),
-            models.Index(fields=["project", "status", "key"], name="cases_by_status"),
             models.Index(fields=["batch", "draw"], condition=Q(batch__isnull=False), name="cases_by_batch"),
         ]
 
@@ -89,6 +89,20 @@ class Case(models.Model):
         """What a person or a judge may read of this case: these fields, in this order."""
         content = self.content
         return {field: content[field] for field in fields if content.get(field) not in (None, "")}
+
+
+class Tally(models.Model):
+    """What a case’s standing labels add up to on one criterion. A case that is unlabelled there has no row."""
+
+    criterion = models.ForeignKey(Criterion, models.CASCADE, related_name="tallies", db_index=False)
+    case = models.ForeignKey(Case, models.CASCADE, related_name="tallies", db_index=False)
+    votes = models.PositiveIntegerField()
+    status = models.PositiveSmallIntegerField(choices=STATUS_NAMES)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["case", "criterion"], name="one_tally_a_criterion")]
+        # Partial, so that PostgreSQL cannot choose it over the index by case when the queue asks about one case.
+        indexes = [models.Index(fields=["criterion", "status"], condition=Q(status__gt=0), name="tallies_by_status")]
 
 
 class Ending(models.TextChoices):

@@ -1,12 +1,16 @@
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlencode
 
 from django.db import models
+from django.db.models.fields.json import KT
+from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 
 from kappadesk.domain.policy import Policy
-from kappadesk.domain.scale import Scale
+from kappadesk.domain.reference import Status
+from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
 
 if TYPE_CHECKING:
     from labeling.models.cases import Case
@@ -27,9 +31,8 @@ class Project(models.Model):
 
     # An import writes its cases above this key, a few at a time, and raises it when it is complete.
     last_case = models.BigIntegerField(default=0)
-    # Counts of all cases, and of those with a vote, kept so that no page has to count.
+    # Its number of cases, kept so that no page has to count.
     size = models.PositiveIntegerField(default=0)
-    labelled = models.PositiveIntegerField(default=0)
 
     @property
     def url(self) -> str:
@@ -41,12 +44,26 @@ class Project(models.Model):
         return self.stored_cases.filter(pk__lte=self.last_case)
 
     @cached_property
+    def asked(self) -> list["Criterion"]:
+        """Its criteria that are not retired, in order. There is always one."""
+        return [criterion for criterion in self.criteria.all() if not criterion.retired]
+
+    @property
+    def neediest(self) -> "Criterion":
+        """The criterion that is furthest from the fewest labels that its policy asks for."""
+        return min(self.asked, key=lambda criterion: criterion.labelled - criterion.policy.min_labels)
+
+    @property
+    def labelled(self) -> int:
+        return self.neediest.labelled
+
+    @property
     def criterion(self) -> "Criterion":
         """Its first question. The pages, commands and files ask only this one."""
-        return self.criteria.order_by("position")[0]
+        return self.asked[0]
 
     def refresh_from_db(self, *args: Any, **how: Any) -> None:
-        vars(self).pop("criterion", None)
+        vars(self).pop("asked", None)
         super().refresh_from_db(*args, **how)
 
 
@@ -56,13 +73,56 @@ class Criterion(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="criteria", db_index=False)
     # A project’s only criterion needs no name.
     name = models.CharField(max_length=120, blank=True)
+    # From 1 in each project, in the order of adding. Unlike its name, place and primary key, it never changes.
+    number = models.PositiveSmallIntegerField(default=1)
     position = models.PositiveSmallIntegerField(default=0)
+    # It keeps its labels and judges, but nobody is asked it.
+    retired = models.BooleanField(default=False)
     labels = models.JSONField()
     ordinal = models.BooleanField(default=False)
+    may_not_apply = models.BooleanField(default=False)
     thresholds = models.JSONField(default=dict)
+    # How many cases have a vote for a label of its scale, kept so that no page has to count.
+    labelled = models.PositiveIntegerField(default=0)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_criterion_a_name")]
+        ordering = ["position", "number"]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "name"], name="one_criterion_a_name"),
+            models.UniqueConstraint(fields=["project", "number"], name="one_criterion_a_number"),
+        ]
+
+    @property
+    def query(self) -> str:
+        """What names it at the end of a page’s address: nothing, if it is the only one that is asked."""
+        return "" if self.project.asked == [self] else f"?{urlencode({'criterion': self.name})}"
+
+    @property
+    def answers(self) -> list[str]:
+        """All that a person may say."""
+        return [*self.labels, UNKNOWN, *[NOT_APPLICABLE] * self.may_not_apply]
+
+    @property
+    def truth_key(self) -> str:
+        """Its key in `Case.truths`, and in an import’s record of what it changed."""
+        return "truth" if self.number == 1 else f"truth{self.number}"
+
+    @property
+    def cases(self) -> "models.QuerySet[Any]":
+        """The project’s cases, each with its `status`, `truth` and `truth_source` on this criterion."""
+        status = self.tallies.filter(case=models.OuterRef("pk")).values("status")
+        truth, source = (
+            Coalesce(KT(f"truths__{self.truth_key}__{place}"), models.Value(""), output_field=models.TextField())
+            for place in (0, 1)
+        )
+        return self.project.cases.annotate(
+            status=Coalesce(models.Subquery(status), Status.UNLABELLED.value), truth=truth, truth_source=source
+        )
+
+    def cases_with(self, *statuses: int) -> "models.QuerySet[Any]":
+        """Those of its `cases` that people have labelled, with one of these statuses if any is given. By an index."""
+        tallies = self.tallies.filter(status__gt=Status.UNLABELLED.value)
+        return self.cases.filter(pk__in=(tallies.filter(status__in=statuses) if statuses else tallies).values("case"))
 
     @property
     def scale(self) -> Scale:

@@ -1,8 +1,9 @@
 from django import template
 from django.utils.translation import gettext as _
 
-from kappadesk.domain.scale import UNKNOWN
+from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 from labeling import log_wording
+from labeling.models.cases import STATUS_NAMES
 
 register = template.Library()
 register.filter("log_actor", log_wording.actor)
@@ -13,4 +14,9 @@ register.filter("log_detail", log_wording.detail)
 @register.filter
 def spoken(value: str) -> str:
     """A person's label as the pages say it."""
-    return _("can’t tell") if value == UNKNOWN else value
+    return {UNKNOWN: _("can’t tell"), NOT_APPLICABLE: _("does not apply")}.get(value, value)
+
+
+@register.filter
+def status_name(status: int) -> str:
+    return str(STATUS_NAMES[status])

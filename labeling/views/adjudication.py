@@ -37,7 +37,7 @@ class WithdrawForm(forms.Form):
 
 @access.requires(Role.REVIEWER)
 def start(request: HttpRequest, member: Member) -> HttpResponse:
-    if case := adjudication.next_case(adjudication.waiting(member)):
+    if case := adjudication.next_case(adjudication.waiting(member, member.project.criterion)):
         return redirect("ruling", member.project.slug, case.key)
     return render(request, "labeling/adjudication/nothing_to_settle.html", _excluded(member.project))
 
@@ -55,7 +55,7 @@ def ruling(request: HttpRequest, member: Member, key: int) -> HttpResponse:
     case = get_object_or_404(project.cases, key=key)
     if "withdraw" in request.POST:
         return _withdraw(request, member, case)
-    if not adjudication.is_open(case):
+    if not adjudication.is_open(project.criterion, case):
         if "reason" in request.POST:
             sentence = gettext(
                 "Your ruling was not saved: that case’s labels changed, and leave nothing to settle. "
@@ -67,7 +67,7 @@ def ruling(request: HttpRequest, member: Member, key: int) -> HttpResponse:
     given = list(case.human_labels.filter(superseded=None).order_by("pk")) if shown else []
     standing = next((label for label in given if label.adjudicated), None)
     mine = standing if standing and standing.member_id == member.pk else None
-    waiting = adjudication.waiting(member)
+    waiting = adjudication.waiting(member, member.project.criterion)
     following = adjudication.next_case(waiting, after=case)
 
     on_screen = {"replaces": standing and standing.pk, "rubric": project.criterion.rubric.number}
@@ -77,7 +77,13 @@ def ruling(request: HttpRequest, member: Member, key: int) -> HttpResponse:
         with refusal_shown(request):
             sent = form.cleaned_data
             adjudication.rule(
-                member, case, sent["label"], sent["reason"], replaces=sent["replaces"], rubric=sent["rubric"]
+                member,
+                project.criterion,
+                case,
+                sent["label"],
+                sent["reason"],
+                replaces=sent["replaces"],
+                rubric=sent["rubric"],
             )
             messages.success(request, gettext("Your ruling is saved."))
             if mine:
@@ -93,7 +99,7 @@ def ruling(request: HttpRequest, member: Member, key: int) -> HttpResponse:
         "shown": shown,
         "given": given,
         "mine": mine,
-        "may_rule": adjudication.may_rule(member, case),
+        "may_rule": adjudication.may_rule(member, project.criterion, case),
         "form": form,
         "following": following,
         "waiting": {name: cases.count() for name, cases in waiting._asdict().items()},
@@ -105,10 +111,10 @@ def _withdraw(request: HttpRequest, member: Member, case: Case) -> HttpResponse:
     form = WithdrawForm(request.POST)
     if form.is_valid():
         with refusal_shown(request):
-            adjudication.withdraw(member, case, form.cleaned_data["withdraw"])
+            adjudication.withdraw(member, member.project.criterion, case, form.cleaned_data["withdraw"])
             messages.success(request, gettext("Your ruling is withdrawn."))
     return redirect("ruling", member.project.slug, case.key)
 
 
 def _excluded(project: Project) -> dict[str, Any]:
-    return {"excluded": project.cases.filter(status=Status.EXCLUDED).count(), "excluded_status": Status.EXCLUDED.value}
+    return {"excluded": project.criterion.cases_with(Status.EXCLUDED).count(), "excluded_status": Status.EXCLUDED.value}

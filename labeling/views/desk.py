@@ -172,7 +172,7 @@ def _own_case(request: HttpRequest, member: Member, key: int, **context: Any) ->
 
 def _desk(request: HttpRequest, member: Member, following: queue.Next, **given: Any) -> HttpResponse:
     project, case = member.project, following.case
-    criterion, last = labels.question(project), labels.latest(member)
+    criterion, last = labels.questions(project)[0], labels.latest(member)
     context = {
         "project": project,
         "case": case,
@@ -184,7 +184,7 @@ def _desk(request: HttpRequest, member: Member, following: queue.Next, **given: 
         "rubric": criterion.rubric,
         "choices": _choices(criterion.rubric),
         "instructions": content.instructions(criterion.rubric.text),
-        "news": None if last and last.rubric_id == criterion.rubric.pk else rubrics.news(member),
+        "news": None if last and last.rubric_id == criterion.rubric.pk else rubrics.news(member, criterion),
         "goal": criterion.policy.min_labels,
         "last": last,
         # Naming these spares the template a failed search of its context for each.

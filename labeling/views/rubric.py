@@ -86,13 +86,13 @@ def edit(request: HttpRequest, member: Member) -> HttpResponse:
     if form.is_valid():
         sent = form.cleaned_data
         affected = sent["affected"] if sent.get("kind") == "meaning" else None
-        back = None if affected is None else rubrics.would_return(project, affected)
+        back = None if affected is None else rubrics.would_return(project.criterion, affected)
         # The button carries the number that was shown, so a wider choice of labels is asked about again.
         if back and back.stranded and request.POST.get("stranded") != str(back.stranded):
             return render(request, "labeling/rubric/rubric_edit.html", {"form": form, "back": back, "asking": True})
         with refusal_shown(form):
             returned = rubrics.revise(
-                project,
+                project.criterion,
                 member.name,
                 sent["text"],
                 form.definitions(),
@@ -105,7 +105,7 @@ def edit(request: HttpRequest, member: Member) -> HttpResponse:
         # Sent again, the edit is made knowingly on top of the newest version.
         form.data = again = request.POST.copy()
         again["base"] = str(project.criterion.rubric.number)
-    back = rubrics.would_return(project, project.criterion.labels) if "kind" in form.fields else None
+    back = rubrics.would_return(project.criterion, project.criterion.labels) if "kind" in form.fields else None
     return render(request, "labeling/rubric/rubric_edit.html", {"form": form, "back": back})
 
 

@@ -53,7 +53,7 @@ class PolicyForm(SettingsForm):
             raise forms.ValidationError(str(error)) from None
 
     def save(self, actor: str) -> None:
-        projects.set_policy(self.project, Policy(**self.cleaned_data), actor)
+        projects.set_policy(self.project.criterion, Policy(**self.cleaned_data), actor)
 
 
 class OverlapForm(SettingsForm):

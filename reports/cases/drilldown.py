@@ -35,7 +35,7 @@ def listed(loaded: Loaded, positions: np.ndarray) -> tuple[list[int], holdout.Sh
 
 def answers(project: Project, pks: Sequence[int], versions: Collection[Version]) -> list[CaseAnswers]:
     """For cases that `holdout.show` has let through: the labels that count, and those of these versions."""
-    cases = project.cases.in_bulk(pks)
+    cases = project.criterion.cases.in_bulk(pks)
     humans, judges = defaultdict(list), defaultdict(list)
     counted = HumanLabel.objects.filter(Q(blind=True) | Q(adjudicated=True), case__in=pks, superseded=None)
     for label in counted.order_by("-adjudicated", "rater"):

@@ -82,7 +82,7 @@ def find(member: Member, search: Search) -> Any:
     Disagreement with judges is left to `by_result`.
     """
     project, at_stake = member.project, blindness.may_yet_label(member)
-    cases = project.cases.order_by("key")
+    cases = project.criterion.cases.order_by("key")
     if search.by_answer:
         cases = cases.exclude(at_stake)
     if search.status is not None:
@@ -129,7 +129,7 @@ def by_result(member: Member, case_pks: Iterable[int], disagreement: str) -> tup
 
 
 def entries(
-    member: Member, cases: Sequence[Case], *, answers: bool, chosen_by_result: bool = False
+    member: Member, cases: Sequence[Any], *, answers: bool, chosen_by_result: bool = False
 ) -> tuple[list[Entry], consent.Priced | None]:
     """These cases with people's labels and, if `answers`, judges' too. What is shown is recorded."""
     pks = [case.pk for case in cases]

@@ -38,7 +38,7 @@ def qualify(
     sign_offs, policy = SignOffs(criterion), criterion.policy
     gathered = probe_data.gather(criterion, pool, study, versions)
     left_out = undone.left_out(criterion, pool, study)
-    moved = len(raters.unconfirmed(criterion.project))
+    moved = len(raters.unconfirmed(criterion))
     set_aside = (Finding("set_aside", {"cases": moved}, "gated"),) if moved else ()
     judges, standings = [], {}
     for judge in study.judges:

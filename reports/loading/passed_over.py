@@ -5,7 +5,6 @@ People open a judge's errors. If nobody else labels those cases, the sample is l
 
 import numpy as np
 
-from kappadesk.domain.reference import Status
 from kappadesk.study.study import Study
 from labeling.models import Criterion, Exposure
 from reports.loading.pool import Pool
@@ -19,7 +18,7 @@ def mask(criterion: Criterion, pool: Pool, study: Study) -> np.ndarray | None:
     """
     project = criterion.project
     known = {"case_id__lte": project.last_case}
-    unlabelled = Exposure.objects.filter(member__project=project, case__status=Status.UNLABELLED, **known)
+    unlabelled = Exposure.objects.filter(member__project=project, **known).exclude(case__tallies__criterion=criterion)
     opened = list(unlabelled.values_list("created", "case", "case__draw"))
     if not opened:
         return None

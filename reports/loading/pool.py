@@ -48,7 +48,7 @@ def load_truth(criterion: Criterion, pool: Pool) -> np.ndarray:
     """Each case's true label for this criterion, or NONE."""
 
     def read() -> np.ndarray:
-        names, truths = columns(criterion.project.cases.exclude(truth=""), "name", "truth")
+        names, truths = columns(criterion.cases.exclude(truths={}).exclude(truth=""), "name", "truth")
         return truth_labels(criterion.scale, pool.cases, names, truths)
 
     return cache.kept(pool.revision, ("truth", criterion.pk), read)

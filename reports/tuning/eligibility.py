@@ -8,7 +8,6 @@ import numpy as np
 from django.db.models import Exists, F, Max, OuterRef, Q, Subquery, Sum
 
 from calibration.models import IMPORTED, JudgeLabel, Version
-from kappadesk.domain.reference import Status
 from labeling.models import Criterion, Project
 from reports.loading import cache
 from reports.loading.pool import Pool, columns
@@ -96,9 +95,7 @@ def _contested(criterion: Criterion, written: dict[int, datetime]) -> set[tuple[
     # read all of a version's labels first.
     project = criterion.project
     its_label = JudgeLabel.objects.filter(version=OuterRef(OuterRef("pk")), trial=0, case=OuterRef("pk"))
-    labelled = project.cases.alias(label=Subquery(its_label.values("pk")[:1])).filter(
-        status__gt=Status.UNLABELLED, label__gt=0
-    )
+    labelled = criterion.cases_with().alias(label=Subquery(its_label.values("pk")[:1])).filter(label__gt=0)
     exports = ImportedTerms.objects.filter(source__project=project).values("source")
     exported = set(Version.objects.filter(source__in=exports).values_list("pk", flat=True))
     touches = []

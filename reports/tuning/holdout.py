@@ -12,9 +12,8 @@ from typing import NamedTuple
 from django.db.models import Exists, OuterRef, QuerySet
 
 from calibration.models import JudgeLabel
-from kappadesk.domain.reference import Status
 from kappadesk.study.split import is_tuning, unit_of
-from labeling import blindness, locking, log
+from labeling import blindness, locking, log, tally
 from labeling.models import Case, Member, Project
 from labeling.snapshots import snapshot
 from reports.loading import cache
@@ -97,7 +96,7 @@ def shut(project: Project, case_pks: Iterable[int]) -> set[int]:
 def held(project: Project, case_pks: Iterable[int]) -> Shown:
     """What is held back of a whole list, for `reports/tuning/held_back.html`. It records nothing."""
     held_back = shut(project, case_pks)
-    labelled = project.cases.filter(status__gt=Status.UNLABELLED).values_list("pk", flat=True)
+    labelled = project.cases.filter(tally.LABELLED).values_list("pk", flat=True)
     return Shown(set(), set(), held_back, bool(held_back.difference(labelled)), set())
 
 
@@ -150,11 +149,11 @@ def _split(project: Project, pool: Pool) -> Split:
 
 def _sort(project: Project, asked: set[int]) -> _Sorted:
     judged = project.cases.filter(Exists(JudgeLabel.objects.filter(case=OuterRef("pk"))), pk__in=asked)
-    rows = list(judged.values_list("pk", "status", "spent"))
+    rows = list(judged.annotate(labelled=tally.LABELLED).values_list("pk", "labelled", "spent"))
     tuning = split(project).tuning if rows else frozenset()
     return _Sorted(
         judged={pk for pk, _, _ in rows},
-        unlabelled={pk for pk, status, spent in rows if status == Status.UNLABELLED and spent is None},
+        unlabelled={pk for pk, labelled, spent in rows if not labelled and spent is None},
         tuning={pk for pk, _, _ in rows if pk in tuning},
         held_back={pk for pk, _, spent in rows if spent is None and pk not in tuning},
     )
@@ -163,7 +162,7 @@ def _sort(project: Project, asked: set[int]) -> _Sorted:
 def _unspent(project: Project, *, holdout: bool, everything: bool) -> set[int]:
     tuning, mates = split(project)
     fresh: QuerySet[Case] = project.cases.filter(spent=None)
-    chosen = fresh if everything else fresh.filter(status__gt=Status.UNLABELLED)
+    chosen = fresh if everything else fresh.filter(tally.LABELLED)
     pks = {pk for pk in chosen.values_list("pk", flat=True) if (pk in tuning) != holdout}
     clusters = {mates[pk][0] for pk in pks if pk in mates}
     if others := {mate for first in clusters for mate in mates[first]} - pks:

@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 from calibration import runs
 from calibration.models import JudgeLabel, Purpose, Run, State, Version
 from kappadesk.analysis.probes import TwoAnswers
-from kappadesk.domain.reference import Status
 from kappadesk.domain.refusal import Refusal
 from kappadesk.stats.contrasts import MIN_CASES
 from labeling import locking
@@ -19,7 +18,7 @@ from reports.tuning.probe_data import setup_of
 
 def answered(version: Version) -> QuerySet[JudgeLabel]:
     """Its labels on the cases that people have labelled."""
-    return version.labels.filter(trial=0, case__status__gt=Status.UNLABELLED)
+    return version.labels.filter(trial=0, case__tallies__criterion=version.judge.criterion_id)
 
 
 def unprobed(version: Version, purpose: Purpose, void: Collection[TwoAnswers] = ()) -> QuerySet[JudgeLabel]:

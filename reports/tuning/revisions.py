@@ -8,7 +8,6 @@ from django.utils.translation import gettext as _
 
 from calibration import runs, versions
 from calibration.models import Judge, Run, Version
-from kappadesk.domain.reference import Status
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.cases import NONE
 from labeling import locking
@@ -28,7 +27,7 @@ class Labelled(NamedTuple):
 def labelled(criterion: Criterion) -> Labelled:
     project = criterion.project
     tuning = holdout.split(project).tuning
-    pks = list(project.cases.filter(status__gt=Status.UNLABELLED).values_list("pk", flat=True))
+    pks = list(criterion.cases_with().values_list("pk", flat=True))
     return Labelled([pk for pk in pks if pk in tuning], pks)
 
 

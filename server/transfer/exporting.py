@@ -109,10 +109,11 @@ def _truth_pages(loaded: Loaded) -> Iterator[Page]:
     if loaded.study.truth is None:
         return
     project = loaded.project
-    for page in bulk.pages(project.cases.exclude(truth=""), "name", "truth_source", "truth"):
+    for page in bulk.pages(project.cases.exclude(truths={}), "name", "truths"):
         yield [
             LabelRow(name, source or "truth", "truth", truth, imported=True, simulated=project.simulated)
-            for name, source, truth in page
+            for name, truths in page
+            for truth, source in truths.values()
         ]
 
 
@@ -143,21 +144,23 @@ def cases(
     project = Project.objects.get(pk=project.pk)
     _record(project, actor, "cases", format, only)
     stored = project.cases
-    about = [name for name in (*SLICES, "truth") if stored.exclude(**{name: ""}).exists()]
+    about = [name for name in SLICES if stored.exclude(**{name: ""}).exists()]
+    true = stored.exclude(truths={}).exists()
     batches = _batches(project)
     dated, tags = stored.exclude(date=None).exists(), _tag_names(stored)
-    header = ["case_id", *about, *["batch", "batch_order"] * bool(batches), *["date"] * dated]
+    header = ["case_id", *about, *["truth"] * true, *["batch", "batch_order"] * bool(batches), *["date"] * dated]
     header += [*(f"tag:{name}" for name in tags), *["simulated"] * project.simulated]
 
     def pages() -> Iterator[list[tuple[tuple[Any, ...], dict[str, Any]]]]:
-        for page in bulk.pages(stored, "name", *about, "batch", "date", "tags", "pk", "body", size=500):
+        for page in bulk.pages(stored, "name", *about, "truths", "batch", "date", "tags", "pk", "body", size=500):
             yield [
                 (
-                    (*known, *batches.get(batch, ()), *[date and date.isoformat()] * dated, *map(own.get, tags))
+                    (*known, *[truths.get("truth", [""])[0]] * true)
+                    + (*batches.get(batch, ()), *[date and date.isoformat()] * dated, *map(own.get, tags))
                     + (True,) * project.simulated,
                     json.loads(body),
                 )
-                for *known, batch, date, own, pk, body in page
+                for *known, truths, batch, date, own, pk, body in page
                 if only is None or pk in only
             ]
 

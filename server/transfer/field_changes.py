@@ -157,7 +157,9 @@ def _telling(project: Project, dataset: Dataset, names: list[str]) -> list[str]:
     ]
     content: dict[str, dict[str, Any]] = {}
     answers: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for case, body, truth in project.cases.filter(pk__in=keys(pks)).values_list("name", "body", "truth").iterator(100):
+    for case, body, truth in (
+        project.criterion.cases.filter(pk__in=keys(pks)).values_list("name", "body", "truth").iterator(100)
+    ):
         content[case] = {name: value for name, value in json.loads(body).items() if name in names}
         answers["truth", ""][case] = truth
     judged = JudgeLabel.objects.filter(case__in=keys(pks), trial=0, version__state=VersionState.IN_FORCE)

@@ -12,13 +12,13 @@ from django.db.models import Max
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from kappadesk.domain.reference import Status, resolve
+from kappadesk.domain.reference import resolve
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import fold
 from kappadesk.files.errors import listing, quote
 from kappadesk.study.rows import LabelRow
 from labeling import rubrics, tally
-from labeling.models import Ending, HumanLabel, Import, Project
+from labeling.models import Case, Ending, HumanLabel, Import, Project, Tally
 from server.transfer import bulk
 from server.transfer.case_changes import CaseChanges
 
@@ -88,7 +88,7 @@ def plan(project: Project, labels: list[LabelRow], cases: CaseChanges, replace: 
     history: Counter[tuple[Any, ...]] = Counter()
     standing: dict[tuple[Any, ...], StandingLabel] = {}
     columns = ("pk", "case", "rater", "value", "imported", "blind", "adjudicated", "superseded", "replaced_by")
-    disowned, meaning = set(), rubrics.meaning_changed(project)
+    disowned, meaning = set(), rubrics.meaning_changed(project.criterion)
     for chunk in bulk.key_chunks(cases.pks.values() if changes.last_label else ()):
         found = HumanLabel.objects.filter(case__in=chunk).values_list(*columns)
         for *row, blind, adjudicated, superseded, replaced_by in found:
@@ -230,7 +230,7 @@ def write(
     tallied: dict[int, tuple[int, int]],
     record: Import,
 ) -> None:
-    """Call it within the project's turn. `tallied` is `tallies` for the cases that were stored before this import."""
+    """Call it within the project's turn. `tallied` is `tallies` by the cases' primary keys."""
     if not (prepared or changes.replaced):
         return
     labelled = changes.labelled.union(
@@ -243,11 +243,11 @@ def write(
     owners = {"project_id": project.pk, "criterion_id": project.criterion.pk, "source_id": record.pk}
     bulk.insert(HumanLabel, COLUMNS, prepared, imported=True, **owners)
     # Counting takes longer than storing, so only cases that have other labels are counted again.
-    alike = defaultdict(list)
-    for pk in sorted(tallied.keys() - labelled):
-        alike[tallied[pk]].append(pk)
-    for (votes, status), pks in alike.items():
-        for some in bulk.chunks(pks, 10_000):
-            tally.store(project, some, Status.UNLABELLED, votes, Status(status))
+    fresh = sorted(pk for pk in tallied.keys() - labelled if tallied[pk][1])
+    counts = ((pk, *tallied[pk]) for pk in fresh)
+    bulk.insert(Tally, ("case_id", "votes", "status"), counts, criterion_id=project.criterion.pk)
+    # With one criterion, a new case was written with its votes.
+    for chunk in bulk.key_chunks(pk for pk in fresh if pk <= project.last_case or len(project.asked) > 1):
+        tally.set_fewest(project, Case.objects.filter(pk__in=chunk))
     emptied = {held.case for held in changes.replaced.values()}
     tally.recount(project, sorted({row[0] for row in prepared if row[0] in labelled} | emptied))

@@ -17,14 +17,13 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from calibration.models import JudgeLabel
-from kappadesk.domain.reference import Status
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
 from kappadesk.files import Dataset, FileError, Options, Source
 from kappadesk.files.errors import listing
 from kappadesk.study.rows import CaseRow
 from labeling import batches, locking, log, many_rows, projects, queue, tally
-from labeling.models import Case, HumanLabel, Import, Project
+from labeling.models import Case, HumanLabel, Import, Project, Tally
 from reports.sampling import strata
 from server.transfer import (
     bulk,
@@ -49,7 +48,7 @@ Progress = Callable[[int, int], None]
 STEP_CASES = 4000
 STEP_CHARACTERS = 4_000_000
 _CASE_COLUMNS = (
-    *("name", "body", "key", "draw", "position", "wanted", "votes", "status", "truth", "truth_source"),
+    *("name", "body", "key", "draw", "position", "wanted", "votes", "truths"),
     *(*SLICES, "batch_id", "date", "tags"),
 )
 
@@ -116,7 +115,7 @@ def import_dataset(
                 raise Refusal("stored_meanwhile", sentence) from None
             raise
     if sum(planned.counts.values()) > STEP_CASES:
-        bulk.analyse(Case, HumanLabel, JudgeLabel)
+        bulk.analyse(Case, Tally, HumanLabel, JudgeLabel)
     return Summary(
         **planned.counts, notes=notes, fields=planned.fields.given, raters=record.raters, number=record.number
     )
@@ -156,6 +155,7 @@ def _store(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, p
     _stage(held, record, _case_rows(project, cases, tallies, overlap, batch_of), len(cases.new), progress)
     staged = dict(project.stored_cases.filter(pk__gt=project.last_case).values_list("name", "pk"))
     pks = cases.pks | staged
+    tallied |= {staged[name]: counted for name, counted in tallies.items()}
     human_rows = human_changes.rows(planned.humans, pks, timezone.now())
     judge_rows = [judge_changes.rows(judge, pks) for judge in planned.judges]
 
@@ -179,7 +179,9 @@ def _store(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, p
         field_changes.write(current, planned.fields, record.actor)
         current.last_case = max(staged.values(), default=current.last_case)
         current.size += len(staged)
-        current.labelled += sum(status in tally.WITH_A_VOTE for _, status in tallies.values())
+        if tallied:
+            tally.count_progress(current)
+            queue.finish_begun(current)
         current.simulated |= record.simulated
         current.save()
         strata.adopt(current, planned.strata, record.actor)
@@ -222,14 +224,14 @@ def _case_rows(
     overlap: queue.Overlap,
     batch_of: dict[str, int | None],
 ) -> Iterator[tuple[Any, ...]]:
-    unlabelled, seed, keys = (0, Status.UNLABELLED.value), project.seed, queue.new_keys()
+    seed, keys = project.seed, queue.new_keys()
 
     def row(case: CaseRow) -> tuple[Any, ...]:
         draw, truth = queue.draw(seed, case.id), cases.truths.get(case.id)
         return (
             *(case.id, as_json(case.content), next(keys), draw, draw, overlap.wanted(draw)),
-            *tallies.get(case.id, unlabelled),
-            *((truth.label, truth.rater) if truth else ("", "")),
+            tallies[case.id][0] if case.id in tallies else 0,
+            as_json({"truth": [truth.label, truth.rater]}) if truth else "{}",
             *(case.typology, case.system, case.task_id, case.cluster),
             *(batch_of[case.batch], case.date or None, as_json(dict(case.tags)) if case.tags else "{}"),
         )

@@ -20,7 +20,7 @@ Properties = dict[str, Any]
 FIELD, TAG = "field:", "tag:"
 SLICES = ("typology", "system", "task_id", "cluster")
 # The columns of a case that hold its properties.
-COLUMNS = ("body", "truth", "truth_source", *SLICES, "date", "tags")
+COLUMNS = ("body", "truths", *SLICES, "date", "tags")
 
 
 def of_row(case: CaseRow, truth: LabelRow | None) -> Properties:
@@ -31,8 +31,7 @@ def of_row(case: CaseRow, truth: LabelRow | None) -> Properties:
 def of_stored(row: Mapping[str, Any]) -> Properties:
     """`row` holds COLUMNS; without `body`, the content is left out."""
     given = {name: str(row[name]) for name in (*SLICES, "date") if row[name]}
-    truth = [row["truth"], row["truth_source"]] if row["truth"] else None
-    return _joined(given, json.loads(row.get("body", "{}")), row["tags"].items(), truth)
+    return _joined(given, json.loads(row.get("body", "{}")), row["tags"].items(), row["truths"].get("truth"))
 
 
 def _joined(given: Properties, content: Mapping[str, Any], tags: Iterable[tuple[str, str]], truth: Any) -> Properties:
@@ -76,7 +75,13 @@ class Edits:
         if fields != set(changed):
             slices = (now.get(name) or "" for name in SLICES)
             self._details.append(
-                (*(now.get("truth") or ("", "")), *slices, now.get("date"), as_json(_under(TAG, now)), pk)
+                (
+                    as_json({"truth": now["truth"]} if now.get("truth") else {}),
+                    *slices,
+                    now.get("date"),
+                    as_json(_under(TAG, now)),
+                    pk,
+                )
             )
 
     def write(self) -> None:

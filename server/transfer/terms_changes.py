@@ -23,7 +23,7 @@ def notes(project: Project, terms: Terms | None) -> list[str]:
 def write(project: Project, terms: Terms, record: Import) -> None:
     """Call it within the project's turn, before the import is dated, or the record would call the policy late."""
     if _takes_policy(project):
-        projects.set_policy(project, terms.policy, record.actor)
+        projects.set_policy(project.criterion, terms.policy, record.actor)
         record.mapping["policy"] = terms.policy != Policy()
     ImportedTerms.objects.create(source=record, text=json.dumps(terms.to_dict()))
 
@@ -36,7 +36,7 @@ def set_the_policy(project: Project, record: Import) -> bool:
 
 
 def give_back(project: Project, actor: str) -> None:
-    projects.set_policy(project, Policy(), actor)
+    projects.set_policy(project.criterion, Policy(), actor)
     project.criteria.filter(pk=project.criterion.pk).update(thresholds={})
 
 

@@ -142,7 +142,7 @@ def test_a_label_added_to_the_scale_changes_neither_what_a_version_is_asked_nor_
     server, version = provider(lambda call: Says("Partly" if number(call) == 5 else "pass")), judge_of()
     project = version.judge.project
     run_of(version)
-    rubrics.revise(project, "admin", "Did it?", dict.fromkeys(["pass", "fail", "Partly"], ""))
+    rubrics.revise(project.criterion, "admin", "Did it?", dict.fromkeys(["pass", "fail", "Partly"], ""))
     again = run_of(Version.objects.get(), purpose="repeat")
     asked = sorted(json.dumps(call.body) for call in server.calls[:6])
     assert sorted(json.dumps(call.body) for call in server.calls[6:]) == asked

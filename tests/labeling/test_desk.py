@@ -111,7 +111,9 @@ def test_undo_brings_the_case_back_and_keeps_the_history(project):
 def test_undo_gives_back_a_label_that_had_outlived_a_change_of_meaning(project):
     desk = Desk(project)
     desk.send("pass")
-    rubrics.revise(project, "admin", "Be stricter about failing.", {"pass": "", "fail": ""}, affected=["fail"])
+    rubrics.revise(
+        project.criterion, "admin", "Be stricter about failing.", {"pass": "", "fail": ""}, affected=["fail"]
+    )
     desk.change("fail")
     desk.undo()
     assert standing() == [("pass", True)]
@@ -149,7 +151,7 @@ def test_undo_does_not_bring_back_a_label_of_an_earlier_meaning(project):
     desk = Desk(project)
     desk.send("pass")
     desk.change("fail")
-    rubrics.revise(project, "admin", "Stricter.", {}, affected=["pass"])
+    rubrics.revise(project.criterion, "admin", "Stricter.", {}, affected=["pass"])
     assert build.hidden(desk.undo(), "case") == desk.key
     assert standing() == []
 
@@ -177,7 +179,7 @@ def test_each_note_comes_back_after_two_undos(project):
 @pytest.mark.parametrize("headers", [HTMX, {}])
 def test_a_note_outlives_a_change_of_meaning(project, headers):
     desk = Desk(project)
-    rubrics.revise(project, "admin", "Stricter.", {}, affected=["pass"])
+    rubrics.revise(project.criterion, "admin", "Stricter.", {}, affected=["pass"])
     page = desk.client.post(
         desk.url, {"case": desk.key, "label": "pass", "note": "Mine.", "rubric": 1}, headers=headers
     )
@@ -209,8 +211,10 @@ def test_a_refusal_without_javascript_shows_the_note(project):
 def test_the_desk_says_how_the_rubric_changed_until_the_next_label(project):
     desk, newcomer = Desk(project), Desk(project, "newcomer")
     desk.send("pass")
-    rubrics.revise(project, "admin", "Did the agent do the whole task?", {}, note="Halves fail.", affected=["pass"])
-    rubrics.revise(project, "admin", "Did the agent do the whole task?", {"fail": "Not all of it."})
+    rubrics.revise(
+        project.criterion, "admin", "Did the agent do the whole task?", {}, note="Halves fail.", affected=["pass"]
+    )
+    rubrics.revise(project.criterion, "admin", "Did the agent do the whole task?", {"fail": "Not all of it."})
     page = desk.client.get(desk.url)
     told = ["meaning has changed", "Halves fail.", "<ins>Not all of it.</ins>", "do the <ins>whole </ins>task?"]
     assert [words for words in told if words not in page.text] == []
@@ -228,7 +232,7 @@ def test_all_done_is_said_only_when_no_case_needs_a_label(project):
 
     assert "All done" in page()
     blindness.show_all(admin)
-    rubrics.revise(project, "admin", "Stricter.", {}, affected=["pass"])
+    rubrics.revise(project.criterion, "admin", "Stricter.", {}, affected=["pass"])
     assert "All done" not in page()
     assert "5 cases need someone new" in page()
     colleague = build.member(project, "colleague")
@@ -283,7 +287,7 @@ def test_a_label_that_comes_after_its_lease_is_kept_but_not_surplus(project):
 @pytest.mark.parametrize(("affected", "counts"), [(None, True), (["pass"], False)])
 def test_a_label_is_stamped_with_the_rubric_that_was_on_screen(project, affected, counts):
     desk = Desk(project)
-    rubrics.revise(project, "admin", "New words.", {}, affected=affected)
+    rubrics.revise(project.criterion, "admin", "New words.", {}, affected=affected)
     assert "New words." in desk.send("pass", rubric=1).text
     assert HumanLabel.objects.get().rubric.number == 1
     assert bool(standing()) is counts

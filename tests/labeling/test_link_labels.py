@@ -25,8 +25,15 @@ def test_members_names_and_endings_are_found_again(db):
     labels.record(alice, keys["c1"], "pass", "A note.", replaces=labels.own(alice).get(case__name="c1").pk)
     for value in ("fail", "pass"):
         earlier = adjudication.own(reviewer).first()
-        adjudication.rule(reviewer, project.cases.get(name="c3"), value, "Because.", replaces=earlier and earlier.pk)
-    rubrics.revise(project, "admin", "Stricter.", {}, affected=["fail"])
+        adjudication.rule(
+            reviewer,
+            project.criterion,
+            project.cases.get(name="c3"),
+            value,
+            "Because.",
+            replaces=earlier and earlier.pk,
+        )
+    rubrics.revise(project.criterion, "admin", "Stricter.", {}, affected=["fail"])
     labels.record(alice, keys["c4"], "pass", rubric=1)
 
     def stored():

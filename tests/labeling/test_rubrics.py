@@ -44,13 +44,13 @@ def test_the_admin_hears_first_how_many_cases_nobody_could_label_again(project):
         assert "This sends 3 cases back, including 2 that nobody" in edit(project, **sent, **answer)
     assert project.criterion.rubric.number == 1
     build.member(project, "newcomer")
-    assert rubrics.would_return(project, ["pass", "fail"]) == (3, 0)
+    assert rubrics.would_return(project.criterion, ["pass", "fail"]) == (3, 0)
     team.remove(build.member(project, "newcomer"), "admin")
     assert "sent back to the queue: 3" in edit(project, **sent, stranded=2)
 
 
 def test_a_note_that_was_written_for_reviewers_is_not_shown_to_annotators(project):
-    rubrics.revise(project, "admin", "Clearer.", {}, note="PLANTED")
+    rubrics.revise(project.criterion, "admin", "Clearer.", {}, note="PLANTED")
     project.criterion.rubrics.update(note_is_private=True)
     pages = [build.client(build.member(project, name)).get(f"{project.url}rubric/") for name in ("ann", "reviewer")]
     assert ["PLANTED" in page.text for page in pages] == [False, True]
@@ -87,7 +87,7 @@ def test_an_edit_does_not_undo_a_colleagues_unawares(db):
         return re.search(r'name="base" value="(\d+)"', page.text)[1]
 
     sent = {"text": "My words.", "base": base(client.get(url))}
-    rubrics.revise(project, "colleague", "Their words.", {})
+    rubrics.revise(project.criterion, "colleague", "Their words.", {})
     page = client.post(url, sent)
     assert "colleague saved version 2" in page.text
     assert "My words." in page.text

@@ -86,7 +86,7 @@ def test_what_an_annotator_is_sent_does_not_depend_on_the_truth(scene):
         return page.text.replace(str(page.context["csrf_token"]), "")
 
     before = desk()
-    scene.project.cases.update(truth="no")
+    scene.project.cases.update(truths={"truth": ["no", ""]})
     assert desk() == before
 
 

@@ -48,7 +48,7 @@ def test_fifty_right_labels_decide_the_verdict(installed):
     newcomer = build.member(project, "admin")
     for _ in range(50):
         case = queue.claim(newcomer).case
-        labels.record(newcomer, case.key, case.truth)
+        labels.record(newcomer, case.key, case.truths["truth"][0])
     judge = report_on(project.criterion).report.judges["rules"]
     assert (judge.verdict, judge.human.n) == ("trustworthy", 50)
     assert judge.human.kappa < 1

@@ -209,24 +209,26 @@ class Team:
         """Rule on these cases, by default with the truth. Gives how many rulings were new."""
         member, before = self.member(reviewer), self.project.human_labels.count()
         for case in sorted(cases, key=lambda case: case.name):
-            if not adjudication.is_open(case):
+            if not adjudication.is_open(self.project.criterion, case):
                 continue
             blindness.show(member, [case.pk], confirmed=True, seen=Seen.COLLEAGUES)
             standing = case.human_labels.filter(adjudicated=True, superseded=None).values_list("pk", flat=True).first()
             value = (value_of or self.world.truth)(case.name)
             with may_be_refused("seen"):
-                adjudication.rule(member, case, value, "After a second reading.", replaces=standing)
+                adjudication.rule(
+                    member, self.project.criterion, case, value, "After a second reading.", replaces=standing
+                )
                 self.given.add((reviewer, case.name, value))
         return self.project.human_labels.count() - before
 
     def waiting(self, reviewer):
-        return [case for group in adjudication.waiting(self.member(reviewer)) for case in group]
+        return [case for group in adjudication.waiting(self.member(reviewer), self.project.criterion) for case in group]
 
     def withdraw_rulings(self, reviewer, names):
         member = self.member(reviewer)
         for ruling in adjudication.own(member).filter(superseded=None, case__name__in=names):
             with may_be_refused("seen"):
-                adjudication.withdraw(member, ruling.case, ruling.pk)
+                adjudication.withdraw(member, self.project.criterion, ruling.case, ruling.pk)
                 self.withdrawn.add(ruling.pk)
 
     def open_results(self, person, names):
@@ -244,7 +246,7 @@ class Team:
     def revise(self, affected=None, new_label=None):
         rubric = self.project.criterion.rubric
         definitions = dict(rubric.definitions) | ({new_label: "Seldom needed."} if new_label else {})
-        rubrics.revise(self.project, "admin", f"Wording {rubric.number + 1}.", definitions, affected=affected)
+        rubrics.revise(self.project.criterion, "admin", f"Wording {rubric.number + 1}.", definitions, affected=affected)
 
     def set_aside(self, rater):
         with may_be_refused("already_set_aside", "no_labels"):

@@ -72,7 +72,7 @@ def _run(team, judge, found):
 def _adjudicate(team, judge, found):
     """A reviewer who has seen no judge's label rules on what waits, or else looks again at the excluded cases."""
     reviewer = team.invite()
-    return team.rule(reviewer, team.waiting(reviewer) or team.project.cases.filter(status=Status.EXCLUDED))
+    return team.rule(reviewer, team.waiting(reviewer) or team.project.criterion.cases.filter(status=Status.EXCLUDED))
 
 
 def _improve(team, judge, found):

@@ -82,7 +82,7 @@ def kept_counts_equal_a_recount(team):
         elif label.blind:
             votes[label.case_id].append(label.value)
     overlap, kept, counted = queue.Overlap.of(project), {}, {}
-    for pk, name, draw, *own in project.cases.values_list("pk", "name", "draw", "votes", "status", "wanted"):
+    for pk, name, draw, *own in project.criterion.cases.values_list("pk", "name", "draw", "votes", "status", "wanted"):
         ruling, blind = rulings.get(pk, (None, True))
         kept[name], counted[name] = (
             own,
@@ -108,7 +108,7 @@ def no_desk_label_is_lost(team):
     project, aside = team.project, team.aside()
     stored = list(project.human_labels.filter(imported=False).select_related("case").order_by("pk"))
     assert team.given <= {(label.rater, label.case.name, label.value) for label in stored}
-    changed = rubrics.meaning_changed(project)
+    changed = rubrics.meaning_changed(project.criterion)
     latest = {_slot(label): label for label in stored}
     for label in stored:
         assert label.case.shown(project.fields) == {"text": team.world.case(label.case.name)["text"]}
@@ -150,7 +150,7 @@ def imported_labels_are_those_of_the_imports_that_stand(team):
         (case, rater): rest for case, rater, *rest in votes.values_list("case__name", "rater", "value", "imported")
     }
     assert {slot: value for slot, (value, imported) in stored.items() if imported and people.get(slot) != value} == {}
-    if not rubrics.meaning_changed(project):
+    if not rubrics.meaning_changed(project.criterion):
         ended_here = set(project.human_labels.filter(imported=False).values_list("case__name", "rater"))
         missing, aside = {slot for slot, value in people.items() if value} - stored.keys() - ended_here, team.aside()
         assert {(case, rater) for case, rater in missing if rater not in aside} == set()
@@ -173,7 +173,9 @@ def what_an_undo_gives_back(team):
     project = team.project
     standing = project.human_labels.filter(superseded=None)
     return {
-        "cases": set(project.cases.values_list("name", "body", "truth", "typology", "cluster", "batch__name")),
+        "cases": set(
+            project.criterion.cases.values_list("name", "body", "truth", "typology", "cluster", "batch__name")
+        ),
         "people": Counter(standing.values_list("case__name", "rater", "value", "blind", "adjudicated")),
         "judges": set(
             versions.in_force(project.criterion).values_list("judge__name", "labels__case__name", "labels__value")

@@ -215,7 +215,7 @@ class TeamAtWork(RuleBasedStateMachine):
 
     @rule(reviewer=reviewers)
     def exclude_errors(self, reviewer):
-        cases = self.team.project.cases.filter(name__in=self.team.errors(), status__in=adjudication.OPEN)
+        cases = self.team.project.criterion.cases.filter(name__in=self.team.errors(), status__in=adjudication.OPEN)
         self.team.rule(reviewer, cases, lambda name: UNKNOWN)
 
     @rule(reviewer=reviewers)

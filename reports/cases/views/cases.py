@@ -62,7 +62,7 @@ def cases(request: HttpRequest, member: Member) -> HttpResponse:
         return redirect(request.get_full_path())
 
     answers = bool("answers" in request.GET or asked.by_result or asked.typology)
-    listed = sorted(project.cases.filter(pk__in=list(page)), key=lambda case: case.key)
+    listed = sorted(project.criterion.cases.filter(pk__in=list(page)), key=lambda case: case.key)
     entries, offer = search.entries(member, listed, answers=answers, chosen_by_result=asked.by_result)
     some_hidden = any(entry.hidden for entry in entries)
     context = {
@@ -100,7 +100,7 @@ def _page(
 
 @access.requires(Role.REVIEWER)
 def case(request: HttpRequest, member: Member, key: int) -> HttpResponse:
-    case = get_object_or_404(member.project.cases, key=key)
+    case = get_object_or_404(member.project.criterion.cases, key=key)
     if "spend" in request.POST:
         consent.show(member, [case.pk], agreed=consent.agreed(request.POST))
     elif request.method == "POST":
@@ -108,7 +108,7 @@ def case(request: HttpRequest, member: Member, key: int) -> HttpResponse:
     if request.method == "POST":
         return redirect(request.path)
     # Whoever may yet rule on the case, or correct a ruling, is kept from the judges and the truth until they ask.
-    may_rule = adjudication.is_open(case)
+    may_rule = adjudication.is_open(member.project.criterion, case)
     to_rule = may_rule and not blindness.has_seen(member, case, Seen.ANSWERS)
     shown, price = (None, 0) if to_rule else consent.show(member, [case.pk])
     visible = shown.answers if shown else blindness.show(member, [case.pk], seen=Seen.COLLEAGUES)

@@ -51,7 +51,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         "labels_needed": best_first[0].labels_needed if verdicts and stage == "labels" else None,
         "offer": guidance.offer(project, loaded.study) if stage == "labels" and uncertified else None,
         "goal": project.criterion.policy.min_labels,
-        "unresolved": project.cases.filter(status__in=adjudication.UNRESOLVED).count(),
+        "unresolved": project.criterion.cases_with(*adjudication.UNRESOLVED).count(),
         "judges": judges,
         "verdicts": best_first,
         "signed": [own.signed for name, own in loaded.standings.items() if own.signed and not verdicts[name].reasons],

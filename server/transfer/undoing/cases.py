@@ -36,12 +36,12 @@ def plan(project: Project, record: Import, later: dict[int, list[Mentioned]]) ->
     brought, needed = project.cases.filter(source=record), _needed(project, record)
     heirs, staying = _heirs(project, record, later), set(changed)
     # Most cases simply go, and their content need not be read.
-    for pk, name, truth in brought.values_list("pk", "name", "truth"):
+    for pk, name, truths in brought.values_list("pk", "name", "truths"):
         if pk in heirs or pk in needed:
             staying.add(pk)
         else:
             undo.deleted[pk] = name
-            undo.counts["truth"] += bool(truth)
+            undo.counts["truth"] += len(truths)
     undo.counts["cases"] = len(undo.deleted)
     undo.asked = past_answers.cases_of(project) & undo.deleted.keys()
     undo.counts["asked"] = len(undo.asked)
@@ -137,7 +137,7 @@ def write(project: Project, record: Import, undo: CaseUndo) -> None:
     for judge in asked:
         versions.update_states(judge)
     project.size -= len(undo.deleted)
-    project.labelled = project.cases.filter(status__in=tally.WITH_A_VOTE).count()
+    tally.count_progress(project)
     unused = {name for name in record.fields if not _in_use(project, name)}
     project.known_fields = [name for name in project.known_fields if name not in unused]
     if not project.human_labels.filter(imported=False, created__gt=record.created).exists():

@@ -61,7 +61,7 @@ def plan(project: Project, record: Import, later: dict[int, list[Mentioned]]) ->
             if pk not in deleted:
                 taken.setdefault(slot(case, rater, blind, ruling), source)
     # A change of meaning might have sent a replaced label back, had it stood.
-    meaning = rubrics.meaning_changed(project)
+    meaning = rubrics.meaning_changed(project.criterion)
     outdated = meaning is not None and meaning > record.created
     aside = dict(project.set_aside.values_list("rater", "created"))
     for pk, case, rater, blind, ruling in replaced:

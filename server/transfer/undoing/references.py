@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from calibration.models import JudgeLabel, Version, VersionState
 from kappadesk.domain.reference import Status, resolve
 from labeling.many_rows import keys
-from labeling.models import Case, HumanLabel, Import, Project
+from labeling.models import HumanLabel, Import, Project
 from reports.models import UndoneReference, UndoneTry
 from server.transfer import bulk
 from server.transfer.case_changes import LOOKUP
@@ -47,7 +47,9 @@ def keep(record: Import, judged: dict[int, tuple[str, list[Any]]], unjudged: set
     for chunk in bulk.key_chunks(judged):
         rows = [
             (name, judged[pk][0] if status == unlabelled else "", to_json(judged[pk][1]).decode())
-            for pk, name, status in Case.objects.filter(pk__in=chunk).values_list("pk", "name", "status")
+            for pk, name, status in record.project.criterion.cases.filter(pk__in=chunk).values_list(
+                "pk", "name", "status"
+            )
             if status == unlabelled or pk in unjudged
         ]
         bulk.insert(UndoneReference, ("name", "reference", "judged"), rows, source_id=record.pk)

@@ -19,7 +19,7 @@ def people(number):
 
 def project(judge):
     made = scene.project(len(NUMBERS), labelled=0)
-    rubrics.revise(made, "admin", "Three labels.", dict.fromkeys(SCALE, ""))
+    rubrics.revise(made.criterion, "admin", "Three labels.", dict.fromkeys(SCALE, ""))
     made = type(made).objects.get(pk=made.pk)
     scene.label(made, NUMBERS, people)
     build.judge(made, "judge", {f"c{n:04}": judge(n) for n in NUMBERS})
@@ -31,7 +31,9 @@ def never_borderline(number):
 
 
 def change_the_meaning(project):
-    rubrics.revise(project, "admin", "Borderline means more.", dict.fromkeys(SCALE, ""), affected=["borderline"])
+    rubrics.revise(
+        project.criterion, "admin", "Borderline means more.", dict.fromkeys(SCALE, ""), affected=["borderline"]
+    )
 
 
 def test_a_change_of_meaning_does_not_drop_the_class_that_the_judge_gets_wrong():

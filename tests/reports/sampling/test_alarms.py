@@ -42,7 +42,7 @@ def project():
 
 def a_higher_floor(project):
     spot_checks(project, wrong)
-    projects.set_policy(project, Policy(min_labels=65), "admin")
+    projects.set_policy(project.criterion, Policy(min_labels=65), "admin")
 
 
 def a_corrected_file(project):
@@ -68,7 +68,9 @@ def rulings(project):
     votes = (("bea", wrong), ("cy", wrong), ("di", scene.truth_of))
     build.imported(project, rows=[LabelRow(f"c{n}", who, "human", value(n)) for n in LATE for who, value in votes])
     for case in project.cases.exclude(batch=None):
-        adjudication.rule(build.member(project, "reviewer"), case, scene.truth_of(int(case.name[1:])), "Read again")
+        adjudication.rule(
+            build.member(project, "reviewer"), project.criterion, case, scene.truth_of(int(case.name[1:])), "Read again"
+        )
 
 
 @pytest.mark.parametrize("act", [a_higher_floor, a_corrected_file, a_rater_set_aside, labels_withdrawn, rulings])

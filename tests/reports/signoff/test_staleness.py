@@ -48,7 +48,7 @@ def recheck(project):
 
 
 def change_meaning(project):
-    rubrics.revise(project, "admin", "Something else.", {}, affected=[])
+    rubrics.revise(project.criterion, "admin", "Something else.", {}, affected=[])
 
 
 def assert_stale(project, words):
@@ -194,7 +194,7 @@ def test_freezing_draws_no_conclusion_that_the_report_withholds(project):
 
 
 def test_a_change_of_meaning_is_stale_until_a_new_report_is_signed_and_a_clarification_is_not(project):
-    rubrics.revise(project, "admin", "In other words.", {})
+    rubrics.revise(project.criterion, "admin", "In other words.", {})
     assert_holds(project)
     change_meaning(project)
     assert_stale(project, "meaning changed")

@@ -37,7 +37,7 @@ def with_dropped(project, label):
 
 def signed_and_sent_back(project):
     scene.signed(project)
-    rubrics.revise(project, "admin", "Something else.", {}, affected=["fail"])
+    rubrics.revise(project.criterion, "admin", "Something else.", {}, affected=["fail"])
     return project
 
 

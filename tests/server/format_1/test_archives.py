@@ -26,6 +26,24 @@ def test_an_archive_restores_beside_other_projects_with_the_same_labels_and_kapp
     assert_export_agrees(project, "csv")
 
 
+def test_each_cases_votes_status_and_truth_become_those_of_the_one_criterion(stored):
+    with zipfile.ZipFile(stored / "archives/support.zip") as package:
+        old = Archive(package)
+        (before,), cases = (
+            [dict(zip(old.models[label]["fields"], row, strict=True)) for row in old.rows(label)]
+            for label in ("labeling.project", "labeling.case")
+        )
+    with (stored / "archives/support.zip").open("rb") as source:
+        (criterion,) = restoring.restore(source)[0].asked
+    kept = ("name", "votes", "status", "truth", "truth_source")
+    assert set(criterion.cases.values_list(*kept)) == {tuple(case[name] for name in kept) for case in cases}
+    assert dict(criterion.tallies.values_list("case__name", "votes")) == {
+        case["name"]: case["votes"] for case in cases if case["status"]
+    }
+    assert criterion.labelled == before["labelled"] > 0
+    assert any(case["truth"] for case in cases)
+
+
 def test_upgrading_loses_no_row_and_never_touches_the_site(stored, django_assert_num_queries):
     """A data migration that forgets `schema_editor.connection.alias` fails here."""
     with zipfile.ZipFile(stored / "archives/support.zip") as package, django_assert_num_queries(0):

@@ -52,7 +52,7 @@ def put(project, said):
 
 def stored(project):
     found = {}
-    for case in project.cases.all():
+    for case in project.criterion.cases.all():
         given = {"text": case.content.get("text"), "typology": case.typology, "truth": case.truth}
         assert case.human_labels.exists() or case.judge_labels.exists() or any(given.values())
         found |= {(case.name, what): value for what, value in given.items() if value}
@@ -72,9 +72,9 @@ def check(project, model):
     assert stored(project) == state
     assert project.size == len({name for name, _ in state}) == project.cases.count()
     assert project.fields == ["text"] * any(what == "text" for _, what in state)
-    kept = list(project.cases.order_by("pk").values_list("votes", "status")), project.labelled
+    kept = list(project.criterion.cases.order_by("pk").values_list("votes", "status")), project.labelled
     tally.recount(project, list(project.cases.values_list("pk", flat=True)))
-    assert (list(project.cases.order_by("pk").values_list("votes", "status")), project.labelled) == kept
+    assert (list(project.criterion.cases.order_by("pk").values_list("votes", "status")), project.labelled) == kept
 
 
 def check_kappa(project, state):

@@ -14,6 +14,7 @@ from kappadesk.domain.scale import Scale
 from kappadesk.files import File, Options
 from labeling import labels, projects, queue, tally
 from labeling.models import Case, HumanLabel, ImportLease, Project
+from labeling.models.cases import STATUS_NAMES
 from reports.loading.studies import load_study
 from server.transfer import importing, lease, reading
 from tests import build
@@ -48,7 +49,7 @@ def project(db):
 
 
 def test_an_import_stores_cases_labels_and_the_tallies_that_a_recount_gives(project):
-    assert [(c.name, c.content, c.truth) for c in project.cases.order_by("name")] == [
+    assert [(c.name, c.content, c.truth) for c in project.criterion.cases.order_by("name")] == [
         ("1", {"text": "one"}, "pass"),
         ("2", {"text": "two"}, "fail"),
         ("3", {"text": "three"}, ""),
@@ -122,7 +123,10 @@ def test_a_label_given_during_an_import_is_counted_with_the_imported_one(db):
     project = build.project(cases=2)
     member = build.member(project)
     put(project, "id,human\nc0,pass\nc1,pass\nnew,fail\n", progress=lambda *_: build.label(member, {"c0": "fail"}))
-    tallies = [(case.votes, case.get_status_display()) for case in project.cases.order_by("name")]
+    tallies = [
+        (case.votes, STATUS_NAMES[project.criterion.cases.get(pk=case.pk).status])
+        for case in project.cases.order_by("name")
+    ]
     assert (tallies, project.labelled) == ([(2, "tie"), (1, "labelled"), (1, "labelled")], 3)
 
 
@@ -143,7 +147,7 @@ def test_replacing_keeps_history_and_starts_a_version(project):
     history = project.human_labels.filter(rater="bo", case__name="2").order_by("pk")
     assert [(label.value, label.superseded is None) for label in history] == [("fail", False), ("pass", True)]
     assert [version.labels.count() for version in Version.objects.order_by("number")] == [3, 3]
-    assert project.cases.get(name="2").get_status_display() == "labelled"
+    assert STATUS_NAMES[project.criterion.cases.get(name="2").status] == "labelled"
     assert refused(project, WIDE) == "human_label_differs"
 
 
@@ -173,7 +177,7 @@ def test_a_wrong_truth_or_cluster_can_be_replaced(project):
     put(project, "id,cluster\n1,a\n")
     assert refused(project, "id,cluster\n1,b\n") == "slices_differ"
     put(project, "id,cluster,truth\n1,b,fail\n", replace=True)
-    assert project.cases.values_list("cluster", "truth").get(name="1") == ("b", "fail")
+    assert project.criterion.cases.values_list("cluster", "truth").get(name="1") == ("b", "fail")
 
 
 def test_a_label_given_here_is_never_replaced(project):

@@ -12,6 +12,7 @@ from kappadesk.files import Options
 from kappadesk.study.rows import CaseRow, LabelRow
 from labeling import adjudication, blindness, log, log_wording, projects, queue, rubrics, tokens
 from labeling.models import Role
+from labeling.models.cases import STATUS_NAMES
 from reports.loading.studies import load_study
 from reports.models import Spent
 from reports.sampling import guidance
@@ -81,7 +82,7 @@ def test_a_case_that_was_labelled_here_stays_with_its_content_and_cluster(db):
     build.label(member, {"1": "fail"})
     assert queue.claim(member).case.name == "2"
     assert "1 case stays, with its labels" in undo(project)
-    case = project.cases.get()
+    case = project.criterion.cases.get()
     assert (case.content, case.cluster, case.truth, case.human_labels.get().value) == ({"text": "one"}, "a", "", "fail")
     assert (project.size, project.labelled, project.fields, queue.claim(member).case) == (1, 1, ["text"], None)
 
@@ -199,7 +200,7 @@ def test_nor_does_undoing_the_judges_labels_first_or_renaming_it(db):
 def test_the_policy_that_an_export_brought_goes_with_it(db):
     source, copy = build.project("source"), build.project("copy")
     build.imported(source, rows=study_rows(range(4)))
-    projects.set_policy(source, Policy(min_kappa=0.4), "admin")
+    projects.set_policy(source.criterion, Policy(min_kappa=0.4), "admin")
     exported = build.client(build.member(source, "admin")).post(
         f"{source.url}export/", {"what": "labels", "format": "csv", "everything": ""}
     )
@@ -213,7 +214,7 @@ def test_the_policy_that_an_export_brought_goes_with_it(db):
 
 def test_a_label_that_a_change_of_meaning_could_have_sent_back_stays_superseded(project):
     put(project, "id,human:bo\n2,pass\n", replace=True)
-    rubrics.revise(project, "admin", "Stricter now.", {}, affected=["fail"])
+    rubrics.revise(project.criterion, "admin", "Stricter now.", {}, affected=["fail"])
     undo(project)
     assert not project.human_labels.filter(rater="bo", case__name="2", superseded=None).exists()
 
@@ -338,7 +339,7 @@ def test_opened_cases_stay_beside_those_that_were_labelled_here(db):
 def test_a_ruling_stays_when_the_labels_that_it_settled_are_undone(db):
     project = build.project(cases=1)
     put(project, "id,human:ana,human:bo\nc0,pass,fail\n")
-    adjudication.rule(build.member(project, "reviewer"), project.cases.get(), "fail", "")
+    adjudication.rule(build.member(project, "reviewer"), project.criterion, project.cases.get(), "fail", "")
     for number in (2, 1):
         undo(project, number)
     assert (load_study(project.criterion).study.reference.tolist(), project.labelled) == ([1], 1)
@@ -387,8 +388,12 @@ def test_an_import_can_be_undone_in_a_restored_archive(project):
     archive.write(project, packed := io.BytesIO())
     copy, _ = restoring.restore(packed, "copy")
     undo(copy)
-    case = copy.cases.get(name="2")
-    assert (case.truth, case.get_status_display(), judged(copy)) == ("fail", "tie", (1, ["pass", "maybe", "fail"]))
+    case = copy.criterion.cases.get(name="2")
+    assert (case.truth, STATUS_NAMES[case.status], judged(copy)) == (
+        "fail",
+        "tie",
+        (1, ["pass", "maybe", "fail"]),
+    )
     assert judged(project)[0] == 2
     projects.delete(copy, "admin")
 

@@ -7,6 +7,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 
 from kappadesk.files import formats
 from labeling.models import Project
+from labeling.models.cases import STATUS_NAMES
 from server.transfer import uploads
 from server.transfer.views.choices import name_of
 from tests import build
@@ -149,7 +150,11 @@ def test_each_file_has_its_own_role_name_and_layout(admin):
     client.post(send(client, f"{project.url}upload/", "", **files), chosen | IMPORT)
     assert project.imports.get().raters == {"human": ["a", "bo"], "judge": ["c"]}
     case = project.stored_cases.get(name="1")
-    assert (case.judge_labels.get().value, case.get_status_display(), case.batch.name) == ("pass", "tie", "week 1")
+    assert (
+        case.judge_labels.get().value,
+        STATUS_NAMES[project.criterion.cases.get(pk=case.pk).status],
+        case.batch.name,
+    ) == ("pass", "tie", "week 1")
 
 
 def test_a_reading_that_works_is_one_press_away(admin):
