@@ -111,10 +111,12 @@ class SpotCheck:
     size: int
     step: Literal["label", "run_judge"]
     count: int
+    # How many of its cases people have labelled so far.
+    seen: int = 0
 
     @property
     def text(self) -> str:
-        return batch_wording.spot_check(self.batch, self.size, self.step, self.count)
+        return batch_wording.spot_check(self.batch, self.size, self.step, self.count, self.seen)
 
 
 @dataclass(frozen=True)
@@ -147,6 +149,7 @@ class Assessment:
     _: KW_ONLY
     # How many cases lie in unchecked batches, and what would check the earliest of those.
     unchecked: int = 0
+    unchecked_batches: tuple[str, ...] = ()
     spot_check: SpotCheck | None = None
     # The batches whose labels make the calibration. Those of later batches are spot checks.
     rests_on: tuple[str, ...] = ()
@@ -169,7 +172,9 @@ class Assessment:
             if self.refuting:
                 said = f"{said} {batch_wording.refuting(self.refuting)}"
         # With no calibration there is no figure that could be taken to speak for them.
-        return f"{said} {batch_wording.unchecked_cases(self.unchecked)}" if self.unchecked and self.human else said
+        if not (self.unchecked and self.human):
+            return said
+        return f"{said} {batch_wording.unchecked_cases(self.unchecked, self.unchecked_batches)}"
 
     @property
     def look_after(self) -> int | None:

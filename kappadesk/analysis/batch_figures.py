@@ -1,6 +1,7 @@
 """A judge's corrected rates, over all checked batches and for each, and the report narrowed to one batch."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,8 +11,11 @@ from kappadesk.analysis.report import BatchReport, JudgeReport
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import quoted
+from kappadesk.stats.agreement import agreement
+from kappadesk.stats.distributions import wilson
+from kappadesk.stats.pairs import Pairs, Strata
 from kappadesk.stats.ppi import JudgedPool, Sample, corrected_rates
-from kappadesk.stats.results import CorrectedRate
+from kappadesk.stats.results import CorrectedRate, Interval
 from kappadesk.study import batches, ledger
 from kappadesk.study.cases import NONE
 from kappadesk.study.design import Design
@@ -19,24 +23,39 @@ from kappadesk.study.pairing import Pairing
 from kappadesk.study.study import Judge, Study
 
 UNCHECKED = "unchecked"
-# The shares of fewer cases would tell a reviewer what the judge said of those that the queue is about to serve.
-_CROWD = 5
+
+
+class Agreed(NamedTuple):
+    """The share of cases on which the judge gave people's very label, and κ, each with its 95% interval."""
+
+    share: float
+    ci95: Interval
+    kappa: float | None
+    kappa_ci95: Interval | None
 
 
 class BatchFigures:
-    def __init__(self, study: Study, judge: Judge) -> None:
-        self._study, self._judge, self._checked = study, judge, batches.checked(study, judge)
-        self._design = Design(study, np.ones(len(study.cases), bool))
-        referenced = study.reference != NONE
+    """With `within`, a mask that does not depend on people's labels, the figures are those of these cases alone.
+
+    A random sample of a batch is a random sample of any such part of it, so a part weighs by its own size.
+    """
+
+    def __init__(self, study: Study, judge: Judge, within: np.ndarray | None = None) -> None:
+        within = np.ones(len(study.cases), bool) if within is None else within
+        self._study, self._judge, self._design = study, judge, Design(study, within)
+        self._counting = batches.counting(study, judge) & within
+        # The batches that the figures speak for.
+        self.checked = batches.checked(study, judge) & (batches.per_batch(study, self._counting) > 0)
+        referenced = (study.reference != NONE) & within
         at = np.flatnonzero(referenced if judge.spent is None else referenced & ~judge.spent)
         self._at = at[np.argsort(study.cases.batch_of[at], kind="stable")]
         self._batch, self._weight = study.cases.batch_of[self._at], self._design.weights(self._at)
-        given, width = judge.labels != NONE, len(judge.label_names(study.scale))
+        given, width = (judge.labels != NONE) & within, len(judge.label_names(study.scale))
         cells = study.cases.batch_of[given] * width + judge.labels[given]
-        tally = np.bincount(cells, minlength=len(self._checked) * width)
+        tally = np.bincount(cells, minlength=len(self.checked) * width)
         # Batches by label codes.
         self._judged = tally.reshape(-1, width)
-        self._account = ledger.account(study, judge, Pairing(study).eligible(judge))
+        self._account = ledger.account(study, judge, Pairing(study).eligible(judge) & within)
         self._open = self._without_reference(self._account.drawn)
         self._cluster_size = 1.0
         if study.cases.groups is not None:
@@ -44,12 +63,30 @@ class BatchFigures:
 
     def rates(self) -> dict[str, CorrectedRate]:
         """Each label's share of the checked batches."""
-        checked = self._checked
+        checked = self.checked
         return self._rates(checked, np.flatnonzero(checked[self._batch])) if checked.any() else {}
 
+    def agreement(self, batch: int | None = None) -> Agreed | None:
+        """With people, in the checked batches or in the one at this place. None with fewer than 2 pairs."""
+        study, judge, scale = self._study, self._judge, self._study.scale
+        chosen = (self.checked[self._batch] if batch is None else self._batch == batch) & self._counting[self._at]
+        at, weight = self._at[chosen], self._weight[chosen]
+        if len(at) < 2:
+            return None
+        one_table = Strata(np.zeros(len(at), np.intp), weight, np.array([weight.sum()]), np.array([len(at)]))
+        groups = None if study.cases.groups is None else study.cases.groups[at]
+        said = study.reference[at], judge.labels[at], judge.label_names(scale)
+        found = agreement(
+            Pairs(*said, len(scale.labels), scale.ordinal, groups, one_table, scale.positions), use="rough"
+        )
+        assert found is not None
+        worth = min(found.n_effective, float(weight.sum() ** 2 / (weight @ weight)))
+        # Where people used one label, κ is 0 or undefined however well the judge did.
+        kappa = (None, None) if found.only_class else (found.kappa, found.ci95)
+        return Agreed(found.accuracy, wilson(found.accuracy, worth), *kappa)
+
     def by_batch(self, assessed: Assessment) -> dict[str, BatchReport]:
-        study, judge = self._study, self._judge
-        counting = batches.counting(study, judge)
+        study, judge, counting = self._study, self._judge, self._counting
         labelled = batches.per_batch(study, counting).tolist()
         wrong = batches.per_batch(study, counting & (study.reference != judge.labels)).tolist()
         starts = np.searchsorted(self._batch, np.arange(len(labelled) + 1))
@@ -60,7 +97,7 @@ class BatchFigures:
         }
         alarmed, found = {*assessed.refuting, *(alarm.batch for alarm in assessed.alarms)}, {}
         for batch, name in enumerate(study.cases.batches):
-            checked, judged = self._checked[batch], self._judged[batch]
+            checked, judged = self.checked[batch], self._judged[batch]
             shares = (judged[: len(study.scale.labels)] / max(1, judged.sum())).tolist()
             found[name] = BatchReport(
                 size=round(self._design.cells[batch].sum()),
@@ -70,7 +107,7 @@ class BatchFigures:
                 disagreements=wrong[batch],
                 dropped={cause: counts[batch] for cause, counts in dropped.items() if counts[batch]},
                 judged=int(judged.sum()),
-                judge_rates=dict(zip(study.scale.labels, shares, strict=True)) if judged.sum() >= _CROWD else {},
+                judge_rates=dict(zip(study.scale.labels, shares, strict=True)) if judged.sum() >= batches.CROWD else {},
             )
         return found
 
@@ -98,7 +135,7 @@ class BatchFigures:
     def _without_reference(self, drawn: np.ndarray) -> np.ndarray:
         """By batch, the cases that drawn ones with no reference stand for: by their possible labels, then in all."""
         study = self._study
-        found, lacking = np.zeros((len(self._checked), len(study.scale.labels) + 1)), study.reference[drawn] == NONE
+        found, lacking = np.zeros((len(self.checked), len(study.scale.labels) + 1)), study.reference[drawn] == NONE
         if lacking.any():
             at, weight = drawn[lacking], self._design.weights(drawn)[lacking]
             possible = np.pad(ledger.possible_references(study, at), ((0, 0), (0, 1)), constant_values=True)
@@ -123,6 +160,7 @@ def of_batch(judge: JudgeReport, name: str) -> JudgeReport:
         batches={name: own},
         refuting=(),
         unchecked=0 if own.rates else own.size,
+        unchecked_batches=() if own.rates else (name,),
         spot_check=judge.spot_check if judge.spot_check and judge.spot_check.batch == name else None,
     )
     if judge.verdict != "trustworthy":

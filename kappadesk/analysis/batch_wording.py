@@ -10,12 +10,14 @@ from kappadesk.study.batches import CHECKED_FROM
 Values = dict[str, Any]
 
 
-def unchecked_cases(count: int) -> str:
-    return ngettext(
+def unchecked_cases(count: int, batches: tuple[str, ...]) -> str:
+    found = ngettext(
         "{n:,} case is unchecked, and the verdict does not speak for it.",
         "{n:,} cases are unchecked, and the verdict does not speak for them.",
         count,
-    ).format(n=count)
+    )
+    where = ngettext("That is the batch {batches}.", "Those are the batches {batches}.", len(batches))
+    return " ".join((found, where)).format(n=count, batches=quoted(batches, 3))
 
 
 def refuting(batches: tuple[str, ...]) -> str:
@@ -26,21 +28,40 @@ def refuting(batches: tuple[str, ...]) -> str:
     ).format(batches=quoted(batches))
 
 
-def spot_check(batch: str, size: int, step: str, count: int) -> str:
-    found = ngettext(
-        "The batch “{batch}” has {size:,} case and is unchecked.",
-        "The batch “{batch}” has {size:,} cases and is unchecked.",
-        size,
-    )
+def spot_check(batch: str, size: int, step: str, count: int, seen: int) -> str:
     if step == "run_judge":
-        action = ngettext(
-            "Run the judge on the {n:,} case that it has not labelled.",
-            "Run the judge on the {n:,} cases that it has not labelled.",
+        sentence = ngettext(
+            "The batch “{batch}” is unchecked: run the judge on the {n:,} case that it has not labelled.",
+            "The batch “{batch}” is unchecked: run the judge on the {n:,} cases that it has not labelled.",
             count,
         )
+    elif seen:
+        sentence = ngettext(
+            "{size:,} new case, {seen:,} labelled: label {n:,} more in the batch “{batch}”.",
+            "{size:,} new cases, {seen:,} labelled: label {n:,} more in the batch “{batch}”.",
+            size,
+        )
     else:
-        action = ngettext("Label {n:,} case of it.", "Label {n:,} cases of it.", count)
-    return " ".join((found, action)).format(batch=batch, size=size, n=count)
+        sentence = ngettext(
+            "{size:,} new case, not checked: label it in the batch “{batch}”.",
+            "{size:,} new cases, none checked: label {n:,} in the batch “{batch}”.",
+            size,
+        )
+    return sentence.format(batch=batch, size=size, seen=seen, n=count)
+
+
+def overdue(values: Values) -> str:
+    found = ngettext(
+        "The batch {batches} is overdue for its spot checks.",
+        "The batches {batches} are overdue for their spot checks.",
+        len(values["batches"]),
+    )
+    rule = ngettext(
+        "The policy allows {days:,} day. A batch is checked once {least} of its cases count.",
+        "The policy allows {days:,} days. A batch is checked once {least} of its cases count.",
+        values["days"],
+    )
+    return " ".join((found, rule)).format(batches=quoted(values["batches"], 3), days=values["days"], least=CHECKED_FROM)
 
 
 def alarm(values: Values) -> str:

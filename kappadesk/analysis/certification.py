@@ -3,6 +3,7 @@
 A verdict rests on the earliest run of checked batches that passes the gate, or else on all of them. Labels in later
 batches are spot checks: they only feed the alarm. After an alarm, certification starts again from its batch.
 An alarm that was raised earlier comes in as a finding, and holds whatever the labels and the policy say now.
+The clock comes in as a finding too: it names the batches that are due, and holds while one of those is unchecked.
 """
 
 from dataclasses import fields, replace
@@ -26,6 +27,8 @@ from kappadesk.study.study import Finding, Judge, Study
 ALARM = "alarm"
 # Spot checks that do not count could hide an alarm.
 UNCOUNTED = "spot_checks_uncounted"
+# Batches have waited too long for their spot checks.
+OVERDUE = "spot_checks_overdue"
 # The gate's bound is tighter than the plain interval, so a run whose interval ends this far too low cannot pass.
 _HOPELESS = 0.05
 # After this many runs have failed the gate, the next one tried has this many times the last one's pairs.
@@ -65,7 +68,8 @@ def certify(study: Study, judge: Judge, policy: Policy, seed: int) -> Certificat
     checked, place = batches.checked(study, judge), {name: i for i, name in enumerate(study.cases.batches)}
     stored = (each.values for each in judge.findings if each.code == ALARM)
     kept = [Alarm(*(own[each.name] for each in fields(Alarm))) for own in stored if own["batch"] in study.cases.batches]
-    judge = replace(judge, findings=tuple(each for each in judge.findings if each.code != ALARM))
+    others = tuple(each for each in judge.findings if each.code not in (ALARM, OVERDUE))
+    judge = replace(judge, findings=others + overdue(study, judge))
     if len(checked) == 1:
         pairing = Pairing(study)
         return Certification(judge, pairing, verdict.rule(pairing, judge, policy, seed), checked, np.ones(1, bool))
@@ -101,6 +105,18 @@ def certify(study: Study, judge: Judge, policy: Policy, seed: int) -> Certificat
     return Certification(judge, passed.pairing, ruling, checked, passed.run, tuple(alarms), watch.refuting())
 
 
+def overdue(study: Study, judge: Judge) -> tuple[Finding, ...]:
+    """The judge's findings of overdue batches as one, less the batches that have been checked since."""
+    given = [each.values for each in judge.findings if each.code == OVERDUE]
+    # While no batch is checked, the gate says what is lacking.
+    if not (given and batches.checked(study, judge).any()):
+        return ()
+    due = {name for values in given for name in values["batches"]}
+    waiting = zip(study.cases.batches, batches.awaiting_checks(study, judge), strict=True)
+    late = [name for name, waits in waiting if waits and name in due]
+    return (Finding(OVERDUE, {"batches": late, "days": given[0]["days"]}, "gated"),) if late else ()
+
+
 def assessment(certified: Certification, policy: Policy, seed: int) -> Assessment:
     study = certified.pairing.study
     found = verdict.assessment(certified.pairing, certified.judge, certified.ruling, policy, seed)
@@ -114,6 +130,7 @@ def assessment(certified: Certification, policy: Policy, seed: int) -> Assessmen
         rests_on=tuple(name for name, rests in zip(study.cases.batches, certified.run, strict=True) if rests),
         alarms=certified.alarms,
         refuting=certified.refuting,
+        unchecked_batches=tuple(np.array(study.cases.batches, object)[~certified.checked]),
         spot_check=spot_check,
     )
 
@@ -121,6 +138,10 @@ def assessment(certified: Certification, policy: Policy, seed: int) -> Assessmen
 def _with_step(reason: Reason, spot_check: SpotCheck | None) -> Reason:
     if reason.code == UNCOUNTED:
         return replace(reason, step=verdict.remedy(reason.values["causes"]) or "label")
+    if reason.code == OVERDUE:
+        # With nothing left to label or to run, the batch's labels are ties that await a ruling.
+        wanted = spot_check and spot_check.batch in reason.values["batches"]
+        return replace(reason, step="spot_check" if wanted else "adjudicate")
     # The cases that the verdict lacks may be here already, in a batch that is not yet checked.
     # Where people have labelled that batch already, running the judge spares them work.
     spares_labels = spot_check and spot_check.step == "run_judge" and reason.code not in CAUSES
@@ -139,11 +160,11 @@ def _spot_check(certified: Certification) -> SpotCheck | None:
     left = batches.per_batch(study, ~study.humans.seen & usable)
     unjudged = batches.per_batch(study, (judge.labels == NONE) & usable)
     for batch in np.flatnonzero(~certified.checked):
-        name, size = study.cases.batches[batch], int(sizes[batch])
-        if left[batch] and seen[batch] < batches.SPOT_CHECKS:
-            return SpotCheck(name, size, "label", int(min(left[batch], batches.SPOT_CHECKS - seen[batch])))
+        name, size, labelled = study.cases.batches[batch], int(sizes[batch]), int(seen[batch])
+        if left[batch] and labelled < batches.SPOT_CHECKS:
+            return SpotCheck(name, size, "label", int(min(left[batch], batches.SPOT_CHECKS - labelled)), labelled)
         if unjudged[batch]:
-            return SpotCheck(name, size, "run_judge", int(unjudged[batch]))
+            return SpotCheck(name, size, "run_judge", int(unjudged[batch]), labelled)
     return None
 
 

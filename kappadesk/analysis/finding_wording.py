@@ -23,6 +23,7 @@ def title(code: str) -> str:
         "telling_field": _("It passes without the labels that were not blind"),
         "alarm": _("Spot checks bear out the verdict"),
         "unchecked": _("The batch is checked"),
+        "spot_checks_overdue": _("No batch is overdue for its spot checks"),
     }
     return titles.get(code, code)
 
@@ -96,6 +97,7 @@ _TEXTS: dict[str, Callable[[Values], str]] = {
     "undone_labels": _undone_labels,
     "alarm": batch_wording.alarm_finding,
     "unchecked": batch_wording.unchecked_finding,
+    "spot_checks_overdue": batch_wording.overdue,
     "set_aside": _set_aside,
     "telling_field": _telling_field,
     "length_bias": probe_wording.bias,

@@ -19,6 +19,8 @@ class Policy:
     max_bias: float = 0.1
     # How long a signed verdict lasts.
     valid_days: int = 180
+    # Once spot checks are turned on, a batch that is still unchecked after this long gates the verdict.
+    spot_check_days: int = 14
 
     def __post_init__(self) -> None:
         if self.min_labels < MIN_LABELS:
@@ -33,3 +35,5 @@ class Policy:
             raise Refusal("share_out_of_range", _("The tolerated shares lie between 0 and 1."))
         if not 1 <= self.valid_days <= 3650:
             raise Refusal("term_out_of_range", _("A signed verdict lasts from 1 to 3,650 days."))
+        if not 1 <= self.spot_check_days <= 365:
+            raise Refusal("wait_out_of_range", _("A batch may wait from 1 to 365 days for its spot checks."))

@@ -5,6 +5,7 @@ normal interval is too narrow for a rare label, whose errors are a handful of ev
 for a Poisson count of the errors that push it that way.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -135,3 +136,11 @@ def _count_margins(events: np.ndarray, largest: float, effect: float) -> Interva
     with_unseen = variance + unseen**2
     skew = _SKEW * with_unseen / (events.sum() + unseen) if with_unseen else 0.0
     return less, unseen + Z95 * with_unseen**0.5 + skew
+
+
+def unpaired_difference(a: CorrectedRate, b: CorrectedRate) -> tuple[float, Interval]:
+    """b's rate less a's, from separate samples. Each end adds the two rates' own margins in quadrature (Newcombe)."""
+    delta = b.corrected - a.corrected
+    below = math.hypot(b.corrected - b.ci95[0], a.ci95[1] - a.corrected)
+    above = math.hypot(b.ci95[1] - b.corrected, a.corrected - a.ci95[0])
+    return delta, (max(-1.0, delta - below), min(1.0, delta + above))

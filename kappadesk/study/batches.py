@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from kappadesk.domain.reference import Status
 from kappadesk.study.cases import NONE
 from kappadesk.study.study import Judge, Study
 
@@ -9,6 +10,8 @@ from kappadesk.study.study import Judge, Study
 CHECKED_FROM = 4
 # How many labels a batch is asked for.
 SPOT_CHECKS = 20
+# The shares of fewer cases would tell a reviewer what the judge said of those that the queue is about to serve.
+CROWD = 5
 
 
 def counting(study: Study, judge: Judge) -> np.ndarray:
@@ -31,3 +34,9 @@ def checked(study: Study, judge: Judge) -> np.ndarray:
 def checked_cases(study: Study, judge: Judge) -> np.ndarray:
     """True at the cases that a figure of this judge may speak for."""
     return checked(study, judge)[study.cases.batch_of]
+
+
+def awaiting_checks(study: Study, judge: Judge) -> np.ndarray:
+    """For each batch, whether it is unchecked and has a case that could yet come to count."""
+    could = ~counting(study, judge) & (study.humans.status != Status.EXCLUDED)
+    return ~checked(study, judge) & (per_batch(study, could if judge.spent is None else could & ~judge.spent) > 0)

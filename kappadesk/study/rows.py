@@ -74,10 +74,15 @@ def batches_in_order(cases: Iterable[CaseRow]) -> list[str]:
             places[name] = min(place, places.get(name, place))
         if date:
             dates[name] = min(date, dates.get(name, date))
-    ordered = sorted(names, key=lambda name: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name))
+    ordered = sorted(names, key=natural_order)
     later = [name for name in ordered if name != FIRST_BATCH]
     if places.keys() >= set(later):
         later.sort(key=places.__getitem__)
     elif dates.keys() >= set(later):
         later.sort(key=dates.__getitem__)
     return [FIRST_BATCH, *later] if FIRST_BATCH in names else later
+
+
+def natural_order(name: str) -> tuple[str, str]:
+    """A key that sorts "week 9" before "week 10"."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name

@@ -40,6 +40,9 @@ class PolicyForm(SettingsForm):
     )
     max_bias = forms.FloatField(label=_("Largest bias that a probe may show"))
     valid_days = forms.IntegerField(label=_("Days that a signed verdict lasts"))
+    spot_check_days = forms.IntegerField(
+        label=_("Days that a batch may stay unchecked"), help_text=_("It applies once spot checks are turned on.")
+    )
 
     def present(self, project: Project) -> dict[str, Any]:
         return asdict(project.criterion.policy)

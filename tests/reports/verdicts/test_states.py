@@ -64,7 +64,7 @@ STATES = {
     "unchecked": (
         lambda: with_new_batch(known_figures.project(TRUSTED)),
         "Check the new cases",
-        "Label 20 cases of it",
+        "none checked: label 20",
     ),
     "not run": (
         lambda: with_new_batch(known_figures.project(TRUSTED), 20, judged=False),
