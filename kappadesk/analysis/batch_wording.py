@@ -31,8 +31,8 @@ def refuting(batches: tuple[str, ...]) -> str:
 def spot_check(batch: str, size: int, step: str, count: int, seen: int) -> str:
     if step == "run_judge":
         sentence = ngettext(
-            "The batch “{batch}” is unchecked: run the judge on the {n:,} case that it has not labelled.",
-            "The batch “{batch}” is unchecked: run the judge on the {n:,} cases that it has not labelled.",
+            "The batch “{batch}” is unchecked. Run the judge on the {n:,} case that it has not labelled.",
+            "The batch “{batch}” is unchecked. Run the judge on the {n:,} cases that it has not labelled.",
             count,
         )
     elif seen:
