@@ -93,9 +93,8 @@ def contrast(
     lacking = [side for side in sides if corrected or not side.rates] if conclusion == "unconfirmed" else []
     wanted = _wanted(study, [(facets.having(tag, side.name), side.labelled) for side in lacking])
     simulated = judge.simulated or bool(study.humans.simulated.any())
-    return Contrast(
-        judge.name, tag, label, first, second, scored and scored.delta, corrected, conclusion, wanted, simulated
-    )
+    judged = scored.delta if scored else None
+    return Contrast(judge.name, tag, label, first, second, judged, corrected, conclusion, wanted, simulated)
 
 
 def _as_judged(side: Point, label: str) -> CorrectedRate:

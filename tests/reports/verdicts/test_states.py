@@ -69,7 +69,7 @@ STATES = {
     "not run": (
         lambda: with_new_batch(known_figures.project(TRUSTED), 20, judged=False),
         "Run the judge",
-        "“March” has 200",
+        "“March” is unchecked",
     ),
     "checked": (lambda: with_new_batch(known_figures.project(TRUSTED), 20), "Freeze and sign", "in the batch “first”"),
     "alarm": (lambda: with_new_batch(known_figures.project(TRUSTED), 20, 14), "Label cases", "“March” raised an alarm"),
