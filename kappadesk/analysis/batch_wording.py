@@ -4,20 +4,20 @@ from typing import Any
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import percent, quoted
+from kappadesk.domain.wording import paragraph, percent, quoted
 from kappadesk.study.batches import CHECKED_FROM
 
 Values = dict[str, Any]
 
 
-def unchecked_cases(count: int, batches: tuple[str, ...]) -> str:
+def unchecked_cases(count: int, batches: tuple[str, ...] = ()) -> str:
     found = ngettext(
         "{n:,} case is unchecked, and the verdict does not speak for it.",
         "{n:,} cases are unchecked, and the verdict does not speak for them.",
         count,
     )
     where = ngettext("That is the batch {batches}.", "Those are the batches {batches}.", len(batches))
-    return " ".join((found, where)).format(n=count, batches=quoted(batches, 3))
+    return paragraph(found, where if batches else "").format(n=count, batches=quoted(batches, 3))
 
 
 def refuting(batches: tuple[str, ...]) -> str:
