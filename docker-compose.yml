@@ -14,23 +14,13 @@ x-kappadesk: &kappadesk
   depends_on:
     postgres: { condition: service_healthy }
     redis: { condition: service_healthy }
+  # Each connection’s key and address.
+  env_file: .env
   environment:
     DATABASE_URL: postgres://kappadesk:${POSTGRES_PASSWORD:?set it in .env}@postgres/kappadesk
     REDIS_URL: redis://redis/0
     KAPPADESK_SECRET_KEY: ${KAPPADESK_SECRET_KEY:?set it in .env}
     KAPPADESK_URL: ${KAPPADESK_URL:-http://127.0.0.1:8000}
-    DEEPSEEK_API_KEY: ${DEEPSEEK_API_KEY:-}
-    DEEPSEEK_BASE_URL: ${DEEPSEEK_BASE_URL:-}
-    DEEPSEEK_CONCURRENCY: ${DEEPSEEK_CONCURRENCY:-}
-    DEEPSEEK_TIMEOUT: ${DEEPSEEK_TIMEOUT:-}
-    OPENROUTER_API_KEY: ${OPENROUTER_API_KEY:-}
-    OPENROUTER_BASE_URL: ${OPENROUTER_BASE_URL:-}
-    OPENROUTER_CONCURRENCY: ${OPENROUTER_CONCURRENCY:-}
-    OPENROUTER_TIMEOUT: ${OPENROUTER_TIMEOUT:-}
-    LOCAL_API_KEY: ${LOCAL_API_KEY:-}
-    LOCAL_BASE_URL: ${LOCAL_BASE_URL:-}
-    LOCAL_CONCURRENCY: ${LOCAL_CONCURRENCY:-}
-    LOCAL_TIMEOUT: ${LOCAL_TIMEOUT:-}
     # With no value here, each is passed on only if it is set.
     HTTP_PROXY:
     HTTPS_PROXY:

@@ -69,7 +69,7 @@ def _mebibytes(pid: int) -> float:
 
 
 def _provide(port: int, latency: float) -> None:
-    with Provider(lambda call: "a", latency=latency, port=port, remember=False):
+    with Provider(lambda call: "a", latency=latency, port=port, remember=False, logprob=-0.01):
         time.sleep(10**6)
 
 

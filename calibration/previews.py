@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from calibration import amounts, costs, prompts, runs, versions
+from calibration import amounts, changes, costs, prompts, runs, versions
 from calibration.models import IMPORTED, Version, VersionState
 from calibration.providers import PROVIDERS
 from kappadesk.domain.wording import listed, quoted
@@ -64,4 +64,4 @@ def cautions(version: Version) -> list[str]:
     if models := runs.several_models(version):
         sentence = _("More than one model has answered for this version: {models}. Its verdict holds for none alone.")
         found.append(sentence.format(models=listed(models)))
-    return found
+    return found + changes.sentences(version)

@@ -2,12 +2,15 @@
 
 import json
 
+from tests.provider_vendors import VENDORS
+
 HOSTS = {"deepinfra/fp8": "DeepInfra", "novita": "Novita", "together": "Together"}
 MODELS = {
     "deepseek": ["deepseek-flash", "deepseek-v4-pro"],
     "openrouter": ["qwen/qwen3-235b-a22b-2507", "qwen/qwen3-32b", "qwen/qwen3-235b-a22b-thinking-2507", "new/unpriced"],
     "local": ["small"],
-}
+    "endpoint": ["v1"],
+} | {kind: list(vendor.models) for kind, vendor in VENDORS.items()}
 ROUTERS = ["openrouter/auto", "openrouter/auto-beta", "openrouter/free", "openrouter/fusion", "new/picks-for-you"]
 ROUTERS += ["openrouter/pareto-code"]
 

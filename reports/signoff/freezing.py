@@ -12,6 +12,7 @@ from django.db.models import Max
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from calibration import changes
 from calibration.models import Version
 from kappadesk.audit import frozen, seal, verification
 from kappadesk.audit.frozen import Document, ReportOptions
@@ -146,7 +147,8 @@ def _judge(loaded: Loaded, name: str, valid_until: datetime) -> Document:
     asked = ("number", "provider", "model", "prompt", "parameters", "fields", "examples", "edited", "author")
     return {
         "version": {field: getattr(version, field) for field in asked}
-        | {"created": version.created.isoformat(), "rubric": version.rubric and version.rubric.number},
+        | {"created": version.created.isoformat(), "rubric": version.rubric and version.rubric.number}
+        | ({"sent_instead": instead} if (instead := changes.of(version)) else {}),
         "authors": sorted(tuning.authors),
         "written": tuning.written.isoformat(),
         "tried": [{"judge": each.judge.name, "version": each.number, "tries": each.tried} for each in tuning.tried],
