@@ -1,5 +1,6 @@
 """The launcher of the `kappadesk` command: the only code that puts the site’s packages on the path."""
 
+import gc
 import sys
 
 from kappadesk.location import SITE
@@ -8,6 +9,8 @@ from kappadesk.location import SITE
 def main() -> None:
     # First on the path, so that a `reports` or `server` package of the user’s own cannot take their place.
     sys.path.insert(0, str(SITE))
+    # Python 3.11 looks for garbage every 700 new objects, which costs a start or a large report a tenth of its time.
+    gc.set_threshold(50_000)
     from server import cli
 
     cli.main(prog_name="kappadesk")
