@@ -29,9 +29,17 @@ def shared():
     return SHARED
 
 
-@pytest.fixture
-def site(tmp_path_factory):
+@pytest.fixture(scope="session")
+def migrated_site(tmp_path_factory):
     made = Site(tmp_path_factory.mktemp("site"))
+    made.python("from server.cli.site import open_site; open_site()")
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def site(tmp_path_factory, migrated_site):
+    made = Site(tmp_path_factory.mktemp("site"), like=migrated_site)
     yield made
     made.close()
 

@@ -1,6 +1,7 @@
 """The product's settings, in a home of their own. Set DATABASE_URL and REDIS_URL to test team mode."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
@@ -10,6 +11,8 @@ from calibration.providers.connections import PROFILES
 os.environ["KAPPADESK_HOME"] = tempfile.mkdtemp(prefix="kappadesk-test-")
 atexit.register(shutil.rmtree, os.environ["KAPPADESK_HOME"], ignore_errors=True)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# As the command's launcher does.
+gc.set_threshold(50_000)
 # No test may reach a real provider with a developer's key.
 OUTSIDE = (*(f"{profile.upper()}_" for profile in PROFILES), "KAPPADESK_URL", "KAPPADESK_CONNECTIONS")
 for name in [name for name in os.environ if name.startswith(OUTSIDE)]:

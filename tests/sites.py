@@ -1,6 +1,7 @@
 """A real installation in a folder of its own, driven through the `kappadesk` command."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -30,10 +31,11 @@ def wait_for(condition, seconds=60):
 class Site:
     """On SQLite, or on a PostgreSQL database of its own when the suite runs with DATABASE_URL.
 
-    Its worker is the embedded one unless the test puts a REDIS_URL into `env`.
+    Its database is empty, or a copy of that of the site `like`. Its worker is the embedded one unless the test puts a
+    REDIS_URL into `env`.
     """
 
-    def __init__(self, home):
+    def __init__(self, home, like=None):
         self.home, self.processes, self.port = home, [], free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {name: value for name, value in os.environ.items() if name != "REDIS_URL"}
@@ -41,8 +43,11 @@ class Site:
         self.database = None
         if server := os.environ.get("DATABASE_URL"):
             self.database = f"kappadesk_site_{uuid.uuid4().hex}"
-            self._administer(f"CREATE DATABASE {self.database}")
+            self._administer(f"CREATE DATABASE {self.database} TEMPLATE {like.database if like else 'template1'}")
             self.env["DATABASE_URL"] = urlsplit(server)._replace(path=f"/{self.database}").geturl()
+        elif like:
+            for file in like.home.glob("kappadesk.sqlite3*"):
+                shutil.copy(file, home)
 
     def run(self, *words, exits=(0,)):
         command = [sys.executable, "-m", "kappadesk", *map(str, words)]

@@ -26,7 +26,8 @@ def listening(port):
 def test_nobody_else_can_read_the_database_in_a_folder_that_was_there(site):
     site.env.pop("DATABASE_URL", None)
     site.home.chmod(0o755)
-    (site.home / "kappadesk.sqlite3").touch(0o644)
+    (site.home / "kappadesk.sqlite3").touch()
+    (site.home / "kappadesk.sqlite3").chmod(0o644)
     site.serve()
     modes = {file.name: file.stat().st_mode & 0o077 for file in site.home.glob("kappadesk.sqlite3*")}
     assert modes == {f"kappadesk.sqlite3{end}": 0 for end in ("", "-wal", "-shm")}
