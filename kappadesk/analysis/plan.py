@@ -1,8 +1,10 @@
 """The plan for guided sampling: strata from the judges' labels, and each stratum's share of the human labels."""
 
 import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,8 +30,13 @@ class Plan:
     # Each case's stratum, and for each of `stratum.names` its share of the labels.
     stratum: Column
     shares: np.ndarray
-    # The labels that random sampling is expected to need for each one that this plan needs.
-    ratio: float
+    # By criterion, the labels that random sampling is expected to need for each one that this plan needs.
+    ratios: dict[str, float]
+
+    @property
+    def ratio(self) -> float:
+        """That of the criterion which gains least: one sample must serve them all."""
+        return min(self.ratios.values())
 
     def apply(self, cases: Cases) -> Cases:
         return replace(cases, stratum=self.stratum)
@@ -41,17 +48,56 @@ def guides(study: Study) -> tuple[Judge, ...]:
 
 
 def make_plan(study: Study) -> Plan | None:
-    """None when no judge has labelled the pool, or the judges' labels do not divide it.
+    """`plan_for` one criterion."""
+    return plan_for({"": study})
+
+
+def plan_for(studies: Mapping[str, Study]) -> Plan | None:
+    """One plan for these criteria of the same cases. None when no judge has labelled the pool, or divides it.
 
     Strata depend on the judges alone. Human labels inform only one number, how often the judges err together.
-    Strata that the study already has are kept or split, never merged, so that earlier labels keep a known chance.
+    Strata that the cases already have are kept or split, never merged, so that earlier labels keep a known chance.
+    Each criterion splits them in turn, and the shares minimise the sum of the criteria's relative variances of κ.
     """
+    cases = next(iter(studies.values())).cases
+    stratum, models = cases.stratum, {}
+    for name, study in studies.items():
+        if model := _model(study, stratum, name if len(studies) > 1 else "", allocation.FLOOR * len(studies)):
+            stratum, models[name] = model.stratum, model
+    if len(stratum.names) < 2:
+        return None
+    spreads = {name: found for name, model in models.items() if (found := _spread(studies[name], model, stratum))}
+    if not spreads:
+        return None
+    # With no judge to go by, a criterion's errors are as likely in one stratum as in another.
+    even = allocation.Spread(np.ones(len(stratum.names)), 0.0)
+    spreads = {name: spreads.get(name, even) for name in studies}
+    totals, labels = np.bincount(stratum.codes).astype(float), min(TYPICAL_LABELS, len(cases) // 2)
+    shares = allocation.allocate(totals, np.mean([each.within for each in spreads.values()], axis=0))
+    ratios = {name: allocation.variance_ratio(totals, shares, each, labels) for name, each in spreads.items()}
+    judges = dict.fromkeys(judge for model in models.values() for judge in model.judges)
+    return Plan(tuple(judges), stratum, shares, ratios)
+
+
+class _Model(NamedTuple):
+    """What one criterion's judges suggest that people will say."""
+
+    judges: tuple[str, ...]
+    # The distinct columns of judges × cases, each case's column, and for each column the chance of each human label.
+    patterns: np.ndarray
+    pattern_of: np.ndarray
+    human: np.ndarray
+    # The strata so far, split by those labels.
+    stratum: Column
+
+
+def _model(study: Study, before: Column, criterion: str, floor: float) -> _Model | None:
+    """A stratum of its own takes the share `floor` of the labels that this criterion would like."""
     judges, classes = guides(study), len(study.scale.labels)
     if not judges or classes < 2:
         return None
     # Whatever is not a label of the scale is one more code.
     labels = np.stack([np.where(judge.labels == NONE, classes, np.minimum(judge.labels, classes)) for judge in judges])
-    before = study.cases.stratum
     patterns, pattern_of, sizes = _patterns(np.vstack([labels, before.codes + 1]))
     patterns, earlier = patterns[:-1], Column(patterns[-1] - 1, before.names)
     votes = np.zeros((patterns.shape[1], classes + 1))
@@ -68,27 +114,30 @@ def make_plan(study: Study) -> Plan | None:
     human = (1 - error) * np.where(given > 0, votes / np.maximum(given, 1), mix) + error * mix
 
     need = sizes * np.sqrt(1 - (human**2).sum(axis=1) + 1e-12)
-    named = _strata(study, judges, patterns, votes, need)
+    named = _strata(study, judges, patterns, votes, need, floor * need.sum())
+    if criterion:
+        named = Column.of([_short(stratum_names.within(criterion, name)) for name in named.texts()])
     if earlier.names:
-        named = _refined(earlier, named, need)
-    strata = len(named.names)
-    if strata < 2:
-        return None
+        named = _refined(earlier, named, need, floor * need.sum())
+    return _Model(tuple(judge.name for judge in judges), patterns, pattern_of, human, named.take(pattern_of))
+
+
+def _spread(study: Study, model: _Model, stratum: Column) -> allocation.Spread | None:
+    """The mean over the criterion's judges."""
+    strata, classes = len(stratum.names), len(study.scale.labels)
+    (pattern, code), _, sizes = _patterns(np.stack([model.pattern_of, stratum.codes]))
     cost = costs(classes + 1, classes, 2 if study.scale.ordinal else 0, study.scale.positions)
     spreads = []
-    for own in patterns:
-        tables, place = np.zeros((strata, classes + 1, classes + 1)), named.codes * (classes + 1) + own
+    for own in model.patterns[:, pattern]:
+        tables, place = np.zeros((strata, classes + 1, classes + 1)), code * (classes + 1) + own
         for label in range(classes):
-            tables[:, label] = np.bincount(place, sizes * human[:, label], tables[:, 0].size).reshape(strata, -1)
+            expected = sizes * model.human[pattern, label]
+            tables[:, label] = np.bincount(place, expected, tables[:, 0].size).reshape(strata, -1)
         if found := allocation.spread(tables, cost):
             spreads.append(found)
     if not spreads:
         return None
-    mean = allocation.Spread(np.mean([s.within for s in spreads], axis=0), float(np.mean([s.between for s in spreads])))
-    totals = np.bincount(named.codes, sizes)
-    shares = allocation.allocate(totals, mean.within)
-    ratio = allocation.variance_ratio(totals, shares, mean, min(TYPICAL_LABELS, len(study.cases) // 2))
-    return Plan(tuple(judge.name for judge in judges), named.take(pattern_of), shares, ratio)
+    return allocation.Spread(np.mean([s.within for s in spreads], axis=0), float(np.mean([s.between for s in spreads])))
 
 
 def guided_order(stratum: np.ndarray, shares: np.ndarray, waiting: np.ndarray, seed: int) -> np.ndarray:
@@ -128,11 +177,10 @@ def _shared_error(
 
 
 def _strata(
-    study: Study, judges: tuple[Judge, ...], patterns: np.ndarray, votes: np.ndarray, need: np.ndarray
+    study: Study, judges: tuple[Judge, ...], patterns: np.ndarray, votes: np.ndarray, need: np.ndarray, enough: float
 ) -> Column:
     """A stratum for each pattern: its own if it would get the floor's share of labels, else one with its like."""
     labels = [*study.scale.labels, None]
-    enough = allocation.FLOOR * need.sum()
     alike = _patterns(patterns)[1]
     agreed = (patterns == patterns[0]).all(axis=0)
     names = np.where(agreed, stratum_names.RARER, stratum_names.DIFFER_OTHERWISE).astype(object)
@@ -151,13 +199,13 @@ def _strata(
     return Column.of(list(map(_short, names)))
 
 
-def _refined(earlier: Column, fresh: Column, need: np.ndarray) -> Column:
+def _refined(earlier: Column, fresh: Column, need: np.ndarray, enough: float) -> Column:
     """Split from each earlier stratum the parts that are worth a stratum of their own."""
     later = next(name for name in map(stratum_names.added_later, count(1)) if name not in earlier.names)
     names = np.array([name or later for name in earlier.texts()], object)
     own = earlier.codes + 1
     part = own * len(fresh.names) + fresh.codes
-    in_part, enough = np.bincount(part, need)[part], allocation.FLOOR * need.sum()
+    in_part = np.bincount(part, need)[part]
     apart = (in_part >= enough) & (np.bincount(own, need)[own] - in_part >= enough)
     taken = set(names)
     for i in np.flatnonzero(apart):

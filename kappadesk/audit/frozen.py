@@ -1,7 +1,7 @@
 """The frozen report as a file: everything a report was computed from, the report, a digest and a seal."""
 
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any, NamedTuple
@@ -38,7 +38,28 @@ class ReportOptions(NamedTuple):
     success: str | None = None
 
 
-def compose(
+def compose(about: Document, criteria: Sequence[Document]) -> Document:
+    """The content. `about` is plain JSON on the project and its cases; `criteria` are from `compose_criterion`.
+
+    One criterion's entries stand at the top. Those of several stand under "criteria".
+    """
+    whole = {"kind": KIND, "format": FORMAT, "method": METHOD, **about, "software": software()}
+    return whole | (criteria[0] if len(criteria) == 1 else {"criteria": list(criteria)})
+
+
+def criteria_of(document: Document) -> list[Document]:
+    """For each criterion, the file as it would read with that one alone."""
+    shared = {name: value for name, value in document.items() if name != "criteria"}
+    return [shared | own for own in document.get("criteria", [{}])]
+
+
+def criterion_of(part: Document) -> tuple[int, str]:
+    """The number and the name, when it was frozen, of one of `criteria_of`. A project's only criterion has no name."""
+    stated = part.get("criterion", {"number": 1, "name": ""})
+    return stated["number"], stated["name"]
+
+
+def compose_criterion(
     study: Study,
     policy: Policy,
     options: ReportOptions,
@@ -46,15 +67,11 @@ def compose(
     judges: Mapping[str, Document],
     about: Document,
 ) -> Document:
-    """The content. `judges` and `about` are plain JSON: what the database says of each version, and of the rest."""
+    """One criterion's entries. `judges` and `about` are plain JSON, on each version and on the criterion."""
     report = build_report(study, policy, *options)
     success = report.comparison.success if report.comparison else options.success
     return {
-        "kind": KIND,
-        "format": FORMAT,
-        "method": METHOD,
         **about,
-        "software": software(),
         "policy": asdict(policy),
         "seed": options.seed,
         "options": {"judge": options.judge, "compare": plain(options.compare), "success": success},
@@ -88,10 +105,13 @@ def content_of(document: Document) -> Document:
 
 def parts(content: Document) -> dict[str, str]:
     """A digest for each part, so that a change can be placed even where it moves no figure."""
-    pieces = {name: value for name, value in content.items() if name not in ("parts", "study")}
+    pieces = {name: value for name, value in content.items() if name not in ("parts", "study", "criteria")}
     if isinstance(study := content.get("study"), dict):
         pieces |= {f"study.{name}": value for name, value in study.items()}
-    return {name: seal.digest(value) for name, value in pieces.items()}
+    digests = {name: seal.digest(value) for name, value in pieces.items()}
+    for place, own in enumerate(content.get("criteria", ())):
+        digests |= {f"criteria[{place}].{name}": digest for name, digest in parts(own).items()}
+    return digests
 
 
 def signature(document: Document, signer: str, signed_at: str, note: str, key: seal.Key) -> Document:
@@ -108,7 +128,8 @@ def signature(document: Document, signer: str, signed_at: str, note: str, key: s
 
 def prompts_by(document: Document, signer: str) -> list[str]:
     """The judges whose prompt this person wrote or chose."""
-    return sorted(name for name, judge in document["judges"].items() if signer in judge["authors"])
+    judges = (pair for part in criteria_of(document) for pair in part["judges"].items())
+    return sorted({name for name, judge in judges if signer in judge["authors"]})
 
 
 def signed_by(entry: Document) -> str:
@@ -122,7 +143,7 @@ def signed_by(entry: Document) -> str:
 
 
 def recompute(document: Document) -> tuple[Study, Policy, Report]:
-    """What today's method makes of the file's labels. It leaves out a comparison that it would refuse to make."""
+    """What today's method makes of one criterion's labels. It leaves out a comparison that it would refuse."""
     study, policy = Study.from_dict(document["study"]), Policy(**document["policy"])
     options = ReportOptions(document["seed"], **document["options"])
     try:

@@ -4,6 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -65,9 +66,9 @@ def verify(
         "seal": lambda: _seal(document, key),
     }
     if frozen.method_of(document) == frozen.METHOD:
-        checks["figures"] = lambda: _recomputed(document)
+        checks["figures"] = lambda: _of_each(document, _recomputed)
     else:
-        checks["recount"] = lambda: _recounted(document)
+        checks["recount"] = lambda: _of_each(document, _recounted)
     checks["signatures"] = lambda: _signatures(document)
     if readings:
         checks["cases"] = lambda: _cases(document, readings)
@@ -100,6 +101,20 @@ def _guarded(check: Callable[[], Iterator[Mismatch]]) -> Iterator[Mismatch]:
         yield Mismatch(str(error.args[0]), "lacking")
     except _MALFORMED as error:
         yield Mismatch("", "malformed", found=str(error))
+
+
+def _of_each(document: Document, check: Callable[[Document], Iterator[Mismatch]]) -> Iterator[Mismatch]:
+    if "criteria" not in document:
+        yield from check(document)
+        return
+    parts = frozen.criteria_of(document)
+    numbers, names = zip(*map(frozen.criterion_of, parts), strict=True)
+    yield from differences([len(set(numbers)), len(set(names))], [len(parts)] * 2, "criteria")
+    for place, (own, part) in enumerate(zip(document["criteria"], parts, strict=True)):
+        # What the criteria share is stated once, so that none can be checked against other cases or another plan.
+        twice = [Mismatch(name, "unfounded") for name in sorted(own.keys() & document.keys())]
+        for found in chain(twice, _guarded(partial(check, part))):
+            yield found._replace(where=f"criteria[{place}].{found.where}")
 
 
 def _digest(document: Document, expected: str) -> Iterator[Mismatch]:

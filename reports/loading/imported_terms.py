@@ -8,15 +8,24 @@ from calibration.models import Version
 from kappadesk.audit.frozen import STALE
 from kappadesk.study.study import Finding, Study
 from kappadesk.study.terms import Terms
-from labeling.models import Criterion
+from labeling.models import Criterion, Import
 from reports.models import ImportedTerms
+
+
+def store(record: Import, terms: Mapping[Criterion, Terms]) -> None:
+    by_number = {str(criterion.number): own.to_dict() for criterion, own in terms.items()}
+    ImportedTerms.objects.create(source=record, text=json.dumps({"criteria": by_number}))
 
 
 def applied(criterion: Criterion, study: Study, versions: Mapping[str, Version]) -> Study:
     """A judge's terms hold for the version that their import made, so a later version starts afresh."""
     stored = ImportedTerms.objects.filter(source__project=criterion.project, source__undone=None).order_by("pk")
     for source, text in stored.values_list("source", "text"):
-        terms = Terms.from_dict(json.loads(text))
+        stated = json.loads(text)
+        # Those that were stored while a project had one criterion stand bare.
+        if not (stated := stated.get("criteria", {"1": stated}).get(str(criterion.number))):
+            continue
+        terms = Terms.from_dict(stated)
         judges = {
             name: replace(own, findings=tuple(map(_as_here, own.findings)))
             for name, version in versions.items()

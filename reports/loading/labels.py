@@ -69,12 +69,12 @@ def _judges(criterion: Criterion, pool: Pool, versions: dict[str, Version]) -> t
 
 
 def _read_judge(criterion: Criterion, pool: Pool, labels: QuerySet[JudgeLabel]) -> Judge:
-    pks, values, marks = columns(labels, "case_id", "value", "spent")
+    pks, values, marks, confidences = columns(labels, "case_id", "value", "spent", "confidence")
     spent = None
     if any(marks):
         spent = np.zeros(len(pool.cases), bool)
         spent[pool.positions(pks)] = marks
-    return Judge.of("", criterion.scale, pool.cases, pool.ids(pks), values, spent=spent)
+    return Judge.of("", criterion.scale, pool.cases, pool.ids(pks), values, confidences, spent=spent)
 
 
 def _humans(criterion: Criterion, pool: Pool) -> Humans:

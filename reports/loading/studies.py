@@ -1,12 +1,14 @@
 """From the database to a Study."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from django.utils.translation import gettext as _
 
 from calibration.models import Version
 from calibration.versions import in_force
+from kappadesk.analysis.criteria import with_judges
+from kappadesk.domain.raters import RESERVED_NAMES
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import listed
 from kappadesk.study.study import Study
@@ -33,6 +35,12 @@ class Loaded:
     def project(self) -> Project:
         return self.criterion.project
 
+    def narrowed_to(self, study: Study) -> "Loaded":
+        """`study` is this one, with some of its judges."""
+        versions = {judge.name: self.versions[judge.name] for judge in study.judges}
+        standings = {name: self.standings[name] for name in versions}
+        return replace(self, study=study, versions=versions, standings=standings)
+
 
 def load_study(criterion: Criterion, judge: str | None = None, versions: Iterable[Version] | None = None) -> Loaded:
     """The criterion as it stood at one moment, with each judge's version in force, or that of the one `judge`.
@@ -47,6 +55,27 @@ def load_study(criterion: Criterion, judge: str | None = None, versions: Iterabl
         study = alarms.applied(imported_terms.applied(current, study, named), named)
         study, standings = qualify(current, pool, study, named, tunings)
     return Loaded(study, current, named, pool, standings)
+
+
+def load_studies(project: Project) -> list[Loaded]:
+    """Each criterion that is asked, in order, as they all stood at one moment."""
+    with snapshot():
+        return [load_study(criterion) for criterion in Project.objects.get(pk=project.pk).asked]
+
+
+def load_chosen(
+    project: Project,
+    criterion: Criterion | None,
+    judge: str | None = None,
+    only: Collection[str] = (),
+    compare: Sequence[str] | None = None,
+) -> list[Loaded]:
+    """What a report with these options is on: that criterion, or else all that are asked. Raises Refusal."""
+    if criterion or len(project.asked) == 1:
+        return [load_study(criterion or project.asked[0], None if judge in RESERVED_NAMES else judge)]
+    studies = load_studies(project)
+    kept = with_judges({each.criterion.name: each.study for each in studies}, judge, only, compare)
+    return [each.narrowed_to(kept[each.criterion.name]) for each in studies]
 
 
 def latest_versions(criterion: Criterion, judge: str | None = None) -> list[Version]:

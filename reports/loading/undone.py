@@ -81,7 +81,7 @@ def left_out(criterion: Criterion, pool: Pool, study: Study) -> list[Lost]:
 
 def _undone(criterion: Criterion) -> list[UndoneLabels]:
     project = criterion.project
-    stored = UndoneReference.objects.filter(source__project=project)
+    stored = UndoneReference.objects.filter(source__project=project, criterion=criterion.number)
     if not stored.exclude(reference="").exists():
         return []
     records = project.imports.exclude(undone=None).exclude(number__in=confirmed(project)).in_bulk()
@@ -90,18 +90,20 @@ def _undone(criterion: Criterion) -> list[UndoneLabels]:
     for source, name, reference, pairs in stored.order_by("pk").values_list("source", "name", "reference", "judged"):
         if record := records.get(source):
             judged[name].update(pairs)
-            if reference:
+            # The import may have taken its criterion with it, and left the number to another.
+            if reference in criterion.labels:
                 by_import[record].append(Lost(record.number or 0, name, reference, judged[name]))
-    first = _first_label(project)
+    first = _first_label(criterion)
     return [
         UndoneLabels(record, lost, was_evidence(record), bool(first and record.undone and first < record.undone))
         for record, lost in by_import.items()
     ]
 
 
-def _first_label(project: Project) -> datetime | None:
-    """When the oldest of the project's human labels arrived, by the server's clock."""
-    labels = project.human_labels.all()
+def _first_label(criterion: Criterion) -> datetime | None:
+    """When the oldest of the criterion's human labels arrived, by the server's clock."""
+    project = criterion.project
+    labels = project.human_labels.filter(criterion=criterion)
     if labels.filter(imported=True, source=None).exists():
         return project.created
     source = project.imports.filter(pk=labels.aggregate(first=Min("source"))["first"])

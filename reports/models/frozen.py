@@ -46,8 +46,6 @@ class FrozenReport(WrittenOnce):
     project = models.ForeignKey(Project, models.CASCADE, related_name="frozen_reports", db_index=False)
     number = models.PositiveIntegerField()
     digest = models.CharField(max_length=64)
-    # The number of the rubric that was in force.
-    rubric = models.PositiveIntegerField()
     author = models.CharField(max_length=150)
     created = models.DateTimeField(default=timezone.now)
 
@@ -71,6 +69,9 @@ class FrozenVerdict(WrittenOnce):
 
     report = models.ForeignKey(FrozenReport, models.CASCADE, related_name="verdicts", db_index=False)
     version = models.ForeignKey(Version, models.CASCADE, related_name="frozen_verdicts")
+    # The number of the rubric that was in force, and those of the imports whose labels it rests on.
+    rubric = models.PositiveIntegerField(default=1)
+    imports = models.JSONField(default=list)
     verdict = models.CharField(max_length=12)
     n = models.PositiveIntegerField()
     kappa = models.FloatField(null=True)

@@ -1,4 +1,4 @@
-"""What must outlive an undone import. Cases go by name here, since they may be deleted and imported again."""
+"""What must outlive an undone import. Cases go by name and criteria by number: both may be imported again."""
 
 from django.db import models
 
@@ -45,6 +45,8 @@ class UndoneTry(models.Model):
     """A judge's labels that were undone. They were tried all the same, so they count as a version."""
 
     source = models.ForeignKey(Import, models.CASCADE, related_name="tries")
+    # Its `Criterion.number`.
+    criterion = models.PositiveSmallIntegerField(default=1)
     judge = models.CharField(max_length=150)
     tried = models.PositiveIntegerField()
     # A digest of the labels and their cases' names. Importing the very same ones again is no new try.
@@ -56,6 +58,8 @@ class UndoneReference(models.Model):
     """What people and judges had said of a case before an undo, so that leaving it out later can be noticed."""
 
     source = models.ForeignKey(Import, models.CASCADE, related_name="references")
+    # Its `Criterion.number`.
+    criterion = models.PositiveSmallIntegerField(default=1)
     name = models.CharField(max_length=MAX_NAME_LENGTH)
     # Empty if the case kept its reference, and lost only a judge's label.
     reference = models.CharField(max_length=MAX_LABEL_LENGTH)

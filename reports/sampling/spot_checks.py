@@ -37,7 +37,7 @@ def tend() -> None:
         latest = project.human_labels.order_by("pk").values_list("created", flat=True).last()
         if latest and latest > timezone.now() - _IN_USE:
             alarms.keep(project)
-            for criterion in project.criteria.all():
+            for criterion in project.asked:
                 recertify(criterion)
 
 

@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from calibration.models import JudgeLabel, Run
 from calibration.providers.faults import Cause
 from kappadesk.analysis.probes import codes_of
+from kappadesk.audit import frozen
 from kappadesk.domain.wording import fine_percent
 from kappadesk.stats import drift
 from kappadesk.study.batches import counting
@@ -24,7 +25,8 @@ _SHARES = ("changed", "noise", "agreed_now", "agreed_then")
 
 def frozen_cases(verdict: FrozenVerdict) -> tuple[Study, Judge, np.ndarray]:
     """The study as it was frozen, the judge, and the positions of the cases that its verdict rests on."""
-    document = json.loads(verdict.report.file.text)
+    parts, number = frozen.criteria_of(json.loads(verdict.report.file.text)), verdict.version.judge.criterion.number
+    document = next(part for part in parts if frozen.criterion_of(part)[0] == number)
     study = Study.from_dict(document["study"])
     judge = study.judge(verdict.version.judge.name)
     assert judge is not None
@@ -53,7 +55,8 @@ def settle(project: Project | None = None) -> None:
         if stored.update(**read) and recheck.outcome != before:
             version = recheck.verdict.version
             about = {"judge": version.judge.name, "version": version.number, "outcome": recheck.outcome}
-            log.record(version.judge.project, recheck.actor, "recheck_ended", **about)
+            named = version.judge.criterion.name
+            log.record(version.judge.project, recheck.actor, "recheck_ended", criterion=named, **about)
 
 
 def in_words(recheck: Recheck) -> str:

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
 
 from django.db.models import Max
 from django.utils import timezone
@@ -16,13 +15,13 @@ from calibration import changes
 from calibration.models import Version
 from kappadesk.audit import frozen, seal, verification
 from kappadesk.audit.frozen import Document, ReportOptions
-from kappadesk.domain.raters import RESERVED_NAMES
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.study import Study
 from labeling import locking, log
-from labeling.models import Case, Project, Rubric
+from labeling.models import Case, Criterion, Project, Rubric
+from labeling.snapshots import snapshot
 from reports.loading import cache
-from reports.loading.studies import Loaded, load_study
+from reports.loading.studies import Loaded, load_chosen
 from reports.models import FrozenFile, FrozenReport, FrozenVerdict, SamplingPlan, SealSecret
 from reports.sampling import alarms
 from reports.signoff.staleness import SignOffs, Stale
@@ -37,58 +36,80 @@ def key() -> seal.Key:
     return seal.Key(stored.secret)
 
 
-def freeze(project: Project, actor: str, options: ReportOptions | None = None) -> FrozenReport:
-    """Store today's report on every judge, or on the one named, for good. It spends no case."""
+def freeze(
+    project: Project, actor: str, options: ReportOptions | None = None, criterion: Criterion | None = None
+) -> FrozenReport:
+    """Store today's report for good: on every criterion and judge, or on those named. It spends no case."""
     options = options or ReportOptions(project.seed)
     alarms.keep(project)
-    loaded = load_study(project.criterion, None if options.judge in RESERVED_NAMES else options.judge)
-    project, now = loaded.project, timezone.now()
-    if not loaded.versions:
+    with snapshot():
+        studies = load_chosen(project, criterion, options.judge, compare=options.compare)
+        imports = {version: _imports(version) for loaded in studies for version in loaded.versions.values()}
+    if not imports:
         raise Refusal("no_verdict", _("There is no verdict to freeze yet. Run a judge, or upload its labels."))
-    rubric, sign_offs, policy = loaded.criterion.rubric, SignOffs(loaded.criterion), loaded.criterion.policy
-    terms = {name: sign_offs.renewal(version, now, policy.valid_days) for name, version in loaded.versions.items()}
-    # A stale judge settles no comparison until someone has signed its renewal, so that is frozen as it reads today.
-    study = loaded.study if options.compare else _as_renewed(loaded, terms)
+    if len(studies) > 1:
+        # Each study holds that judge alone, or none.
+        options = options._replace(judge=None)
+    project, now = studies[0].project, timezone.now()
     number = _next_number(project)
     about = {
         "project": project.name,
         "number": number,
         "frozen_at": now.isoformat(),
         "frozen_by": actor,
-        "rubric": _rubric(rubric),
         "fields": project.fields,
-        "sampling": _sampling(project, study),
-        "record": [{"name": fact[0], "text": fact[1]} for fact in record.facts(loaded, sign_off=False)],
+        "sampling": _sampling(project, studies[0].study),
         "case_hashes": _case_hashes(project),
     }
-    content = frozen.compose(
-        study,
+    parts = [_part(loaded, options, now, alone=len(studies) == 1) for loaded in studies]
+    document = frozen.sealed(frozen.compose(about, parts), key())
+    text = json.dumps(document)
+    # What is frozen must verify, and a sampling plan may have been replaced since the labels were read.
+    replanned = any(verification.sampling(frozen.criteria_of(document)[0]))
+
+    with locking.turn(project) as current:
+        # A new rubric is logged, so the revision tells of that too.
+        if replanned or (studies[0].pool.revision, number) != (cache.revision(current), _next_number(project)):
+            sentence = _("The project changed while the report was being frozen. Freeze it again.")
+            raise Refusal("changed_meanwhile", sentence)
+        report = FrozenReport.objects.create(
+            project=project, number=number, digest=document["digest"], author=actor, created=now
+        )
+        FrozenFile.objects.create(report=report, text=text)
+        FrozenVerdict.objects.bulk_create(
+            _verdict(report, version, part, name, imports[version])
+            for loaded, part in zip(studies, parts, strict=True)
+            for name, version in loaded.versions.items()
+        )
+        log.record(project, actor, "report_frozen", number=number, digest=report.digest)
+    return report
+
+
+def _part(loaded: Loaded, options: ReportOptions, now: datetime, *, alone: bool) -> Document:
+    criterion, sign_offs = loaded.criterion, SignOffs(loaded.criterion)
+    policy = criterion.policy
+    terms = {name: sign_offs.renewal(version, now, policy.valid_days) for name, version in loaded.versions.items()}
+    facts = record.facts(loaded, sign_off=False, alone=alone)
+    about = {"rubric": _rubric(criterion.rubric), "record": [{"name": fact[0], "text": fact[1]} for fact in facts]}
+    if criterion.name:
+        about["criterion"] = {"number": criterion.number, "name": criterion.name}
+    return frozen.compose_criterion(
+        # A stale judge settles no comparison until someone has signed its renewal, so that is frozen as it reads today.
+        loaded.study if options.compare else _as_renewed(loaded, terms),
         policy,
         options,
         {name: standing.evidence for name, standing in loaded.standings.items()},
         {name: _judge(loaded, name, terms[name][0]) for name in loaded.versions},
         about,
     )
-    document = frozen.sealed(content, key())
-    text = json.dumps(document)
-    # What is frozen must verify, and a sampling plan may have been replaced since the labels were read.
-    replanned = any(verification.sampling(document))
 
-    with locking.turn(project) as current:
-        read = (loaded.pool.revision, rubric, number)
-        if replanned or read != (cache.revision(current), current.criterion.rubric, _next_number(project)):
-            sentence = _("The project changed while the report was being frozen. Freeze it again.")
-            raise Refusal("changed_meanwhile", sentence)
-        report = FrozenReport.objects.create(
-            project=project, number=number, digest=document["digest"], rubric=rubric.number, author=actor, created=now
-        )
-        FrozenFile.objects.create(report=report, text=text)
-        FrozenVerdict.objects.bulk_create(
-            _verdict(report, loaded.versions[name], result, terms[name][0])
-            for name, result in content["report"]["judges"].items()
-        )
-        log.record(project, actor, "report_frozen", number=number, digest=report.digest)
-    return report
+
+def _imports(version: Version) -> list[int]:
+    """The numbers of the imports that brought this version's labels, or people's on its criterion."""
+    project = version.judge.project
+    people = project.human_labels.filter(criterion=version.judge.criterion_id)
+    sources = {pk for labels in (people, version.labels) for pk in labels.values_list("source", flat=True).distinct()}
+    return sorted(filter(None, project.imports.filter(pk__in=sources).values_list("number", flat=True)))
 
 
 def hand_out(report: FrozenReport, actor: str) -> str:
@@ -156,8 +177,11 @@ def _judge(loaded: Loaded, name: str, valid_until: datetime) -> Document:
     }
 
 
-def _verdict(report: FrozenReport, version: Version, result: dict[str, Any], valid_until: datetime) -> FrozenVerdict:
-    verdict = FrozenVerdict(report=report, version=version, verdict=result["verdict"], n=0, valid_until=valid_until)
+def _verdict(report: FrozenReport, version: Version, part: Document, name: str, imports: list[int]) -> FrozenVerdict:
+    result = part["report"]["judges"][name]
+    verdict = FrozenVerdict(report=report, version=version, verdict=result["verdict"], n=0, imports=imports)
+    verdict.rubric = part["rubric"]["number"]
+    verdict.valid_until = datetime.fromisoformat(part["judges"][name]["valid_until"])
     verdict.first_batch = result["rests_on"][0]
     if human := result["human"]:
         verdict.n = human["n"]

@@ -16,6 +16,7 @@ from labeling.models import Project
 from reports.models import FrozenVerdict, Recheck, RecheckResult, Schedule
 from reports.signoff import drift
 from reports.signoff.staleness import SignOffs
+from reports.verdicts.links import titled
 
 MAX_DAYS = 365
 
@@ -43,7 +44,12 @@ def start(verdict: FrozenVerdict, actor: str, *, reserved: bool = False) -> Rech
     project, version = verdict.report.project, verdict.version
     drift.settle(project)
     if refusal := obstacle(verdict, SignOffs(version.judge.criterion)):
-        raise Refusal(refusal.code, _("{version} cannot be rechecked. {why}"), version=version.title, why=str(refusal))
+        raise Refusal(
+            refusal.code,
+            _("{version} cannot be rechecked. {why}"),
+            version=titled(version.judge.criterion, version.title),
+            why=str(refusal),
+        )
     study, _judge, at = drift.frozen_cases(verdict)
     names = {study.cases.ids[place] for place in at.tolist()}
     pks = [pk for pk, name in project.cases.values_list("pk", "name") if name in names]
@@ -53,10 +59,10 @@ def start(verdict: FrozenVerdict, actor: str, *, reserved: bool = False) -> Rech
         purposes = (Purpose.RECHECK, Purpose.REPEAT)
         if version.runs.filter(purpose__in=purposes, state=State.RUNNING).exists():
             sentence = _("{version} is being asked again already. Recheck it when that run has ended.")
-            raise Refusal("asked_again_already", sentence, version=version.title)
+            raise Refusal("asked_again_already", sentence, version=titled(version.judge.criterion, version.title))
         first, second = (runs.start(version, actor, purpose=each, cases=pks, reserved=reserved) for each in purposes)
         about = {"judge": version.judge.name, "version": version.number, "number": verdict.report.number}
-        log.record(project, actor, "recheck_started", **about)
+        log.record(project, actor, "recheck_started", criterion=version.judge.criterion.name, **about)
         return Recheck.objects.create(verdict=verdict, first=first, second=second, actor=actor)
 
 
@@ -91,7 +97,7 @@ def tend() -> None:
     """The periodic chore: store the outcomes of rechecks that have ended, and start those that are due."""
     drift.settle()
     for schedule in Schedule.objects.select_related("project"):
-        for sign_offs in map(SignOffs, schedule.project.criteria.all()):
+        for sign_offs in map(SignOffs, schedule.project.asked):
             for verdict in watched(sign_offs):
                 when = due(verdict, sign_offs, schedule.days)
                 # Another worker may hold the provider's key. If none does, the Sign-off tab shows the recheck overdue.

@@ -1,5 +1,7 @@
 """Signing a frozen report, and what stands in the way of that."""
 
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -15,6 +17,7 @@ from reports.loading.studies import load_study
 from reports.models import FrozenReport, FrozenVerdict, Signature
 from reports.signoff import freezing, thawing
 from reports.signoff.staleness import SignOffs, Stale
+from reports.verdicts.links import titled
 
 MAX_NOTE_LENGTH = 2000
 
@@ -26,9 +29,12 @@ class Claim(NamedTuple):
 
 def claims(report: FrozenReport) -> list[Claim]:
     """Its verdicts of trustworthy, as they stand today."""
-    sign_offs = SignOffs(report.project.criterion)
-    own = [each for each in sign_offs.verdicts if each.report_id == report.pk and each.verdict == "trustworthy"]
-    return [Claim(each, sign_offs.of_verdict(each)) for each in own]
+    return [
+        Claim(each, sign_offs.of_verdict(each))
+        for sign_offs in map(SignOffs, report.project.criteria.all())
+        for each in sign_offs.verdicts
+        if each.report_id == report.pk and each.verdict == "trustworthy"
+    ]
 
 
 def obstacle(report: FrozenReport) -> Refusal | None:
@@ -38,20 +44,20 @@ def obstacle(report: FrozenReport) -> Refusal | None:
         return Refusal("another_key", _("It was sealed with another key than this site’s. Freeze a new one."))
     for verdict, stale in made:
         if stale:
-            judge = verdict.version.judge.name
+            judge = titled(verdict.version.judge.criterion, verdict.version.judge.name)
             return Refusal("stale", "{judge}: {why} {way_out}", judge=judge, why=stale.why, way_out=stale.way_out)
-    stated, today = thawed.stated["comparison"], thawed.today.comparison
-    if stated and stated["conclusion"] == "significant" and not (today and today.conclusion == "significant"):
-        return Refusal("comparison_unsupported", _("Today’s method does not confirm its comparison. Freeze a new one."))
-    if not made:
-        return None
+    for part in thawed.parts:
+        stated, today = part.stated["comparison"], part.today.comparison
+        if stated and stated["conclusion"] == "significant" and not (today and today.conclusion == "significant"):
+            sentence = _("Today’s method does not confirm its comparison. Freeze a new one.")
+            return Refusal("comparison_unsupported", sentence)
     # Without this, one could freeze often and sign whichever snapshot happened to pass.
-    loaded = load_study(report.project.criterion, versions=[verdict.version for verdict, _stale in made])
-    project = loaded.project
-    for name, assessed in assess_judges(loaded.study, loaded.criterion.policy, project.seed).items():
-        if reasons := [reason for reason in assessed.reasons if reason.code != frozen.STALE]:
-            sentence = _("On today’s labels and policy, {judge} is no longer trustworthy. {why}")
-            return Refusal("no_longer_trustworthy", sentence, judge=name, why=reasons[0].text)
+    for criterion, versions in groupby((verdict.version for verdict, _stale in made), attrgetter("judge.criterion")):
+        loaded = load_study(criterion, versions=versions)
+        for name, assessed in assess_judges(loaded.study, loaded.criterion.policy, loaded.project.seed).items():
+            if reasons := [reason for reason in assessed.reasons if reason.code != frozen.STALE]:
+                sentence = _("On today’s labels and policy, {judge} is no longer trustworthy. {why}")
+                return Refusal("no_longer_trustworthy", sentence, judge=titled(criterion, name), why=reasons[0].text)
     return None
 
 

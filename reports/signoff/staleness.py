@@ -47,6 +47,8 @@ class SignOffs:
     def __init__(self, criterion: Criterion) -> None:
         self._criterion, project = criterion, criterion.project
         self.verdicts = list(verdicts_of(project).filter(version__judge__criterion=criterion))
+        for verdict in self.verdicts:
+            verdict.version.judge.criterion, verdict.version.judge.project = criterion, project
         self.rechecks: list[Recheck] = []
         self._meanings: list[tuple[int, datetime]] = []
         self._undone: list[Import] = []
@@ -73,11 +75,10 @@ class SignOffs:
         if drifted := self.drift(verdict.version):
             return drifted
         report = verdict.report
-        if changed := next((when for number, when in self._meanings if number > report.rubric), None):
+        if changed := next((when for number, when in self._meanings if number > verdict.rubric), None):
             return Stale("rubric", changed, "label_again", report.number)
         for each in self._undone:
-            held_its_labels = each.counts.get("human") or verdict.version.judge.name in each.raters.get("judge", ())
-            if held_its_labels and each.undone and each.created < report.created < each.undone:
+            if each.undone and each.number in verdict.imports:
                 return Stale("undone", each.undone, "freeze", report.number)
         for when, first_label in self._set_aside:
             if first_label and first_label < report.created < when:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from django.utils import timezone
 
+from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.audit import frozen, verification
 from labeling import blindness, locking
@@ -15,15 +16,35 @@ from reports.models import FrozenFile, FrozenReport, PastExposure
 _PAGE_CASES = 5000
 
 
-class Thawed(NamedTuple):
-    # The file without its labels, hashes and figures.
+class Part(NamedTuple):
+    """One criterion of the file."""
+
+    # Its name when it was frozen. A project's only criterion has none.
+    name: str
+    # Its entries without their labels and figures.
     outline: frozen.Document
     # Its report as it was frozen, and what today's method makes of the same labels.
     stated: frozen.Document
     today: Report
     # Whether those two have the same codes and numbers, so that today's can be shown for it.
     faithful: bool
+
+
+class Thawed(NamedTuple):
+    # The file without its labels, hashes and figures.
+    outline: frozen.Document
+    parts: list[Part]
     case_ids: frozenset[str]
+
+    @property
+    def faithful(self) -> bool:
+        return all(part.faithful for part in self.parts)
+
+    @property
+    def today(self) -> Report | CriteriaReport:
+        if len(self.parts) == 1:
+            return self.parts[0].today
+        return CriteriaReport({part.name: part.today for part in self.parts})
 
 
 def thaw(report: FrozenReport) -> Thawed:
@@ -60,9 +81,15 @@ def show_to(member: Member, report: FrozenReport) -> None:
 
 def _read(report: FrozenReport) -> Thawed:
     document = json.loads(FrozenFile.objects.get(report=report).text)
+    parts = list(map(_part, frozen.criteria_of(document)))
+    outline = parts[0].outline | {"criteria": [part.outline for part in parts]}
+    return Thawed(outline, parts, frozenset(document["case_hashes"]))
+
+
+def _part(document: frozen.Document) -> Part:
     today = frozen.recompute(document)[2]
     faithful = frozen.method_of(document) == frozen.METHOD and not any(verification.report(document, today))
     outline = {name: value for name, value in document.items() if name not in ("study", "case_hashes", "report")}
     for judge in outline["judges"].values():
         del judge["evidence"]
-    return Thawed(outline, document["report"], today, faithful, frozenset(document["case_hashes"]))
+    return Part(frozen.criterion_of(document)[1], outline, document["report"], today, faithful)

@@ -40,7 +40,8 @@ def tunings(criterion: Criterion, pool: Pool, versions: Sequence[Version]) -> di
     )
     written = {version.pk: informed.get(version.pk) or _written(version, everyone) for version in asked}
     contested = _contested(criterion, written)
-    undone = UndoneTry.objects.filter(source__project=project).aggregate(tried=Sum("tried", default=0))["tried"]
+    tries = UndoneTry.objects.filter(source__project=project, criterion=criterion.number)
+    undone = tries.aggregate(tried=Sum("tried", default=0))["tried"]
     found, cases = {}, pool.cases
     for version in asked:
         spent = spent_at < written[version.pk].timestamp()

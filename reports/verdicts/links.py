@@ -11,7 +11,8 @@ from reports.loading.studies import Loaded
 
 def links_in(criterion: Criterion, **details: Any) -> Links:
     """`details` are the other fields of Links."""
-    return Links(lambda name, *arguments: reverse(name, args=[criterion.project.slug, *arguments]), **details)
+    slug, named = criterion.project.slug, criterion.name if criterion.query else ""
+    return Links(lambda name, *arguments: reverse(name, args=[slug, *arguments]), criterion=named, **details)
 
 
 def links_for(loaded: Loaded, **details: Any) -> Links:
@@ -22,3 +23,8 @@ def links_for(loaded: Loaded, **details: Any) -> Links:
         signed={name: own.signed.report.number for name, own in loaded.standings.items() if own.signed},
         **details,
     )
+
+
+def titled(criterion: Criterion, title: str) -> str:
+    """The title of a judge or a version, with its criterion's name where the project has several."""
+    return f"{title} ({criterion.name})" if criterion.query else title

@@ -15,7 +15,7 @@ from kappadesk.render import Fact
 from kappadesk.study.cases import NONE
 from kappadesk.study.study import Judge
 from labeling import log_wording
-from labeling.models import Event, Project
+from labeling.models import Criterion, Event
 from reports.loading.studies import Loaded
 from reports.models import RecheckResult, Signature
 from reports.signoff import drift
@@ -28,6 +28,8 @@ _IN_FULL = {
     "alarm_raised": gettext_noop("Alarms raised"),
     "import_undone": gettext_noop("Imports undone"),
     "undo_confirmed": gettext_noop("Undos confirmed by a second person"),
+    "criterion_retired": gettext_noop("Criteria retired"),
+    "criterion_brought_back": gettext_noop("Criteria brought back"),
     "labels_set_aside": gettext_noop("Labels set aside"),
     "labels_brought_back": gettext_noop("Labels brought back"),
 }
@@ -39,22 +41,33 @@ _IN_BRIEF = {
     "report_downloaded": gettext_noop("Frozen reports downloaded"),
 }
 _FEW = 5
+_RENAMED = "criterion_renamed"
 
 
-def facts(loaded: Loaded, *, sign_off: bool = True) -> list[Fact]:
-    """The report's record. A report being frozen has no `sign_off` yet."""
+def facts(loaded: Loaded, *, sign_off: bool = True, alone: bool = True) -> list[Fact]:
+    """The report's record. A report being frozen has no `sign_off` yet, and one on all criteria is not `alone`."""
     alike: dict[str, list[str]] = {}
     for judge in loaded.study.judges:
         alike.setdefault(cases_that_count(loaded, judge), []).append(judge.name)
     title = _("Cases that count for {judges}") if len(alike) > 1 else _("Cases that count")
     found = [Fact(title.format(judges=listed(names)), text) for text, names in alike.items()]
+    if alone and loaded.criterion.query:
+        found.insert(0, _one_of_several(loaded.criterion))
     for name, standing in loaded.standings.items():
         if standing.probes:
             text = " ".join(each.text for each in standing.probes)
             found.append(Fact(_("Probes of {judge}").format(judge=name), text, name))
     if sign_off and any(standing.signed or standing.stale for standing in loaded.standings.values()):
         found += _signed(loaded)
-    return [*found, *(Fact(*each) for each in _logged(loaded.project))]
+    return [*found, *(Fact(*each) for each in _logged(loaded.criterion))]
+
+
+def _one_of_several(criterion: Criterion) -> Fact:
+    others = [other.name for other in criterion.project.asked if other != criterion]
+    sentence = _("Only “{name}”. This report says nothing of {others}.")
+    if criterion.retired:
+        sentence = _("Only “{name}”, which is retired. This report says nothing of {others}.")
+    return Fact(_("Criterion"), sentence.format(name=criterion.name, others=listed(others, len(others))))
 
 
 def cases_that_count(loaded: Loaded, judge: Judge) -> str:
@@ -115,10 +128,21 @@ def _signed(loaded: Loaded) -> Iterator[Fact]:
         yield Fact(_("Sign-off of {judge}").format(judge=name), " ".join(sentences), name)
 
 
-def _logged(project: Project) -> Iterator[tuple[str, str]]:
-    events = list(project.events.filter(action__in=[*_IN_FULL, *_IN_BRIEF]).order_by("pk"))
+def _events(criterion: Criterion) -> list[Event]:
+    """Oldest first, without those about another criterion. An entry has the name that its criterion bore then."""
+    name, own = criterion.name, []
+    for event in criterion.project.events.filter(action__in=[*_IN_FULL, *_IN_BRIEF, _RENAMED]).order_by("-pk"):
+        if event.action == _RENAMED:
+            name = event.values["old"] if event.values["name"] == name else name
+        elif event.values.get("criterion", name) == name:
+            own.append(event)
+    return own[::-1]
+
+
+def _logged(criterion: Criterion) -> Iterator[tuple[str, str]]:
+    events = _events(criterion)
     if any(event.action in ("policy_changed", "fields_chosen") for event in events):
-        people, judges = _first_labels(project)
+        people, judges = _first_labels(criterion)
         # Results exist from when both a judge's and a person's labels were there to be looked at.
         matters_from = {"policy_changed": people and judges and max(people, judges), "fields_chosen": people}
         events = [each for each in events if _since(each, matters_from.get(each.action, each.created))]
@@ -136,14 +160,16 @@ def _since(event: Event, start: datetime | None) -> bool:
     return start is not None and start <= event.created
 
 
-def _first_labels(project: Project) -> tuple[datetime | None, datetime | None]:
-    """When the project first held a person's label, and a judge's, by the server's clock.
+def _first_labels(criterion: Criterion) -> tuple[datetime | None, datetime | None]:
+    """When the criterion first held a person's label, and a judge's, by the server's clock.
 
     A file can give its labels any time, and an undo deletes them, so imported ones are dated by the log.
+    Its entries name no criterion, so any import may have been the first.
     """
+    project = criterion.project
     imports = list(project.events.filter(action="imported"))
-    ran = Version.objects.filter(Exists(JudgeLabel.objects.filter(version=OuterRef("pk"))), judge__project=project)
-    people = [project.human_labels.filter(imported=False).aggregate(first=Min("created"))["first"]]
+    ran = Version.objects.filter(Exists(JudgeLabel.objects.filter(version=OuterRef("pk"))), judge__criterion=criterion)
+    people = [project.human_labels.filter(criterion=criterion, imported=False).aggregate(first=Min("created"))["first"]]
     people += [event.created for event in imports if event.values.get("human")]
     # An entry of format 1 does not say what it brought, so any might be the one.
     if project.human_labels.filter(imported=True, source=None).exists():

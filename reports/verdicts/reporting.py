@@ -1,8 +1,7 @@
 """A project's report, as the page, the command and the API ask for it."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from django.utils.translation import gettext as _
 
@@ -10,18 +9,22 @@ from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.build import build_report
 from kappadesk.analysis.certification import assess_judges
 from kappadesk.analysis.chosen_judges import narrowed
+from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.domain.raters import RESERVED_NAMES
 from kappadesk.render import About, Fact
-from labeling.models import Criterion
+from labeling import criteria
+from labeling.models import Criterion, Project
 from reports.loading import cache
 from reports.loading.fingerprint import fingerprint
-from reports.loading.studies import Loaded, load_study
+from reports.loading.studies import Loaded, load_chosen, load_study
 from reports.verdicts import record
 
+Whole = TypeVar("Whole", covariant=True)
 
-class Reported(NamedTuple):
-    report: Report
+
+class Reported(NamedTuple, Generic[Whole]):
+    report: Whole
     about: About
 
 
@@ -36,6 +39,27 @@ def verdicts_on(loaded: Loaded) -> dict[str, Assessment]:
     )
 
 
+def reports_on(
+    project: Project,
+    criterion: str | None = None,
+    judge: str | None = None,
+    compare: Sequence[str] | None = None,
+    success: str | None = None,
+    seed: int | None = None,
+    only: Collection[str] = (),
+    batch: str | None = None,
+) -> Reported[Report | CriteriaReport]:
+    """`report_on` the criterion of this name, or the only one. Else the report on all that are asked."""
+    if criterion or len(project.asked) == 1:
+        return report_on(criteria.named(project, criterion), judge, compare, success, seed, only, batch)
+    each = {
+        loaded.criterion.name: report_of(loaded, seed=seed, batch=batch, alone=False)
+        for loaded in load_chosen(project, None, judge, only, compare)
+    }
+    about = About(project.name, criteria={name: own.about.facts for name, own in each.items()})
+    return Reported(CriteriaReport({name: own.report for name, own in each.items()}), about)
+
+
 def report_on(
     criterion: Criterion,
     judge: str | None = None,
@@ -44,7 +68,7 @@ def report_on(
     seed: int | None = None,
     only: Collection[str] = (),
     batch: str | None = None,
-) -> Reported:
+) -> Reported[Report]:
     """The options are those of `build_report`; `only` names several judges to keep.
 
     The seed is the project's unless given. Raises Refusal.
@@ -62,7 +86,10 @@ def report_of(
     seed: int | None = None,
     only: Collection[str] = (),
     batch: str | None = None,
-) -> Reported:
+    *,
+    alone: bool = True,
+) -> Reported[Report]:
+    """It is `alone` unless it stands among the reports on all the criteria."""
     project, everyone = loaded.project, len(loaded.study.judges)
     seed = project.seed if seed is None else seed
     study = narrowed(loaded.study, only)
@@ -74,10 +101,10 @@ def report_of(
         lambda: build_report(study, *options),
         (fingerprint(study), options),
     )
-    versions = {each.name: loaded.versions[each.name] for each in study.judges}
-    standings = {name: loaded.standings[name] for name in versions}
-    facts = record.facts(replace(loaded, study=study, versions=versions, standings=standings))
+    facts = record.facts(loaded.narrowed_to(study), alone=alone)
     if len(study.judges) < everyone:
         chosen = _("{shown}, chosen from the project’s {everyone}.").format(shown=len(study.judges), everyone=everyone)
         facts.insert(0, Fact(_("Judges shown"), chosen))
-    return Reported(report, About(project.name, facts))
+    return Reported(
+        report, About(f"{project.name}: {loaded.criterion.name}" if loaded.criterion.query else project.name, facts)
+    )

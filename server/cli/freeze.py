@@ -6,6 +6,7 @@ import click
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
+from server.cli.report_options import criterion_option
 from server.cli.site import open_project
 
 
@@ -14,6 +15,7 @@ from server.cli.site import open_project
 @click.option(
     "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help=_("Where to write the file.")
 )
+@criterion_option
 @click.option("--judge", metavar="NAME", help=_("Only this judge. With --compare, also `human` or `truth`."))
 @click.option("--compare", nargs=2, metavar="SYSTEM_A SYSTEM_B", help=_("Compare two systems on the same tasks."))
 @click.option("--success", metavar="LABEL", help=_("What --compare counts, where the scale does not make it plain."))
@@ -24,6 +26,7 @@ from server.cli.site import open_project
 def freeze(
     project_name: str,
     out: Path,
+    criterion: str | None,
     judge: str | None,
     compare: tuple[str, str] | None,
     success: str | None,
@@ -31,18 +34,19 @@ def freeze(
     number: int | None,
 ) -> None:
 
-    if number and (judge or compare or seed is not None):
+    if number and (criterion or judge or compare or seed is not None):
         raise click.UsageError(_("--number writes a report that is frozen already, so it takes no report options."))
     if not out.resolve().parent.is_dir():
         raise Refusal("no_folder", _("There is no folder {path}."), path=out.parent)
     project = open_project(project_name)
     from kappadesk.audit.frozen import ReportOptions
-    from labeling import log
+    from labeling import criteria, log
     from reports.signoff import freezing
 
     if number is None:
         options = ReportOptions(project.seed if seed is None else seed, judge, compare, success)
-        number = freezing.freeze(project, log.COMMAND_LINE, options).number
+        only = criteria.named(project, criterion) if criterion else None
+        number = freezing.freeze(project, log.COMMAND_LINE, options, only).number
     report = project.frozen_reports.filter(number=number).first()
     if report is None:
         sentence = _("The project has no frozen report {number}. The Sign-off tab lists them.")

@@ -5,6 +5,7 @@ import click
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
+from server.cli.report_options import criterion_option
 from server.cli.site import open_project
 from server.cli.waiting import see_through
 
@@ -14,20 +15,23 @@ from server.cli.waiting import see_through
     help=_("Run the frozen cases again and test each judge for drift."),
 )
 @click.argument("project_name", metavar="PROJECT")
+@criterion_option
 @click.option("--judge", metavar="NAME", help=_("Only this judge."))
-def recheck(project_name: str, judge: str | None) -> None:
+def recheck(project_name: str, criterion: str | None, judge: str | None) -> None:
 
     project = open_project(project_name)
     from calibration import runs
     from calibration.models import IMPORTED, State
-    from labeling import log
+    from labeling import criteria, log
     from reports.models import RecheckResult
     from reports.signoff import drift, rechecks
     from reports.signoff.staleness import SignOffs
+    from reports.verdicts.links import titled
 
-    verdicts = [
-        each for each in rechecks.watched(SignOffs(project.criterion)) if judge in (None, each.version.judge.name)
-    ]
+    chosen = [criteria.named(project, criterion)] if criterion else project.asked
+    watched = [verdict for each in chosen for verdict in rechecks.watched(SignOffs(each))]
+    verdicts = [each for each in watched if judge in (None, each.version.judge.name)]
+    titles = {each: titled(each.version.judge.criterion, each.version.title) for each in verdicts}
     if judge and not verdicts:
         sentence = _("No report on “{judge}” is frozen. Run `kappadesk freeze` first.")
         raise Refusal("nothing_frozen", sentence, judge=one_line(judge))
@@ -52,9 +56,13 @@ def recheck(project_name: str, judge: str | None) -> None:
         drift.settle(project)
         check.refresh_from_db()
         unanswered |= check.outcome == RecheckResult.INCONCLUSIVE
-        click.echo(one_line(f"{verdict.version.title}: {check.get_outcome_display()}. {drift.in_words(check)}"))
-    sign_offs = SignOffs(project.criterion)
-    stale = {each.version.title: found for each in verdicts if (found := sign_offs.of_version(each.version))}
+        click.echo(one_line(f"{titles[verdict]}: {check.get_outcome_display()}. {drift.in_words(check)}"))
+    sign_offs = {each: SignOffs(each) for each in chosen}
+    stale = {
+        titles[each]: found
+        for each in verdicts
+        if (found := sign_offs[each.version.judge.criterion].of_version(each.version))
+    }
     for title, found in stale.items():
         click.echo(one_line(f"{title}: {found.why} {found.way_out}"))
     raise SystemExit(4 if stale else 1 if unanswered else 0)

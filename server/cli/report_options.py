@@ -14,8 +14,10 @@ if TYPE_CHECKING:
 
 EXIT_CODES = _(
     "Exits 0 when every judge shown is trustworthy, 3 when any must be recalibrated, and otherwise 4, "
-    "also when there is no judge. 1 and 2 mean that the command failed."
+    "also when a criterion has no judge. 1 and 2 mean that the command failed."
 )
+
+criterion_option = click.option("--criterion", metavar="NAME", help=_("Only this criterion."))
 
 _OPTIONS = [
     click.option(

@@ -80,8 +80,13 @@ def _describe(document: frozen.Document, *, anchored: bool) -> None:
     click.echo()
     heading = _("Report {number} of {project}, frozen on {date}.")
     _say(heading.format(number=document["number"], project=document["project"], date=document["frozen_at"][:10]))
-    _say_verdicts(document)
-    if document["report"]["simulated"]:
+    if (method := frozen.method_of(document)) < frozen.METHOD:
+        sentence = _("It was made by method {then}. Its verdicts stand as signed, with those of method {now} below.")
+        _say(sentence.format(then=method, now=frozen.METHOD))
+    parts = frozen.criteria_of(document)
+    for part in parts:
+        _say_verdicts(part)
+    if any(part["report"]["simulated"] for part in parts):
         _say(_("Some of its labels are simulated."))
     for entry in document["signatures"]:
         _say(frozen.signed_by(entry))
@@ -100,9 +105,10 @@ def _describe(document: frozen.Document, *, anchored: bool) -> None:
 def _say_verdicts(document: frozen.Document) -> None:
     stated, method = document["report"], frozen.method_of(document)
     today = frozen.recompute(document)[2] if method < frozen.METHOD else None
-    if today:
-        sentence = _("It was made by method {then}. Its verdicts stand as signed, with those of method {now} below.")
-        _say(sentence.format(then=method, now=frozen.METHOD))
+    if criterion := frozen.criterion_of(document)[1]:
+        _say(_("Criterion “{name}”:").format(name=criterion))
+    if not stated["judges"]:
+        _say("  " + _("no judge, so no verdict"))
     by_today = "    " + _("By today’s method: {result}. {ground}")
     for name, judge in stated["judges"].items():
         until = datetime.fromisoformat(document["judges"][name]["valid_until"])

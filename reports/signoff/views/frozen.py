@@ -20,7 +20,8 @@ from labeling.views.forms import refusal_shown
 from reports.models import FrozenReport
 from reports.signoff import freezing, signing, thawing
 from reports.signoff.signing import Claim
-from reports.signoff.thawing import Thawed
+from reports.signoff.thawing import Part, Thawed
+from reports.verdicts.links import titled
 
 
 @access.requires(Role.REVIEWER)
@@ -32,13 +33,12 @@ def report(request: HttpRequest, member: Member, number: int) -> HttpResponse:
     about = _about(stored, thawed, claims)
     context = (page.context(thawed.today, about) if thawed.faithful else _as_frozen(thawed, about)) | {
         "stored": stored,
-        "outline": thawed.outline,
-        "prompts": list(thawed.outline["judges"].items()),
+        "rubrics": [(part.name, part.outline["rubric"], list(part.outline["judges"].items())) for part in thawed.parts],
         "faithful": thawed.faithful,
         "signatures": [(frozen.signed_by(each.entry), each.entry) for each in signatures],
         "signed": signed,
         "obstacle": None if signed else signing.obstacle(stored),
-        "claims": claims,
+        "claims": [(_title(claim), *claim) for claim in claims],
         "own_prompts": frozen.prompts_by(thawed.outline, member.name),
         "at_stake": blindness.at_stake(member, thawing.last_case(stored)),
         "file_name": _file_name(stored, "json"),
@@ -94,15 +94,23 @@ def _as_frozen(thawed: Thawed, about: About) -> dict[str, Any]:
 
     It gets lists, since a template would take a judge or a label called "items" for the dict's method.
     """
-    stated = thawed.stated
     return {
         "about": about,
         "method": frozen.method_of(thawed.outline),
         "todays_method": frozen.METHOD,
+        "parts": [_part_as_frozen(part, about) for part in thawed.parts],
+    }
+
+
+def _part_as_frozen(part: Part, about: About) -> dict[str, Any]:
+    stated = part.stated
+    return {
+        "name": part.name,
+        "about": about.of(part.name),
         "stated": stated,
-        "today": thawed.today,
+        "today": part.today,
         "judges": [
-            {"stated": judge, "today": thawed.today.judges[name], "rates": list(judge["rates"].items())}
+            {"stated": judge, "today": part.today.judges[name], "rates": list(judge["rates"].items())}
             | {against: _agreement(judge[against]) for against in ("human", "truth")}
             for name, judge in stated["judges"].items()
         ],
@@ -117,6 +125,11 @@ def _agreement(stated: frozen.Document | None) -> dict[str, Any] | None:
     return stated | {"rows": rows} | {name: list(stated[name].items()) for name in ("classes", "typologies")}
 
 
+def _title(claim: Claim) -> str:
+    version = claim.verdict.version
+    return titled(version.judge.criterion, version.title)
+
+
 def _about(stored: FrozenReport, thawed: Thawed, claims: list[Claim]) -> About:
     outline, names = thawed.outline, {"number": stored.number, "author": log_wording.actor(stored.author)}
     when = f"{stored.created:%Y-%m-%d %H:%M}"
@@ -125,9 +138,11 @@ def _about(stored: FrozenReport, thawed: Thawed, claims: list[Claim]) -> About:
         facts.append((_("Signature"), f"{frozen.signed_by(entry)} {entry['note']}".strip()))
     for verdict, stale in claims:
         term = _("Until {date}, unless it goes stale sooner.").format(date=verdict.valid_until.date())
-        name = _("Term of {judge}").format(judge=verdict.version.judge.name)
+        name = _("Term of {judge}").format(judge=titled(verdict.version.judge.criterion, verdict.version.judge.name))
         facts.append((name, f"{stale.why} {stale.way_out}" if stale else term))
-    facts += [(each["name"], each["text"]) for each in outline["record"]]
+    records = {part.name: [(each["name"], each["text"]) for each in part.outline["record"]] for part in thawed.parts}
+    if len(records) == 1:
+        facts += records.popitem()[1]
     made = _("Method {method}, in {software}.")
     software = frozen.versions_in_words(outline["software"])
     facts.append((_("Digest"), stored.digest))
@@ -135,7 +150,7 @@ def _about(stored: FrozenReport, thawed: Thawed, claims: list[Claim]) -> About:
     title = _("{project}, frozen report {number}")
     if any(claim.stale for claim in claims):
         title = _("{project}, frozen report {number} (now stale)")
-    return About(title.format(project=outline["project"], number=stored.number), facts)
+    return About(title.format(project=outline["project"], number=stored.number), facts, records)
 
 
 def _file_name(stored: FrozenReport, extension: str) -> str:

@@ -18,10 +18,11 @@ from kappadesk.audit.frozen import STALE, ReportOptions
 from labeling import access
 from labeling.models import Member, Role
 from labeling.views.forms import refusal_shown
-from reports.loading.studies import load_study
+from reports.loading.studies import Loaded, load_studies
 from reports.models import RecheckResult, Schedule, Signature
 from reports.signoff import drift, freezing, rechecks
 from reports.signoff.staleness import SignOffs, verdicts_of
+from reports.verdicts.links import links_in
 from reports.verdicts.reporting import verdicts_on
 
 MOST_RECHECKS = 12
@@ -35,25 +36,39 @@ class ScheduleForm(forms.Form):
 
 @access.requires(Role.REVIEWER)
 def index(request: HttpRequest, member: Member) -> HttpResponse:
-    loaded = load_study(member.project.criterion)
-    project, sign_offs = member.project, SignOffs(loaded.criterion)
-    today = verdicts_on(loaded)
+    project = member.project
     days = Schedule.objects.filter(project=project).values_list("days", flat=True).first()
     signatures = list(Signature.objects.filter(report__project=project).order_by("pk"))
+    groups = [(loaded.criterion, _cards(loaded, signatures, days)) for loaded in load_studies(project)]
+    context = {
+        "groups": groups,
+        "several": len(groups) > 1,
+        "judges": sum(len(cards) for _criterion, cards in groups),
+        "ready": any(card.get("ready") for _criterion, cards in groups for card in cards),
+        "days": days,
+        "form": ScheduleForm(initial={"days": days or 30}),
+        "key": freezing.key().public,
+    }
+    return render(request, "reports/signoff/sign_off.html", context)
+
+
+def _cards(loaded: Loaded, signatures: list[Signature], days: int | None) -> list[dict[str, Any]]:
+    """One for each of a criterion's judges. Those that can be signed come first."""
+    sign_offs, today, links = SignOffs(loaded.criterion), verdicts_on(loaded), links_in(loaded.criterion)
     watched = {each.version.judge_id: each for each in rechecks.watched(sign_offs)}
     running = {run.version_id: run for each in sign_offs.rechecks for run in (each.second, each.first) if run.running}
     cards: list[dict[str, Any]] = []
     for name, version in loaded.versions.items():
         judge = version.judge
-        judge.project = project
+        judge.project, judge.criterion = loaded.project, loaded.criterion
         card = {
             "judge": judge,
             "version": version,
             "today": today[name],
+            "verdict": links.to_judge(name),
             "history": _history(judge, sign_offs, signatures),
         }
         if verdict := watched.get(judge.pk):
-            verdict.version.judge.project = project
             signed = verdict in sign_offs.signed(verdict.version)
             due = rechecks.due(verdict, sign_offs, days) if days and verdict.version.provider != IMPORTED else None
             card |= {
@@ -66,14 +81,7 @@ def index(request: HttpRequest, member: Member) -> HttpResponse:
                 "run": running.get(verdict.version_id),
             }
         cards.append(card | _next_step(version, today[name], sign_offs))
-    context = {
-        # Those that can be signed come first.
-        "cards": sorted(cards, key=lambda card: today[card["judge"].name].verdict != "trustworthy"),
-        "days": days,
-        "form": ScheduleForm(initial={"days": days or 30}),
-        "key": freezing.key().public,
-    }
-    return render(request, "reports/signoff/sign_off.html", context)
+    return sorted(cards, key=lambda card: card["today"].verdict != "trustworthy")
 
 
 @require_POST
@@ -86,7 +94,8 @@ def freeze(request: HttpRequest, member: Member) -> HttpResponse:
             compare=(given.get("a", ""), given.get("b", "")), success=given.get("success") or None
         )
     with refusal_shown(request):
-        return redirect(freezing.freeze(member.project, member.name, options).url)
+        criterion = access.criterion_of(request, member.project) if given.get("criterion") else None
+        return redirect(freezing.freeze(member.project, member.name, options, criterion).url)
     return redirect("frozen", member.project.slug)
 
 
