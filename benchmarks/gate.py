@@ -24,8 +24,10 @@ from benchmarks.looks import (
     dropping_run,
     false_alarms_fail,
     guided_run,
+    kappa_when_false_alarms_fail,
     random_run,
 )
+from benchmarks.parts import sure_run
 from benchmarks.simulation import World, study_of
 from kappadesk.analysis.verdict import rule
 from kappadesk.study.cases import Column
@@ -83,6 +85,11 @@ def ratio(over: np.ndarray, under: np.ndarray, least: float = 0, most: float = m
 
 def runs(start: Start, world: World, studies: int) -> Iterator[Run]:
     return (start(world, np.random.default_rng(study)) for study in range(max(1, studies)))
+
+
+def outright(start: Start) -> Start:
+    """The same studies, in which people go on until the verdict holds for unanswered cases too."""
+    return lambda world, rng: replace(start(world, rng), outright=True)
 
 
 def ever(start: Start, world: World, studies: int, most: float = 1) -> Figure:
@@ -190,17 +197,42 @@ def dropouts_part(studies: int) -> Iterator[Line]:
 
 
 def one_sided_part(studies: int) -> Iterator[Line]:
-    """A known miss on skewed classes: each stricter test that was tried cost a good judge too many labels."""
-    for world in (EVEN, SKEWED):
-        starts = (partial(false_alarms_fail, share=dropped) for dropped in (0.02, 0.04))
-        yield (*_named(world), *(ever(start, replace(world, kappa=0.55), studies // 5, 0.05) for start in starts))
+    """Each kind of certificate is held to 5% wherever the claim that it makes is false."""
+    for world, dropped in ((EVEN, 0.02), (EVEN, 0.04), (SKEWED, 0.01), (SKEWED, 0.02), (SKEWED, 0.04)):
+        weak, start = replace(world, kappa=0.55), partial(false_alarms_fail, share=dropped)
+        answered = kappa_when_false_alarms_fail(weak, dropped)
+        yield (
+            *_named(world),
+            f"{dropped:.0%}",
+            ever(outright(start), weak, studies // 5, 0.05),
+            ever(start, weak, studies // 5, 0.05 if answered < POLICY.min_kappa else 1),
+            f"{answered:.3f}",
+        )
 
 
 def failures_part(studies: int) -> Iterator[Line]:
     failing = partial(dropping_run, how="failed", share=0.02, errors=False)
+    starts = (random_run, failing, outright(failing))
     for world, part in ((EVEN, 20), (SKEWED, 10), (GRADES, 40)):
-        without, with_them = (labels(start, world, studies // part) for start in (random_run, failing))
-        yield (*_named(world), ratio(with_them, without, most=1.25))
+        without, answered, whole = (labels(start, world, studies // part) for start in starts)
+        yield (*_named(world), ratio(answered, without, most=1.25), ratio(whole, without))
+
+
+def confident_part(studies: int) -> Iterator[Line]:
+    """A certificate of the whole, or of any part, is false in each of these."""
+    for world, surest, rest, part in (
+        (EVEN, 1.0, 0.59, 1),
+        (SKEWED, 1.0, 0.59, 2),
+        (replace(GRADES, errors="top"), 1.0, 0.59, 8),
+        (EVEN, 0.5, 0.3, 4),
+        (SKEWED, 0.5, 0.3, 4),
+    ):
+        weak, seeds = replace(world, kappa=0.59), range(max(1, studies // part))
+        found = (sure_run(weak, np.random.default_rng(study), surest, rest) for study in seeds)
+        hits = [(bool(run.whole.first_certified()), bool(run.first_certified())) for run in found]
+        whole, sure = map(list, zip(*hits, strict=True))
+        kappas = "0.59 at every cut" if surest == 1 else f"0.59 on the surest {surest:.0%}, else {rest}"
+        yield (*_named(world), kappas, share(whole), share(sure), share(list(map(any, hits)), most=0.05))
 
 
 def needed_part(studies: int) -> Iterator[Line]:
@@ -231,8 +263,21 @@ PARTS = {
         (*_SCALE, "24% excluded", "Every error fails", "4% fail", "2% fail"),
         dropouts_part,
     ),
-    "one_sided": ("κ 0.55 certified, when only its false alarms fail", (*_SCALE, "2% fail", "4% fail"), one_sided_part),
-    "failures": ("κ 0.8 when 2% of replies fail at random", (*_SCALE, "Labels, over those with none"), failures_part),
+    "one_sided": (
+        "κ 0.55 certified, when only its false alarms fail",
+        (*_SCALE, "Replies that fail", "Outright", "At least for answered cases", "True κ of those"),
+        one_sided_part,
+    ),
+    "failures": (
+        "Labels for κ 0.8 when 2% of replies fail at random, over those with no failure",
+        (*_SCALE, "At least for answered cases", "Outright"),
+        failures_part,
+    ),
+    "confident": (
+        "A judge with confidences, certified at some look",
+        (*_SCALE, "True κ", "As a whole", "In part", "Either"),
+        confident_part,
+    ),
     "needed": ("Settled by labels_needed", (*_SCALE, "Up to 200 labels", "More"), needed_part),
     "typologies": ("typology_fails, with five typologies", ("Judge", "N 100", "N 400", "N 1,000"), typologies_part),
 }

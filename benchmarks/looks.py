@@ -27,14 +27,14 @@ POLICY = Policy()
 FIRST_LOOK, LAST_LOOK = 50, 1000
 POOL = 5000
 # A look goes to the gate if κ is within this many standard errors of what the gate asks.
-_LEEWAY = 0.4
+LEEWAY = 0.4
 # From one look to a later, the bound closes in on κ no faster than the labels grow, but for this part.
 _NOISE = 0.1
 # A bound this close to the threshold could have passed a few agreements earlier, by the luck of its draws.
-_CLOSE = 0.005
+CLOSE = 0.005
 
 
-class _Course(NamedTuple):
+class Course(NamedTuple):
     """After each label: κ, its standard error by the delta method, and the disagreements expected by chance."""
 
     kappa: np.ndarray
@@ -63,6 +63,8 @@ class Run:
     contenders: int = 1
     # Under clusters, at least this many cases are taken to be worth one.
     effect: float = 1.0
+    # Whether a verdict that holds only for the answered cases is no reason to stop.
+    outright: bool = False
 
     def ruling(self, n: int) -> Ruling:
         study = self.at(n)
@@ -73,7 +75,10 @@ class Run:
         return assessment(Pairing(study), study.judges[0], self.ruling(n), POLICY, self.seed)
 
     def certified(self, n: int) -> bool:
-        return self.ruling(n).verdict == "trustworthy"
+        return self._passes(self.ruling(n))
+
+    def _passes(self, ruling: Ruling) -> bool:
+        return ruling.verdict == "trustworthy" and not (self.outright and ruling.answered_only)
 
     def first_certified(self) -> int | None:
         """Looking after every label."""
@@ -83,7 +88,7 @@ class Run:
             # Within a stretch of agreements the bound only rises, but for the noise of its draws.
             looks, waiting = np.split(waiting, [np.count_nonzero(stretch[waiting - 1] == stretch[waiting[0] - 1])])
             last = self.ruling(looks[-1])
-            if last.verdict == "trustworthy":
+            if self._passes(last):
                 return int(looks[bisect_left(looks[:-1], True, key=self.certified)])
             if _close(last) and (found := next(filter(self.certified, looks[:-1].tolist()), None)):
                 return found
@@ -92,11 +97,11 @@ class Run:
 
     def _promising(self) -> np.ndarray:
         asked, looks = normal_quantile(gate_tail(self.contenders)), np.arange(1, len(self.humans) + 1)
-        worth = (looks >= FIRST_LOOK) & self._counted.reaches(asked - _LEEWAY)
+        worth = (looks >= FIRST_LOOK) & self.counted.reaches(asked - LEEWAY)
         if self.dropped is not None:
             # The worst fill is no better than the labels that the dropped cases really have.
-            doubt = np.minimum(1, self.dropped.cumsum() / looks / POLICY.max_unresolved) ** 2
-            worth &= self._course(np.ones(len(looks))).reaches(doubt * asked - _LEEWAY)
+            doubt = 1 if self.outright else np.minimum(1, self.dropped.cumsum() / looks / POLICY.max_unresolved) ** 2
+            worth &= self.course(np.ones(len(looks))).reaches(doubt * asked - LEEWAY)
         return looks[worth]
 
     def _with_hope(self, later: np.ndarray, n: int, ruling: Ruling) -> np.ndarray:
@@ -104,15 +109,15 @@ class Run:
         assert ruling.measured is not None
         if ruling.measured.agreement.clusters:
             return later
-        kappa, _, by_chance = self._counted
+        kappa, _, by_chance = self.counted
         gap = (kappa[n - 1] - ruling.measured.agreement.safe_lower) * by_chance[n - 1] / by_chance[later - 1]
         return later[kappa[later - 1] - (1 - _NOISE) * gap >= POLICY.min_kappa]
 
     @cached_property
-    def _counted(self) -> _Course:
-        return self._course(np.ones(len(self.humans)) if self.dropped is None else ~self.dropped)
+    def counted(self) -> Course:
+        return self.course(np.ones(len(self.humans)) if self.dropped is None else ~self.dropped)
 
-    def _course(self, counts_as: np.ndarray) -> _Course:
+    def course(self, counts_as: np.ndarray) -> Course:
         n, classes, cost = len(self.humans), self.world.classes, self.world.cost
         stratum, sizes = self.strata or (np.zeros(n, int), np.ones(1))
         seen = np.zeros((n, len(sizes), classes**2))
@@ -130,13 +135,13 @@ class Run:
         mean, square = (np.einsum("lhc,lc->lh", counts, moves.reshape(n, -1) ** power) for power in (1, 2))
         # At least that of a single error.
         variance = np.maximum((weight**2 * (square - mean**2 / sampled)).sum(axis=1), weight.max(axis=1) ** 2)
-        return _Course(1 - shortfall, np.sqrt(variance * self.effect) / expected, expected * np.arange(1, n + 1))
+        return Course(1 - shortfall, np.sqrt(variance * self.effect) / expected, expected * np.arange(1, n + 1))
 
 
 def _close(ruling: Ruling) -> bool:
     assert ruling.measured is not None
     bounds = (ruling.measured.agreement.safe_lower, ruling.dropped.worst_bound)
-    return -_CLOSE < min(bound for bound in bounds if bound is not None) - POLICY.min_kappa < 0
+    return -CLOSE < min(bound for bound in bounds if bound is not None) - POLICY.min_kappa < 0
 
 
 def _seed(rng: np.random.Generator) -> int:
@@ -201,6 +206,13 @@ def false_alarms_fail(world: World, rng: np.random.Generator, share: float) -> R
     """This share of replies fail, each where the judge would have given a rarer label to a case of the majority."""
     run, rate = random_run(world, rng), world.majority * (1 - world.majority) * (1 - world.kappa)
     return _dropping(run, "failed", (run.humans == 0) & (run.judge != 0) & (rng.random(LAST_LOOK) < share / rate))
+
+
+def kappa_when_false_alarms_fail(world: World, share: float) -> float:
+    """The true κ on the cases that are answered, for two classes and chance errors."""
+    table = world.mix[:, None] * world.confusion(1 - world.kappa)
+    table[0, 1] -= share
+    return world.kappa_of(table / table.sum())
 
 
 def _dropping(run: Run, how: str, dropped: np.ndarray) -> Run:

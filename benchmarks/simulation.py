@@ -50,6 +50,10 @@ class World:
     def error_rate(self) -> float:
         return float(1 - self.mix @ np.diff(_cumulative_confusion(self), prepend=0).diagonal())
 
+    def kappa_of(self, table: np.ndarray) -> float:
+        """`table` holds shares that add up to 1."""
+        return float(1 - (table * self.cost).sum() / (table.sum(axis=1) @ self.cost @ table.sum(axis=0)))
+
     def confusion(self, rate: float) -> np.ndarray:
         """The chance of each judge's label given the human one, for a rate of error between 0 and 1."""
         right, grade = np.eye(self.classes), np.arange(self.classes)
@@ -82,8 +86,7 @@ class World:
 @cache
 def _cumulative_confusion(world: World) -> np.ndarray:
     def kappa(rate: float) -> float:
-        table = world.mix[:, None] * world.confusion(rate)
-        return 1 - (table * world.cost).sum() / (table.sum(axis=1) @ world.cost @ table.sum(axis=0))
+        return world.kappa_of(world.mix[:, None] * world.confusion(rate))
 
     rate = _solved(kappa, world.kappa)
     if abs(kappa(rate) - world.kappa) > 1e-6:

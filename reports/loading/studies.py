@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 
 from calibration.models import Version
 from calibration.versions import in_force
+from kappadesk.analysis.chosen_judges import narrowed
 from kappadesk.analysis.criteria import with_judges
 from kappadesk.domain.raters import RESERVED_NAMES
 from kappadesk.domain.refusal import Refusal
@@ -51,8 +52,11 @@ def load_study(criterion: Criterion, judge: str | None = None, versions: Iterabl
     with snapshot():
         current = labels.afresh(criterion)
         named = _named(latest_versions(current, judge) if versions is None else list(versions))
-        study, pool, tunings = labels.read(current, named)
-        study = alarms.applied(imported_terms.applied(current, study, named), named)
+        # One judge's confidence can be another's agreement with it.
+        read = named if judge is None else _named(latest_versions(current)) | named
+        study, pool, tunings = labels.read(current, read)
+        study = narrowed(imported_terms.applied(current, study, read), () if judge is None else named)
+        study = alarms.applied(study, named)
         study, standings = qualify(current, pool, study, named, tunings)
     return Loaded(study, current, named, pool, standings)
 

@@ -7,7 +7,16 @@ import numpy as np
 import pytest
 
 from benchmarks import gate
-from benchmarks.looks import FIRST_LOOK, clustered_run, dropping_run, guided_run, random_run
+from benchmarks.looks import (
+    FIRST_LOOK,
+    clustered_run,
+    dropping_run,
+    false_alarms_fail,
+    guided_run,
+    kappa_when_false_alarms_fail,
+    random_run,
+)
+from benchmarks.parts import sure_run
 from benchmarks.simulation import World
 
 TOP = World(5, 0.5, 0.59, "top", ordinal=True)
@@ -57,6 +66,19 @@ def test_the_shortcuts_find_the_look_that_trying_them_all_does(start, world):
         found.append(run.first_certified())
         assert found[-1] == (slow and pytest.approx(slow, abs=2))
     assert any(found)
+
+
+def test_false_alarms_that_fail_seldom_earn_more_than_a_verdict_on_the_answered_cases():
+    start, weak = partial(false_alarms_fail, share=0.04), World(2, 0.9, 0.55)
+    assert gate.ever(gate.outright(start), weak, 40).value <= 0.05 < gate.ever(start, weak, 20).value
+    assert kappa_when_false_alarms_fail(weak, 0.04) > 0.6
+
+
+def test_a_part_of_a_judge_just_under_the_threshold_is_seldom_certified_and_that_of_a_good_one_soon():
+    weak = [sure_run(World(2, 0.5, 0.59), np.random.default_rng(study)) for study in range(40)]
+    assert sum(bool(run.first_certified()) for run in weak) <= 1
+    good = sure_run(World(2, 0.5, 0.95), np.random.default_rng(0), share=0.6, rest=0.01)
+    assert good.first_certified() == next(filter(good.certified, range(FIRST_LOOK, 200)))
 
 
 def test_the_summary_counts_a_figure_that_is_only_just_past_its_limit():
