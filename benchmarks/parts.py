@@ -28,7 +28,7 @@ class SureRun:
 
     def part(self, n: int) -> ConfidentPart | None:
         study, seed = reveal(self.pool, np.arange(n)), self.whole.seed
-        return confident_part(study, study.judges[0], certify(study, study.judges[0], POLICY, seed), POLICY, seed)
+        return confident_part(certify(study, study.judges[0], POLICY, seed), POLICY, seed)
 
     def certified(self, n: int) -> bool:
         found = self.part(n)

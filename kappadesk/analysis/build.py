@@ -112,7 +112,7 @@ def _judge_report(pairing: Pairing, judge: Judge, policy: Policy, seed: int, ord
             _add_slices(truth, study, paired, seed, policy)
     steps = progress(certified.pairing, judge, order, human) if human else ()
     rates, batches = figures.rates(), figures.by_batch(assessed)
-    part = confident_part(study, judge, certified, policy, seed)
+    part = confident_part(certified, policy, seed)
     return JudgeReport(**vars(assessed), truth=truth, rates=rates, progress=steps, batches=batches, confident=part)
 
 

@@ -4,16 +4,19 @@ The cuts are tried in a fixed sequence, from the surest cases outward, and the f
 certificate then needs the first bad cut to pass, so trying several costs no more than trying one.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from kappadesk.analysis import confidence
 from kappadesk.analysis.certification import ALARM, Certification, assessment, certify
 from kappadesk.analysis.report import ConfidentPart, Reach
+from kappadesk.analysis.verdict import Ruling
 from kappadesk.domain.policy import Policy
 from kappadesk.stats.agreement import agreement
+from kappadesk.stats.blind_spots import missed
 from kappadesk.stats.results import Agreement
 from kappadesk.study.pairing import Paired
 from kappadesk.study.restriction import restricted
@@ -50,13 +53,16 @@ def inside(study: Study, judge: Judge, cut: Cut) -> np.ndarray:
     return judge.confidence >= cut.least
 
 
-def confident_part(study: Study, judge: Judge, whole: Certification, policy: Policy, seed: int) -> ConfidentPart | None:
+def confident_part(whole: Certification, policy: Policy, seed: int) -> ConfidentPart | None:
     """The widest part that passes, or else the one that failed first. `whole` is the judge's own certification.
 
     None for a judge that needs no part, has no confidences to cut by, or has too few human labels for any verdict.
     """
+    study, judge = whole.pairing.study, whole.judge
     paired, measured = whole.ruling.paired, whole.ruling.measured
-    if whole.ruling.verdict == "trustworthy" or measured is None or len(paired.at) < policy.min_labels:
+    # A finding holds against every part too, so a judge that has nothing else against it gains nothing by one.
+    failed = {check.code for check in whole.ruling.checks if check.state == "failed"}
+    if failed <= {each.code for each in judge.findings} or measured is None or len(paired.at) < policy.min_labels:
         return None
     judge = confidence.with_confidence(study, judge)
     if judge.confidence is None or not (shares := confidence.cuts(study, judge, whole.pairing.within)):
@@ -69,7 +75,10 @@ def confident_part(study: Study, judge: Judge, whole: Certification, policy: Pol
     tried: dict[float, Certification] = {}
     widest = None
     for least in _sequence(paired, sure, policy):
-        part = part_of(study, judge, Cut(least, judge.second_judge, caution))
+        known = _blind_spots(study, whole.ruling, sure[least], policy)
+        part = part_of(
+            study, replace(judge, findings=(*judge.findings, *known)), Cut(least, judge.second_judge, caution)
+        )
         tried[least] = found = certify(part, part.judges[0], policy, seed)
         if found.ruling.verdict == "trustworthy":
             widest = least
@@ -104,6 +113,27 @@ def _sequence(paired: Paired, sure: dict[float, np.ndarray], policy: Policy) -> 
     order, said = list(sure), paired.pairs.second
     start = next((i for i, own in enumerate(sure.values()) if can_start(np.bincount(said[own]), policy)), -1)
     return order[start:]
+
+
+def _blind_spots(study: Study, whole: Ruling, sure: np.ndarray, policy: Policy) -> Iterator[Finding]:
+    """What the judge is shown to miss on all its cases, and still misses in this part.
+
+    The part's own rows could not show it again from fewer cases, and would take that for no fault.
+    """
+    assert whole.measured is not None
+    far = missed(whole.measured.table)
+    pairs, typology = whole.paired.pairs, study.cases.typology.take(whole.paired.at)
+
+    def persists(spot: dict[str, Any]) -> bool:
+        own, wrong = sure & (pairs.first == pairs.names.index(spot["label"])), pairs.first != pairs.second
+        if "typology" in spot:
+            own, wrong = own & (typology.codes == typology.names.index(spot["typology"])), far
+        # A single miss may be a person's slip.
+        return wrong[own].sum() > 1 and np.average(~wrong[own], weights=pairs.weights[own]) < policy.min_recall
+
+    for check in whole.checks:
+        if failing := list(filter(persists, check.values.get("failing", ()))):
+            yield Finding(check.code, check.values | {"failing": failing}, "recalibrate")
 
 
 def _too_small(found: Certification) -> bool:

@@ -57,6 +57,12 @@ def trusted(name: str, human: Agreement, unproven: tuple[str, ...], unanswered: 
     return sentence.format(name=name, kappa=kappa, labels=quoted(unproven), share=percent(unanswered or 0))
 
 
+def answered_only(unanswered: float) -> str:
+    """What qualifies such a verdict where it is given without its headline."""
+    sentence = _("It holds only for the cases that the judge answers. People must label the rest, about {share}.")
+    return sentence.format(share=percent(unanswered))
+
+
 def untrusted(name: str, verdict: str, ground: str) -> str:
     opening = _("{name} must be recalibrated.") if verdict == "recalibrate" else _("{name} is gated.")
     return paragraph(opening.format(name=name), ground)

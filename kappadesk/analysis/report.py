@@ -102,7 +102,7 @@ class ConfidentPart(Assessment):
         return paragraph(
             confident_wording.trusted(self.share, self.second_judge, self.human, self.unproven),
             batch_wording.refuting(self.refuting) if self.refuting else "",
-            batch_wording.unchecked_cases(self.unchecked) if self.unchecked else "",
+            batch_wording.unchecked_cases(self.unchecked, self.unchecked_batches) if self.unchecked else "",
         )
 
 

@@ -27,6 +27,12 @@ class Missed(NamedTuple):
     missed: int
 
 
+def missed(table: Table) -> np.ndarray:
+    """True at the pairs that differ, and on an ordinal scale differ by far."""
+    distance = (table.cost[table.row, table.column] * table.total**2 / table.unit)[table.cell_of_pair]
+    return distance > _FAR**2 if table.pairs.ordinal else distance > 0
+
+
 def missed_in_typologies(table: Table, typology: np.ndarray, effect: float, min_recall: float) -> list[Missed]:
     """The classes whose recall in a typology is shown to be under `min_recall`, the most missed first.
 
@@ -35,8 +41,7 @@ def missed_in_typologies(table: Table, typology: np.ndarray, effect: float, min_
     """
     pairs, width = table.pairs, table.pairs.on_scale
     weight = pairs.weights
-    distance = (table.cost[table.row, table.column] * table.total**2 / table.unit)[table.cell_of_pair]
-    wrong = distance > _FAR**2 if pairs.ordinal else distance > 0
+    wrong = missed(table)
     present, own = np.unique(np.maximum(typology, -1), return_inverse=True)
     cell = own * width + pairs.first
 

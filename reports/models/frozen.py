@@ -80,6 +80,8 @@ class FrozenVerdict(WrittenOnce):
     valid_until = models.DateTimeField()
     # The earliest batch that it rests on. An alarm in any later one ends it.
     first_batch = models.CharField(max_length=MAX_NAME_LENGTH, default=FIRST_BATCH)
+    # Set when it holds only for the cases that the judge answers: the share that people must label.
+    unanswered = models.FloatField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["report", "version"], name="one_frozen_verdict_a_version")]

@@ -183,6 +183,7 @@ def _verdict(report: FrozenReport, version: Version, part: Document, name: str, 
     verdict.rubric = part["rubric"]["number"]
     verdict.valid_until = datetime.fromisoformat(part["judges"][name]["valid_until"])
     verdict.first_batch = result["rests_on"][0]
+    verdict.unanswered = result["ledger"]["unanswered"] if result["answered_only"] else None
     if human := result["human"]:
         verdict.n = human["n"]
         if not human["degenerate"]:

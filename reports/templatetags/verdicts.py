@@ -1,6 +1,7 @@
 from django import template
 from django.utils.translation import gettext as _
 
+from kappadesk.analysis.gate_wording import answered_only
 from kappadesk.analysis.probes import Probe
 from kappadesk.domain import wording
 from kappadesk.render import figures
@@ -10,6 +11,7 @@ register.filter("kappa", figures.kappa)
 register.filter("decimal", wording.decimal)
 register.filter("bracketed", wording.bracketed)
 register.filter("percent", wording.fine_percent)
+register.filter("answered_only", answered_only)
 register.filter("verdict", figures.verdict)
 
 

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
+from kappadesk.analysis.gate_wording import answered_only
 from kappadesk.audit import frozen, verification
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
-from kappadesk.domain.wording import percent
 from kappadesk.files import FileError, Options, columns, read
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -120,10 +120,7 @@ def _say_verdicts(document: frozen.Document) -> None:
                 line = _("{name} v{version}: {verdict}, EXPIRED on {until}")
         _say("  " + line.format(name=name, version=judge["version"], verdict=judge["verdict"], until=until.date()))
         if judge.get("answered_only"):
-            sentence = _(
-                "It holds only for the cases that the judge answers. People must label the rest, about {share}."
-            )
-            _say("    " + sentence.format(share=percent(judge["ledger"]["unanswered"])))
+            _say("    " + answered_only(judge["ledger"]["unanswered"]))
         if today:
             _say(by_today.format(result=today.judges[name].verdict, ground=today.judges[name].headline))
     if comparison := stated["comparison"]:

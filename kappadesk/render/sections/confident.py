@@ -36,12 +36,11 @@ def section(report: Report, judge: JudgeReport) -> Section | None:
     part = judge.confident
     if part is None:
         return None
-    blocks: list[Block] = [Text(part.headline)]
+    blocks: list[Block] = [Text(part.headline), Text(_method(report, judge, part), "quiet")]
     if part.curve:
         passed = part.share if part.verdict == "trustworthy" else None
         drawn = Chart(Curve.by_share(part.curve, report.policy.min_kappa, passed), _cuts(part))
         blocks.append(columns(Section("", [drawn]), Section("", _classes(part))))
-    blocks.append(Text(_method(report, judge, part), "quiet"))
     return Section(_("Where it is surest"), blocks)
 
 

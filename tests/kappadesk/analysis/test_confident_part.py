@@ -112,6 +112,21 @@ def test_the_part_faces_the_whole_gate():
     assert "typology_fails" in codes(part(with_cases(blind, typology=Column(missed.astype(int), ("a", "b")))))
 
 
+def test_a_blind_spot_of_the_whole_stands_in_a_part_that_has_too_few_of_its_cases_to_show_it():
+    study, case = planted(), np.arange(500)
+
+    def blind_at(missed):
+        blind = changed(study, labels=np.where(missed, 0, study.judges[0].labels))
+        return with_cases(blind, typology=Column(missed.astype(int), ("a", "b")))
+
+    unsure = (case % 8 == 2) & (case >= 300)
+    assert part(blind_at(unsure)).verdict == "trustworthy"
+    sure_too = blind_at(unsure | (case == 2) | (case == 10))
+    found = part(sure_too)
+    assert (codes(found), "In the typology “b”" in found.headline) == (["typology_fails"], True)
+    assert report(part_of(sure_too, sure_too.judges[0], Cut(found.cut))).judges["judge 1"].verdict == "trustworthy"
+
+
 def test_a_gated_judges_part_is_held_to_a_stricter_bound():
     study = planted((*FADING[:6], 0.4, 0.4, 0.4, 0.5))
     judge = report(study).judges["judge 1"]
