@@ -107,7 +107,7 @@ def measure(site: Site, cases: int, concurrency: int, latency: float) -> bool:
         f"Memory: server idle {idle:.0f} MiB; worker {early:.0f} MiB a tenth of the way, {memory[-1][1]:.0f} at the end"
     )
     flat = memory[-1][1] - early <= MOST_GROWTH_MIB
-    return stored == cases - 2 and share >= LEAST_SHARE and slowing <= MOST_SLOWING and flat
+    return stored == cases and share >= LEAST_SHARE and slowing <= MOST_SLOWING and flat
 
 
 def main() -> None:

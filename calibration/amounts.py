@@ -18,6 +18,10 @@ def cost(amount: float, unpriced_tokens: int) -> str:
     return _("unknown, at least {amount}").format(amount=dollars(amount)) if amount else _("unknown")
 
 
+def latency(seconds: float) -> str:
+    return _("{milliseconds:.0f} ms").format(milliseconds=1000 * seconds) if seconds < 1 else duration(seconds)
+
+
 def duration(seconds: float) -> str:
     if seconds < 90:
         return _("{seconds} s").format(seconds=f"{seconds:.1f}".removesuffix(".0") if seconds < 10 else round(seconds))

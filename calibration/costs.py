@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
-from calibration import prompts, versions
+from calibration.asking import Asking
 from calibration.models import Judge, Reply, Run, Version
 from calibration.providers import PROVIDERS
 from calibration.providers.prices import Price
@@ -125,8 +125,9 @@ def tokens_in(text: str) -> int:
 def estimate(version: Version, cases: QuerySet[Case], count: int) -> Estimate:
     """For `count` cases like the first of these, at full price, with nothing cached."""
     fields = version.fields or version.judge.project.fields
-    sample = [tokens_in(prompts.fenced(case.shown(fields))) for case in cases[:SAMPLE]]
-    input_tokens = tokens_in(versions.system_message(version)) + sum(sample) // max(1, len(sample))
+    asking = Asking.of(version)
+    sample = [tokens_in(asking.text(case.shown(fields))) for case in cases[:SAMPLE]] or [tokens_in(asking.text({}))]
+    input_tokens = sum(sample) // len(sample)
     seen = list(Reply.objects.filter(run__version=version).values_list("output_tokens", flat=True)[:SAMPLE])
     output_tokens = sum(seen) // len(seen) if any(seen) else _OUTPUT_GUESS[version.parameters.get("thinking", False)]
     return Estimate(count, input_tokens, output_tokens, price(version))

@@ -7,6 +7,7 @@ from django.utils.translation import gettext as _
 from calibration.models import Version
 from calibration.providers import PROVIDERS
 from calibration.providers.provider import Parameters
+from calibration.reading_rules import Rule
 from labeling import differences
 
 
@@ -33,6 +34,15 @@ def settings_of(version: Version) -> dict[str, str]:
     if given and PROVIDERS[version.provider].routes:
         settings[_("Host")] = given["host"] or _("the first that answers")
         settings[_("Data collection")] = _("allowed") if given["data_collection"] else _("denied")
+    if version.reading:
+        rule = Rule(**version.reading)
+        del settings[_("Worked examples")]
+        steps = [f"{label} < {cut:.15g} ≤" for label, cut in zip(rule.cut_labels, rule.cuts, strict=False)]
+        settings |= {
+            _("Reading rule"): rule.read,
+            _("Spellings"): ", ".join(f"{spelling}={label}" for spelling, label in rule.spellings.items()),
+            _("Score cuts"): " ".join([*steps, *rule.cut_labels[-1:]]),
+        }
     settings |= {
         _("Fields"): ", ".join(version.fields),
         _("Labels"): ", ".join(version.offered),
@@ -46,5 +56,9 @@ def between(old: Version, new: Version) -> Diff:
     if old.examples != new.examples and len(old.examples) == len(new.examples):
         after[_("Worked examples")] = _("{count}, not the same ones").format(count=len(new.examples))
     changes = [(name, before.get(name, _("none")), after.get(name, _("none"))) for name in after | before]
-    pieces = differences.between(old.prompt, new.prompt)
+    pieces = differences.between(_wording(old), _wording(new))
     return Diff([change for change in changes if change[1] != change[2]], pieces)
+
+
+def _wording(version: Version) -> str:
+    return f"{version.system}\n\n{version.prompt}" if version.system else version.prompt

@@ -1,21 +1,23 @@
 """What an admin sees before paying. It holds case content and no label."""
 
+import json
 from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from calibration import amounts, changes, costs, prompts, runs, versions
+from calibration import amounts, changes, costs, prompts, runs, templating, versions
+from calibration.asking import Asking, Message
 from calibration.models import IMPORTED, Version, VersionState
 from calibration.providers import PROVIDERS
+from calibration.providers.endpoint import Endpoint
 from kappadesk.domain.wording import listed, quoted
 
 
 @dataclass(frozen=True)
 class RunPreview:
-    # The system message without its worked examples, and the message for the first case.
-    system: str
-    user: str
+    # For the first case, without any worked examples.
+    messages: list[Message]
     # Empty if the text stays in this process.
     destination: str
     estimate: costs.Estimate
@@ -41,11 +43,18 @@ def preview(version: Version, limit: int | None = None) -> RunPreview:
     first = project.cases.filter(pk__in=keys[:1]).first() or project.cases.first()
     fields = [field for field in version.fields or project.fields if field in project.fields]
     return RunPreview(
-        system=versions.system_message(version, with_examples=False),
-        user=prompts.fenced(first.shown(fields)) if first else "",
+        messages=_messages(version, first.shown(fields) if first else {}),
         destination=PROVIDERS[version.provider].destination,
         estimate=costs.estimate(version, project.cases.filter(pk__in=keys), cases.count()),
     )
+
+
+def _messages(version: Version, content: prompts.Content) -> list[Message]:
+    provider = PROVIDERS[version.provider]
+    if isinstance(provider, Endpoint):
+        body = json.dumps(provider.question(version.model, content, version.scale), indent=1, ensure_ascii=False)
+        return [{"role": "user", "content": body}]
+    return Asking.of(version, with_examples=False).messages(content)
 
 
 def cautions(version: Version) -> list[str]:
@@ -54,11 +63,15 @@ def cautions(version: Version) -> list[str]:
         return []
     found = []
     if version.state == VersionState.REPLACED:
-        found.append(_("A later version is in force, so no report will speak of this one’s labels."))
+        found.append(_("Another version is in force, so no report will speak of this one’s labels."))
     if unread := [field for field in version.judge.project.fields if version.fields and field not in version.fields]:
         sentence = _("Annotators see {fields}, which this version does not read. A new version would.")
+        if version.reading:
+            sentence = _("Annotators see {fields}, which this template does not name.")
         found.append(sentence.format(fields=quoted(unread)))
-    if unoffered := [label for label in version.judge.criterion.labels if label not in version.offered]:
+    if not version.reading and templating.names_a_field(version.prompt, version.fields):
+        found.append(_("The prompt names a field in braces, which is sent as written. Only a template is filled in."))
+    if unoffered := [label for label in versions.offered(version.judge.criterion) if label not in version.offered]:
         sentence = _("The scale has gained {labels}, which this version is not offered. A new version would be.")
         found.append(sentence.format(labels=quoted(unoffered)))
     if models := runs.several_models(version):

@@ -6,13 +6,14 @@ Every step takes time linear in the reply, whatever it holds. Needs no Django.
 import json
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from calibration import mentions, thinking
+from calibration.providers import confidence
 from calibration.providers.completions import Completion
 from calibration.providers.faults import Cause, Fault
-from kappadesk.domain.scale import MAX_LABEL_LENGTH, Scale, fold
+from kappadesk.domain.scale import MAX_LABEL_LENGTH, NOT_APPLICABLE, Scale, fold, says_not_applicable
 from kappadesk.domain.text import storable
 
 MAX_REASON_LENGTH = 4000
@@ -33,14 +34,14 @@ _REASON_MEMBER = re.compile(r"""reason["']?\s*+:\s*+["'](.*)["']""", re.IGNORECA
 _NOT_A_LETTER = re.compile(r"\\[nrt]|[\W_]")
 
 
-class _Members(list[tuple[str, Any]]):
+class Members(list[tuple[str, Any]]):
     """A JSON object with its repeated keys kept."""
 
     def values(self, name: str) -> list[Any]:
         return [value for key, value in self if key.strip().lower() == name]
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_Members, parse_int=str, parse_float=str, strict=False)
+_DECODER = json.JSONDecoder(object_pairs_hook=Members, parse_int=str, parse_float=str, strict=False)
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,11 @@ class Reading:
     # In the scale's spelling, or UNKNOWN, or what the judge invented.
     label: str
     reason: str = ""
+    # What the reply states beside the label. Higher is surer.
+    confidence: float | None = field(default=None, compare=False)
+    # The label as the reply spells it, and the key or mark before it: these find its tokens.
+    written: str = field(default="", compare=False)
+    lead: str = field(default="", compare=False)
 
 
 class _Found(NamedTuple):
@@ -77,8 +83,8 @@ def read(completion: Completion, scale: Scale, case_text: str) -> Reading:
         if not completion.content.strip() and (reading := _whole(completion.reasoning.strip(), scale)):
             return reading
         raise Fault(Cause.EMPTY)
-    if len(text) <= _LONGEST_SPELLING and (label := _match(text, scale)):
-        return Reading(label)
+    if len(text) <= _LONGEST_SPELLING and (label := match(text, scale)):
+        return Reading(label, written=text)
     return _amid_prose(text, scale, case_text)
 
 
@@ -97,7 +103,7 @@ def _whole(text: str, scale: Scale) -> Reading | None:
     return None if members is None else _reading(members, scale)
 
 
-def _one_object(text: str) -> _Members | None:
+def _one_object(text: str) -> Members | None:
     """The members of a text that is one JSON object and nothing else, but for a code fence."""
     if fenced := _CODE_FENCE.fullmatch(text):
         text = fenced[1].strip()
@@ -105,15 +111,20 @@ def _one_object(text: str) -> _Members | None:
     return members if end == len(text) else None
 
 
-def _object_at(text: str, start: int) -> tuple[_Members | None, int]:
+def json_at(text: str, start: int) -> tuple[Any, int]:
+    """The value that begins here, or None, and where it ends. Its objects are Members and its numbers are text."""
     try:
-        value, end = _DECODER.raw_decode(text, start)
+        return _DECODER.raw_decode(text, start)
     except (ValueError, RecursionError):
         return None, start
-    return (value, end) if isinstance(value, _Members) else (None, start)
 
 
-def _reading(members: _Members, scale: Scale) -> Reading:
+def _object_at(text: str, start: int) -> tuple[Members | None, int]:
+    value, end = json_at(text, start)
+    return (value, end) if isinstance(value, Members) else (None, start)
+
+
+def _reading(members: Members, scale: Scale) -> Reading:
     values = [str(value) if isinstance(value, bool) else value for value in members.values("label")]
     if not values or not all(isinstance(value, str) for value in values):
         raise Fault(Cause.UNREADABLE, "no_label")
@@ -121,21 +132,24 @@ def _reading(members: _Members, scale: Scale) -> Reading:
     if len(labels) > 1:
         raise Fault(Cause.UNREADABLE, "several_labels")
     reason = next((value for value in members.values("reason") if isinstance(value, str)), "")
-    return Reading(labels.pop(), storable(reason[:MAX_REASON_LENGTH]))
+    stated = confidence.stated(next(iter(members.values("confidence")), None))
+    return Reading(labels.pop(), storable(reason[:MAX_REASON_LENGTH]), stated, values[-1], "label")
 
 
 def _label(value: str, scale: Scale) -> str:
     value = storable(value.strip())
     if len(value) > _LONGEST_SPELLING:
         value = f"{value[:_LONGEST_SPELLING]}…"
-    label = _match(value, scale) or fold(value)
+    label = match(value, scale) or fold(value)
     if not label:
         raise Fault(Cause.UNREADABLE, "no_label")
     return label if len(label) <= MAX_LABEL_LENGTH else f"{label[: MAX_LABEL_LENGTH - 1]}…"
 
 
-def _match(text: str, scale: Scale) -> str | None:
+def match(text: str, scale: Scale) -> str | None:
     """Zero-width spaces and their kind are no part of a spelling, unless a label of the scale has them."""
+    if NOT_APPLICABLE in scale.labels and says_not_applicable(text):
+        return NOT_APPLICABLE
     return scale.match(text) or scale.match("".join(each for each in text if unicodedata.category(each) != "Cf"))
 
 
@@ -187,7 +201,8 @@ def _damaged(written: str, scale: Scale) -> tuple[Reading, str]:
     spelling = written[slice(*max(member.span(group) for group in (2, 3, 4)))]
     start, stop = (0, member.start()) if member.start() else (member.end(), end)
     reason = _REASON_MEMBER.search(text, start, min(stop, start + MAX_REASON_LENGTH))
-    return Reading(_label(spelling, scale), written[slice(*reason.span(1))] if reason else ""), spelling
+    because = written[slice(*reason.span(1))] if reason else ""
+    return Reading(_label(spelling, scale), because, written=spelling, lead="label"), spelling
 
 
 def _letters(text: str) -> str:

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from django.db import connection, transaction
-from django.db.models import Avg, Count, Exists, Max, Min, OuterRef, QuerySet, Sum
+from django.db.models import Avg, Count, Exists, Max, Min, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -46,7 +46,7 @@ def check(version: Version) -> None:
         )
         raise Refusal("imported", sentence)
     if version.judge.retired:
-        raise Refusal("retired", _("This judge is retired."))
+        raise Refusal("retired", _("This judge is retired. Bring it back first."))
     project, provider = version.judge.project, PROVIDERS[version.provider]
     if hidden := [field for field in version.fields if field not in project.fields]:
         sentence = _("This version reads “{field}”, which is now hidden. Make a new version.")
@@ -86,11 +86,11 @@ def passed_smoke_test(version: Version) -> bool:
 
 
 def smoke_test(version: Version, actor: str) -> Run:
-    """A run of two cases. Its labels count like any others, so nothing is paid for twice."""
-    # Cases that failed an earlier test go last: one that moderation refuses must not bar the rest.
+    """A run of two cases. Its labels are kept apart, so that it changes no report and counts as no try."""
+    # Cases of an earlier test go last: one that moderation refuses must not bar the rest.
     failed = Exists(Question.objects.filter(run__version=version, case=OuterRef("pk")).exclude(cause=""))
-    cases = unlabelled(version).order_by(failed, *_ORDER)
-    return start(version, actor, cases=list(cases.values_list("pk", flat=True)[:SMOKE_CASES]))
+    cases = in_order(version).order_by(failed, Exists(version.labels.filter(case=OuterRef("pk"))), *_ORDER)
+    return start(version, actor, purpose=Purpose.SMOKE, cases=list(cases.values_list("pk", flat=True)[:SMOKE_CASES]))
 
 
 def start(
@@ -232,7 +232,10 @@ def _unfinished(version: Version, limit: int | None) -> Run | None:
 def superseded(run: Run) -> Refusal | None:
     """Why going on with this run would pay for nothing of use, if it would."""
     version = run.version
-    newer = Version.objects.filter(judge=version.judge_id, number__gt=version.number, state=VersionState.IN_FORCE)
+    in_force = Version.objects.filter(judge=version.judge_id, state=VersionState.IN_FORCE).exclude(pk=version.pk)
+    # An earlier version may have been put back.
+    put_back = Q(in_force_since__gt=run.created) if version.state == VersionState.REPLACED else Q()
+    newer = in_force.filter(Q(number__gt=version.number) | put_back)
     # A recheck, with the repeat that measures its noise, is about a signed version, which need not be in force.
     rechecks = (
         run.purpose in (Purpose.RECHECK, Purpose.REPEAT) and version.runs.filter(purpose=Purpose.RECHECK).exists()

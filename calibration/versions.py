@@ -1,20 +1,23 @@
-"""Adding a judge, making a new version of one, and which version is in force."""
+"""Adding a judge, and making a new version of one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Count, Max, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
-from calibration import prompts
-from calibration.models import IMPORTED, Judge, JudgeLabel, Version, VersionState
+from calibration import names, prompts, templating
+from calibration.models import IMPORTED, Judge, JudgeLabel, Version
 from calibration.providers import PROVIDERS, rules
 from calibration.providers.provider import Parameters
-from kappadesk.domain.raters import is_reserved
+from calibration.reading_rules import Rule
+from calibration.states import in_force as in_force
+from calibration.states import update_states as update_states
 from kappadesk.domain.refusal import Refusal
-from kappadesk.domain.scale import UNKNOWN
+from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
+from kappadesk.domain.text import storable
 from labeling import locking, log, presets
 from labeling.models import Criterion
 
@@ -27,6 +30,11 @@ def default_prompt(criterion: Criterion) -> str:
     return prompts.default_prompt(criterion.rubric.text, criterion.rubric.definitions, criterion.ordinal)
 
 
+def offered(criterion: Criterion) -> list[str]:
+    """What a new version may answer, beside “can’t tell”."""
+    return [*criterion.labels, *[NOT_APPLICABLE] * criterion.may_not_apply]
+
+
 def suits_rules(criterion: Criterion) -> bool:
     return rules.FIELD in criterion.project.fields and all(
         criterion.scale.match(label) for label in presets.AML.scale.labels
@@ -34,100 +42,148 @@ def suits_rules(criterion: Criterion) -> bool:
 
 
 def add_judge(criterion: Criterion, name: str, actor: str, *, simulated: bool = False, **settings: Any) -> Version:
-    """A judge and its first version. The settings are those of `new_version`."""
-    name = name.strip()
-    if not (0 < len(name) <= 150 and name.isprintable()):
-        raise Refusal("bad_name", _("A judge’s name is one line of 1 to 150 characters."))
-    if is_reserved(name):
-        sentence = _("“{name}” stands for those labels in a report, so no judge can have that name.")
-        raise Refusal("reserved_name", sentence, name=name)
+    """A judge and its first version. The settings are those of `drafted`."""
     with locking.turn(criterion.project):
-        if criterion.judges.filter(name=name).exists():
-            sentence = _("There is already a judge called “{name}”. Make a new version of it, or choose another name.")
-            raise Refusal("name_taken", sentence, name=name)
+        name = names.free_name(criterion, name)
         judge = criterion.judges.create(project=criterion.project, name=name, simulated=simulated)
         return new_version(judge, actor, **settings)
 
 
+def add_or_revise(criterion: Criterion, name: str, actor: str, **settings: Any) -> tuple[Version, bool]:
+    """The version of this name with these settings, and whether it had to be made. A program can repeat the call."""
+    with locking.turn(criterion.project):
+        judge = names.bearer(criterion, name)
+        if judge is None:
+            return add_judge(criterion, name, actor, **settings), True
+        try:
+            return new_version(judge, actor, **settings), True
+        except Unchanged:
+            return judge.latest, False
+
+
+def add_everywhere(criterion: Criterion, name: str, actor: str, **settings: Any) -> Version:
+    """`add_judge`, and the same model for each other criterion that has no such judge, with its default prompt."""
+    with locking.turn(criterion.project) as project:
+        version = add_judge(criterion, name, actor, **settings)
+        settings["prompt"] = ""
+        for other in project.asked:
+            if not names.bearer(other, name):
+                add_judge(other, name, actor, **settings)
+    return version
+
+
 def new_version(
-    judge: Judge,
-    actor: str,
+    judge: Judge, actor: str, *, base: Version | None = None, again: bool = False, **settings: Any
+) -> Version:
+    """The next version, as a draft: `base`, by default the latest, with the settings of `drafted`.
+
+    Raises Unchanged if nothing differs, unless `again`, which is for when the model behind the id has changed.
+    """
+    with locking.turn(judge.project) as project:
+        if judge.retired:
+            raise Refusal("retired", _("This judge is retired. Bring it back first."))
+        last = judge.versions.aggregate(last=Max("number", default=0))["last"]
+        base = base or (judge.latest if last else None)
+        version = drafted(project.criteria.get(pk=judge.criterion_id), base, **settings)
+        if base and not again and _asked(base) == _asked(version):
+            sentence = _("Nothing differs from version {number}, so no version was made.")
+            raise Unchanged("unchanged", sentence, number=base.number)
+        version.judge, version.number, version.author = judge, last + 1, actor
+        version.save()
+        about = {"judge": judge.name, "version": version.number, "provider": version.provider, "model": version.model}
+        log.record(project, actor, "version_made" if last else "judge_added", **about)
+    return version
+
+
+def drafted(
+    criterion: Criterion,
+    base: Version | None = None,
     *,
     provider: str | None = None,
     model: str | None = None,
     prompt: str | None = None,
+    system: str | None = None,
+    reading: Mapping[str, Any] | None = None,
     parameters: dict[str, Any] | None = None,
     examples: Sequence[Sequence[str]] | None = None,
-    again: bool = False,
 ) -> Version:
-    """The next version. What is not given is carried over from the latest one; raises Unchanged if nothing differs.
+    """A version that is checked but not stored. What is not given is carried over from `base`. Raises Refusal.
 
-    An empty prompt, like a carried-over default one, is the default prompt of today's rubric. `parameters` holds any
-    fields of providers.provider.Parameters. `examples` are pairs of a case's name and its label. The version reads the
-    fields that annotators see now. `again` allows an unchanged version, for when the model behind the id has changed.
+    With a `reading`, which holds the fields of a reading_rules.Rule, `prompt` and `system` are the templates of the
+    two messages. Without, `prompt` is instructions; an empty one, like a carried-over default one, is the default
+    prompt of today's rubric, and the version reads the fields that annotators see now. `parameters` holds any fields
+    of providers.provider.Parameters. `examples` are pairs of a case's name and its label.
     """
-    with locking.turn(judge.project) as project:
-        criterion = project.criteria.get(pk=judge.criterion_id)
-        latest = judge.versions.order_by("number").last()
-        base = latest if latest and latest.provider != IMPORTED else Version()
-        provider, model = provider or base.provider, (base.model if model is None else model).strip()
-        if provider not in PROVIDERS:
-            raise Refusal("no_such_provider", _("Choose a provider: {known}."), known=", ".join(PROVIDERS))
-        if provider == rules.Rules.profile:
-            if not suits_rules(criterion):
-                labels = ", ".join(presets.AML.scale.labels)
-                sentence = _("The built-in rules need a field called “{field}” and the labels {labels}.")
-                raise Refusal("rules_unsuited", sentence, field=rules.FIELD, labels=labels)
-            asked: dict[str, Any] = {"model": rules.MODEL, "prompt": "", "parameters": {}, "examples": []}
-        else:
-            asked = {
-                "model": _model(provider, model),
-                "prompt": _prompt(own_prompt(base) if prompt is None else prompt) or default_prompt(criterion),
-                "parameters": asdict(Parameters.chosen(model, base.parameters if parameters is None else parameters)),
-                "examples": _examples(criterion, base.examples if examples is None else examples),
-            }
-        asked |= {"provider": provider, "fields": project.fields, "rubric_id": criterion.rubric.pk}
-        asked["offered"] = criterion.labels
-        if not again and all(getattr(base, name) == value for name, value in asked.items()):
-            sentence = _("Nothing differs from version {number}, so no version was made.")
-            raise Unchanged("unchanged", sentence, number=base.number)
-        edited = bool(asked["examples"]) or asked["prompt"] not in ("", default_prompt(criterion))
-        number = latest.number + 1 if latest else 1
-        version = Version.objects.create(judge=judge, number=number, edited=edited, author=actor, **asked)
-        action = "version_made" if latest else "judge_added"
-        log.record(project, actor, action, judge=judge.name, version=number, provider=provider, model=version.model)
+    base = base if base and base.provider != IMPORTED else Version()
+    provider, model = provider or base.provider, (base.model if model is None else model).strip()
+    if provider not in PROVIDERS:
+        raise Refusal("no_such_provider", _("Choose a provider: {known}."), known=", ".join(PROVIDERS))
+    version = Version(judge=Judge(criterion=criterion, project=criterion.project), provider=provider)
+    version.fields, version.offered, version.rubric = criterion.project.fields, offered(criterion), criterion.rubric
+    if provider == rules.Rules.profile and not suits_rules(criterion):
+        sentence = _("The built-in rules need a field called “{field}” and the labels {labels}.")
+        raise Refusal("rules_unsuited", sentence, field=rules.FIELD, labels=", ".join(presets.AML.scale.labels))
+    version.model = rules.MODEL if provider == rules.Rules.profile else _model(provider, model)
+    if not PROVIDERS[provider].prompted:
+        if reading:
+            raise Refusal("no_prompt", _("{provider} takes no prompt."), provider=PROVIDERS[provider].title)
+        return version
+
+    prompt = _text(own_prompt(base) if prompt is None else prompt)
+    reading = base.reading if reading is None else reading
+    if reading:
+        if examples:
+            sentence = _("A template is sent with nothing added, so it takes no worked examples. Write them into it.")
+            raise Refusal("template_examples", sentence)
+        version.prompt, version.system = prompt, _text(base.system if system is None else system)
+        if not prompt.strip():
+            raise Refusal("no_user_message", _("A template needs a user message."))
+        version.fields = templating.fields_in([version.system, prompt], version.fields)
+        version.reading = asdict(Rule.checked(reading, Scale(tuple(version.offered), criterion.ordinal)))
+    else:
+        if system:
+            raise Refusal("bad_reading", _("A system message belongs to a template, which needs a rule for its reply."))
+        version.prompt = prompts.tidy(prompt) or default_prompt(criterion)
+        version.examples = _examples(criterion, base.examples if examples is None else examples)
+    given = {"structured": not reading} | (base.parameters if parameters is None else parameters)
+    if base.parameters:
+        given.setdefault("probabilities", Parameters(**base.parameters).probabilities)
+    version.parameters = asdict(Parameters.chosen(model, given))
+    version.edited = bool(reading or version.examples) or version.prompt != default_prompt(criterion)
     return version
 
 
-def in_force(criterion: Criterion) -> QuerySet[Version]:
-    """The versions that have a verdict: at most one for each judge that is not retired."""
-    found = Version.objects.filter(judge__criterion=criterion, judge__retired=None, state=VersionState.IN_FORCE)
-    return found.select_related("judge")
+def chosen_parameters(version: Version) -> dict[str, Any]:
+    """Those that are not their defaults. The others can then follow a change of model or of thinking."""
+    if not version.parameters:
+        return {}
+    given = asdict(Parameters(**version.parameters))
+    defaults = asdict(Parameters.chosen(version.model, {"thinking": given["thinking"]}))
+    defaults |= {"thinking": Parameters.chosen(version.model, {}).thinking, "structured": not version.reading}
+    return {name: value for name, value in given.items() if value != defaults[name]}
 
 
-def update_states(judge: Judge) -> None:
-    """Put the judge's latest version that has a label in force. Those without one are drafts; the rest are replaced.
+def _asked(version: Version) -> list[object]:
+    names = ("provider", "model", "prompt", "system", "reading", "examples", "fields", "offered")
+    # A template does not quote the rubric.
+    rubric = None if version.reading else version.rubric_id
+    return [Parameters(**version.parameters), rubric, *(getattr(version, name) for name in names)]
 
-    Call it in the transaction that gives a version its first label, or takes labels or a version away.
-    """
-    labelled = Exists(JudgeLabel.objects.filter(version=OuterRef("pk"), trial=0))
-    with transaction.atomic():
-        # Two versions may get their first labels at once.
-        Judge.objects.select_for_update(no_key=True).filter(pk=judge.pk).first()
-        judge.versions.filter(~labelled).update(state=VersionState.DRAFT)
-        judge.versions.filter(labelled).update(state=VersionState.REPLACED)
-        latest = judge.versions.filter(labelled).order_by("-number").values("pk")[:1]
-        judge.versions.filter(pk__in=latest).update(state=VersionState.IN_FORCE)
+
+def counted(found: QuerySet[Version]) -> QuerySet[Any]:
+    """Each with `labelled`: how many cases it has labelled."""
+    labels = JudgeLabel.objects.filter(version=OuterRef("pk"), trial=0).values("version").annotate(count=Count("pk"))
+    return found.annotate(labelled=Coalesce(Subquery(labels.values("count")), 0))
 
 
 def labels_on_scale(version: Version) -> QuerySet[JudgeLabel]:
     """Those of its labels that it was offered, which leaves out any that it invented."""
-    return version.labels.filter(trial=0, value__in=[*version.offered, UNKNOWN])
+    return version.labels.filter(value__in=[*version.offered, UNKNOWN])
 
 
 def own_prompt(version: Version) -> str:
     """The prompt, unless it is just its rubric's default."""
-    if version.rubric is None:
+    if version.rubric is None or version.reading:
         return version.prompt
     default = prompts.default_prompt(version.rubric.text, version.rubric.definitions, version.judge.criterion.ordinal)
     return "" if version.prompt == default else version.prompt
@@ -140,11 +196,11 @@ def _model(provider: str, model: str) -> str:
     return model
 
 
-def _prompt(prompt: str) -> str:
-    if len(prompt) > prompts.MAX_PROMPT_LENGTH or "\0" in prompt:
+def _text(prompt: str) -> str:
+    if len(prompt) > prompts.MAX_PROMPT_LENGTH or storable(prompt) != prompt:
         sentence = _("A prompt is plain text of at most {most:,} characters.")
         raise Refusal("bad_prompt", sentence, most=prompts.MAX_PROMPT_LENGTH)
-    return prompts.tidy(prompt)
+    return prompt
 
 
 def _examples(criterion: Criterion, examples: Sequence[Sequence[str]]) -> list[list[str]]:
@@ -156,12 +212,3 @@ def _examples(criterion: Criterion, examples: Sequence[Sequence[str]]) -> list[l
     if not all(labels.values()) or criterion.project.cases.filter(name__in=labels).count() < len(labels):
         raise Refusal("bad_example", _("A worked example is a case of this project with a label of its scale."))
     return [[name, str(label)] for name, label in labels.items()]
-
-
-def system_message(version: Version, *, with_examples: bool = True) -> str:
-    """What this version is told before every case. The examples hold labels: see labeling.blindness."""
-    project = version.judge.project
-    labels = dict(version.examples if with_examples else ())
-    cases = {case.name: case for case in project.cases.filter(name__in=labels)}
-    examples = [(cases[name].shown(version.fields), label) for name, label in labels.items()]
-    return prompts.system_message(version.prompt, version.scale, examples)

@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from reports.cases.views import annotators, cases, cells
+from reports.judges import views as judges
 from reports.sampling import views as sampling
 from reports.signoff.views import frozen, sign_off
 from reports.tuning.views import holdout, improve, probes, version_verdict
@@ -20,6 +21,9 @@ in_project = [
     path("sampling/on/", sampling.turn_on, name="sampling_on"),
     path("sampling/off/", sampling.turn_off, name="sampling_off"),
     path("holdout/", holdout.confirm, name="holdout"),
+    path("judges/", judges.index, name="judges"),
+    path("judges/<int:judge_pk>/versions/<int:number>/models/", judges.models, name="other_models"),
+    path("judges/<int:judge_pk>/versions/<int:number>/download/", judges.download, name="download_version"),
     path("judges/<int:judge_pk>/improve/", improve.improve, name="improve"),
     path("judges/<int:judge_pk>/improve/run/", improve.run, name="run_labelled"),
     path("judges/<int:judge_pk>/probes/", probes.probes, name="probes"),

@@ -31,13 +31,16 @@ _IN_PROJECTS = {
         judges/ judges/<judge_pk>/ judges/<judge_pk>/versions/<number>/ judges/<judge_pk>/improve/
         judges/<judge_pk>/probes/ runs/<run_pk>/ runs/<run_pk>/progress/ report/ report/download/ report/cases/
         report/labels/ frozen/ frozen/new/ frozen/<number>/ frozen/<number>/sign/ frozen/<number>/download/
-        frozen/<number>/printable/ judges/<judge_pk>/versions/<number>/verdict/""",
+        frozen/<number>/printable/ judges/<judge_pk>/versions/<number>/verdict/
+        judges/<judge_pk>/versions/<number>/download/""",
     Role.ADMIN: """annotators/set-aside/ imports/<number>/undo/
         rubric/edit/ settings/ settings/people/ settings/tokens/ settings/tokens/<token>/revoke/
         settings/people/<member_pk>/remove/
         upload/ upload/<token>/ upload/<token>/progress/ sampling/on/ sampling/off/ judges/new/
         judges/<judge_pk>/versions/new/ judges/<judge_pk>/versions/<number>/run/
         judges/<judge_pk>/versions/<number>/smoke-test/ judges/<judge_pk>/versions/<number>/listing/
+        judges/<judge_pk>/versions/<number>/use/ judges/<judge_pk>/versions/<number>/models/
+        judges/<judge_pk>/rename/ judges/<judge_pk>/retire/ judges/<judge_pk>/restore/
         judges/<judge_pk>/improve/run/ runs/<run_pk>/cancel/ runs/<run_pk>/resume/ runs/<run_pk>/retry/
         frozen/schedule/ frozen/<number>/recheck/<judge_pk>/""",
 }

@@ -5,10 +5,10 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
-from calibration import aml_rules, costs, prompts, replies, versions
+from calibration import aml_rules, costs, prompts, replies
+from calibration.asking import Asking
 from calibration.costs import Charge
 from calibration.models import Reply, Run
 from calibration.providers import PROVIDERS, prices
@@ -33,10 +33,6 @@ class Job:
     # The share that it has used of the attempts that it is allowed. Each kind of fault allows its own number.
     used_up: float = 0.0
 
-    @cached_property
-    def text(self) -> str:
-        return prompts.fenced(self.content)
-
 
 @dataclass
 class Attempt:
@@ -57,8 +53,7 @@ class Caller:
         version = run.version
         self.provider, self.model, self.host = PROVIDERS[version.provider], version.model, run.host
         self.scale, self.parameters = version.scale, Parameters(**version.parameters)
-        self._system = versions.system_message(version)
-        self._system_tokens = costs.tokens_in(self._system)
+        self._asking = Asking.of(version)
         self._entered_price = costs.entered_price(version)
         # What the server has wanted otherwise than the version asks. See Client.changes.
         self.changes: dict[str, Any] = dict(run.changes)
@@ -73,7 +68,7 @@ class Caller:
             yield
 
     def input_tokens(self, job: Job) -> int:
-        return self._system_tokens + costs.tokens_in(job.text)
+        return costs.tokens_in(self._asking.text(job.content))
 
     async def ask(self, job: Job) -> Attempt:
         attempt, began = Attempt(job), time.monotonic()
@@ -82,7 +77,7 @@ class Caller:
                 raise Fault(Cause.NO_CONTENT)
             attempt.completion = await self._complete(job)
             self._check_model(attempt.completion)
-            attempt.reading = replies.read(attempt.completion, self.scale, job.text)
+            attempt.reading = self._asking.read(attempt.completion, job.content)
         except Fault as fault:
             # The traceback would keep the whole response alive.
             attempt.fault = fault.with_traceback(None)
@@ -107,8 +102,8 @@ class Caller:
         return Completion(storable(json.dumps({"reason": reason, "label": label}, ensure_ascii=False)), cost=0)
 
     async def _by_model(self, job: Job) -> Completion:
-        messages = [{"role": "system", "content": self._system}, {"role": "user", "content": job.text}]
-        request = self.provider.request(self.model, messages, self.parameters, self.scale, self.host)
+        messages = self._asking.messages(job.content)
+        request = self.provider.request(self.model, messages, self.parameters, self._asking.schema, self.host)
         if job.attempts >= _ATTEMPTS_WITH_PROBABILITIES:
             request = changed(request, {"logprobs": None})
         completion = await self._client.complete(request, self.parameters)

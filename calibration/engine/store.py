@@ -11,7 +11,7 @@ from django.db import connection, transaction
 from django.db.models import BigIntegerField, Count, Exists, F, OuterRef, Q, QuerySet
 from django.db.models.functions import Greatest, Now
 
-from calibration import prompts, versions
+from calibration import prompts, states, versions
 from calibration.costs import Charge
 from calibration.engine.call import Attempt, Job
 from calibration.models import JudgeLabel, Question, Reply, Run, State
@@ -115,6 +115,8 @@ class Store:
             elif stop_reason:
                 mine.filter(state=State.RUNNING).update(state=State.STOPPED, reason=stop_reason, ended=Now())
             mine.update(holder="", held_until=None, slots=0)
+            if self.run.trial == 0:
+                states.promote(self.run.version, self.run.author)
 
     def _seconds(self) -> float:
         return self.run.seconds + time.monotonic() - self._claimed_at
@@ -136,7 +138,7 @@ class Store:
         keys = dict(self._labels.filter(case__in=[each.job.case for each in attempts]).values_list("case", "pk"))
         Reply.objects.bulk_create([self._reply(each, keys[each.job.case]) for each in attempts])
         if first:
-            versions.update_states(self.run.version.judge)
+            states.promote(self.run.version, self.run.author)
 
     def _label(self, attempt: Attempt) -> JudgeLabel:
         assert attempt.reading

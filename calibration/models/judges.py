@@ -1,4 +1,9 @@
+from collections.abc import Container
+from typing import Any
+from urllib.parse import urlencode
+
 from django.db import models
+from django.db.models.lookups import Exact
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext, gettext_lazy
@@ -15,13 +20,19 @@ class VersionState(models.TextChoices):
     DRAFT = "draft", gettext_lazy("draft")
     # The one that reports speak of.
     IN_FORCE = "in_force", gettext_lazy("in force")
+    # Once in force, or a draft that was set aside.
     REPLACED = "replaced", gettext_lazy("replaced")
+
+
+LATEST_FIRST: tuple[Any, ...] = (Exact(models.F("state"), VersionState.REPLACED), "-number")
 
 
 class Judge(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="judges")
     criterion = models.ForeignKey(Criterion, models.CASCADE, related_name="judges", db_index=False)
     name = models.CharField(max_length=150)
+    # Frozen reports, imports and the log keep the name of their day, so no other judge may take one of these.
+    former_names = models.JSONField(default=list)
     simulated = models.BooleanField(default=False)
     # Prices that an admin entered, by "provider model". They change no answer, so they belong to no version.
     prices = models.JSONField(default=dict)
@@ -37,7 +48,21 @@ class Judge(models.Model):
 
     @property
     def latest(self) -> "Version":
-        return self.versions.latest("number")
+        """The version to run and to build on: the newest draft, unless the version in force is newer."""
+        return self.versions.order_by(*LATEST_FIRST)[0]
+
+    @property
+    def query(self) -> str:
+        """What names it at the end of the report’s address."""
+        return f"{self.criterion.query}{'&' if self.criterion.query else '?'}{urlencode({'judge': self.name})}"
+
+    @property
+    def names(self) -> list[str]:
+        return [self.name, *self.former_names]
+
+    def name_in(self, record: Container[str]) -> str:
+        """What a record from before any renaming calls this judge."""
+        return next((name for name in self.names if name in record), self.name)
 
 
 class Version(models.Model):

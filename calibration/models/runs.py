@@ -12,6 +12,7 @@ from labeling.models import Case
 
 class Purpose(models.TextChoices):
     LABEL = "label", _("labels")
+    SMOKE = "smoke", _("smoke test")
     REPEAT = "repeat", _("stability probe")
     SWAP = "swap", _("order probe")
     RECHECK = "recheck", _("recheck")

@@ -99,6 +99,10 @@ def detail_words(detail: Coded | None) -> str:
         "label_outside": _("It names a label outside its JSON."),
         "many_objects": _("It holds too many objects."),
         "broken_json": _("Its JSON is broken."),
+        "not_found": _("The rule {rule} finds no answer in it."),
+        "unclosed": _("It has {mark} without the closing mark."),
+        "not_a_label": _("What the rule finds is more than a label."),
+        "not_a_score": _("What the rule finds is not a number."),
         "own_fault": _("Kappadesk hit a fault of its own; its log has the details."),
         # Release 1 stored words.
         "stored": "({text})",

@@ -6,19 +6,19 @@ from typing import Any
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import Count, OuterRef, QuerySet, Subquery, Sum
-from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
 
-from calibration import amounts, costs, diffs, previews, prompts, runs, versions
-from calibration.models import IMPORTED, Judge, JudgeLabel, Run, State, Version, VersionState
+from calibration import costs, diffs, names, previews, prompts, runs, states, trying, versions
+from calibration.models import IMPORTED, Judge, Run, Version, VersionState
 from calibration.providers import PROVIDERS
 from calibration.providers.prices import Price
 from calibration.views.forms import JudgeForm, PriceForm, VersionForm
 from labeling import access, blindness
-from labeling.models import Member, Role
+from labeling.models import Criterion, Member, Role
 from labeling.views.forms import refusal_shown
 
 
@@ -34,66 +34,75 @@ def alias_of(version: Version) -> str:
     return "" if version.provider == IMPORTED else PROVIDERS[version.provider].alias_of(version.model)
 
 
-def _counted(found: QuerySet[Version]) -> QuerySet[Any]:
-    labels = JudgeLabel.objects.filter(version=OuterRef("pk"), trial=0).values("version").annotate(count=Count("pk"))
-    return found.annotate(labelled=Coalesce(Subquery(labels.values("count")), 0))
-
-
-@access.requires(Role.REVIEWER)
-def index(request: HttpRequest, member: Member) -> HttpResponse:
-    project = member.project
-    newest = Version.objects.filter(judge=OuterRef("judge")).order_by("-number").values("number")[:1]
-    latest = _counted(Version.objects.filter(judge__project=project, number=Subquery(newest)))
-    its_runs = Run.objects.filter(version__judge__project=project)
-    sums = its_runs.values_list("version__judge").annotate(Sum("cost"), Sum("unpriced_tokens"))
-    paid = {judge_pk: amounts.cost(cost, tokens) for judge_pk, cost, tokens in sums}
-    last_runs = {run.version_id: run for run in its_runs.filter(version__in=latest.values("pk")).order_by("pk")}
-    running = dict(its_runs.filter(state=State.RUNNING).values_list("version__judge", "pk"))
-    rows = []
-    for version in latest.select_related("judge").order_by("judge__name"):
-        version.judge.project = project
-        rows.append(
-            {
-                "version": version,
-                "alias": alias_of(version),
-                "obstacle": "" if version.provider == IMPORTED else runs.obstacle(version),
-                "cost": paid.get(version.judge_id, amounts.dollars(0)),
-                "running": running.get(version.judge_id),
-                "last_run": last_runs.get(version.pk),
-            }
-        )
-    return render(request, "calibration/judges/judges.html", {"rows": rows})
+def judges_url(criterion: Criterion) -> str:
+    return reverse("judges", args=[criterion.project.slug]) + criterion.query
 
 
 @access.requires(Role.ADMIN)
 def add(request: HttpRequest, member: Member) -> HttpResponse:
-    form = JudgeForm(member.project, request.POST or None)
-    if form.is_valid():
+    criterion = access.criterion_of(request, member.project)
+    form = JudgeForm(criterion, request.POST or None, trying="try" in request.POST)
+    if form.is_valid() and "try" not in request.POST:
+        everywhere = form.cleaned_data.get("everywhere") and form.cleaned_data["style"] != "template"
         with refusal_shown(form):
-            version = versions.add_judge(
-                member.project.criterion, form.cleaned_data["name"], member.name, **form.settings()
-            )
+            add_judge = versions.add_everywhere if everywhere else versions.add_judge
+            version = add_judge(criterion, form.cleaned_data["name"], member.name, **form.settings())
             return redirect("prepare_run", member.project.slug, version.judge_id, version.number)
-    return render(request, "calibration/judges/version_form.html", {"form": form})
+    return _version_form(request, criterion, form)
 
 
 @access.requires(Role.ADMIN)
 def new_version(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse:
     judge = judge_of(member, judge_pk)
     latest = judge.latest
-    form = VersionForm(member.project, request.POST or None, base=latest)
-    if form.is_valid():
+    form = VersionForm(judge.criterion, request.POST or None, base=latest)
+    if form.is_valid() and "try" not in request.POST:
         with refusal_shown(form):
             version = versions.new_version(judge, member.name, **form.settings())
             return redirect("prepare_run", member.project.slug, judge.pk, version.number)
-    return render(request, "calibration/judges/version_form.html", {"form": form, "judge": judge, "latest": latest})
+    return _version_form(request, judge.criterion, form, judge=judge, latest=latest)
+
+
+def _version_form(request: HttpRequest, criterion: Criterion, form: VersionForm, **context: Any) -> HttpResponse:
+    if form.is_valid() and "try" in request.POST:
+        with refusal_shown(form):
+            draft, ask = versions.drafted(criterion, form.base, **form.settings()), request.POST["try"] == "ask"
+            context["tried"] = trying.tried(draft, form.sample(), reply=form.cleaned_data["reply"], ask=ask)
+    return render(request, "calibration/judges/version_form.html", context | {"form": form, "criterion": criterion})
+
+
+@require_POST
+@access.requires(Role.ADMIN)
+def use(request: HttpRequest, member: Member, judge_pk: int, number: int) -> HttpResponse:
+    version = version_of(member, judge_pk, number)
+    with refusal_shown(request):
+        states.use(version, member.name)
+        messages.success(request, _("{version} is in force.").format(version=version.title))
+    return redirect(version.judge.url)
+
+
+@require_POST
+@access.requires(Role.ADMIN)
+def rename(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse:
+    judge = judge_of(member, judge_pk)
+    with refusal_shown(request):
+        names.rename(judge, request.POST.get("name", ""), member.name)
+    return redirect(judge.url)
+
+
+@require_POST
+@access.requires(Role.ADMIN)
+def retire(request: HttpRequest, member: Member, judge_pk: int, retired: bool) -> HttpResponse:
+    judge = judge_of(member, judge_pk)
+    states.set_retired(judge, retired, member.name)
+    return redirect(judge.url)
 
 
 @access.requires(Role.REVIEWER)
 def judge(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse:
     judge = judge_of(member, judge_pk)
-    history = list(_counted(judge.versions.select_related("rubric")).order_by("-number"))
-    latest = history[0]
+    history = list(versions.counted(judge.versions.select_related("rubric")).order_by("-number"))
+    latest = history[history.index(judge.latest)]
     runnable = latest.provider != IMPORTED
     price = costs.price(latest) if runnable else None
     form = PriceForm(request.POST or None, initial=asdict(price) if price else {})
@@ -112,6 +121,7 @@ def judge(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse:
         "settings": diffs.settings_of(latest),
         "alias": alias_of(latest),
         "runnable": runnable,
+        "prompted": runnable and PROVIDERS[latest.provider].prompted,
         "obstacle": runs.obstacle(latest),
         "cautions": previews.cautions(latest),
         "in_force": next((each for each in history if each.state == VersionState.IN_FORCE), None),
@@ -137,6 +147,7 @@ def version(request: HttpRequest, member: Member, judge_pk: int, number: int) ->
         "settings": diffs.settings_of(version),
         "alias": alias_of(version),
         "runnable": version.provider != IMPORTED,
+        "prompted": version.provider != IMPORTED and PROVIDERS[version.provider].prompted,
     }
     if "opened" in request.GET:
         context |= _examples(member, version)

@@ -49,8 +49,8 @@ def prepare(request: HttpRequest, member: Member, judge_pk: int, number: int) ->
             return redirect(runs.start(version, member.name, more=more, **form.cleaned_data).url)
     preview = previews.preview(version)
     form.initial.update(cap=preview.estimate.cap, token_cap=preview.estimate.token_cap)
-    last_run = version.runs.filter(purpose=Purpose.LABEL).order_by("pk").last()
-    smoke = last_run if last_run and last_run.total <= runs.SMOKE_CASES else None
+    last_run = version.runs.filter(purpose__in=(Purpose.LABEL, Purpose.SMOKE)).order_by("pk").last()
+    smoke = last_run if last_run and last_run.purpose == Purpose.SMOKE else None
     context = {
         "version": version,
         "provider": provider,
@@ -104,7 +104,7 @@ def run(request: HttpRequest, member: Member, run_pk: int) -> HttpResponse:
     page = Paginator(runs.failures(run).select_related("case").order_by("pk"), 25).get_page(request.GET.get("page"))
     with_replies = {question.case_id for question in page if question.raw}
     # A failed probe's reply would tell what the judge thinks of a case that has its label.
-    with_replies -= set(run.version.labels.filter(case__in=with_replies).values_list("case", flat=True))
+    with_replies -= set(run.version.labels.filter(trial=0, case__in=with_replies).values_list("case", flat=True))
     if request.method == "POST":
         blindness.show(member, with_replies, confirmed="confirmed" in request.POST)
         return redirect(f"{run.url}?page={page.number}&opened={page.number}#failures")

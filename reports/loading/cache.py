@@ -24,7 +24,7 @@ _HARMLESS = (
     *("judge_added", "version_made", "run_started", "run_cancelled", "run_resumed", "run_retried"),
     *("sampling_on", "sampling_renewed", "sampling_off", "labels_asked", "recheck_started", "recheck_ended"),
     *("exported", "report_frozen", "report_signed", "report_downloaded", "role_given", "invitation_made"),
-    "alarm_raised",
+    *("alarm_raised", "version_promoted", "version_downloaded"),
 )
 
 

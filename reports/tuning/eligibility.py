@@ -8,6 +8,7 @@ import numpy as np
 from django.db.models import Exists, F, Max, OuterRef, Q, Subquery, Sum
 
 from calibration.models import IMPORTED, JudgeLabel, Version
+from calibration.providers.rules import Rules
 from labeling.models import Criterion, Project
 from reports.loading import cache
 from reports.loading.pool import Pool, columns
@@ -56,19 +57,19 @@ def tunings(criterion: Criterion, pool: Pool, versions: Sequence[Version]) -> di
 
 
 def _wording(version: Version) -> tuple[object, ...]:
-    return version.prompt, version.examples
+    return version.prompt, version.system, version.reading, version.examples
 
 
 def _written(version: Version, everyone: Sequence[Version]) -> datetime:
     """The text decides, not the name: a prompt is as old as its first use by any judge.
 
-    The default prompt is as old as the rubric that it quotes. Nobody here can see the prompt behind imported labels,
-    so it is taken to be as new as they are.
+    The default prompt is as old as the rubric that it quotes. Nobody here can see the prompt behind imported labels
+    or an endpoint, so it is taken to be as new as the version.
     """
-    if version.provider == IMPORTED:
-        return version.created
-    if not version.prompt:
+    if version.provider == Rules.profile:
         return version.judge.project.created
+    if version.provider == IMPORTED or not version.prompt:
+        return version.created
     alike = (other for other in everyone if _wording(other) == _wording(version))
     return min(other.created if other.edited or not other.rubric else other.rubric.created for other in alike)
 
@@ -77,7 +78,11 @@ def _examples(version: Version, everyone: Sequence[Version]) -> set[str]:
     """Its own examples, and those of its judge's earlier versions, which an edit may have put into words."""
     if not version.edited:
         return {name for name, _ in version.examples}
-    earlier = [other for other in everyone if other.judge_id == version.judge_id and other.number <= version.number]
+    # A prompt that another judge has taken over brings its past along.
+    alike = [other for other in everyone if other.pk <= version.pk and _wording(other) == _wording(version)]
+    earlier = [
+        other for other in everyone if any(other.judge_id == one.judge_id and other.pk <= one.pk for one in alike)
+    ]
     return {name for other in earlier for name, _ in other.examples}
 
 

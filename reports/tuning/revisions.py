@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from django.utils.translation import gettext as _
 
-from calibration import runs, versions
+from calibration import runs, states, versions
 from calibration.models import Judge, Run, Version
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.cases import NONE
@@ -64,10 +64,11 @@ def revise(
 def run_afresh(judge: Judge, actor: str) -> Run:
     """The way on after drift: the same prompt as a new version, whose labels are today's model's."""
     with locking.turn(judge.project):
-        if not SignOffs(judge.criterion).drift(judge.latest):
-            sentence = _("This judge’s latest version has not drifted, so there is no need to ask it afresh.")
+        drifted = states.current(judge)
+        if not (drifted and SignOffs(judge.criterion).drift(drifted)):
+            sentence = _("This judge’s version in force has not drifted, so there is no need to ask it afresh.")
             raise Refusal("not_drifted", sentence)
-        return run(versions.new_version(judge, actor, again=True), actor, tuning_only=False)
+        return run(versions.new_version(judge, actor, base=drifted, again=True), actor, tuning_only=False)
 
 
 def run(version: Version, actor: str, *, tuning_only: bool) -> Run:

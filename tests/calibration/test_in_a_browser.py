@@ -40,9 +40,9 @@ def test_an_admin_takes_a_judge_from_nothing_through_failures_to_a_second_versio
         expect(page.get_by_text("Hard to say.")).to_be_visible()
         assert_accessible(page)
         press("Retry the failures")
-        page.get_by_text("28 of 28").wait_for()
+        page.get_by_text("30 of 30").wait_for()
         page.get_by_role("link", name="Read the verdict").wait_for()
-        assert provider.count == 32
+        assert provider.count == 34
 
         press("flash")
         press("New version")
@@ -54,5 +54,5 @@ def test_an_admin_takes_a_judge_from_nothing_through_failures_to_a_second_versio
         expect(page.locator("ins").first).to_contain_text("sum")
         assert_accessible(page)
         press("Judges")
-        expect(page.get_by_role("row", name="flash")).to_contain_text("0 of 30")
+        expect(page.get_by_role("row", name="flash")).to_contain_text("Version 2 is a draft")
         assert_accessible(page)

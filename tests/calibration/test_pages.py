@@ -51,8 +51,8 @@ def test_an_admin_adds_a_judge_passes_the_smoke_test_and_runs_it(provider):
     assert "Waiting for a worker" in text(admin.get(f"{first.url}progress/"))
     run = finish(Run.objects.latest("pk"))
     assert admin.get(f"{run.url}progress/").headers["HX-Refresh"] == "true"
-    assert "3 of 3" in text(admin.get(run.url))
-    assert server.count == version.labels.count() == 5
+    assert "5 of 5" in text(admin.get(run.url))
+    assert server.count == 2 + version.labels.filter(trial=0).count() == 7
 
 
 def test_the_form_warns_of_a_rubric_without_instructions():
@@ -205,6 +205,7 @@ def test_pages_make_as_many_queries_for_many_rows_as_for_one(provider):
     project, admin = version.judge.project, admin_of(version)
 
     def queries(run):
+        admin.get(f"{project.url}judges/")
         with CaptureQueriesContext(connection) as made:
             for url in (f"{project.url}judges/", version.judge.url, run.url):
                 text(admin.get(url))
@@ -235,10 +236,10 @@ def test_the_number_of_cases_is_how_many_more_are_labelled(provider):
     version = judge_of(cases=20)
     admin = admin_of(version)
     finish(runs.smoke_test(version, "admin"))
-    for labelled in (7, 12):
+    for labelled in (5, 10):
         admin.post(f"{version.url}run/", {"limit": 5})
         finish(Run.objects.latest("pk"))
-        assert version.labels.count() == labelled
+        assert version.labels.filter(trial=0).count() == labelled
 
 
 def test_a_new_column_blocks_no_run_and_is_pointed_out(provider):

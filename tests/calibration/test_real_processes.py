@@ -72,7 +72,7 @@ class Scene:
 
     def labels(self):
         join = "calibration_judgelabel JOIN labeling_case ON labeling_case.id = case_id"
-        return sorted(self.query(f"SELECT name, value FROM {join}"))
+        return sorted(self.query(f"SELECT name, value FROM {join} WHERE trial = 0"))
 
     def wait_until_finished(self):
         wait_for(lambda: self.query("SELECT DISTINCT state FROM calibration_run") == [("finished",)])
@@ -112,6 +112,7 @@ def test_a_run_outlives_kill_9_of_its_worker(scene):
     scene.wait_until_finished()
     scene.assert_each_case_has_its_one_label()
     repeated = {call.fields["text"] for call in scene.provider.calls if call.attempt > 1}
+    repeated -= {call.fields["text"] for call in scene.provider.calls[:2]}
     assert not repeated & stored
     assert len(repeated) <= MOST_LOST
 
@@ -130,7 +131,7 @@ def test_a_double_click_and_racing_workers_pay_once_and_share_one_limit(scene):
     assert landed[0] == landed[1] != landed[2] == landed[3]
     scene.wait_until_finished()
     scene.assert_each_case_has_its_one_label(judges=2)
-    assert (scene.provider.count, scene.provider.most_in_flight) == (2 * CASES, CONCURRENCY)
+    assert (scene.provider.count, scene.provider.most_in_flight) == (2 * (CASES + 2), CONCURRENCY)
 
 
 @pytest.mark.skipif(not shutil.which("redis-server"), reason="no redis-server on the PATH")
@@ -215,7 +216,7 @@ def test_the_page_tells_a_wait_that_overtakes_slower_answers_and_a_silence_and_i
         error(429, Retry_After=600) if provider.calls.index(call) == throttled else answer(call)
     )
     address = scene.press_start()
-    wait_for(lambda: provider.count > throttled and len(scene.labels()) == provider.count - 1)
+    wait_for(lambda: provider.count > throttled and len(scene.labels()) == provider.count - 3)
     paused = seconds()
     wait_for(lambda: seconds() > paused + 1)
     assert "asked for fewer requests" in page() and "goes on in 10 min" in page() and "Time left" not in page()
@@ -286,12 +287,13 @@ def test_the_pages_hold_back_a_bad_smoke_test_count_new_cases_and_close_an_old_r
     scene.smoke_test()
     scene.post(prepare, limit=3)
     scene.wait_until_finished()
-    assert sorted(value for _, value in scene.labels()) == ["banana"] * 2 + ["pass"] * 5
+    assert sorted(value for _, value in scene.labels()) == ["pass"] * 3
 
     old = scene.post(prepare, token_cap=1000)
     wait_for(lambda: "Resume the run" in page(old))
     scene.site.run("judge", "add", "p", "first", "--provider", "local", "--model", "better")
     scene.site.run("judge", "run", "p", "first", "--limit", 1)
+    scene.site.run("judge", "use", "p", "first", 2)
     assert "Resume the run" not in page(old) and "/versions/1/verdict/" in page(old)
     scene.post(f"{old}resume/", token_cap=10**6)
     assert scene.query("SELECT count(*) FROM calibration_run WHERE state = 'stopped'") == [(1,)]

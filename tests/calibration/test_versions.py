@@ -1,8 +1,6 @@
 import json
 
 import pytest
-from django.db import IntegrityError, transaction
-from django.utils import timezone
 
 from calibration import prompts, runs, versions
 from calibration.models import Version
@@ -108,34 +106,6 @@ def test_the_built_in_rules_read_transactions_with_no_key():
     version = versions.add_judge(project.criterion, "rules", "admin", provider="rules")
     assert run_of(version).cost == 0
     assert labels_of(version) == {"split": "structuring", "one": "normal"}
-
-
-def states(judge):
-    return list(judge.versions.order_by("number").values_list("state", flat=True))
-
-
-def test_a_version_comes_into_force_with_its_first_label_unless_a_later_one_has(provider):
-    provider()
-    first = judge_of()
-    judge = first.judge
-    second, third = (versions.new_version(judge, "admin", prompt=prompt) for prompt in "ab")
-    assert (states(judge), list(versions.in_force(judge.project.criterion))) == (["draft"] * 3, [])
-    run_of(first, limit=1)
-    assert states(judge) == ["in_force", "draft", "draft"]
-    run_of(third, limit=1)
-    run_of(second, limit=1)
-    assert states(judge) == ["replaced", "replaced", "in_force"]
-
-    third.labels.all().delete()
-    versions.update_states(judge)
-    assert (states(judge), list(versions.in_force(judge.project.criterion))) == (
-        ["replaced", "in_force", "draft"],
-        [second],
-    )
-    with pytest.raises(IntegrityError), transaction.atomic():
-        judge.versions.update(state="in_force")
-    judge.project.judges.update(retired=timezone.now())
-    assert not versions.in_force(judge.project.criterion)
 
 
 def test_a_label_added_to_the_scale_changes_neither_what_a_version_is_asked_nor_how_it_is_read(provider):

@@ -12,10 +12,11 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
-from calibration import amounts, costs, diffs, prompts, runs
+from calibration import amounts, costs, diffs, runs
 from calibration.models import IMPORTED, Judge, JudgeLabel, Purpose, Version
+from calibration.models.judges import LATEST_FIRST
 from calibration.providers import PROVIDERS
-from calibration.views.forms import PROMPT_HELP
+from calibration.views.forms import PROMPT_HELP, TEMPLATE_HELP, MessageField, as_stored
 from calibration.views.judges import judge_of
 from kappadesk.analysis import improvement
 from kappadesk.analysis.certification import assess_judges
@@ -25,8 +26,9 @@ from kappadesk.study.cases import NONE
 from kappadesk.study.split import TUNING_PERCENT
 from labeling import access, content
 from labeling.models import Member, Role
-from labeling.views.forms import TextField, refusal_shown
+from labeling.views.forms import refusal_shown
 from reports.cases import consent
+from reports.judges import other_models
 from reports.loading.studies import load_study
 from reports.tuning import holdout, probing, revisions
 from reports.tuning.views import mistakes
@@ -37,13 +39,7 @@ MOST_CONFUSIONS = 5
 
 
 class RevisionForm(forms.Form):
-    prompt = TextField(
-        14,
-        label=gettext_lazy("Prompt"),
-        required=False,
-        max_length=prompts.MAX_PROMPT_LENGTH,
-        help_text=PROMPT_HELP,
-    )
+    prompt = MessageField(14, label=gettext_lazy("Prompt"), help_text=PROMPT_HELP)
     # The version that was on screen, so that a second press or a colleague's edit is not overwritten unseen.
     base = forms.IntegerField(widget=forms.HiddenInput)
 
@@ -56,6 +52,8 @@ def improve(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse
         return redirect(request.get_full_path())
     latest = judge.latest
     form = RevisionForm(request.POST or None, initial={"prompt": latest.prompt, "base": latest.number})
+    if latest.reading:
+        form.fields["prompt"].label, form.fields["prompt"].help_text = _("User message"), TEMPLATE_HELP
     ticked = [int(key) for key in request.POST.getlist("example") if key.isdecimal() and len(key) < 19]
     kept = request.POST.getlist("keep") if form.is_bound else [str(place) for place in range(len(latest.examples))]
     if form.is_bound and not member.administers:
@@ -63,6 +61,7 @@ def improve(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse
     if form.is_valid():
         with refusal_shown(form):
             names = [name for place, name in enumerate(dict(latest.examples)) if str(place) in kept]
+            form.cleaned_data["prompt"] = as_stored(form.cleaned_data["prompt"], latest.prompt)
             revisions.revise(
                 member, judge, added=ticked, kept=names, tuning_only="try" in request.POST, **form.cleaned_data
             )
@@ -82,7 +81,8 @@ def improve(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse
         "percent": TUNING_PERCENT,
         "cases": cases,
         "missing": len(cases.everything) - probing.answered(latest).count(),
-        "editable": latest.provider != IMPORTED and bool(latest.prompt),
+        "editable": other_models.has_prompt(latest),
+        "next_number": judge.versions.latest("number").number + 1,
         "obstacle": runs.obstacle(latest),
         "cost": _cost(latest, cases.everything),
     }
@@ -105,7 +105,7 @@ def run(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse:
 
 def _results(member: Member, judge: Judge, query: QueryDict) -> dict[str, Any]:
     ran = judge.versions.filter(Exists(JudgeLabel.objects.filter(version=OuterRef("pk"), trial=0)))
-    versions = list(ran.order_by("-number")[:MOST_VERSIONS])
+    versions = list(ran.order_by(*LATEST_FIRST)[:MOST_VERSIONS])
     if not versions:
         return {}
     loaded = load_study(judge.criterion, versions=versions)

@@ -1,0 +1,57 @@
+"""A criterion's judges, each with its verdict and what it costs, and the cheapest that passes."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+
+from calibration import costs, versions
+from calibration.models import Version
+from calibration.models.judges import LATEST_FIRST
+from kappadesk.analysis.assessment import Assessment
+from labeling.models import Criterion
+from reports.loading import cache
+from reports.loading.studies import load_study
+from reports.verdicts.reporting import verdicts_on
+
+
+@dataclass
+class Entry:
+    # The judge's version in force or, with no verdict, its latest.
+    version: Version
+    latest: Version
+    verdict: Assessment | None
+    measured: costs.Measured
+    cheapest: bool = False
+
+    @property
+    def passes(self) -> bool:
+        return self.verdict is not None and self.verdict.verdict == "trustworthy"
+
+    @property
+    def cost(self) -> float:
+        """For 1,000 cases; infinite where it is not known."""
+        return math.inf if self.measured.per_thousand is None else self.measured.per_thousand
+
+
+def entries(criterion: Criterion) -> list[Entry]:
+    """The judges that are not retired: the trustworthy first, and then from the cheapest up."""
+    stored = Version.objects.filter(judge__criterion=criterion, judge__retired=None).select_related("judge")
+    by_judge: dict[str, list[Version]] = {}
+    for version in versions.counted(stored).order_by("judge__name", *LATEST_FIRST):
+        version.judge.project, version.judge.criterion = criterion.project, criterion
+        by_judge.setdefault(version.judge.name, []).append(version)
+    if not by_judge:
+        return []
+    loaded = load_study(criterion)
+    verdicts = verdicts_on(loaded) if loaded.versions else {}
+    found = []
+    for name, own in by_judge.items():
+        version = next((each for each in own if each == loaded.versions.get(name)), own[0])
+        labelled = vars(version)["labelled"]
+        measured = cache.kept(
+            loaded.pool.revision, ("measured", version.pk), partial(costs.measured, version), labelled
+        )
+        found.append(Entry(version, own[0], verdicts.get(name), measured))
+    found.sort(key=lambda entry: (not entry.passes, entry.cost, entry.measured.seconds or 0))
+    found[0].cheapest = found[0].passes and found[0].cost < math.inf
+    return found
