@@ -128,6 +128,7 @@ def estimate(version: Version, cases: QuerySet[Case], count: int) -> Estimate:
     asking = Asking.of(version)
     sample = [tokens_in(asking.text(case.shown(fields))) for case in cases[:SAMPLE]] or [tokens_in(asking.text({}))]
     input_tokens = sum(sample) // len(sample)
-    seen = list(Reply.objects.filter(run__version=version).values_list("output_tokens", flat=True)[:SAMPLE])
+    answers = Reply.objects.filter(run__version=version).values_list("output_tokens", "raw")[:SAMPLE]
+    seen = [reported or tokens_in(raw) for reported, raw in answers]
     output_tokens = sum(seen) // len(seen) if any(seen) else _OUTPUT_GUESS[version.parameters.get("thinking", False)]
     return Estimate(count, input_tokens, output_tokens, price(version))

@@ -4,14 +4,14 @@ import json
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from calibration import aml_rules, costs, prompts, replies
 from calibration.asking import Asking
 from calibration.costs import Charge
 from calibration.models import Reply, Run
-from calibration.providers import PROVIDERS, prices
+from calibration.providers import PROVIDERS, confidence, prices
 from calibration.providers.client import Client, changed
 from calibration.providers.completions import BilledFault, Completion
 from calibration.providers.endpoint import Endpoint
@@ -77,7 +77,7 @@ class Caller:
                 raise Fault(Cause.NO_CONTENT)
             attempt.completion = await self._complete(job)
             self._check_model(attempt.completion)
-            attempt.reading = self._asking.read(attempt.completion, job.content)
+            attempt.reading = self._read(attempt.completion, job)
         except Fault as fault:
             # The traceback would keep the whole response alive.
             attempt.fault = fault.with_traceback(None)
@@ -85,6 +85,8 @@ class Caller:
                 attempt.completion = fault.completion
         if attempt.completion:
             attempt.charge = self._charge(attempt.completion, job)
+            # They are many times the size of the reply, and would wait in memory for the database.
+            attempt.completion = replace(attempt.completion, tokens=())
         attempt.seconds = time.monotonic() - began
         return attempt
 
@@ -112,6 +114,14 @@ class Caller:
         if self.provider.routes and completion.host and not self.host:
             self.host = await self._client.host_slug(self.model, completion.host)
         return completion
+
+    def _read(self, completion: Completion, job: Job) -> replies.Reading:
+        reading = self._asking.read(completion, job.content)
+        if reading.confidence is not None:
+            return reading
+        return replace(
+            reading, confidence=confidence.of_tokens(completion.tokens, reading.written, reading.lead, self.scale)
+        )
 
     def _check_model(self, completion: Completion) -> None:
         if self._one_model and completion.model:

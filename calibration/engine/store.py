@@ -142,9 +142,14 @@ class Store:
 
     def _label(self, attempt: Attempt) -> JudgeLabel:
         assert attempt.reading
-        value, reason = attempt.reading.label, attempt.reading.reason
-        version, trial = self.run.version_id, self.run.trial
-        return JudgeLabel(version_id=version, trial=trial, case_id=attempt.job.case, value=value, reason=reason)
+        return JudgeLabel(
+            version_id=self.run.version_id,
+            trial=self.run.trial,
+            case_id=attempt.job.case,
+            value=attempt.reading.label,
+            reason=attempt.reading.reason,
+            confidence=attempt.reading.confidence,
+        )
 
     def _reply(self, attempt: Attempt, label: int) -> Reply:
         completion = attempt.completion

@@ -68,7 +68,7 @@ class TestEndpoint:
         run_of(version)
         assert server.calls[0].body == {"model": "v1", "case": {"text": "Some text."}, "labels": ["pass", "fail"]}
         label = version.labels.get()
-        assert (label.value, label.reason, label.reply.model) == ("fail", "Rule 4.", "build-7")
+        assert (label.value, label.reason, label.confidence, label.reply.model) == ("fail", "Rule 4.", 0.75, "build-7")
         assert costs.measured(version).per_thousand == pytest.approx(2)
 
     def test_a_fault_is_retried_and_a_bad_reply_or_a_refusal_fails_its_case(self, provider):
