@@ -113,7 +113,7 @@ def set_price(version: Version, new: Price, actor: str) -> None:
         version.judge.prices = judge.prices | {f"{version.provider} {version.model}": astuple(new)}
         version.judge.save(update_fields=["prices"])
         log.record(
-            project, actor, "price_changed", judge=judge.name, model=version.model, input=new.input, output=new.output
+            project, actor, "price_changed", **judge.in_log, model=version.model, input=new.input, output=new.output
         )
 
 

@@ -29,20 +29,16 @@ def settings_of(version: Version) -> dict[str, str]:
             _("Temperature"): _("ignored while thinking") if ignored else f"{given['temperature']:g}",
             _("Token limit"): f"{given['max_tokens']:,}",
             _("JSON enforced"): _("yes") if given["structured"] else _("no"),
+            _("Effort of thinking"): given.get("effort", ""),
+            _("Token probabilities"): _("asked for") if given.get("probabilities") else "",
             _("Worked examples"): str(len(version.examples)),
         }
     if given and PROVIDERS[version.provider].routes:
         settings[_("Host")] = given["host"] or _("the first that answers")
         settings[_("Data collection")] = _("allowed") if given["data_collection"] else _("denied")
     if version.reading:
-        rule = Rule(**version.reading)
         del settings[_("Worked examples")]
-        steps = [f"{label} < {cut:.15g} ≤" for label, cut in zip(rule.cut_labels, rule.cuts, strict=False)]
-        settings |= {
-            _("Reading rule"): rule.read,
-            _("Spellings"): ", ".join(f"{spelling}={label}" for spelling, label in rule.spellings.items()),
-            _("Score cuts"): " ".join([*steps, *rule.cut_labels[-1:]]),
-        }
+        settings |= Rule(**version.reading).in_words()
     settings |= {
         _("Fields"): ", ".join(version.fields),
         _("Labels"): ", ".join(version.offered),

@@ -56,4 +56,4 @@ def rename(judge: Judge, name: str, actor: str) -> None:
         if new != old:
             judge.name, judge.former_names = new, [each for each in judge.names if each != new]
             judge.save(update_fields=["name", "former_names"])
-            log.record(project, actor, "judge_renamed", judge=new, old=old)
+            log.record(project, actor, "judge_renamed", old=old, **judge.in_log)

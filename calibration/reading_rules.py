@@ -81,6 +81,15 @@ class Rule:
     def _by_sense(self) -> dict[str | float, str]:
         return {sense(spelling): label for spelling, label in self.spellings.items()}
 
+    def in_words(self) -> dict[str, str]:
+        steps = [f"{label} < {cut:.15g} ≤" for label, cut in zip(self.cut_labels, self.cuts, strict=False)]
+        parts = {
+            _("Reading rule"): self.read,
+            _("Spellings"): ", ".join(f"{spelling}={label}" for spelling, label in self.spellings.items()),
+            _("Score cuts"): " ".join([*steps, *self.cut_labels[-1:]]),
+        }
+        return {name: text for name, text in parts.items() if text}
+
     def apply(self, completion: Completion, scale: Scale, sent: str) -> Reading:
         """Raises Fault unless the reply gives exactly one label. `sent` is the text of the messages."""
         if completion.finish == "content_filter":

@@ -332,5 +332,5 @@ def _add_questions(run: Run, cases: QuerySet[Case]) -> int:
 def _announce(run: Run, actor: str, action: str) -> None:
     judge = run.version.judge
     about = {"purpose": run.purpose, "cases": run.total, "cap": run.cap}
-    log.record(judge.project, actor, action, judge=judge.name, version=run.version.number, **about)
+    log.record(judge.project, actor, action, **judge.in_log, version=run.version.number, **about)
     transaction.on_commit(sweep.wake)

@@ -31,7 +31,7 @@ def use(version: Version, actor: str) -> bool:
         if not drafts.update(state=VersionState.REPLACED) and version.state == VersionState.IN_FORCE:
             return False
         _put_in_force(version)
-        log.record(project, actor, "version_used", judge=judge.name, version=version.number)
+        log.record(project, actor, "version_used", **judge.in_log, version=version.number)
     return True
 
 
@@ -45,7 +45,7 @@ def set_retired(judge: Judge, retired: bool, actor: str) -> bool:
         running.update(state=State.CANCELLED, reason={}, ended=timezone.now())
         judge.retired = timezone.now() if retired else None
         judge.save(update_fields=["retired"])
-        log.record(project, actor, "judge_retired" if retired else "judge_restored", judge=judge.name)
+        log.record(project, actor, "judge_retired" if retired else "judge_restored", **judge.in_log)
     return True
 
 
@@ -59,7 +59,7 @@ def promote(version: Version, actor: str) -> None:
         replaces = current(judge)
         _put_in_force(version)
         if replaces:
-            log.record(judge.project, actor, "version_promoted", judge=judge.name, version=version.number)
+            log.record(judge.project, actor, "version_promoted", **judge.in_log, version=version.number)
 
 
 def why_draft(version: Version) -> str:

@@ -90,8 +90,8 @@ def new_version(
             raise Unchanged("unchanged", sentence, number=base.number)
         version.judge, version.number, version.author = judge, last + 1, actor
         version.save()
-        about = {"judge": judge.name, "version": version.number, "provider": version.provider, "model": version.model}
-        log.record(project, actor, "version_made" if last else "judge_added", **about)
+        about = {"version": version.number, "provider": version.provider, "model": version.model}
+        log.record(project, actor, "version_made" if last else "judge_added", **judge.in_log, **about)
     return version
 
 

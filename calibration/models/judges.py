@@ -57,6 +57,11 @@ class Judge(models.Model):
         return f"{self.criterion.query}{'&' if self.criterion.query else '?'}{urlencode({'judge': self.name})}"
 
     @property
+    def in_log(self) -> dict[str, str]:
+        """The values that name it in an entry of the log."""
+        return {"judge": self.name} | ({"criterion": self.criterion.name} if self.criterion.name else {})
+
+    @property
     def names(self) -> list[str]:
         return [self.name, *self.former_names]
 

@@ -4,8 +4,14 @@ from django import template
 
 from calibration import states
 from calibration.models import Version, VersionState
+from calibration.reading_rules import Rule
 
 register = template.Library()
+
+
+@register.filter
+def rule_in_words(reading: dict[str, Any]) -> list[tuple[str, str]]:
+    return list(Rule(**reading).in_words().items())
 
 
 @register.inclusion_tag("calibration/judges/draft.html", takes_context=True)

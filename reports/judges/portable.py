@@ -35,7 +35,7 @@ def hand_out(version: Version, actor: str) -> str:
         **_standing(version),
         **_asked(version),
     }
-    log.record(judge.project, actor, "version_downloaded", judge=judge.name, version=version.number)
+    log.record(judge.project, actor, "version_downloaded", **judge.in_log, version=version.number)
     return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
 
 

@@ -28,7 +28,7 @@ def frozen_cases(verdict: FrozenVerdict) -> tuple[Study, Judge, np.ndarray]:
     parts, number = frozen.criteria_of(json.loads(verdict.report.file.text)), verdict.version.judge.criterion.number
     document = next(part for part in parts if frozen.criterion_of(part)[0] == number)
     study = Study.from_dict(document["study"])
-    judge = study.judge(verdict.version.judge.name)
+    judge = study.judge(verdict.version.judge.name_in(document["report"]["judges"]))
     assert judge is not None
     # Method 1 had no batches.
     rests_on = document["report"]["judges"][judge.name].get("rests_on") or study.cases.batches

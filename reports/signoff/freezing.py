@@ -166,8 +166,9 @@ def _sampling(project: Project, study: Study) -> Document | None:
 def _judge(loaded: Loaded, name: str, valid_until: datetime) -> Document:
     version, tuning = loaded.versions[name], loaded.standings[name].tuning
     asked = ("number", "provider", "model", "prompt", "parameters", "fields", "examples", "edited", "author")
+    template = ("system", "reading") if version.reading else ()
     return {
-        "version": {field: getattr(version, field) for field in asked}
+        "version": {field: getattr(version, field) for field in (*asked, *template)}
         | {"created": version.created.isoformat(), "rubric": version.rubric and version.rubric.number}
         | ({"sent_instead": instead} if (instead := changes.of(version)) else {}),
         "authors": sorted(tuning.authors),

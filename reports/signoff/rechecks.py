@@ -22,10 +22,12 @@ MAX_DAYS = 365
 
 
 def watched(sign_offs: SignOffs) -> list[FrozenVerdict]:
-    """For each judge, its latest signed verdict of trustworthy, or else its latest frozen one."""
+    """For each judge that is not retired, its latest signed verdict of trustworthy, or else its latest frozen one."""
     latest = {each.version.judge_id: each for each in sign_offs.verdicts}
     latest |= {each.version.judge_id: each for each in sign_offs.verdicts if each in sign_offs.signed(each.version)}
-    return sorted(latest.values(), key=lambda each: each.version.judge.name)
+    return sorted(
+        (each for each in latest.values() if not each.version.judge.retired), key=lambda each: each.version.judge.name
+    )
 
 
 def obstacle(verdict: FrozenVerdict, sign_offs: SignOffs) -> Refusal | None:

@@ -30,11 +30,15 @@ _IN_FULL = {
     "undo_confirmed": gettext_noop("Undos confirmed by a second person"),
     "criterion_retired": gettext_noop("Criteria retired"),
     "criterion_brought_back": gettext_noop("Criteria brought back"),
+    "judge_retired": gettext_noop("Judges retired"),
+    "judge_restored": gettext_noop("Judges brought back"),
+    "judge_renamed": gettext_noop("Judges renamed"),
     "labels_set_aside": gettext_noop("Labels set aside"),
     "labels_brought_back": gettext_noop("Labels brought back"),
 }
 # Of these, only the latest few are.
 _IN_BRIEF = {
+    "version_used": gettext_noop("Versions put in force on purpose"),
     "holdout_opened": gettext_noop("Holdout opened"),
     "exported": gettext_noop("Exports"),
     "report_frozen": gettext_noop("Frozen reports"),

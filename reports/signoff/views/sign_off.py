@@ -136,7 +136,7 @@ def _history(judge: Judge, sign_offs: SignOffs, signatures: list[Signature]) -> 
     own = {each.pk: each for each in sign_offs.verdicts if each.version.judge_id == judge.pk}
     for verdict in own.values():
         signers = [
-            (each.signer, judge.name in each.entry["wrote_prompt"])
+            (each.signer, any(name in each.entry["wrote_prompt"] for name in judge.names))
             for each in signatures
             if each.report_id == verdict.report_id
         ]
