@@ -207,6 +207,18 @@ def resume(
         _announce(run, actor, "run_retried" if retry else "run_resumed")
 
 
+def extend(run: Run, cases: QuerySet[Case], *, cap: float, token_cap: int, concurrency: int) -> None:
+    """Make a run that has ended go on, with these cases too. The caps are what it may add to what it has used.
+
+    Call it within the project's turn. It is not logged, as a feed may call for it every minute.
+    """
+    run.total += _add_questions(run, cases.exclude(pk__in=run.questions.values("case")))
+    run.cap, run.token_cap, run.concurrency = run.cost + cap, run.unpriced_tokens + token_cap, concurrency
+    run.state, run.reason, run.ended, run.held_until = State.RUNNING, {}, None, timezone.now() - timedelta(seconds=1)
+    run.save(update_fields=["total", "cap", "token_cap", "concurrency", "state", "reason", "ended", "held_until"])
+    transaction.on_commit(sweep.wake)
+
+
 def start_or_resume(version: Version, actor: str, *, limit: int | None = None, **options: Any) -> Run:
     """For a program, which may ask again in a loop: the same cases are one run, under one cap.
 

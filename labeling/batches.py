@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from itertools import count
 
-from django.db.models import F, QuerySet
+from django.db.models import Count, F, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -12,11 +12,15 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.study.batches import SPOT_CHECKS
 from kappadesk.study.cases import MAX_BATCHES
 from kappadesk.study.rows import FIRST_BATCH, CaseRow, batches_in_order
-from labeling import locking, queue
+from labeling import locking, log, queue
 from labeling.models import Batch, HumanLabel, Project
 from labeling.models.cases import MAX_NAME_LENGTH
 
-OPEN_FOR = timedelta(weeks=1)
+MOST_DAYS = 90
+# The open batch of a steady feed asks for no labels until it has this share of the size that its batches reach.
+_FILLED = 0.1
+# How many of the latest batches show that size.
+_RECENT = 4
 _LOOKUP = 10_000
 
 
@@ -53,10 +57,53 @@ def serve_first(project: Project, batch_pks: Iterable[int | None]) -> None:
     if earliest in grown:
         grown.add(None)
     asked = queue.advanced(project)
-    for batch in grown:
+    for batch in grown - {held.pk for held in [filling(project)] if held}:
         labelled = project.cases.filter(batch=batch, votes__gt=0).count()
         if count := max(SPOT_CHECKS - labelled, asked.get(batch, 0)):
             queue.advance(project, batch, count)
+
+
+def filling(project: Project) -> Batch | None:
+    """The open batch, while it is too young to ask for spot checks.
+
+    A label closes the open batch, and a steady feed opens the next within minutes. Were that one served at once, a
+    sitting would make batch after tiny batch, and never end.
+    """
+    recent = list(project.batches.exclude(open_until=None).order_by("-pk")[: 1 + _RECENT])
+    if len(recent) < 2 or not _is_open(project, latest := recent[0]):
+        return None
+    own = project.cases.filter(batch__in=recent).values_list("batch")
+    counts = {pk: rest for pk, *rest in own.annotate(size=Count("pk"), imports=Count("source", distinct=True))}
+    size, _imports = counts.pop(latest.pk, (0, 0))
+    usual = max((each for each, imports in counts.values() if imports > 1), default=0)
+    return latest if size < _FILLED * usual and latest.pk not in queue.advanced(project) else None
+
+
+def serve_overlooked(project: Project) -> None:
+    """Ask for the spot checks of a batch that closed while it was `filling`."""
+    recent = project.batches.exclude(open_until=None).order_by("-pk").values_list("pk", flat=True)[:_RECENT]
+    asked, held = queue.advanced(project), filling(project)
+    for batch in set(recent) - asked.keys() - {held and held.pk}:
+        own = project.cases.filter(batch=batch)
+        if own.filter(votes__gt=0).count() < SPOT_CHECKS and own.filter(votes=0).exists():
+            with locking.turn(project) as current:
+                serve_first(current, [batch])
+
+
+def set_days(project: Project, days: int, actor: str) -> None:
+    """How long a batch stays open. It holds for the one that is open now, too."""
+    if not 1 <= days <= MOST_DAYS:
+        raise Refusal("bad_batch_days", _("A batch stays open for 1 to {most} days."), most=MOST_DAYS)
+    with locking.turn(project) as current:
+        if current.batch_days != days:
+            Project.objects.filter(pk=project.pk).update(batch_days=days)
+            current.batches.filter(open_until__gt=timezone.now()).update(open_until=F("created") + timedelta(days))
+            log.record(current, actor, "batch_days_set", days=days)
+    project.batch_days = days
+
+
+def _is_open(project: Project, batch: Batch) -> bool:
+    return bool(batch.open_until and batch.open_until > timezone.now()) and not _labels(project, batch.pk).exists()
 
 
 def _named(project: Project, name: str) -> int | None:
@@ -76,9 +123,11 @@ def _unnamed(project: Project, completes: Collection[int]) -> int | None:
     if latest is None and not _labels(project, None).exists():
         return None
     now = timezone.now()
-    if latest and latest.open_until and latest.open_until > now and not _labels(project, latest.pk).exists():
+    if latest and _is_open(project, latest):
         return latest.pk
-    return Batch.objects.create(project=project, name=_free_name(project), open_until=now + OPEN_FOR).pk
+    return Batch.objects.create(
+        project=project, name=_free_name(project), open_until=now + timedelta(days=project.batch_days)
+    ).pk
 
 
 def _latest_batch(project: Project, case_pks: list[int]) -> int | None:

@@ -84,6 +84,11 @@ def _schedule(values: Values) -> str:
     return gettext("off") if values["days"] is None else gettext("days apart: {days}").format(**values)
 
 
+def _auto_run(values: Values) -> str:
+    sentence = gettext("{judge}: off") if values["cap"] is None else gettext("{judge}: up to ${cap:,g} a month")
+    return sentence.format(**values)
+
+
 # For each code: what was done, and its detail as a sentence to fill or a function of the values.
 ACTIONS: dict[str, tuple[str, str | Callable[[Values], str]]] = {
     "project_created": (_("created the project"), "{name}"),
@@ -134,6 +139,10 @@ ACTIONS: dict[str, tuple[str, str | Callable[[Values], str]]] = {
     "sampling_off": (_("turned guided sampling off"), ""),
     "labels_asked": (_("asked for more labels"), _("cases: {cases:,}, batches: {batches}")),
     "alarm_raised": (_("raised an alarm"), _("{version}, in the batch “{batch}”")),
+    "batch_days_set": (_("changed how batches are cut"), _("days that a batch stays open: {days}")),
+    "spot_checks_on": (_("turned spot checks on"), _("days that a batch may stay unchecked: {days}")),
+    "spot_checks_off": (_("turned spot checks off"), _("overdue batches that no longer gate: {overdue:,}. {reason}")),
+    "auto_run_set": (_("changed a judge’s automatic runs"), _auto_run),
     "strata_imported": (_("imported sampling strata"), _("strata: {strata}")),
     "holdout_opened": (_("opened the holdout"), _("cases spent: {cases:,}")),
     "tuning_opened": (_("opened the tuning cases"), _("cases spent: {cases:,}")),

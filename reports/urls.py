@@ -2,6 +2,7 @@ from django.urls import include, path
 
 from reports.cases.views import annotators, cases, cells
 from reports.judges import views as judges
+from reports.monitoring.views import settings, trend
 from reports.sampling import views as sampling
 from reports.signoff.views import frozen, sign_off
 from reports.tuning.views import holdout, improve, probes, version_verdict
@@ -17,6 +18,9 @@ in_project = [
     path("report/download/", report.download, name="report_download"),
     path("report/labels/", report.ask_for_labels, name="ask_for_labels"),
     path("report/cases/", cells.cases, name="report_cases"),
+    path("report/trend/", trend.trend, name="trend"),
+    path("report/trend/labels/", trend.ask_for_labels, name="trend_labels"),
+    path("settings/monitoring/", settings.monitoring, name="monitoring"),
     path("sampling/", sampling.sampling, name="sampling"),
     path("sampling/on/", sampling.turn_on, name="sampling_on"),
     path("sampling/off/", sampling.turn_off, name="sampling_off"),

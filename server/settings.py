@@ -59,7 +59,10 @@ SWEEP_CHORES: dict[str, float] = {
     "reports.signoff.rechecks.tend": 60,
     "reports.sampling.guidance.tend": 10,
     "reports.sampling.spot_checks.tend": 10,
+    "reports.monitoring.auto_runs.tend": 15,
+    "reports.monitoring.notices.tend": 10,
 }
+WEBHOOK_URL = env.str("KAPPADESK_WEBHOOK_URL", "")
 # Functions that are given a project before its labels or its policy are revised. See labeling/locking.py.
 BEFORE_REVISING = ["reports.sampling.alarms.keep"]
 

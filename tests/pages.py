@@ -30,12 +30,13 @@ _IN_PROJECTS = {
         log/ cases/ cases/<key>/ annotators/ export/ holdout/ sampling/
         judges/ judges/<judge_pk>/ judges/<judge_pk>/versions/<number>/ judges/<judge_pk>/improve/
         judges/<judge_pk>/probes/ runs/<run_pk>/ runs/<run_pk>/progress/ report/ report/download/ report/cases/
+        report/trend/ report/trend/labels/
         report/labels/ frozen/ frozen/new/ frozen/<number>/ frozen/<number>/sign/ frozen/<number>/download/
         frozen/<number>/printable/ judges/<judge_pk>/versions/<number>/verdict/
         judges/<judge_pk>/versions/<number>/download/""",
     Role.ADMIN: """annotators/set-aside/ imports/<number>/undo/
         rubric/edit/ settings/ settings/people/ settings/tokens/ settings/tokens/<token>/revoke/
-        settings/people/<member_pk>/remove/
+        settings/people/<member_pk>/remove/ settings/monitoring/
         upload/ upload/<token>/ upload/<token>/progress/ sampling/on/ sampling/off/ judges/new/
         judges/<judge_pk>/versions/new/ judges/<judge_pk>/versions/<number>/run/
         judges/<judge_pk>/versions/<number>/smoke-test/ judges/<judge_pk>/versions/<number>/listing/

@@ -8,7 +8,7 @@ from kappadesk.analysis.report import Report
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.text import one_line
 from kappadesk.render.about import About
-from kappadesk.render.blocks import Item, Listing
+from kappadesk.render.blocks import Block, Item, Listing
 from kappadesk.render.charts import Axis, Strip
 from kappadesk.render.lines import Writer, aligned, titles, width, words
 from kappadesk.render.links import Links
@@ -29,6 +29,10 @@ def write(report: Report | CriteriaReport, about: About) -> str:
         last = [*verdicts(report, Links()), *([conclusion(report.comparison)] if report.comparison else [])]
     ending = [writer.heading(_("In short"), 2), *writer.parts(last, 3)]
     return "\n\n".join(writer.document(report, about) + ending) + "\n"
+
+
+def of_blocks(blocks: Sequence[Block]) -> str:
+    return "\n\n".join(_Text().parts(blocks, 2))
 
 
 class _Text(Writer):

@@ -27,6 +27,8 @@ class Project(models.Model):
     # The percentage of cases that get `overlap_size` labels. None leaves it to the size of the team.
     overlap = models.PositiveSmallIntegerField(null=True, blank=True)
     overlap_size = models.PositiveSmallIntegerField(default=2)
+    # How long a batch stays open to new cases that name none.
+    batch_days = models.PositiveSmallIntegerField(default=7)
     created = models.DateTimeField(default=timezone.now)
 
     # An import writes its cases above this key, a few at a time, and raises it when it is complete.

@@ -20,6 +20,7 @@ T = TypeVar("T")
 MAX_PROJECTS = 4
 # Frequent acts that change no case and delete no label. Leaving one out of this list costs time, and nothing else.
 _HARMLESS = (
+    *("batch_days_set", "spot_checks_on", "spot_checks_off", "auto_run_set"),
     *("adjudicated", "answers_seen", "holdout_opened", "tuning_opened", "policy_changed", "overlap_changed"),
     *("judge_added", "version_made", "run_started", "run_cancelled", "run_resumed", "run_retried"),
     *("sampling_on", "sampling_renewed", "sampling_off", "labels_asked", "recheck_started", "recheck_ended"),

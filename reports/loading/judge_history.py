@@ -11,6 +11,7 @@ from labeling.models import Criterion
 from reports.loading import telling_fields, undone
 from reports.loading.pool import Pool
 from reports.models import FrozenVerdict
+from reports.monitoring import deadlines
 from reports.signoff.staleness import SignOffs, Stale
 from reports.tuning import eligibility, probe_data
 
@@ -49,6 +50,7 @@ def qualify(
         found += undone.findings(criterion, study, judge, left_out) + set_aside
         found += telling_fields.findings(criterion, pool, study, judge, version.pk)
         found += (stale.finding,) if stale else ()
+        found += deadlines.findings(criterion, study, judge)
         imported = tuple(each for each in judge.findings if each.code not in {own.code for own in found})
         judges.append(replace(judge, findings=found + imported))
         signed = None if stale else next(reversed(sign_offs.signed(version)), None)

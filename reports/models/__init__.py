@@ -12,16 +12,19 @@ from reports.models.frozen import (
     Signature,
 )
 from reports.models.holdout import Opening, Spent
+from reports.models.monitoring import AutoRun, Notice, RequiredChecks
 from reports.models.plans import SamplingPlan
 from reports.models.probes import Swap
 from reports.models.terms import ImportedTerms
 from reports.models.undone import PastAnswer, PastExposure, PastSpending, UndoneReference, UndoneTry
 
 __all__ = [
+    "AutoRun",
     "FrozenFile",
     "FrozenReport",
     "FrozenVerdict",
     "ImportedTerms",
+    "Notice",
     "Opening",
     "PastAnswer",
     "PastExposure",
@@ -29,6 +32,7 @@ __all__ = [
     "RaisedAlarm",
     "Recheck",
     "RecheckResult",
+    "RequiredChecks",
     "SamplingPlan",
     "Schedule",
     "SealSecret",

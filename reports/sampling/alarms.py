@@ -79,7 +79,8 @@ def keep(project: Project) -> None:
         for version, alarm in new:
             batch = current.batches.get(name=alarm.batch)
             if RaisedAlarm.objects.get_or_create(version=version, batch=batch, defaults={"figures": vars(alarm)})[1]:
-                log.record(current, log.SPOT_CHECKS, "alarm_raised", version=version.title, batch=alarm.batch)
+                about = {"criterion": criteria[version.judge.criterion_id].name, "version": version.title}
+                log.record(current, log.SPOT_CHECKS, "alarm_raised", **about, batch=alarm.batch)
 
 
 def raised_by(project: Project, undone: Import) -> list[RaisedAlarm]:

@@ -2,22 +2,18 @@
 
 import math
 from collections.abc import Mapping
-from datetime import timedelta
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from kappadesk.analysis.certification import ALARM, UNCOUNTED, assess_judges
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.batches import SPOT_CHECKS, per_batch
 from kappadesk.study.rows import FIRST_BATCH
-from labeling import locking, log, queue
-from labeling.models import Batch, Criterion, Project
+from labeling import batches, locking, log, queue
+from labeling.models import Criterion, Project
 from reports.loading.studies import load_study
+from reports.monitoring.changes import Lookout
 from reports.sampling import alarms
-
-# A project is steered while its latest label is this recent.
-_IN_USE = timedelta(minutes=2)
 
 
 def ask_for(project: Project, actor: str, wanted: Mapping[str, int]) -> None:
@@ -31,14 +27,19 @@ def ask_for(project: Project, actor: str, wanted: Mapping[str, int]) -> None:
         log.record(current, actor, "labels_asked", cases=sum(wanted.values()), batches=len(wanted))
 
 
+def _steer(project: Project) -> None:
+    batches.serve_overlooked(project)
+    alarms.keep(project)
+    for criterion in project.asked:
+        recertify(criterion)
+
+
+_lookout = Lookout(_steer, batches.filling)
+
+
 def tend() -> None:
-    """Where people are labelling, store the alarms that they raise and steer their queue."""
-    for project in Project.objects.filter(pk__in=Batch.objects.values("project")):
-        latest = project.human_labels.order_by("pk").values_list("created", flat=True).last()
-        if latest and latest > timezone.now() - _IN_USE:
-            alarms.keep(project)
-            for criterion in project.asked:
-                recertify(criterion)
+    """Wherever labels have come, from people, a file or a run, store the alarms that they raise and steer the queue."""
+    _lookout.tend()
 
 
 def recertify(criterion: Criterion) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -14,6 +15,7 @@ from kappadesk.stats.drift import MIN_CASES
 from labeling import locking, log
 from labeling.models import Project
 from reports.models import FrozenVerdict, Recheck, RecheckResult, Schedule
+from reports.monitoring import allowance
 from reports.signoff import drift
 from reports.signoff.staleness import SignOffs
 from reports.verdicts.links import titled
@@ -62,7 +64,11 @@ def start(verdict: FrozenVerdict, actor: str, *, reserved: bool = False) -> Rech
         if version.runs.filter(purpose__in=purposes, state=State.RUNNING).exists():
             sentence = _("{version} is being asked again already. Recheck it when that run has ended.")
             raise Refusal("asked_again_already", sentence, version=titled(version.judge.criterion, version.title))
-        first, second = (runs.start(version, actor, purpose=each, cases=pks, reserved=reserved) for each in purposes)
+        how: dict[str, Any] = {"cases": pks, "reserved": reserved}
+        # Nobody is there to agree to the cost of a scheduled one, so it keeps to the judge's cap for the month.
+        if actor == log.SCHEDULE and (limits := allowance.limits(version, project.cases, 2, len(pks))):
+            how |= limits._asdict()
+        first, second = (runs.start(version, actor, purpose=each, **how) for each in purposes)
         about = {"judge": version.judge.name, "version": version.number, "number": verdict.report.number}
         log.record(project, actor, "recheck_started", criterion=version.judge.criterion.name, **about)
         return Recheck.objects.create(verdict=verdict, first=first, second=second, actor=actor)

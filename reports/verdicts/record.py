@@ -26,6 +26,7 @@ _IN_FULL = {
     "policy_changed": gettext_noop("Policy changed after results existed"),
     "fields_chosen": gettext_noop("Shown fields changed after labelling began"),
     "alarm_raised": gettext_noop("Alarms raised"),
+    "spot_checks_off": gettext_noop("Spot checks turned off"),
     "import_undone": gettext_noop("Imports undone"),
     "undo_confirmed": gettext_noop("Undos confirmed by a second person"),
     "criterion_retired": gettext_noop("Criteria retired"),

@@ -21,6 +21,8 @@ COMMANDS = {
     "user": "user:user",
     "judge": "judge:judge",
     "report": "report:report",
+    "trend": "monitoring:trend",
+    "monitor": "monitoring:monitor",
     "export": "export:export",
     "freeze": "freeze:freeze",
     "verify": "verify:verify",

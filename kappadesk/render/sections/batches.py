@@ -6,9 +6,10 @@ from kappadesk.analysis.certification import ALARM
 from kappadesk.analysis.report import BatchReport, JudgeReport, Report
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import paragraph, quoted, whole_percent
+from kappadesk.domain.wording import paragraph, percent, quoted, whole_percent
 from kappadesk.render.blocks import Block, Cell, Section, Text, Titles, estimate, number, numeric, table
 from kappadesk.render.links import Links
+from kappadesk.study.batches import CROWD
 
 # A project may have thousands of batches, and a scale dozens of labels. The JSON report holds them all.
 _MOST_BATCHES = 200
@@ -111,4 +112,21 @@ def _row(judge: JudgeReport, name: str, batch: BatchReport, labels: list[str], l
 def _share(batch: BatchReport, label: str) -> Cell:
     if rate := batch.rates.get(label):
         return estimate(rate.corrected, rate.ci95, whole_percent)
-    return Cell(whole_percent(batch.judge_rates[label]), _("judge alone")) if batch.judge_rates else Cell()
+    alone = judge_alone(batch.judge_rates.get(label), batch.judged)
+    return Cell(alone[1], _("judge alone")) if alone else Cell()
+
+
+def judge_alone(share: float | None, judged: int) -> tuple[float, str] | None:
+    """A judge's raw share of so many cases, as a number and in words, as a page may show it.
+
+    "All 600 pass" would tell a reviewer the judge's label of the next case in their queue, so a share that leaves
+    room for fewer than a handful of exceptions is given only as a bound.
+    """
+    if share is None or judged < 2 * CROWD:
+        return None
+    least, count = CROWD / judged, round(share * judged)
+    if count < CROWD:
+        return least, _("under {share}").format(share=percent(least))
+    if judged - count < CROWD:
+        return 1 - least, _("over {share}").format(share=percent(1 - least))
+    return share, percent(share)

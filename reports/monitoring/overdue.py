@@ -1,0 +1,48 @@
+"""Turning spot checks on and off, and the batches that are overdue for them."""
+
+from django.utils.translation import gettext as _
+
+from kappadesk.analysis.certification import OVERDUE
+from kappadesk.domain.refusal import Refusal
+from kappadesk.domain.text import one_line
+from kappadesk.domain.wording import quoted
+from labeling import locking, log
+from labeling.models import Criterion
+from reports.loading.studies import load_study
+from reports.models import RequiredChecks
+from reports.monitoring import deadlines
+
+MAX_REASON = 500
+
+
+def batches(criterion: Criterion) -> list[str]:
+    """Those that gate any of the criterion's judges, earliest first."""
+    if not deadlines.passed(criterion):
+        return []
+    study = load_study(criterion).study
+    findings = (each for judge in study.judges for each in judge.findings if each.code == OVERDUE)
+    late = {name for each in findings for name in each.values["batches"]}
+    return [name for name in study.cases.batches if name in late]
+
+
+def set_spot_checks(criterion: Criterion, on: bool, actor: str, reason: str = "") -> None:
+    """Turning them off lifts any gate of theirs. That takes a `reason`, which every later report's record gives."""
+    reason, late = one_line(reason).strip(), [] if on else batches(criterion)
+    if late and not reason:
+        sentence = _(
+            "Turning spot checks off would lift the gate for {batches}. Check those cases, or give a reason, which "
+            "every report will state."
+        )
+        raise Refusal("reason_needed", sentence, batches=quoted(late, 3))
+    if len(reason) > MAX_REASON:
+        raise Refusal("reason_too_long", _("A reason has at most {most} characters."), most=MAX_REASON)
+    with locking.turn(criterion.project) as project:
+        if on == deadlines.required(criterion):
+            return
+        about = {"criterion": criterion.name}
+        if on:
+            RequiredChecks.objects.create(criterion=criterion)
+            log.record(project, actor, "spot_checks_on", days=criterion.policy.spot_check_days, **about)
+        else:
+            RequiredChecks.objects.filter(criterion=criterion).delete()
+            log.record(project, actor, "spot_checks_off", overdue=len(late), reason=reason, **about)
