@@ -24,9 +24,10 @@ MARGIN = 0.1
 @dataclass(frozen=True)
 class Annotator:
     name: str
-    # Labels that count, and how many of them are "can't tell".
+    # Labels that count, and how many of them are "can't tell" and "does not apply".
     count: int
     cant_tell: int
+    not_applicable: int
     # With the single most frequent label of the other annotators, which is the matrix's rows.
     with_others: Agreement | None
     truth_n: int
@@ -102,6 +103,7 @@ def annotator_quality(study: Study, seed: int = 0) -> tuple[Annotator, ...]:
     """Each annotator with a label that counts, by name. These describe the labels given, so nothing is weighted."""
     humans, pairing = study.humans, Pairing(study)
     counts = np.bincount(humans.rater.codes[humans.opinions], minlength=len(humans.rater.names))
+    outside = np.bincount(humans.rater.codes[humans.not_applicable], minlength=len(counts))
     by_rater = _others(study)
     careless = {each.name: each for each in careless_annotators(study)}
     annotators = []
@@ -117,7 +119,8 @@ def annotator_quality(study: Study, seed: int = 0) -> tuple[Annotator, ...]:
             Annotator(
                 name=humans.rater.names[rater],
                 count=int(counts[rater]),
-                cant_tell=int(counts[rater]) - len(at),
+                cant_tell=int(counts[rater] - outside[rater]) - len(at),
+                not_applicable=int(outside[rater]),
                 with_others=agreement(pairs, seed, "whole" if len(counts) <= 30 else "rough"),
                 truth_n=known,
                 truth_accuracy=accuracy,

@@ -169,6 +169,8 @@ class Assessment:
             assert self.human is not None
             left = self.ledger.unanswered if self.answered_only else None
             said = gate_wording.trusted(self.name, self.human, self.unproven, left)
+            if outside := self.excluded.get("not_applicable"):
+                said = f"{said} {gate_wording.where_it_applies(outside)}"
             if self.refuting:
                 said = f"{said} {batch_wording.refuting(self.refuting)}"
         # With no calibration there is no figure that could be taken to speak for them.
@@ -184,4 +186,7 @@ class Assessment:
     @property
     def scope(self) -> str:
         """What the verdict holds for: the class shares and the classes not covered. Empty without a calibration."""
-        return gate_wording.scope(self.human, self.unproven) if self.human else ""
+        if self.human is None:
+            return ""
+        said, outside = gate_wording.scope(self.human, self.unproven), self.excluded.get("not_applicable")
+        return f"{said} {gate_wording.out_of_scope(outside)}" if outside else said

@@ -46,7 +46,8 @@ class BatchFigures:
         self._counting = batches.counting(study, judge) & within
         # The batches that the figures speak for.
         self.checked = batches.checked(study, judge) & (batches.per_batch(study, self._counting) > 0)
-        referenced = (study.reference != NONE) & within
+        # A case that is out of the question's scope has none of the labels, so their shares are of all the cases.
+        referenced = ((study.reference != NONE) | study.humans.out_of_scope) & within
         at = np.flatnonzero(referenced if judge.spent is None else referenced & ~judge.spent)
         self._at = at[np.argsort(study.cases.batch_of[at], kind="stable")]
         self._batch, self._weight = study.cases.batch_of[self._at], self._design.weights(self._at)

@@ -41,6 +41,7 @@ class Correction:
         self.open = np.zeros(len(study.cases), bool)
         drawn = ledger.account(study, judge, Pairing(study).eligible(judge)).drawn
         self.open[drawn] = study.reference[drawn] == NONE
+        self.open |= study.humans.out_of_scope & Pairing(study).eligible(judge)
         self.cases = [self._cases(side, tasks.paired) for side in tasks.sides]
         # The tasks that it speaks for: those whose cases all had a known chance of being drawn for people.
         self.covered, self.unchecked = tasks.paired.copy(), ~batches.checked_cases(study, judge)

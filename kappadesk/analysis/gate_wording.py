@@ -76,6 +76,22 @@ def scope(human: Agreement, unproven: tuple[str, ...]) -> str:
     return paragraph(mix.format(shares=listed(shares)), uncovered.format(labels=quoted(unproven)))
 
 
+def where_it_applies(outside: int) -> str:
+    return ngettext(
+        "That holds only where the question applies: to {n:,} further case it did not.",
+        "That holds only where the question applies: to {n:,} further cases it did not.",
+        outside,
+    ).format(n=outside)
+
+
+def out_of_scope(outside: int) -> str:
+    return ngettext(
+        "People answered “does not apply” on {n:,} case. Nothing vouches for what the judge says of such cases.",
+        "People answered “does not apply” on {n:,} cases. Nothing vouches for what the judge says of such cases.",
+        outside,
+    ).format(n=outside)
+
+
 def ledger(drawn: int, counted: int, dropped: dict[str, int], worst: float | None, could_change: bool | None) -> str:
     if not drawn:
         return ""

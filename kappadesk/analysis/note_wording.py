@@ -91,6 +91,11 @@ _TEXTS: dict[str, Callable[[Values], str]] = {
         careless(values), _("Read those labels before you doubt the rubric or a judge: they can be set aside.")
     ),
     "humans_disagree": _humans_disagree,
+    "scope_disputed": lambda values: _(
+        "People differ on where the question applies: of {shared:,} shared cases that someone answered with “does not "
+        "apply”, a colleague labelled {disputed:,}. If it is being said of hard cases, every judge looks better than "
+        "it is. Say in the rubric when the question applies."
+    ).format(**values),
     "consistent_not_right": _consistent_not_right,
     "self_evaluation": lambda values: _(
         "{judge} would be scoring its own work: self-evaluation supports no conclusion."

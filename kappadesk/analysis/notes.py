@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from kappadesk.analysis.careless import MIN_SHARED, Careless, careless_annotators
 from kappadesk.analysis.families import family
 from kappadesk.analysis.panels import MAX_PAIRED_ANNOTATORS
@@ -11,6 +13,9 @@ from kappadesk.analysis.report import Note, Panel, Report, plain
 from kappadesk.stats.results import Agreement
 from kappadesk.study import stratum_names
 from kappadesk.study.study import Study
+
+# “Does not apply” is in doubt once colleagues have labelled this many such cases, and this share of those they saw.
+_DISPUTED, _DISPUTED_SHARE = 3, 0.25
 
 
 def notes(report: Report, study: Study) -> tuple[Note, ...]:
@@ -31,6 +36,7 @@ def _warnings(report: Report, study: Study) -> Iterator[Note]:
         yield _warning("simulated", humans=bool(study.humans.simulated.any()), judges=judges)
     if report.humans and not report.humans.degenerate:
         yield from _people(report, report.humans, careless_annotators(study))
+    yield from _scope_disputed(study)
     if note := _consistent_not_right(report, "human") or _consistent_not_right(report, "truth"):
         yield note
     if report.comparison and report.comparison.self_evaluation:
@@ -39,6 +45,16 @@ def _warnings(report: Report, study: Study) -> Iterator[Note]:
     # Cases that were added as a later batch are already named as unchecked.
     if unsampled and not (unsampled == [stratum_names.ADDED] and study.cases.batch.names):
         yield _warning("unsampled_strata", strata=unsampled)
+
+
+def _scope_disputed(study: Study) -> Iterator[Note]:
+    """Whoever says "does not apply" of hard cases takes the judge's errors out of the sample. Only overlap shows it."""
+    humans = study.humans
+    said = np.unique(humans.case[humans.not_applicable])
+    shared = int(np.count_nonzero(np.bincount(humans.case[humans.opinions], minlength=len(study.cases))[said] > 1))
+    disputed = int(np.isin(said, humans.votes.case).sum())
+    if disputed >= max(_DISPUTED, _DISPUTED_SHARE * shared):
+        yield _warning("scope_disputed", disputed=disputed, shared=shared)
 
 
 def _people(report: Report, humans: Panel, careless: tuple[Careless, ...]) -> Iterator[Note]:

@@ -190,6 +190,8 @@ def _need(pairing: Pairing, ruling: Ruling, failed: dict[str, dict[str, Any]], p
     elif not too_few:
         return _Need()
     more = pairing.labels_to_grow(ruling.paired.at, growth) * max(1, short.agreement.n / human.n)
+    # The question will not apply to some of the cases to come either.
+    more *= 1 + ruling.paired.excluded.get("not_applicable", 0) / ruling.dropped.ledger.drawn
     needed = max(1, math.ceil(round(more, 6)))
     need = _Need(needed, settle)
     return need if needed <= max(_MAX_LABELS_NEEDED, policy.min_labels) or _is_rough(need, human, policy) else _Need()

@@ -14,7 +14,7 @@ import numpy as np
 
 from kappadesk.audit import arithmetic, frozen
 from kappadesk.audit.frozen import Document
-from kappadesk.domain.scale import UNKNOWN, Scale
+from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
 
 # A rater's labels, or the weights of cases, by case id.
 Labels = Mapping[str, str]
@@ -61,10 +61,11 @@ class _Recount:
         self.votes: dict[str, dict[str, str]] = defaultdict(dict)
         tallies: dict[str, Counter[str]] = defaultdict(Counter)
         for row in self.opinions:
-            if row["label"] != UNKNOWN:
+            if row["label"] not in (UNKNOWN, NOT_APPLICABLE):
                 self.votes[row["rater"]][row["case_id"]] = row["label"]
                 tallies[row["case_id"]][row["label"]] += 1
         voted = {row["case_id"]: UNKNOWN for row in self.opinions}
+        voted |= {row["case_id"]: NOT_APPLICABLE for row in self.opinions if row["label"] == NOT_APPLICABLE}
         voted |= {case: _plurality(tally) for case, tally in tallies.items()}
         # From method 2 on, a ruling that was not blind settles only what people left unresolved.
         rulings = [
@@ -75,7 +76,9 @@ class _Recount:
         self.not_blind = sum(not row["blind"] for row in standing) - sum(not row["blind"] for row in rulings)
         self.rulings = {row["case_id"]: row["label"] for row in rulings}
         self.seen = voted.keys() | self.rulings.keys()
-        self.reference = {case: label for case, label in (voted | self.rulings).items() if label != UNKNOWN}
+        said = voted | self.rulings
+        self.reference = {case: label for case, label in said.items() if label not in (UNKNOWN, NOT_APPLICABLE)}
+        self.unresolved = sum(label == UNKNOWN for case, label in voted.items() if case not in self.rulings)
 
     def _column(self, name: str) -> dict[str, str]:
         ids = self.cases["id"]
@@ -135,7 +138,7 @@ class _Recount:
             "cases": len(self.cases["id"]),
             "seen": len(self.seen),
             "referenced": len(self.reference),
-            "unresolved": len(self.seen - self.reference.keys() - self.rulings.keys()),
+            "unresolved": self.unresolved,
             "annotators": len({row["rater"] for row in self.opinions}),
             "human_labels": len(self.opinions),
             "imported": sum(row["imported"] for row in self.opinions),

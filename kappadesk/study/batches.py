@@ -27,8 +27,10 @@ def per_batch(study: Study, mask: np.ndarray | None = None) -> np.ndarray:
 
 
 def checked(study: Study, judge: Judge) -> np.ndarray:
-    """For each batch, whether enough of its cases count for this judge, or all of them."""
-    return per_batch(study, counting(study, judge)) >= np.clip(per_batch(study), 1, CHECKED_FROM)
+    """For each batch, whether enough of its cases count for this judge, or all that are in the question's scope."""
+    return per_batch(study, counting(study, judge)) >= np.clip(
+        per_batch(study, ~study.humans.out_of_scope), 1, CHECKED_FROM
+    )
 
 
 def checked_cases(study: Study, judge: Judge) -> np.ndarray:
@@ -38,5 +40,5 @@ def checked_cases(study: Study, judge: Judge) -> np.ndarray:
 
 def awaiting_checks(study: Study, judge: Judge) -> np.ndarray:
     """For each batch, whether it is unchecked and has a case that could yet come to count."""
-    could = ~counting(study, judge) & (study.humans.status != Status.EXCLUDED)
+    could = ~counting(study, judge) & ~np.isin(study.humans.status, (Status.EXCLUDED, Status.NOT_APPLICABLE))
     return ~checked(study, judge) & (per_batch(study, could if judge.spent is None else could & ~judge.spent) > 0)

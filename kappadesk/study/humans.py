@@ -10,7 +10,7 @@ import numpy as np
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.reference import Status, resolve
 from kappadesk.domain.refusal import Refusal
-from kappadesk.domain.scale import UNKNOWN, Scale
+from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
 from kappadesk.study.cases import NONE, Cases, Column, encode
 from kappadesk.study.rows import LabelRow
 
@@ -30,8 +30,13 @@ def scale_codes(scale: Scale) -> dict[str, int]:
     return {label: code for code, label in enumerate((*scale.labels, UNKNOWN))}
 
 
+def answers(scale: Scale) -> tuple[str, ...]:
+    """All that a person may say, in the order of its codes. A judge's codes agree with these as far as UNKNOWN."""
+    return (*scale.labels, UNKNOWN, NOT_APPLICABLE)
+
+
 def encode_on_scale(scale: Scale, labels: Sequence[str], whose: str) -> np.ndarray:
-    codes = encode(labels, scale_codes(scale))
+    codes = encode(labels, {answer: code for code, answer in enumerate(answers(scale))})
     if (codes == NONE).any():
         if whose == "truth":
             sentence = _("The truth label “{label}” is not on the scale.")
@@ -92,7 +97,7 @@ class Humans:
 
     def to_rows(self) -> list[LabelRow]:
         """The labels in a fixed order, without their notes."""
-        names, ids = (*self.scale.labels, UNKNOWN), self.cases.ids
+        names, ids = answers(self.scale), self.cases.ids
         flags = zip(*(getattr(self, flag).tolist() for flag in FLAGS), strict=True)
         columns = (self.case.tolist(), self.rater.texts(), self.label.tolist(), self.given_at.texts(), flags)
         return sorted(
@@ -142,7 +147,7 @@ class Humans:
     @cached_property
     def _resolved(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Few cases differ in their labels, so the rule is applied once to each kind."""
-        names, codes = (*self.scale.labels, UNKNOWN), scale_codes(self.scale)
+        names, codes = answers(self.scale), scale_codes(self.scale)
         rows = np.append(self.opinions, self._standing_rulings)
         # A vote, a blind ruling, or a ruling that was not blind.
         sort = self.adjudicated[rows] * (2 - self.blind[rows].astype(int))
@@ -154,7 +159,7 @@ class Humans:
             )
             rulings = blind or not_blind
             status, reference = resolve(votes, *rulings[:1], blind=bool(blind))
-            if len(set(rulings)) > 1 and status in (Status.SETTLED, Status.EXCLUDED):
+            if len(set(rulings)) > 1 and status in (Status.SETTLED, Status.EXCLUDED, Status.NOT_APPLICABLE):
                 status, reference = Status.TIE, None
             statuses.append(status)
             references.append(NONE if reference is None else codes[reference])
@@ -175,6 +180,21 @@ class Humans:
     def settled_not_blind(self) -> np.ndarray:
         """True at the cases that were settled, or excluded, by someone who had seen a judge's label."""
         return self._resolved[2]
+
+    @cached_property
+    def out_of_scope(self) -> np.ndarray:
+        """True at the cases to which the question does not apply, and to which nobody gave a label that counts.
+
+        They are part of the sample, and no pair. Where a ruling overrode someone's label, the ledger has the case.
+        """
+        found = self.status == Status.NOT_APPLICABLE
+        found[self.votes.case] = False
+        return found
+
+    @property
+    def not_applicable(self) -> np.ndarray:
+        """Positions of the `opinions` that say "does not apply"."""
+        return self.opinions[self.label[self.opinions] > len(self.scale.labels)]
 
     @cached_property
     def returned(self) -> np.ndarray:

@@ -33,15 +33,15 @@ class Account(NamedTuple):
 
 
 def account(study: Study, judge: Judge, eligible: np.ndarray) -> Account:
-    """The ledger of the `eligible` cases, which is a mask."""
+    """The ledger of the `eligible` cases, which is a mask. Those that are out of the question's scope are not in it."""
     humans = study.humans
-    reached = humans.seen | humans.returned | humans.only_not_blind
+    reached = (humans.seen & ~humans.out_of_scope) | humans.returned | humans.only_not_blind
     drawn = np.flatnonzero(eligible & (reached if study.opened is None else reached | study.opened))
     status = humans.status[drawn]
     applies = {
         "tie": status == Status.TIE,
         "cant_tell": status == Status.CANT_TELL,
-        "ruled_out": status == Status.EXCLUDED,
+        "ruled_out": (status == Status.EXCLUDED) | (status == Status.NOT_APPLICABLE),
         "ruled_not_blind": humans.settled_not_blind[drawn],
         "returned": humans.returned[drawn],
         "not_blind": humans.only_not_blind[drawn],
@@ -78,7 +78,7 @@ def labels_ever_given(study: Study, at: np.ndarray) -> np.ndarray:
 def _given(study: Study, at: np.ndarray, case: np.ndarray, label: np.ndarray) -> np.ndarray:
     row = np.full(len(study.cases), NONE)
     row[at] = np.arange(len(at))
-    # The last row takes the other cases, and the last column "can't tell".
-    given = np.zeros((len(at) + 1, len(study.scale.labels) + 1), bool)
+    # The last row takes the other cases, and the last columns "can't tell" and "does not apply".
+    given = np.zeros((len(at) + 1, len(study.scale.labels) + 2), bool)
     given[row[case], label] = True
-    return given[:-1, :-1]
+    return given[:-1, :-2]

@@ -57,6 +57,11 @@ class Pairing:
         """The positions of the cases that people saw and that may certify this judge."""
         return np.flatnonzero(self.study.humans.seen & self.eligible(judge))
 
+    def with_out_of_scope(self, judge: Judge, sample: np.ndarray) -> np.ndarray:
+        """Cases to which the question does not apply stand for others like them, so the rest must not."""
+        outside = np.flatnonzero(self.study.humans.out_of_scope & self.eligible(judge))
+        return np.union1d(sample, outside) if len(outside) else sample
+
     def unlabelled(self, judge: Judge) -> int:
         """How many more cases people could label toward this judge's verdict."""
         return int(np.count_nonzero(self.eligible(judge) & ~self.study.humans.seen))
@@ -85,7 +90,10 @@ class Pairing:
         excluded = _counted(
             tie=cases[Status.TIE],
             cant_tell=cases[Status.CANT_TELL],
-            ruled_out=cases[Status.EXCLUDED],
+            ruled_out=cases[Status.EXCLUDED]
+            + cases[Status.NOT_APPLICABLE]
+            - np.count_nonzero(humans.out_of_scope & within),
+            not_applicable=np.count_nonzero(humans.out_of_scope & within),
             not_blind=np.count_nonzero(humans.only_not_blind & within),
             spent=np.count_nonzero((study.reference != NONE) & within) - len(referenced),
             no_judge_label=len(referenced) - len(at),
@@ -96,7 +104,7 @@ class Pairing:
     def filled(self, judge: Judge, sample: np.ndarray, at: np.ndarray, first: np.ndarray, second: np.ndarray) -> Paired:
         """These references and labels, weighted as this judge's calibration on the cases `at`, out of `sample`."""
         names, groups = judge.label_names(self.study.scale), self.study.cases.groups
-        strata = self.design.sample(sample, at) if self.design else None
+        strata = self.design.sample(self.with_out_of_scope(judge, sample), at) if self.design else None
         if self.design and strata:
             pool = None if groups is None else self.design.pool(groups)
             labels = judge.labels.copy()

@@ -96,9 +96,9 @@ class Judge:
 
 
 def truth_labels(scale: Scale, cases: Cases, case_ids: Sequence[str], labels: Sequence[str]) -> np.ndarray:
-    """The array for `Study.truth`. A truth of UNKNOWN is no truth."""
+    """The array for `Study.truth`. A truth of UNKNOWN or NOT_APPLICABLE is no truth."""
     truth = _align(cases, case_ids, encode_on_scale(scale, labels, "truth"))
-    truth[truth == len(scale.labels)] = NONE
+    truth[truth >= len(scale.labels)] = NONE
     return truth
 
 

@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from calibration.models import Judge, JudgeLabel, Version
 from labeling import content
-from labeling.models import Case, HumanLabel, Project
+from labeling.models import Case, Criterion, HumanLabel
 from reports.loading.studies import Loaded
 from reports.tuning import holdout
 
@@ -33,12 +33,12 @@ def listed(loaded: Loaded, positions: np.ndarray) -> tuple[list[int], holdout.Sh
     return [pk for pk in pks if pk not in held.held_back], held
 
 
-def answers(project: Project, pks: Sequence[int], versions: Collection[Version]) -> list[CaseAnswers]:
+def answers(criterion: Criterion, pks: Sequence[int], versions: Collection[Version]) -> list[CaseAnswers]:
     """For cases that `holdout.show` has let through: the labels that count, and those of these versions."""
-    cases = project.criterion.cases.in_bulk(pks)
+    project, cases = criterion.project, criterion.cases.in_bulk(pks)
     humans, judges = defaultdict(list), defaultdict(list)
     counted = HumanLabel.objects.filter(Q(blind=True) | Q(adjudicated=True), case__in=pks, superseded=None)
-    for label in counted.order_by("-adjudicated", "rater"):
+    for label in counted.filter(criterion=criterion).order_by("-adjudicated", "rater"):
         humans[label.case_id].append(label)
     whose = {version.pk: version.judge for version in versions}
     for said in JudgeLabel.objects.filter(version__in=whose, trial=0, case__in=pks).order_by("version__judge__name"):

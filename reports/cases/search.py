@@ -15,13 +15,15 @@ from kappadesk.domain.reference import Status
 from kappadesk.study import selections
 from kappadesk.study.cases import NONE
 from labeling import adjudication, blindness
-from labeling.models import Case, Exposure, HumanLabel, Member, Seen
+from labeling.models import Case, Criterion, Exposure, HumanLabel, Member, Seen, Tally
 from reports.cases import consent
 from reports.cases.matching import Matcher, Where
 from reports.loading.studies import latest_versions, load_study
 
 DISAGREEMENTS = {"people": _("between people"), "judge": _("a judge and people"), "judges": _("between judges")}
 _PAGE = 1000
+# On any criterion: an id or a hidden field can give each of them away.
+_OPEN_TO_A_RULING = Exists(Tally.objects.filter(case=OuterRef("pk"), status__in=adjudication.OPEN))
 
 
 @dataclass(frozen=True)
@@ -63,26 +65,26 @@ class Moment(NamedTuple):
 
 
 def _theirs_alone(member: Member) -> Q:
-    """Cases that only this person labelled, and whose label they can still change blind."""
-    standing = HumanLabel.objects.filter(case=OuterRef("pk"), superseded=None)
-    theirs = Q(member=member)
+    """Cases that only this person labelled on some criterion, and whose label they can still change blind."""
+    standing = HumanLabel.objects.filter(superseded=None)
+    others = standing.filter(case=OuterRef("case"), criterion=OuterRef("criterion")).exclude(member=member)
     shown = Q(pk__lte=member.shown_through) | Q(Exists(Exposure.objects.filter(case=OuterRef("pk"), member=member)))
-    return Q(Exists(standing.filter(theirs))) & ~Q(Exists(standing.exclude(theirs))) & ~shown
+    return Q(Exists(standing.filter(~Exists(others), case=OuterRef("pk"), member=member))) & ~shown
 
 
 def _theirs_to_rule(member: Member) -> Q:
     """Cases on which this person could still make a blind ruling."""
     shown = Exposure.objects.filter(case=OuterRef("pk"), member=member, seen=Seen.ANSWERS)
-    return Q(~Exists(shown), status__in=adjudication.OPEN, pk__gt=member.shown_through)
+    return Q(~Exists(shown), _OPEN_TO_A_RULING, pk__gt=member.shown_through)
 
 
-def find(member: Member, search: Search) -> Any:
+def find(member: Member, criterion: Criterion, search: Search) -> Any:
     """The matching cases' primary keys, in an order that says nothing: a query, or for a text an iterator.
 
     Disagreement with judges is left to `by_result`.
     """
-    project, at_stake = member.project, blindness.may_yet_label(member)
-    cases = project.criterion.cases.order_by("key")
+    at_stake = blindness.may_yet_label(member)
+    cases = criterion.cases.order_by("key")
     if search.by_answer:
         cases = cases.exclude(at_stake)
     if search.status is not None:
@@ -92,7 +94,8 @@ def find(member: Member, search: Search) -> Any:
     if search.disagreement == "people":
         cases = cases.filter(status__in=(Status.CONFLICT, Status.TIE))
     if wanted := {name: value for name, value in (("value", search.label), ("rater", search.rater)) if value}:
-        cases = cases.filter(Exists(HumanLabel.objects.filter(case=OuterRef("pk"), superseded=None, **wanted)))
+        given = HumanLabel.objects.filter(case=OuterRef("pk"), criterion=criterion, superseded=None, **wanted)
+        cases = cases.filter(Exists(given))
     return _holding(member, cases, search.text) if search.text else cases.values_list("pk", flat=True)
 
 
@@ -112,9 +115,9 @@ def _holding(member: Member, cases: QuerySet[Case], text: str) -> Iterator[int]:
         last = page[-1][1]
 
 
-def by_result(member: Member, case_pks: Iterable[int], disagreement: str) -> tuple[list[int], list[int]]:
+def by_result(criterion: Criterion, case_pks: Iterable[int], disagreement: str) -> tuple[list[int], list[int]]:
     """Those of these cases on which judges can be compared with people, or each other, and those where they differ."""
-    loaded = load_study(member.project.criterion)
+    loaded = load_study(criterion)
     study = loaded.study
     judged = sum((judge.labels != NONE for judge in study.judges), np.zeros(len(study.cases), int))
     if disagreement == "judges":
@@ -129,9 +132,9 @@ def by_result(member: Member, case_pks: Iterable[int], disagreement: str) -> tup
 
 
 def entries(
-    member: Member, cases: Sequence[Any], *, answers: bool, chosen_by_result: bool = False
+    member: Member, criterion: Criterion, cases: Sequence[Any], *, answers: bool, chosen_by_result: bool = False
 ) -> tuple[list[Entry], consent.Priced | None]:
-    """These cases with people's labels and, if `answers`, judges' too. What is shown is recorded."""
+    """These cases with people's labels and, if `answers`, judges' too. What is shown is recorded for all criteria."""
     pks = [case.pk for case in cases]
     humans, judges = defaultdict(list), defaultdict(list)
     for label in HumanLabel.objects.filter(case__in=pks, superseded=None).order_by("pk"):
@@ -143,7 +146,7 @@ def entries(
         if offer.price and chosen_by_result:
             return [], offer
         visible = shown.answers
-        names = {version.pk: version.judge.name for version in latest_versions(member.project.criterion)}
+        names = {version.pk: version.judge.name for version in latest_versions(criterion)}
         labels = JudgeLabel.objects.filter(case__in=shown.results, version__in=names, trial=0).order_by("version")
         for case, version, value in labels.values_list("case", "version", "value"):
             judges[case].append((names[version], value))
@@ -153,9 +156,10 @@ def entries(
         free = Case.objects.filter(pk__in=set(pks) - others).exclude(blindness.may_yet_label(member))
         visible = blindness.show(member, others, seen=Seen.COLLEAGUES) | set(free.values_list("pk", flat=True))
         unnamed = set(free.filter(_theirs_alone(member)).values_list("pk", flat=True))
-        unnamed |= {case.pk for case in cases if case.status in adjudication.OPEN}
+        unnamed |= set(Case.objects.filter(_OPEN_TO_A_RULING, pk__in=pks).values_list("pk", flat=True))
+    own = {pk: [label for label in humans[pk] if label.criterion_id == criterion.pk] for pk in pks}
     listed = [
-        Entry(case, False, case.pk not in unnamed, humans[case.pk], judges[case.pk])
+        Entry(case, False, case.pk not in unnamed, own[case.pk], judges[case.pk])
         if case.pk in visible
         else Entry(case, True)
         for case in cases
@@ -165,7 +169,7 @@ def entries(
 
 def history(case: Case) -> list[Moment]:
     """Every human label of the case, each withdrawal, and each time that someone was first shown its answers."""
-    labels: list[Any] = list(case.human_labels.select_related("rubric").order_by("pk"))
+    labels: list[Any] = list(case.human_labels.select_related("rubric", "criterion").order_by("pk"))
     moments = [Moment(label.created, label=label) for label in labels]
     # A label that was superseded as it arrived never counted.
     ended = [label for label in labels if label.superseded not in (None, label.created)]

@@ -1,21 +1,21 @@
 """Guided sampling for a project: when it would pay, turning it on and off, and the order that the queue gets."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from django.utils.translation import gettext as _
 
-from kappadesk.analysis.plan import MIN_COVERAGE, Plan, guided_order, guides, make_plan
+from kappadesk.analysis.plan import MIN_COVERAGE, Plan, guided_order, guides, plan_for
 from kappadesk.domain.refusal import Refusal
-from kappadesk.domain.wording import percent, whole_percent
+from kappadesk.domain.wording import listed, percent, whole_percent
 from kappadesk.stats.allocation import FLOOR
 from kappadesk.stats.resampling import Stream, generator
 from kappadesk.study.design import Design, Stratum
-from kappadesk.study.study import Study
 from labeling import locking, log, queue
 from labeling.models import Project
-from reports.loading.studies import Loaded, load_study
+from reports.loading.studies import Loaded, load_studies
 from reports.models import SamplingPlan
 from reports.sampling import strata
 
@@ -27,7 +27,7 @@ ORDERED = 5000
 
 class Offer(NamedTuple):
     plan: Plan
-    # The share of labels that is expected to be spared.
+    # The share of labels that is expected to be spared, on the criterion that gains least.
     saving: float
 
     @property
@@ -36,10 +36,22 @@ class Offer(NamedTuple):
 
     @property
     def text(self) -> str:
+        if len(self.plan.ratios) > 1:
+            effects = [_effect(name, ratio) for name, ratio in self.plan.ratios.items()]
+            sentence = _("One sample serves all the criteria. Guided, it should take about {effects}.")
+            return sentence.format(effects=listed(effects, len(effects)))
         if self.saving < 0.05:
             return _("Guided sampling would save next to nothing: the judges’ labels leave no rare group to seek out.")
         sentence = _("Guided sampling should reach as narrow an interval with about {saving} fewer labels.")
         return sentence.format(saving=whole_percent(self.saving))
+
+
+def _effect(criterion: str, ratio: float) -> str:
+    change = 1 / ratio - 1
+    words = _("{share} more labels for “{name}”") if change > 0 else _("{share} fewer labels for “{name}”")
+    if abs(change) < 0.05:
+        words = _("as many labels for “{name}”")
+    return words.format(share=whole_percent(abs(change)), name=criterion)
 
 
 class Line(NamedTuple):
@@ -58,10 +70,12 @@ class Guidance(NamedTuple):
     lines: list[Line]
 
 
-def state(project: Project, study: Study) -> Guidance:
+def state(studies: Sequence[Loaded]) -> Guidance:
+    """`studies` are those of all the project's criteria, here and below."""
+    project, study = studies[0].project, studies[0].study
     plan, found, obstacle = SamplingPlan.objects.defer("strata").filter(project=project).first(), None, ""
     try:
-        found = proposal(study)
+        found = proposal(studies)
     except Refusal as refusal:
         obstacle = str(refusal)
     if plan:
@@ -73,33 +87,33 @@ def state(project: Project, study: Study) -> Guidance:
         return Guidance(None, None, obstacle, [])
     lines = [
         Line(stratum, percent(stratum.size / len(study.cases)), percent(share))
-        for stratum, share in zip(design.describe(study.humans.seen), shares.tolist(), strict=True)
+        for stratum, share in zip(design.describe(_begun(studies)), shares.tolist(), strict=True)
     ]
     return Guidance(plan, found, obstacle, sorted(lines, key=lambda line: -line.stratum.size))
 
 
-def proposal(study: Study) -> Offer:
+def proposal(studies: Sequence[Loaded]) -> Offer:
     """What turning guidance on now would do. Raises Refusal when no plan can be made."""
-    if np.count_nonzero(~study.humans.seen) < 2:
+    if np.count_nonzero(~_begun(studies)) < 2:
         raise Refusal("no_cases_left", _("No cases are left to choose from. Add cases first."))
-    if not guides(study):
+    if not any(guides(each.study) for each in studies):
         sentence = _("A plan needs a judge that has labelled at least {share} of the cases. Run one first.")
         raise Refusal("no_guide", sentence, share=percent(MIN_COVERAGE))
-    plan = make_plan(study)
+    plan = plan_for({each.criterion.name: each.study for each in studies})
     if plan is None:
         sentence = _("The judges’ labels do not divide the cases into groups, so there is nothing to guide by.")
         raise Refusal("one_stratum", sentence)
     return Offer(plan, 1 - 1 / plan.ratio)
 
 
-def offer(project: Project, study: Study) -> Offer | None:
+def offer(studies: Sequence[Loaded]) -> Offer | None:
     """For the project page: the proposal, if guidance is off and would pay."""
-    if len(study.cases) - np.count_nonzero(study.humans.seen) < project.criterion.policy.min_labels:
+    if np.count_nonzero(~_begun(studies)) < max(each.criterion.policy.min_labels for each in studies):
         return None
-    if SamplingPlan.objects.filter(project=project, active=True).exists():
+    if SamplingPlan.objects.filter(project=studies[0].project, active=True).exists():
         return None
     try:
-        found = proposal(study)
+        found = proposal(studies)
     except Refusal:
         return None
     return found if found.worthwhile else None
@@ -108,9 +122,9 @@ def offer(project: Project, study: Study) -> Offer | None:
 def turn_on(project: Project, actor: str) -> None:
     """Make the plan, or renew it from the judges' labels as they now are, and order the queue by it."""
     before = strata.made(project)
-    loaded = load_study(project.criterion)
-    plan = proposal(loaded.study).plan
-    order = _order(loaded, plan.stratum.codes, plan.shares)
+    studies = load_studies(project)
+    loaded, plan = studies[0], proposal(studies).plan
+    order = _order(studies, plan.stratum.codes, plan.shares)
     with locking.turn(project) as current:
         if strata.made(current) != before:
             raise Refusal("plan_changed", _("The plan was changed by someone else just now. Look at it again."))
@@ -149,18 +163,23 @@ def tend() -> None:
     for plan in SamplingPlan.objects.filter(active=True).select_related("project").defer("strata"):
         if plan.ordered_size == plan.project.size:
             continue
-        loaded = load_study(plan.project.criterion, versions=[])
-        design = Design(loaded.study)
-        order = _order(loaded, design.stratum, shares_now(plan, design))
+        studies = load_studies(plan.project)
+        loaded, design = studies[0], Design(studies[0].study)
+        order = _order(studies, design.stratum, shares_now(plan, design))
         with locking.turn(plan.project) as current:
             unchanged = SamplingPlan.objects.filter(pk=plan.pk, made=plan.made, active=True)
             if unchanged.update(ordered_size=loaded.project.size):
                 queue.prefer(current, order)
 
 
-def _order(loaded: Loaded, stratum: np.ndarray, shares: np.ndarray) -> list[int]:
+def _begun(studies: Sequence[Loaded]) -> np.ndarray:
+    """True at the cases that are in the sample: one that is labelled on any criterion is asked all the others."""
+    return np.any([each.study.humans.seen for each in studies], axis=0)
+
+
+def _order(studies: Sequence[Loaded], stratum: np.ndarray, shares: np.ndarray) -> list[int]:
     """Within a stratum the cases keep the project's seeded order, so what is labelled stays a fair sample of it."""
-    project, seen = loaded.project, loaded.study.humans.seen
+    loaded, project, seen = studies[0], studies[0].project, _begun(studies)
     by_draw = np.argsort([queue.draw(project.seed, name) for name in loaded.study.cases.ids])
     # Labelled cases lead, or those that want a second label would wait behind the whole plan.
     begun = generator(project.seed, Stream.SAMPLING).permutation(np.flatnonzero(seen))

@@ -9,14 +9,14 @@ from django.views.decorators.http import require_POST, require_safe
 from labeling import access
 from labeling.models import Member, Role
 from labeling.views.forms import refusal_shown
-from reports.loading.studies import load_study
+from reports.loading.studies import load_studies
 from reports.sampling import guidance
 
 
 @require_safe
 @access.requires(Role.REVIEWER)
 def sampling(request: HttpRequest, member: Member) -> HttpResponse:
-    state = guidance.state(member.project, load_study(member.project.criterion).study)
+    state = guidance.state(load_studies(member.project))
     return render(request, "reports/sampling/sampling.html", {"state": state})
 
 

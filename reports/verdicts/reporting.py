@@ -13,12 +13,14 @@ from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.domain.raters import RESERVED_NAMES
 from kappadesk.render import About, Fact
+from kappadesk.render.sections.criteria import Standing
 from labeling import criteria
 from labeling.models import Criterion, Project
 from reports.loading import cache
 from reports.loading.fingerprint import fingerprint
 from reports.loading.studies import Loaded, load_chosen, load_study
 from reports.verdicts import record
+from reports.verdicts.links import links_for
 
 Whole = TypeVar("Whole", covariant=True)
 
@@ -37,6 +39,14 @@ def verdicts_on(loaded: Loaded) -> dict[str, Assessment]:
         lambda: assess_judges(study, *terms),
         (fingerprint(study), terms),
     )
+
+
+def standing(loaded: Loaded) -> Standing:
+    """The criterion's row in the table of criteria by judges."""
+    study = loaded.study
+    simulated = bool(study.humans.simulated.any()) or any(judge.simulated for judge in study.judges)
+    labelled = int(study.humans.seen.sum())
+    return Standing(loaded.criterion.name, labelled, verdicts_on(loaded), simulated, links_for(loaded))
 
 
 def reports_on(

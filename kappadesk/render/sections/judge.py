@@ -158,6 +158,7 @@ def _left_out(excluded: dict[str, int]) -> Text | None:
         "tie": _("the human labels tie"),
         "cant_tell": _("people could not tell"),
         "ruled_out": _("excluded by a reviewer"),
+        "not_applicable": _("the question does not apply"),
         "not_blind": _("no human label was blind"),
         "spent": _("seen while tuning the prompt"),
         "no_judge_label": _("no label from the judge"),

@@ -74,7 +74,7 @@ def opening(report: Report, links: Links) -> list[Block]:
 
 
 def _warning(note: Note, links: Links) -> Item:
-    about_people = links and note.code in ("careless_annotator", "humans_disagree")
+    about_people = links and note.code in ("careless_annotator", "humans_disagree", "scope_disputed")
     action = (_("See the annotators"), links.to("annotators")) if about_people else None
     return Item(note.text, mark=_("warning"), tone="wait", action=action)
 

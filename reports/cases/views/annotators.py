@@ -29,9 +29,11 @@ class ReasonForm(forms.Form):
 @access.requires(Role.REVIEWER)
 def annotators(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
-    study = load_study(project.criterion).study
+    criterion = access.criterion_of(request, project)
+    study = load_study(criterion).study
     times = defaultdict(list)
-    for rater, seconds in project.human_labels.exclude(seconds=None).values_list("rater", "seconds"):
+    timed = project.human_labels.filter(criterion=criterion).exclude(seconds=None)
+    for rater, seconds in timed.values_list("rater", "seconds"):
         times[rater].append(seconds or 0)
     rows = [
         {
@@ -43,7 +45,13 @@ def annotators(request: HttpRequest, member: Member) -> HttpResponse:
         }
         for annotator in annotator_quality(study)
     ]
-    context = {"rows": rows, "tests": alternative_annotator_tests(study), "set_aside": project.set_aside.order_by("pk")}
+    context = {
+        "criterion": criterion,
+        "any_not_applicable": bool(len(study.humans.not_applicable)),
+        "rows": rows,
+        "tests": alternative_annotator_tests(study),
+        "set_aside": project.set_aside.order_by("pk"),
+    }
     return render(request, "reports/cases/annotators.html", context)
 
 

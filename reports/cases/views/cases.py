@@ -7,9 +7,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
-from kappadesk.domain.scale import UNKNOWN
+from kappadesk.domain.reference import Status
+from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 from labeling import access, adjudication, blindness, content
-from labeling.models import Member, Project, Role, Seen
+from labeling.models import Criterion, Member, Role, Seen
 from labeling.models.cases import STATUS_NAMES
 from reports.cases import consent, search
 from reports.tuning import holdout
@@ -33,12 +34,13 @@ class SearchForm(forms.Form):
         label=_("Disagreement"), required=False, choices=[("", _("any")), *search.DISAGREEMENTS.items()]
     )
 
-    def __init__(self, project: Project, sent: Any) -> None:
+    def __init__(self, criterion: Criterion, sent: Any) -> None:
         super().__init__(sent)
         offered = [
             ("", _("any")),
-            *zip(project.criterion.labels, project.criterion.labels, strict=True),
+            *zip(criterion.labels, criterion.labels, strict=True),
             (UNKNOWN, _("can’t tell")),
+            *[(NOT_APPLICABLE, _("does not apply"))] * criterion.may_not_apply,
         ]
         self.fields["label"].choices = offered  # type: ignore[attr-defined]
 
@@ -49,12 +51,14 @@ def cases(request: HttpRequest, member: Member) -> HttpResponse:
     if request.method == "POST" and "spend" not in request.POST:
         blindness.show_all(member)
         return redirect(request.get_full_path())
-    form = SearchForm(project, request.GET)
+    # What a POST does here is done to the cases, whichever criterion is on screen.
+    criterion = access.criterion_of(request, project) if "criterion" in request.GET else project.asked[0]
+    form = SearchForm(criterion, request.GET)
     form.full_clean()
     asked = search.Search(**form.cleaned_data)
     # A text can single out one case. What is then said to be held back, or to cost, must not depend on its result.
     tuning_price = holdout.tuning_price(project) if asked.text and asked.by_result else 0
-    page, held = _page(member, asked, request.GET.get("page", ""), tuning_shut=bool(tuning_price))
+    page, held = _page(member, criterion, asked, request.GET.get("page", ""), tuning_shut=bool(tuning_price))
     if "spend" in request.POST:
         if tuning_price:
             consent.open_tuning(member, consent.agreed(request.POST))
@@ -62,10 +66,11 @@ def cases(request: HttpRequest, member: Member) -> HttpResponse:
         return redirect(request.get_full_path())
 
     answers = bool("answers" in request.GET or asked.by_result or asked.typology)
-    listed = sorted(project.criterion.cases.filter(pk__in=list(page)), key=lambda case: case.key)
-    entries, offer = search.entries(member, listed, answers=answers, chosen_by_result=asked.by_result)
+    listed = sorted(criterion.cases.filter(pk__in=list(page)), key=lambda case: case.key)
+    entries, offer = search.entries(member, criterion, listed, answers=answers, chosen_by_result=asked.by_result)
     some_hidden = any(entry.hidden for entry in entries)
     context = {
+        "criterion": criterion,
         "form": form,
         "page": page,
         "rows": [(entry, content.snippet(entry.case, project.fields)) for entry in entries],
@@ -80,12 +85,12 @@ def cases(request: HttpRequest, member: Member) -> HttpResponse:
 
 
 def _page(
-    member: Member, asked: search.Search, number: str, *, tuning_shut: bool
+    member: Member, criterion: Criterion, asked: search.Search, number: str, *, tuning_shut: bool
 ) -> tuple[Page[int], holdout.Shown | None]:
     """One page of the primary keys that were found, and what the holdout keeps off the list."""
-    found, held = search.find(member, asked), None
+    found, held = search.find(member, criterion, asked), None
     if asked.by_result:
-        compared, differing = search.by_result(member, found, asked.disagreement)
+        compared, differing = search.by_result(criterion, found, asked.disagreement)
         held = holdout.held(member.project, compared if asked.text else differing)
         found = [] if tuning_shut else [pk for pk in differing if pk not in held.held_back]
     elif asked.text:
@@ -100,7 +105,8 @@ def _page(
 
 @access.requires(Role.REVIEWER)
 def case(request: HttpRequest, member: Member, key: int) -> HttpResponse:
-    case = get_object_or_404(member.project.criterion.cases, key=key)
+    project = member.project
+    case = get_object_or_404(project.cases, key=key)
     if "spend" in request.POST:
         consent.show(member, [case.pk], agreed=consent.agreed(request.POST))
     elif request.method == "POST":
@@ -108,15 +114,21 @@ def case(request: HttpRequest, member: Member, key: int) -> HttpResponse:
     if request.method == "POST":
         return redirect(request.path)
     # Whoever may yet rule on the case, or correct a ruling, is kept from the judges and the truth until they ask.
-    may_rule = adjudication.is_open(member.project.criterion, case)
+    statuses = dict(case.tallies.values_list("criterion", "status"))
+    criteria = list(project.criteria.all())
+    may_rule = [each for each in project.asked if statuses.get(each.pk) in adjudication.OPEN]
     to_rule = may_rule and not blindness.has_seen(member, case, Seen.ANSWERS)
     shown, price = (None, 0) if to_rule else consent.show(member, [case.pk])
     visible = shown.answers if shown else blindness.show(member, [case.pk], seen=Seen.COLLEAGUES)
-    judged = case.judge_labels.select_related("version__judge", "reply").order_by("version", "trial")
+    judged = case.judge_labels.select_related("version__judge__criterion", "reply")
+    judged = judged.order_by("version__judge__criterion", "version", "trial")
     context = {
         "case": case,
         "content": content.render(case, member.project.fields),
         "visible": visible,
+        "several": len(criteria) > 1,
+        "statuses": [(each, statuses.get(each.pk, Status.UNLABELLED)) for each in project.asked],
+        "truths": [(each, *case.truths[each.truth_key]) for each in criteria if each.truth_key in case.truths],
         "shown": shown,
         "history": search.history(case) if visible else [],
         "judged": judged if shown and shown.results else [],

@@ -39,14 +39,15 @@ class Selection(NamedTuple):
 def cases(request: HttpRequest, member: Member) -> HttpResponse:
     """A POST confirms that the person gives up labelling this page's cases, or agrees to spend cases."""
     project = member.project
+    criterion = access.criterion_of(request, project)
     judge = None if request.GET.get("list", "batch") != "batch" else request.GET.get("judge", "")
     try:
-        loaded = load_study(project.criterion, judge)
+        loaded = load_study(criterion, judge)
         only = judges_kept(loaded.study, request.GET)
         selection = _select(loaded.criterion, narrowed(loaded.study, only), request.GET)
     except Refusal as error:
         messages.error(request, str(error))
-        return redirect("report", project.slug)
+        return redirect(links_in(criterion).to("report"))
     pks, held = drilldown.listed(loaded, selection.positions)
     page = Paginator(pks, PAGE_SIZE).get_page(request.GET.get("page"))
     if request.method == "POST" and "spend" not in request.POST:
@@ -57,6 +58,7 @@ def cases(request: HttpRequest, member: Member) -> HttpResponse:
     links = links_in(loaded.criterion, only=request.GET.getlist("only"))
     versions = [loaded.versions[name] for name in only or loaded.versions]
     context = {
+        "criterion": criterion,
         "selection": selection,
         "total": len(selection.positions),
         "back": links.to_judge(judge) if judge else links.to_side_by_side(),
@@ -65,7 +67,7 @@ def cases(request: HttpRequest, member: Member) -> HttpResponse:
         "held": held,
         "price": price,
         "blinded": len(shown.blinded),
-        "rows": drilldown.answers(project, [pk for pk in page if pk in shown.results], versions),
+        "rows": drilldown.answers(loaded.criterion, [pk for pk in page if pk in shown.results], versions),
     }
     return render(request, "reports/cases/drilldown.html", context)
 

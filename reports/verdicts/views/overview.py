@@ -1,20 +1,42 @@
 """The project page: the path from cases to a verdict, with the next step marked."""
 
+from operator import attrgetter
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from calibration import runs
 from calibration.models import Run, State, Version
-from kappadesk.render.next_step import Stage, next_step
+from kappadesk.analysis.assessment import Assessment
+from kappadesk.render.next_step import Action, Stage, next_step
 from kappadesk.render.sections.verdicts import ranked
 from labeling import access, adjudication
-from labeling.models import Member, Project, Role
-from reports.loading.studies import load_study
+from labeling.models import Criterion, Member, Project, Role
+from reports.loading.studies import Loaded, load_studies
 from reports.sampling import guidance
-from reports.verdicts.links import links_for
+from reports.verdicts.links import links_for, titled
 from reports.verdicts.reporting import verdicts_on
 
 _SHORT_OF_LABELS = ("too_few_labels", "one_class", "interval_wide")
+
+
+class _Path(NamedTuple):
+    """How far one criterion has come."""
+
+    loaded: Loaded
+    # The best first. One judge that can be trusted is enough, so the path follows the one that is nearest to it.
+    verdicts: list[Assessment]
+    action: Action | None
+    stage: Stage
+
+    @property
+    def to_go(self) -> tuple[int, int]:
+        """Least for the criterion that is furthest behind."""
+        criterion = self.loaded.criterion
+        needed = self.verdicts[0].labels_needed if self.verdicts else criterion.policy.min_labels - criterion.labelled
+        return get_args(Stage).index(self.stage), -(needed or 0)
 
 
 @access.requires(Role.ANNOTATOR)
@@ -22,44 +44,69 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
     if not member.reviews:
         return redirect("label", project.slug)
-    loaded = load_study(project.criterion)
-    verdicts = verdicts_on(loaded)
-    versions = Version.objects.filter(judge__project=project).select_related("judge__project").order_by("number")
-    latest = {version.judge.name: version for version in versions}
-    running = Run.objects.filter(version__judge__project=project, state=State.RUNNING).select_related("version")
-    progress = {run.version.judge_id: run for run in running}
-    judges = [
-        {
-            "version": version,
-            "run": progress.get(version.judge_id),
-            "labelled": verdicts[name].labelled if name in verdicts else 0,
-            "obstacle": "" if name in verdicts else runs.obstacle(version),
-        }
-        for name, version in sorted(latest.items(), key=lambda item: (item[0] not in verdicts, item[0]))
-    ]
-    links = links_for(loaded)
-    best_first = ranked(verdicts.values())
-    # One judge that can be trusted is enough, so the path follows the one that is nearest to it.
-    action = next_step(best_first[0], links) if verdicts else None
-    stage = action.stage if action else _stage_before_verdicts(project)
+    studies = load_studies(project)
+    paths = list(map(_path, studies))
+    loaded, best_first, action, stage = min(paths, key=attrgetter("to_go"))
+    criterion = loaded.criterion
     # Guided sampling shortens the way to a verdict, and does nothing for spot checks.
-    uncertified = not verdicts or any(reason.code in _SHORT_OF_LABELS for reason in best_first[0].reasons)
+    uncertified = not best_first or any(reason.code in _SHORT_OF_LABELS for reason in best_first[0].reasons)
     context = {
+        "criterion": criterion,
+        "several": len(paths) > 1,
         "next": stage,
         "action": action,
-        "spot_check": best_first[0].spot_check if verdicts and stage in ("labels", "judges") else None,
-        "labels_needed": best_first[0].labels_needed if verdicts and stage == "labels" else None,
-        "offer": guidance.offer(project, loaded.study) if stage == "labels" and uncertified else None,
-        "goal": project.criterion.policy.min_labels,
-        "unresolved": project.criterion.cases_with(*adjudication.UNRESOLVED).count(),
-        "judges": judges,
+        "spot_check": best_first[0].spot_check if best_first and stage in ("labels", "judges") else None,
+        "labels_needed": best_first[0].labels_needed if best_first and stage == "labels" else None,
+        "offer": guidance.offer(studies) if stage == "labels" and uncertified else None,
+        "goal": criterion.policy.min_labels,
+        "unresolved": [
+            (each.criterion, count)
+            for each in studies
+            if (count := int(np.isin(each.study.humans.status, adjudication.UNRESOLVED).sum()))
+        ],
+        "judges": _judges(project, paths),
         "verdicts": best_first,
-        "signed": [own.signed for name, own in loaded.standings.items() if own.signed and not verdicts[name].reasons],
+        "paths": paths,
+        "signed": [
+            (titled(path.loaded.criterion, judge.name), signed)
+            for path in paths
+            for judge in path.verdicts
+            if (signed := path.loaded.standings[judge.name].signed) and not judge.reasons
+        ],
     }
     return render(request, "reports/verdicts/overview.html", context)
 
 
-def _stage_before_verdicts(project: Project) -> Stage:
-    if not project.size:
+def _path(loaded: Loaded) -> _Path:
+    best_first = ranked(verdicts_on(loaded).values())
+    action = next_step(best_first[0], links_for(loaded)) if best_first else None
+    return _Path(loaded, best_first, action, action.stage if action else _stage_before_verdicts(loaded.criterion))
+
+
+def _stage_before_verdicts(criterion: Criterion) -> Stage:
+    if not (size := criterion.project.size):
         return "cases"
-    return "labels" if project.labelled < min(project.criterion.policy.min_labels, project.size) else "judges"
+    return "labels" if criterion.labelled < min(criterion.policy.min_labels, size) else "judges"
+
+
+def _judges(project: Project, paths: list[_Path]) -> list[dict[str, Any]]:
+    """Each criterion's judges, those with a verdict first."""
+    versions = Version.objects.filter(judge__project=project, judge__retired=None).select_related("judge__project")
+    latest = {version.judge_id: version for version in versions.order_by("number")}
+    running = Run.objects.filter(version__judge__project=project, state=State.RUNNING).select_related("version")
+    progress = {run.version.judge_id: run for run in running}
+    rows = []
+    for path in paths:
+        criterion, labelled = path.loaded.criterion, {judge.name: judge.labelled for judge in path.verdicts}
+        own = {each.judge.name: each for each in latest.values() if each.judge.criterion_id == criterion.pk}
+        rows += [
+            {
+                "title": titled(criterion, name),
+                "version": own[name],
+                "run": progress.get(own[name].judge_id),
+                "labelled": labelled.get(name, 0),
+                "obstacle": "" if name in labelled else runs.obstacle(own[name]),
+            }
+            for name in sorted(own, key=lambda name: (name not in labelled, name))
+        ]
+    return rows

@@ -20,15 +20,16 @@ from kappadesk.analysis.success import plain_success
 from kappadesk.domain.refusal import Refusal
 from kappadesk.render import About, page
 from kappadesk.render.links import Links
+from kappadesk.render.sections import criteria
 from kappadesk.render.sections.verdicts import ranked
 from kappadesk.study.study import Study
 from labeling import access, queue
-from labeling.models import Member, Role
+from labeling.models import Member, Project, Role
 from labeling.views.forms import refusal_shown
-from reports.loading.studies import Loaded, load_study
+from reports.loading.studies import Loaded, load_studies, load_study
 from reports.sampling import spot_checks
 from reports.verdicts.links import links_for
-from reports.verdicts.reporting import report_of
+from reports.verdicts.reporting import report_of, reports_on, standing
 
 
 class CompareForm(forms.Form):
@@ -112,18 +113,46 @@ def _shown(loaded: Loaded, query: QueryDict) -> _Shown:
 @require_safe
 @access.requires(Role.REVIEWER)
 def report(request: HttpRequest, member: Member) -> HttpResponse:
-    loaded = load_study(member.project.criterion)
-    if not len(loaded.study.cases):
+    project = member.project
+    if not project.size:
         return render(request, "reports/verdicts/report.html")
+    if _on_all(request, project):
+        return _criteria_page(request, project)
+    loaded = load_study(access.criterion_of(request, project))
     try:
         found, about, form, links = _shown(loaded, request.GET)
     except Refusal as refusal:
         return render(request, "reports/verdicts/report.html", {"refusal": refusal})
-    downloads = [
+    context = page.context(found, about, links) | {
+        "criterion": loaded.criterion,
+        "form": form,
+        "links": links,
+        "downloads": _downloads(links),
+        "every_judge": list(loaded.versions),
+    }
+    return render(request, "reports/verdicts/report.html", context)
+
+
+def _on_all(request: HttpRequest, project: Project) -> bool:
+    return len(project.asked) > 1 and not request.GET.get("criterion")
+
+
+def _criteria_page(request: HttpRequest, project: Project) -> HttpResponse:
+    """It needs the verdicts alone, which are much quicker than the reports."""
+    rows = list(map(standing, load_studies(project)))
+    context = {
+        "summary": criteria.summary(rows, project.size),
+        "blocks": [*criteria.opening(rows), criteria.steps(rows)],
+        "words": page.words(),
+        "downloads": _downloads(rows[0].links._replace(criterion="")),
+    }
+    return render(request, "reports/verdicts/report.html", context)
+
+
+def _downloads(links: Links) -> list[tuple[str, str]]:
+    return [
         (_("Text") if name == "text" else kind.title, links.to_download(name)) for name, kind in formats.FORMATS.items()
     ]
-    context = {"form": form, "links": links, "downloads": downloads, "every_judge": list(loaded.versions)}
-    return render(request, "reports/verdicts/report.html", page.context(found, about, links) | context)
 
 
 @require_safe
@@ -134,10 +163,14 @@ def download(request: HttpRequest, member: Member) -> HttpResponse:
     if name not in formats.FORMATS:
         raise Http404
     with refusal_shown(request):
-        shown, kind = _shown(load_study(member.project.criterion), request.GET), formats.FORMATS[name]
+        project, kind = member.project, formats.FORMATS[name]
+        if _on_all(request, project):
+            found, about = reports_on(project)
+        else:
+            found, about = _shown(load_study(access.criterion_of(request, project)), request.GET)[:2]
         disposition = content_disposition_header(True, f"{member.project.slug}-{kind.file_name}")
         return HttpResponse(
-            formats.render(shown.report, name, shown.about),
+            formats.render(found, name, about),
             content_type=f"{kind.content_type}; charset=utf-8",
             headers={"Content-Disposition": disposition},
         )
@@ -149,7 +182,7 @@ def download(request: HttpRequest, member: Member) -> HttpResponse:
 def ask_for_labels(request: HttpRequest, member: Member) -> HttpResponse:
     """Put first in the queue the labels that an unconfirmed comparison lacks, as they stand now."""
     with refusal_shown(request):
-        shown = _shown(load_study(member.project.criterion), request.POST)
+        shown = _shown(load_study(access.criterion_of(request, member.project)), request.POST)
         if (comparison := shown.report.comparison) and comparison.wanted:
             needed = sum(min(count, queue.MOST_ADVANCED) for count in comparison.wanted.values())
             spot_checks.ask_for(member.project, member.name, comparison.wanted)

@@ -45,14 +45,14 @@ def report_of(project):
 
 def test_guidance_is_offered_while_it_is_off_and_would_pay():
     project = scene().project
-    assert "fewer labels" in guidance.offer(project, load_study(project.criterion).study).text
+    assert "fewer labels" in guidance.offer([load_study(project.criterion)]).text
     guidance.turn_on(project, "admin")
-    assert guidance.offer(project, load_study(project.criterion).study) is None
+    assert guidance.offer([load_study(project.criterion)]) is None
 
 
 def test_guidance_is_not_offered_on_even_classes_with_one_judge():
     project = scene(majority=0.5).project
-    assert guidance.offer(project, load_study(project.criterion, "first").study) is None
+    assert guidance.offer([load_study(project.criterion, "first")]) is None
 
 
 def test_a_plan_needs_a_judge_that_has_labelled_the_pool():
