@@ -78,6 +78,9 @@ def criterion_of(request: HttpRequest, project: Project) -> Criterion:
     A form must name it where there are several, so that nothing is done to the first by mistake.
     """
     name = request.GET.get("criterion") or request.POST.get("criterion")
+    if request.POST.get("criterion") == "" and not name:
+        # The form was drawn while the project's first criterion was alone and had no name.
+        return project.criteria.get(number=1)
     try:
         return criteria.named(project, name) if name or request.method == "POST" else project.asked[0]
     except Refusal as refusal:

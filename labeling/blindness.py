@@ -33,18 +33,21 @@ def open_to(member: int | Expression, rater: str | Expression, shown_through: in
     return WANTS_A_LABEL & Q(~Q(_none(_questions(rater))), _none(shown), pk__gt=shown_through)
 
 
-def _questions(rater: str | Expression | F, depth: int = 1) -> QuerySet[Criterion]:
-    """The criteria on which a case wants a label that this rater has not given. The case is `depth` queries out."""
+def questions(project: Any, case: Any, wanted: Any, rater: Any) -> QuerySet[Criterion]:
+    """The criteria on which a case wants a label that this rater has not given. Each argument is an expression."""
+    # By name, because a file may have brought this person's label.
+    own = HumanLabel.objects.filter(case=case, criterion=OuterRef("pk"), rater=rater, superseded=None)
+    enough = Tally.objects.filter(case=case, criterion=OuterRef("pk"), votes__gte=wanted)
+    return Criterion.objects.filter(_none(own), _none(enough), project=project, retired=False).order_by()
+
+
+def _questions(rater: Any, depth: int = 1) -> QuerySet[Criterion]:
+    """The `questions` of the case that is `depth` queries further out."""
 
     def of_case(field: str, out: int) -> Any:
         return OuterRef(of_case(field, out - 1)) if out else field
 
-    about = {"case": of_case("pk", depth + 1), "criterion": OuterRef("pk")}
-    # By name, because a file may have brought this person's label.
-    own = HumanLabel.objects.filter(rater=rater, superseded=None, **about)
-    enough = Tally.objects.filter(votes__gte=of_case("wanted", depth + 1), **about)
-    asked = Criterion.objects.filter(project=of_case("project", depth), retired=False).order_by()
-    return asked.filter(_none(own), _none(enough))
+    return questions(of_case("project", depth), of_case("pk", depth + 1), of_case("wanted", depth + 1), rater)
 
 
 def nobody_can_label(project: Project, *, afresh: bool = False, losing: str | None = None) -> Q:

@@ -1,18 +1,29 @@
 """A project’s criteria: finding one by name, and adding, renaming, ordering and retiring them."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
+from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import Scale, fold, says_not_applicable, seen
-from labeling import locking, log, queue, tally
+from labeling import blindness, locking, log, queue, tally
 from labeling.models import Criterion, Project, Rubric
+from labeling.models.cases import NO_CONTENT
 
 MOST = 20
 MAX_NAME_LENGTH = 120
 # What a project’s first criterion is called, if it still has no name when it gets company.
 FIRST_NAME = "overall"
+
+
+class Drawn(NamedTuple):
+    """The cases on which a new criterion would be asked first."""
+
+    cases: int
+    # Those whose answers everyone on the team has been shown, or that have no content.
+    stranded: int
 
 
 def named(project: Project, name: str | None = None) -> Criterion:
@@ -35,6 +46,12 @@ def find(project: Project, name: str) -> Criterion | None:
     """The criterion of this name in any letter case, retired or not."""
     asked = next((one for one in project.asked if fold(one.name) == fold(name)), None)
     return asked or next((one for one in project.criteria.all() if fold(one.name) == fold(name)), None)
+
+
+def drawn(project: Project) -> Drawn:
+    cases = project.cases.filter(tally.LABELLED)
+    stranded = blindness.nobody_can_label(project, afresh=True) | Q(body=NO_CONTENT)
+    return Drawn(cases.count(), cases.filter(stranded).count())
 
 
 def add(

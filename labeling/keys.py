@@ -3,7 +3,7 @@
 import string
 from collections.abc import Sequence
 
-CANT_TELL, NOTE, UNDO = "x", "n", "u"
+CANT_TELL, DOES_NOT_APPLY, NOTE, UNDO = "x", "-", "n", "u"
 _LETTERS = [letter for letter in string.ascii_letters if letter.lower() not in (CANT_TELL, NOTE, UNDO)]
 
 

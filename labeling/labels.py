@@ -1,5 +1,6 @@
-"""Giving, changing and undoing a human label."""
+"""Giving, changing and undoing a person’s labels for a case."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 from enum import Enum, auto
 from typing import Any, NamedTuple
@@ -10,8 +11,8 @@ from django.utils.translation import gettext as _
 
 from kappadesk.domain.reference import Status
 from kappadesk.domain.refusal import Refusal
-from labeling import criteria, locking, queue, tally
-from labeling.models import Case, Criterion, Ending, Exposure, HumanLabel, Member, Project, Rubric, SetAside
+from labeling import criteria, locking, prepared, queue, tally
+from labeling.models import Case, Criterion, Ending, Exposure, HumanLabel, Member, Project, Rubric, SetAside, Tally
 from labeling.prepared import Prepared, Slot
 
 MAX_NOTE_LENGTH = 5000
@@ -32,6 +33,8 @@ class Fate(Enum):
     UNDONE = auto()
 
 
+# One of these keeps every answer that came with it from being stored.
+ASKED_AGAIN = (Fate.CLASH, Fate.UNDONE)
 _NEVER_STANDS = {Fate.SURPLUS: Ending.SURPLUS, Fate.SET_ASIDE: Ending.SURPLUS, Fate.OUTDATED: Ending.OUTDATED}
 
 
@@ -41,10 +44,18 @@ class Decision(NamedTuple):
     replaces: HumanLabel | None = None
 
 
+class Answer(NamedTuple):
+    """A label with what was on screen: the number of the rubric's version, and the label that it is meant to change."""
+
+    value: str
+    rubric: int | None = None
+    replaces: int | None = None
+
+
 class Undone(NamedTuple):
-    label: HumanLabel
-    # The label that it had replaced, which stands again.
-    restored: HumanLabel | None
+    labels: list[HumanLabel]
+    # The criteria, by key, on which the person now has no label: the others' earlier labels stand again.
+    emptied: set[int]
 
 
 def own(member: Member) -> QuerySet[HumanLabel]:
@@ -52,9 +63,12 @@ def own(member: Member) -> QuerySet[HumanLabel]:
     return _own(member.pk)
 
 
-def latest(member: Member) -> HumanLabel | None:
-    """The label that undo would take back."""
-    return next(iter(_latest(member=member.pk, limit=1)), None)
+def latest(member: Member) -> list[HumanLabel]:
+    """The labels that undo would take back: those that were last stored together."""
+    found = _latest(member=member.pk, limit=len(member.project.asked))
+    return [
+        label for label in reversed(found) if (label.case_id, label.created) == (found[0].case_id, found[0].created)
+    ]
 
 
 def questions(project: Project) -> list[Criterion]:
@@ -74,32 +88,64 @@ def record(
     note: str = "",
     *,
     criterion: Criterion | None = None,
-    rubric: int | None = None,
-    replaces: int | None = None,
     after: int | None = None,
+    **on_screen: int | None,
 ) -> Fate:
-    """Store a label for the case with this key. Sent twice, it is stored once.
+    """As `record_all` for one `Answer`. A project that asks only one criterion need not name it."""
+    number = (criterion or criteria.named(member.project)).number
+    return record_all(member, key, {number: Answer(value, **on_screen)}, note, after=after)[number]
 
-    The rest say what was on screen: `rubric` is the number of its version, `replaces` the label that the person means
-    to change, and `after` the last label that they had given the case, standing or not, or 0.
-    """
+
+def before_changing(member: Member) -> None:
+    """Call it ahead of a turn in which this person may change or take back a label."""
     # Only a reviewer can know of an alarm, and nobody else should wait for one to be worked out.
-    if replaces and member.reviews:
+    if member.reviews:
         locking.before_revising(member.project)
+
+
+def record_all(
+    member: Member, key: int, answers: Mapping[int, Answer], note: str = "", *, after: int | None = None
+) -> dict[int, Fate]:
+    """Store these answers, by `Criterion.number`, for the case with this key: all or none. Sent twice, it acts once.
+
+    `after` is the last label that the person had given the case when it came on screen, standing or not, or 0.
+    """
+    if any(answer.replaces for answer in answers.values()):
+        before_changing(member)
     with locking.turn(member.project) as project:
-        questions(project)
-        criterion = criteria.named(project, criterion.name if criterion else None)
-        if value not in criterion.answers:
+        known = {criterion.number: criterion for criterion in questions(project)}
+        if answers.keys() - known.keys():
+            # An answer to a criterion that was retired meanwhile is kept with its other labels.
+            known = {criterion.number: criterion for criterion in project.criteria.all()} | known
+        if any(number not in known or answer.value not in known[number].answers for number, answer in answers.items()):
             raise Refusal("not_on_scale", _("That label is not on this project’s scale. Reload the page."))
-        case = _case(member, project, key)
-        history = [old for old in _history(case=case.pk) if old.criterion_id == criterion.pk]
-        read, outdated = _rubric_read(criterion, rubric)
-        label = HumanLabel(project=project, criterion=criterion, case=case, member=member, rater=member.rater)
-        label.value, label.note, label.rubric, label.blind = value, note, read, not case.seen
-        decision = decide(label, history, replaces=replaces, after=after, outdated=outdated, set_aside=case.set_aside)
-        if decision.is_new:
-            _write(member, label, history, decision)
-    return decision.fate
+        case, now = _case(member, project, key), timezone.now()
+        history = _history(case=case.pk)
+        mine = [old for old in history if old.member_id == member.pk and not (old.superseded or old.adjudicated)]
+        decided = []
+        for number, answer in answers.items():
+            criterion = known[number]
+            read, outdated = _rubric_read(criterion, answer.rubric)
+            label = HumanLabel(project=project, criterion=criterion, case=case, member=member, created=now)
+            label.rater, label.value, label.rubric, label.blind = member.rater, answer.value, read, not case.seen
+            label.note = _note(answer, note, mine)
+            on_screen: dict[str, Any] = {"replaces": answer.replaces, "after": after, "outdated": outdated}
+            decided.append((label, decide(label, _on(criterion, history), set_aside=case.set_aside, **on_screen)))
+        if stops := [decision.fate for label, decision in decided if decision.fate in ASKED_AGAIN]:
+            return dict.fromkeys(answers, stops[0])
+        if new := [(label, decision) for label, decision in decided if decision.is_new]:
+            _write(member, new, history)
+    return {label.criterion.number: decision.fate for label, decision in decided}
+
+
+def _note(answer: Answer, typed: str, mine: list[HumanLabel]) -> str:
+    """The page shows the latest of a person's notes. If they left that alone, an unchanged label keeps its own."""
+    same = [old for old in mine if (old.pk, old.value) == (answer.replaces, answer.value)]
+    return same[0].note if same and typed == mine[-1].note else typed
+
+
+def _on(criterion: Criterion, labels: list[HumanLabel]) -> list[HumanLabel]:
+    return [label for label in labels if label.criterion_id == criterion.pk]
 
 
 def decide(
@@ -111,7 +157,7 @@ def decide(
     outdated: bool = False,
     set_aside: bool = False,
 ) -> Decision:
-    """What to do with this unsaved label, given all its case's labels, oldest first. It makes no query."""
+    """What to do with this unsaved label, given its case's labels on its criterion, oldest first. No query."""
     given = [old for old in history if old.member_id == label.member_id and not old.adjudicated]
     standing = [old for old in given if not old.superseded]
     if standing:
@@ -148,52 +194,71 @@ def _count(history: list[HumanLabel]) -> tuple[int, Status]:
     return tally.count(old for old in history if not old.superseded)
 
 
-def _write(member: Member, label: HumanLabel, history: list[HumanLabel], decision: Decision) -> None:
-    project, case, now = label.project, label.case, label.created
-    standing = [old for old in history if not old.superseded]
-    if member.holds_id == case.pk and member.holds_since and not any(old.member_id == member.pk for old in standing):
-        label.seconds = (now - member.holds_since) / timedelta(seconds=1)
-    if decision.fate in _NEVER_STANDS:
-        label.superseded, label.ending = now, _NEVER_STANDS[decision.fate]
-    elif decision.replaces:
-        # At the very time that the new label begins, which is how undo finds it.
-        HumanLabel.objects.filter(pk=decision.replaces.pk).end(Ending.REPLACED, now)
-    label.save()
+def _write(member: Member, decided: list[tuple[HumanLabel, Decision]], history: list[HumanLabel]) -> None:
+    labels = [label for label, decision in decided]
+    project, case, now = labels[0].project, labels[0].case, labels[0].created
+    answered = {old.criterion_id for old in history if old.member_id == member.pk and not old.superseded}
+    for label, decision in decided:
+        if member.holds_id == case.pk and member.holds_since and label.criterion_id not in answered:
+            label.seconds = (now - member.holds_since) / timedelta(seconds=1)
+        if decision.fate in _NEVER_STANDS:
+            label.superseded, label.ending = now, _NEVER_STANDS[decision.fate]
+    if replaced := [decision.replaces.pk for label, decision in decided if decision.replaces]:
+        # At the very time that the new labels begin, which is how undo finds them.
+        HumanLabel.objects.filter(pk__in=replaced).end(Ending.REPLACED, now)
+    prepared.insert(labels)
 
-    if decision.fate is Fate.COUNTS:
-        tally.recount(project, [case.pk])
+    if counted := [label.criterion for label, decision in decided if decision.fate is Fate.COUNTS]:
+        _tally(project, case, counted, history, [old for old in history if old.pk not in replaced] + labels)
     if not member.has_labelled:
         member.has_labelled = True
         member.save(update_fields=["has_labelled"])
         queue.apply_overlap(project)
 
 
-def withdraw(member: Member, key: int, label_pk: int | None = None) -> Undone | None:
-    """Take back this person's label for the case, or give None if it is already gone.
+def _tally(
+    project: Project, case: Case, changed: list[Criterion], before: list[HumanLabel], after: list[HumanLabel]
+) -> None:
+    """As `tally.recount`, from the labels at hand."""
+    counts = {criterion: _count(_on(criterion, after)) for criterion in {*changed, *project.asked}}
+    rows = [Tally(case=case, criterion=one, votes=counts[one][0], status=counts[one][1].value) for one in changed]
+    prepared.insert(rows, replacing=("case", "criterion"))
+    prepared.update(Case, case.pk, votes=min(counts[criterion][0] for criterion in project.asked))
+    for criterion in changed:
+        if gain := tally.gain(_count(_on(criterion, before))[1], counts[criterion][1]):
+            criterion.labelled += gain
+            prepared.update(Criterion, criterion.pk, labelled=criterion.labelled)
 
-    If it was a change, the earlier label stands again. Otherwise the case is leased to them again.
+
+def withdraw(member: Member, key: int, label_pk: int | None = None) -> Undone | None:
+    """Take back the labels that this person last stored for the case, or give None if `label_pk` is not among them.
+
+    Where one was a change, the earlier label stands again. Otherwise the case is leased to them again.
     """
-    if member.reviews:
-        locking.before_revising(member.project)
+    before_changing(member)
     with locking.turn(member.project) as project:
         case = _case(member, project, key)
-        label = own(member).filter(case=case).first()
-        if label is None or label_pk not in (None, label.pk):
+        standing = list(own(member).filter(case=case))
+        last = [label for label in reversed(standing) if label.created == standing[0].created]
+        if not last or label_pk not in (None, *(label.pk for label in last)):
             return None
-        if label.blind and case.seen:
+        if case.seen and any(label.blind for label in last):
             # Else one could look at the judge's labels and take back just the disagreements.
             raise Refusal("seen", _("You have been shown this case’s other answers, so your blind label stands."))
-        given = HumanLabel.objects.filter(case=case, member=member)
-        given.filter(pk=label.pk).end(Ending.WITHDRAWN)
-        # A change of meaning since then might have sent the earlier label back, had it still stood.
-        if not label.criterion.rubrics.filter(changes_meaning=True, pk__gt=label.rubric_id).exists():
-            given.filter(ending=Ending.REPLACED, superseded=label.created).reinstate()
+        for label in last:
+            given = HumanLabel.objects.filter(case=case, member=member, criterion=label.criterion_id)
+            given.filter(pk=label.pk).end(Ending.WITHDRAWN)
+            # A change of meaning since then might have sent the earlier label back, had it still stood.
+            later = Rubric.objects.filter(criterion=label.criterion_id, pk__gt=label.rubric_id)
+            if not later.filter(changes_meaning=True).exists():
+                given.filter(ending=Ending.REPLACED, superseded=label.created).reinstate()
         tally.recount(project, [case.pk])
-        restored = own(member).filter(case=case).first()
-        if label.blind and not restored:
+        emptied = {label.criterion_id for label in last if label.blind}
+        emptied.difference_update(own(member).filter(case=case).values_list("criterion", flat=True))
+        if emptied:
             queue.rewind(project, case.position)
             Member.objects.filter(pk=member.pk).update(holds=case, holds_since=timezone.now())
-    return Undone(label, restored)
+    return Undone(last, emptied)
 
 
 def _rubric_read(criterion: Criterion, number: int | None) -> tuple[Rubric, bool]:
@@ -220,7 +285,7 @@ def _own(member: int | Slot) -> QuerySet[HumanLabel]:
     return HumanLabel.objects.filter(member=member, imported=False, adjudicated=False, superseded=None).order_by("-pk")
 
 
-_latest = Prepared(lambda: _own(Slot("member")).only("value", "rubric"))
+_latest = Prepared(lambda: _own(Slot("member")).only("value", "rubric", "case", "created"))
 _history = Prepared(lambda: HumanLabel.objects.filter(case=Slot("case")).order_by("pk"))
 _criteria = Prepared(lambda: Criterion.objects.filter(project=Slot("project"), retired=False))
 _rubrics = Prepared(

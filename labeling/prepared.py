@@ -1,10 +1,10 @@
 """Queries of the labelling page, compiled once. Building a queryset takes three times as long as running it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
-from django.db import connection
+from django.db import connection, connections
 from django.db.models import Expression, Model, QuerySet
 
 Row = TypeVar("Row", bound=Model)
@@ -45,3 +45,19 @@ def update(model: type[Model], pk: int, **values: Any) -> None:
     given = [field.get_db_prep_save(value, connection) for field, value in zip(fields, values.values(), strict=True)]
     with connection.cursor() as cursor:
         cursor.execute(f"UPDATE {model._meta.db_table} SET {columns} WHERE id = %s", [*given, pk])
+
+
+def insert(rows: Sequence[Model], replacing: Sequence[str] = ()) -> None:
+    """As `bulk_create`, for plain values. A row takes the place of any that has the same `replacing` fields."""
+    meta, database = rows[0]._meta, connections["default"]
+    fields: list[Any] = [field for field in meta.concrete_fields if not field.primary_key]
+    columns = {field.name: f'"{field.column}"' for field in fields}
+    marks = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * len(rows))
+    statement = f"INSERT INTO {meta.db_table} ({', '.join(columns.values())}) VALUES {marks}"
+    if replacing:
+        same = ", ".join(columns.pop(name) for name in replacing)
+        changes = ", ".join(f"{column} = excluded.{column}" for column in columns.values())
+        statement += f" ON CONFLICT ({same}) DO UPDATE SET {changes}"
+    given = [field.get_db_prep_save(getattr(row, field.attname), database) for row in rows for field in fields]
+    with database.cursor() as cursor:
+        cursor.execute(statement, given)

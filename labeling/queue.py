@@ -12,7 +12,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, Value, 
 from django.utils import timezone
 
 from labeling import blindness, locking, prepared, tally
-from labeling.models import Case, HumanLabel, Member, Project, Role, SetAside
+from labeling.models import Case, Criterion, HumanLabel, Member, Project, Role, SetAside
 from labeling.models.cases import NO_CONTENT
 from labeling.prepared import Prepared, Slot
 
@@ -174,6 +174,15 @@ def _claim(member: Member, project: Project) -> Next:
     return Next(case, 0 if case else len(ahead))
 
 
+def questions(member: Member, case: Case) -> list[Criterion]:
+    """What this person is asked about a case that `claim` gave them."""
+    asked = member.project.asked
+    if len(asked) == 1:
+        return asked
+    wanting = _questions(project=member.project.pk, case=case.pk, wanted=case.wanted, rater=member.rater)
+    return [criterion for criterion in asked if criterion in wanting]
+
+
 def _ahead(fields: list[str], position: int, count: int, person: dict[str, Any]) -> list[Case]:
     """The next cases that are open to this person. One with nothing in the shown fields is passed over."""
     found: list[Case] = []
@@ -216,4 +225,5 @@ def _team() -> QuerySet[Member]:
 
 _open_from = Prepared(lambda: _open().filter(position__gte=Slot("position")).order_by("position"))
 _open_one = Prepared(lambda: _open().filter(pk=Slot("case")))
+_questions = Prepared(lambda: blindness.questions(*map(Slot, ("project", "case", "wanted", "rater"))).only("pk"))
 _leases = Prepared(_team)

@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from labeling.views import accounts, adjudication, desk, people, projects, rubric, settings, tokens
+from labeling.views import accounts, adjudication, criteria, desk, people, projects, rubric, settings, tokens
 
 in_project = [
     path("label/", desk.label, name="label"),
@@ -14,6 +14,9 @@ in_project = [
     path("rubric/", rubric.read, name="rubric"),
     path("rubric/edit/", rubric.edit, name="edit_rubric"),
     path("settings/", settings.general, name="settings"),
+    path("settings/criteria/", criteria.index, name="criteria"),
+    path("settings/criteria/new/", criteria.add, name="new_criterion"),
+    path("settings/criteria/<int:number>/", criteria.edit, name="edit_criterion"),
     path("settings/people/", people.people, name="people"),
     path("settings/people/<int:member_pk>/remove/", people.remove, name="remove_member"),
     path("settings/tokens/", tokens.index, name="tokens"),

@@ -6,6 +6,7 @@ const waiting = document.getElementById("waiting");
 const SLOW_MS = 1000;
 const LONGEST_PAUSE_MS = 15000;
 // Nobody reads a case this fast: the same press again so soon is a slip, and would label the next case unread.
+// That holds only after a press that saves. Within a case, each press answers the next question however soon it comes.
 const DOUBLE_PRESS_MS = 200;
 let previous = { key: null, time: -Infinity };
 
@@ -23,21 +24,39 @@ document.addEventListener("keydown", (event) => {
       event.preventDefault();
       event.target.blur();
       // On a case that is already labelled, no label follows that would carry the note.
-      if (event.key === "Enter" && event.target.value !== event.target.defaultValue) desk.querySelector("#save-note")?.click();
+      if (event.key === "Enter" && event.target.value !== event.target.defaultValue) noteSaver()?.click();
     }
     return;
   }
   const key = keyOf(event);
-  const target = desk.querySelector(`[data-key="${CSS.escape(key)}"]`);
-  if (!target) return;
+  const act = actOf(key, event.target);
+  if (!act) return;
   event.preventDefault();
-  if (target.matches("textarea")) return target.focus();
   const slip = key === previous.key && event.timeStamp - previous.time < DOUBLE_PRESS_MS;
   const hidden = key !== "?" && document.querySelector("#help:popover-open");
   if (event.repeat || slip || hidden) return;
-  previous = { key, time: event.timeStamp };
-  target.click();
+  previous = { key: act() ? key : null, time: event.timeStamp };
 });
+
+// What this key does now, as a function that gives whether a second press so soon would be a slip.
+function actOf(key, focused) {
+  const bearer = `[data-key="${CSS.escape(key)}"]`;
+  const question = questions.current;
+  // Answers that are on their way can no longer be changed.
+  const unlessSaving = (act) => () => Boolean(pending) || act();
+  const keeps = key === "Enter" && !focused.matches("a, button, summary");
+  const radio = question?.querySelector(keeps ? ":checked" : bearer);
+  if (radio) return unlessSaving(() => questions.answer(radio));
+  if (question && key === "Backspace") return unlessSaving(() => questions.back());
+  if (key === "u" && questions.steps.length) return unlessSaving(() => questions.undo());
+  const target = desk.querySelector(`${bearer}:not([type="radio"])`);
+  if (target?.matches("textarea")) return () => target.focus();
+  return target && (() => (target.click(), true));
+}
+
+function noteSaver() {
+  return desk.querySelector('#save-note, form:has([name^="replaces"]) #save');
+}
 
 // The press that the server has not answered yet: its button, whether it is on its way, and how often it got no answer.
 let pending = null;
@@ -49,8 +68,14 @@ function announce(sentence) {
 }
 
 desk.addEventListener("click", (event) => {
+  if (event.target.matches('[type="radio"]')) return choose(event);
   const button = event.target.closest("button");
+  if (button?.id === "back") questions.back();
   if (!button?.form || button.type !== "submit") return;
+  if (questions.current && !button.name && questions.firstOpen() >= 0) {
+    event.preventDefault();
+    return questions.go(questions.firstOpen());
+  }
   // While a label is in doubt, Undo still names the one before it.
   const otherAct = pending && pending.button.name !== button.name;
   if (event.detail === 2 || pending?.sent || otherAct) {
@@ -61,6 +86,15 @@ desk.addEventListener("click", (event) => {
   desk.querySelector(".chosen")?.classList.remove("chosen");
   button.classList.add("chosen");
 }, { capture: true });
+
+function choose(event) {
+  // The second half of a double click on a case's last answer falls on the next case.
+  if (pending || (event.detail === 2 && !questions.steps.length)) return event.preventDefault();
+  // Arrow keys pass over answers on their way to one, so they only mark it.
+  if (event.detail) return questions.answer(event.target);
+  questions.keep();
+  questions.go(questions.all.indexOf(event.target.closest(".question")));
+}
 
 desk.addEventListener("htmx:beforeSend", () => {
   if (!pending) return;
@@ -110,11 +144,15 @@ function restoreDraft() {
   if (note) note.value = sessionStorage.getItem(draftName(note)) ?? note.value;
 }
 
-desk.addEventListener("input", (event) => sessionStorage.setItem(draftName(event.target), event.target.value));
+desk.addEventListener("input", ({ target }) => {
+  if (target.name === "note") sessionStorage.setItem(draftName(target), target.value);
+});
 
 desk.addEventListener("htmx:beforeSwap", (event) => {
   if (!event.detail.shouldSwap) return;
-  const note = pending?.button.name === "label" && pending.button.form.elements.note;
+  const saved = pending && pending.button.name !== "undoes";
+  const note = saved && pending.button.form.elements.note;
+  if (saved) questions.forget();
   // What was typed after the press has not been sent.
   const sent = event.detail.requestConfig.formData.get("note");
   if (note && note.value === sent) sessionStorage.removeItem(draftName(note));
@@ -124,15 +162,18 @@ desk.addEventListener("htmx:beforeSwap", (event) => {
 desk.addEventListener("htmx:afterSwap", () => {
   window.scrollTo(0, 0);
   restoreDraft();
+  questions.open();
   const { address } = desk.querySelector("[data-address]").dataset;
   if (address !== location.pathname) history.replaceState(null, "", address);
   const said = ["saved", "progress"].map((id) => document.getElementById(id)?.textContent);
+  said.push(questions.current?.querySelector("legend").textContent);
   document.getElementById("said").textContent = said.filter(Boolean).join(". ");
 });
 
 window.addEventListener("beforeunload", (event) => {
-  const note = desk.querySelector("#save-note")?.form.elements.note;
-  if (pending || (note && note.value !== note.defaultValue)) event.preventDefault();
+  const note = noteSaver()?.form.elements.note;
+  if (pending || questions.changed || (note && note.value !== note.defaultValue)) event.preventDefault();
 });
 
 restoreDraft();
+questions.open();

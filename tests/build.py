@@ -16,7 +16,7 @@ from calibration.providers.completions import Completion
 from kappadesk.domain.scale import Scale
 from kappadesk.files import Dataset
 from kappadesk.study.rows import CaseRow, LabelRow
-from labeling import labels, projects, team
+from labeling import criteria, labels, projects, team
 from labeling.models import Role
 from server.transfer import importing
 
@@ -27,6 +27,11 @@ def project(name="demo", scale=("pass", "fail"), cases=0, ordinal=False):
     made = projects.create(name, Scale(tuple(scale), ordinal), text="Did the agent do the task?")
     add_cases(made, [{"name": f"c{number}", "text": f"Text number {number}."} for number in range(cases)])
     return made
+
+
+def criterion(project, name, scale=("pass", "fail"), ordinal=False, **more):
+    """One more criterion. The project's first is then called "overall"."""
+    return criteria.add(project, name, Scale(tuple(scale), ordinal), "test", text=f"Is it {name}?", **more)
 
 
 def imported(project, cases=(), rows=(), **how):
@@ -111,4 +116,4 @@ def run(version, answer, cases=None, actor="admin"):
 def hidden(response, name):
     """The value of the page's last hidden input of this name, if it offers labels at all."""
     found = re.findall(rf'<input type="hidden" name="{name}" value="([^"]*)"', response.text)
-    return found[-1] if found and 'name="label"' in response.text else None
+    return found[-1] if found and 'name="label' in response.text else None

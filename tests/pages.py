@@ -35,6 +35,7 @@ _IN_PROJECTS = {
         frozen/<number>/printable/ judges/<judge_pk>/versions/<number>/verdict/
         judges/<judge_pk>/versions/<number>/download/""",
     Role.ADMIN: """annotators/set-aside/ imports/<number>/undo/
+        settings/criteria/ settings/criteria/new/ settings/criteria/<number>/
         rubric/edit/ settings/ settings/people/ settings/tokens/ settings/tokens/<token>/revoke/
         settings/people/<member_pk>/remove/ settings/monitoring/
         upload/ upload/<token>/ upload/<token>/progress/ sampling/on/ sampling/off/ judges/new/

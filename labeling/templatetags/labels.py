@@ -1,8 +1,11 @@
+from collections.abc import Iterable
+
 from django import template
 from django.utils.translation import gettext as _
 
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 from labeling import log_wording
+from labeling.models import HumanLabel
 from labeling.models.cases import STATUS_NAMES
 
 register = template.Library()
@@ -14,7 +17,12 @@ register.filter("log_detail", log_wording.detail)
 @register.filter
 def spoken(value: str) -> str:
     """A person's label as the pages say it."""
-    return {UNKNOWN: _("can’t tell"), NOT_APPLICABLE: _("does not apply")}.get(value, value)
+    return _("can’t tell") if value == UNKNOWN else _("does not apply") if value == NOT_APPLICABLE else value
+
+
+@register.filter
+def all_spoken(labels: Iterable[HumanLabel]) -> str:
+    return ", ".join(spoken(label.value) for label in labels)
 
 
 @register.filter

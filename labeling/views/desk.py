@@ -1,7 +1,8 @@
 """The labelling page. Nothing here reads any label but the person's own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 from typing import Any
 
 from django import forms
@@ -17,9 +18,10 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import is_storable
 from labeling import access, blindness, content, keys, labels, locking, queue, rubrics
 from labeling.labels import Fate
-from labeling.models import Member, Project, Role, Rubric
+from labeling.models import HumanLabel, Member, Project, Role
 from labeling.prepared import Prepared, Slot
 from labeling.views.forms import KeyField, TextField
+from labeling.views.questions import LabelForm, Question, chosen
 
 _ = gettext_lazy
 WARNINGS = {
@@ -33,15 +35,6 @@ WARNINGS = {
 
 _members = Prepared(lambda: Member.objects.filter(project__slug=Slot("slug"), user=Slot("user"), removed=False))
 _locked = Prepared(lambda: locking.locked(Slot("project")))
-
-
-class LabelForm(forms.Form):
-    case = KeyField()
-    label = forms.CharField(strip=False)
-    note = TextField(required=False, max_length=labels.MAX_NOTE_LENGTH)
-    rubric = KeyField(required=False)
-    replaces = KeyField(required=False)
-    after = KeyField(required=False)
 
 
 class UndoForm(forms.Form):
@@ -74,30 +67,49 @@ def label(request: HttpRequest, member: Member) -> HttpResponse:
     form = LabelForm(request.POST)
     try:
         if not form.is_valid():
-            sentence = gettext("Choose a label, and keep the note to {most:,} characters of plain text.")
+            sentence = gettext("Answer each question, and keep the note to {most:,} characters of plain text.")
             raise Refusal("bad_label", sentence, most=labels.MAX_NOTE_LENGTH)
         sent = form.cleaned_data
-        on_screen = {name: sent[name] for name in ("rubric", "replaces", "after")}
-        # One transaction, so one write to disk, stores the label and leases the next case.
+        if any(answer.replaces for answer in sent["answers"].values()):
+            labels.before_changing(member)
+        # One transaction, so one write to disk, stores the labels and leases the next case.
         with _turn(member):
-            fate = labels.record(member, sent["case"], sent["label"], sent["note"], **on_screen)
+            fates = labels.record_all(member, sent["case"], sent["answers"], sent["note"], after=sent["after"])
             following = queue.claim(member)
     except Refusal as refusal:
         return _refuse(request, refusal)
     request.session.pop(_draft_name(sent["case"]), None)
 
-    if fate in (Fate.CLASH, Fate.UNDONE, Fate.OUTDATED):
-        # The person is asked again, with the note that they typed.
-        again = {"warning": WARNINGS[fate], "note": sent["note"]}
-        if page := _own_case(request, member, sent["case"], **again):
+    warning = _warning(member.project, fates)
+    same_case = following.case and following.case.key == sent["case"]
+    # The person is asked again, with the note that they typed.
+    again: dict[str, Any] = {"warning": warning, "note": sent["note"]}
+    unsaved = set(fates.values()).issubset(labels.ASKED_AGAIN)
+    if unsaved:
+        again["chosen"] = chosen(request.POST)
+    if unsaved or (Fate.OUTDATED in fates.values() and not same_case):
+        page = _own_case(request, member, sent["case"], **again)
+        if page:
             return page
-        if following.case and following.case.key == sent["case"]:
-            return _desk(request, member, following, **again)
+    if same_case:
+        more = gettext("Your answers are saved. There is now more to answer about the same case.")
+        again["warning"] = warning or more
+        return _desk(request, member, following, **again)
     if request.htmx:  # type: ignore[attr-defined]
-        return _desk(request, member, following, warning=WARNINGS.get(fate))
-    if fate in WARNINGS:
-        messages.warning(request, WARNINGS[fate])
+        return _desk(request, member, following, warning=warning)
+    if warning:
+        messages.warning(request, warning)
     return redirect("label", member.project.slug)
+
+
+def _warning(project: Project, fates: Mapping[int, Fate]) -> str:
+    """Why labels do not count. It names their criteria, unless all went the same way."""
+    sentences = []
+    for fate in filter(WARNINGS.__contains__, dict.fromkeys(fates.values())):
+        numbers = [number for number in fates if fates[number] is fate]
+        names = project.criteria.filter(number__in=numbers).values_list("name", flat=True)
+        sentences.append(str(WARNINGS[fate]) if len(numbers) == len(fates) else f"{', '.join(names)}: {WARNINGS[fate]}")
+    return " ".join(sentences)
 
 
 @require_POST
@@ -109,14 +121,19 @@ def undo(request: HttpRequest, member: Member) -> HttpResponse:
     sent = form.cleaned_data
     key = get_object_or_404(member.project.cases, human_labels=sent["undoes"], human_labels__member=member).key
     # With JavaScript the browser tab keeps it.
-    if sent["note"] and not request.htmx:  # type: ignore[attr-defined]
-        request.session[_draft_name(sent["case"])] = sent["note"][: labels.MAX_NOTE_LENGTH]
+    if sent["case"] and not request.htmx:  # type: ignore[attr-defined]
+        unsent = {"note": sent["note"][: labels.MAX_NOTE_LENGTH], "chosen": list(chosen(request.POST).items())}
+        if any(unsent.values()):
+            request.session[_draft_name(sent["case"])] = unsent
     try:
+        labels.before_changing(member)
         with _turn(member):
             undone = labels.withdraw(member, key, sent["undoes"])
             following = queue.claim(member)
-            came_back = following.case and following.case.key == key
-            if undone and undone.label.blind and not (undone.restored or came_back):
+            came_back = following.case if following.case and following.case.key == key else None
+            asked = {one.pk for one in queue.questions(member, came_back)} if came_back else set()
+            still_asked = {one.pk for one in member.project.asked}
+            if undone and undone.emptied and not (came_back and undone.emptied & still_asked <= asked):
                 # Refuse the undo, or the person would lose this label and give its correction to the next case.
                 sentence = gettext(
                     "That case cannot come back to you, so your label stands. Change it under My labels."
@@ -124,10 +141,13 @@ def undo(request: HttpRequest, member: Member) -> HttpResponse:
                 raise Refusal("case_closed", sentence)
     except Refusal as refusal:
         return _refuse(request, refusal)
-    withdrawn = undone and undone.label
-    return _own_case(request, member, key, withdrawn=withdrawn) or _desk(
-        request, member, following, withdrawn=withdrawn
-    )
+    withdrawn = undone.labels if undone else []
+    if not (came_back and (not undone or undone.emptied)):
+        page = _own_case(request, member, key, withdrawn=withdrawn)
+        if page:
+            return page
+    said = {label.criterion.number: label.value for label in withdrawn if came_back}
+    return _desk(request, member, following, withdrawn=withdrawn, chosen=said)
 
 
 @access.requires(Role.ANNOTATOR)
@@ -141,38 +161,56 @@ def change(request: HttpRequest, member: Member, key: int) -> HttpResponse:
 
 @access.requires(Role.ANNOTATOR)
 def my_labels(request: HttpRequest, member: Member) -> HttpResponse:
-    page = Paginator(labels.own(member).prefetch_related("case"), 50).get_page(request.GET.get("page"))
-    rows = [(label, content.snippet(label.case, member.project.fields)) for label in page]
+    asked = member.project.asked
+    own = labels.own(member).filter(criterion__in=asked).prefetch_related("case", "criterion")
+    page = Paginator(own, 50 * len(asked)).get_page(request.GET.get("page"))
+    by_case = groupby(page, lambda label: label.case)
+    rows = [(list(given), content.snippet(case, member.project.fields)) for case, given in by_case]
     return render(request, "labeling/desk/my_labels.html", {"page": page, "rows": rows})
 
 
 def _draft_name(key: int) -> str:
-    """Where the session keeps a note that was typed about this case, and left unsent by an undo."""
-    return f"note:{key}"
+    """Where the session keeps the note and the answers for this case that an undo left unsent."""
+    return f"draft:{key}"
 
 
-def _choices(rubric: Rubric) -> list[tuple[str, ...]]:
-    """Each label's key, the label and its definition."""
-    defined = rubric.definitions
-    return [(key, *pair) for key, pair in zip(keys.for_labels([pair[0] for pair in defined]), defined, strict=True)]
+def _own_case(
+    request: HttpRequest, member: Member, key: int, chosen: Mapping[int, str] | None = None, **context: Any
+) -> HttpResponse | None:
+    """The desk with this case and the person's standing labels for it. None if they have none.
 
-
-def _own_case(request: HttpRequest, member: Member, key: int, **context: Any) -> HttpResponse | None:
-    """The desk with this case and the person's standing label for it. None if they have no such label."""
-    case = member.project.cases.filter(key=key).first()
-    given = list(case.human_labels.filter(member=member, adjudicated=False).order_by("-pk")) if case else []
-    mine = next((label for label in given if not label.superseded), None)
-    if case is None or mine is None:
+    `chosen` are answers that they sent and that were not saved.
+    """
+    case, asked = member.project.cases.filter(key=key).first(), labels.questions(member.project)
+    given = list(case.human_labels.filter(member=member, adjudicated=False).order_by("pk")) if case else []
+    standing = [label for label in given if not label.superseded]
+    latest = {label.criterion_id: label for label in standing}
+    mine = [latest[criterion.pk] for criterion in asked if criterion.pk in latest]
+    if case is None or not mine:
         return None
     if blindness.has_seen(member, case):
         sentence = gettext("You have been shown this case’s other answers, so a change will not count.")
         context.setdefault("warning", sentence)
-    return _desk(request, member, queue.Next(case), **{"mine": mine, "note": mine.note, "after": given[0].pk} | context)
+    marked = {one.number: latest[one.pk].value for one in asked if one.pk in latest} | dict(chosen or {})
+    questions = [Question(one, latest.get(one.pk), marked[one.number]) for one in asked if one.number in marked]
+    context = {"mine": mine, "note": standing[-1].note, "after": given[-1].pk} | context
+    return _desk(request, member, queue.Next(case), questions, None, **context)
 
 
-def _desk(request: HttpRequest, member: Member, following: queue.Next, **given: Any) -> HttpResponse:
+def _desk(
+    request: HttpRequest,
+    member: Member,
+    following: queue.Next,
+    questions: Sequence[Question] = (),
+    chosen: Mapping[int, str] | None = None,
+    **given: Any,
+) -> HttpResponse:
     project, case = member.project, following.case
-    criterion, last = labels.questions(project)[0], labels.latest(member)
+    asked, last, neediest = labels.questions(project), labels.latest(member), project.neediest
+    if case and (draft := request.session.get(_draft_name(case.key))):
+        given["note"], chosen = draft["note"], dict(draft["chosen"])
+    if case and not questions:
+        questions = [Question(one, None, (chosen or {}).get(one.number, "")) for one in queue.questions(member, case)]
     context = {
         "project": project,
         "case": case,
@@ -181,19 +219,27 @@ def _desk(request: HttpRequest, member: Member, following: queue.Next, **given: 
         "content": case and content.render(case, project.fields),
         "after": getattr(case, "last_own", None) or 0,
         "note": getattr(case, "last_note", None) or "",
-        "rubric": criterion.rubric,
-        "choices": _choices(criterion.rubric),
-        "instructions": content.instructions(criterion.rubric.text),
-        "news": None if last and last.rubric_id == criterion.rubric.pk else rubrics.news(member, criterion),
-        "goal": criterion.policy.min_labels,
+        "questions": questions,
+        "several": len(questions) > 1,
+        "news": _news(member, questions, last),
+        "labelled": neediest.labelled,
+        "goal": neediest.policy.min_labels,
+        "behind": neediest.name if any(one.labelled != neediest.labelled for one in asked) else "",
         "last": last,
         # Naming these spares the template a failed search of its context for each.
         **dict.fromkeys(["mine", "warning", "withdrawn"]),
     }
-    if case and (draft := request.session.get(_draft_name(case.key))):
-        given["note"] = draft
-    partial = request.htmx  # type: ignore[attr-defined]
-    return render(request, "labeling/desk/desk.html" if partial else "labeling/desk/label.html", context | given)
+    if request.htmx:  # type: ignore[attr-defined]
+        return render(request, "labeling/desk/desk.html", context | given)
+    context |= {"first_keys": keys.for_labels(asked[0].labels), "may_not_apply": any(c.may_not_apply for c in asked)}
+    return render(request, "labeling/desk/label.html", context | given)
+
+
+def _news(member: Member, questions: Sequence[Question], last: list[HumanLabel]) -> list[tuple[str, rubrics.Changes]]:
+    """What has changed in the rubrics on screen, each with its criterion's name where there are several."""
+    read, named = {label.rubric_id for label in last}, len(member.project.asked) > 1
+    unread = [question.criterion for question in questions if question.criterion.rubric.pk not in read]
+    return [(one.name if named else "", changes) for one in unread if (changes := rubrics.news(member, one))]
 
 
 def _refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:

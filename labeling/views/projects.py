@@ -10,7 +10,9 @@ from labeling.presets import PRESETS, Preset
 from labeling.views.forms import LabelsField, refusal_shown
 
 
-class ProjectForm(forms.Form):
+class ScaleForm(forms.Form):
+    """A name, and a scale to start from."""
+
     name = forms.CharField(label=_("Name"), max_length=120, widget=forms.TextInput({"autofocus": True}))
     preset = forms.ChoiceField(
         label=_("Scale"),
@@ -34,7 +36,10 @@ def index(request: HttpRequest) -> HttpResponse:
     user = access.user_of(request)
     roles = dict(user.memberships.filter(removed=False).values_list("project", "role"))
     listed = Project.objects.all() if user.is_superuser else Project.objects.filter(pk__in=roles)
-    rows = [(project, Role(roles.get(project.pk, Role.ADMIN)).label) for project in listed.order_by("name")]
+    rows = [
+        (project, Role(roles.get(project.pk, Role.ADMIN)).label)
+        for project in listed.order_by("name").prefetch_related("criteria")
+    ]
     return render(
         request, "labeling/projects/projects.html", {"rows": rows, "may_create": access.may_create_projects(user)}
     )
@@ -44,7 +49,7 @@ def create(request: HttpRequest) -> HttpResponse:
     user = access.user_of(request)
     if not access.may_create_projects(user):
         raise PermissionDenied(_("Only an admin can create a project."))
-    form = ProjectForm(request.POST or None)
+    form = ScaleForm(request.POST or None)
     if form.is_valid():
         with refusal_shown(form):
             preset = form.chosen()

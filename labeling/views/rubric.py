@@ -5,10 +5,11 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext, gettext_lazy
 
 from labeling import access, content, rubrics
-from labeling.models import Member, Project, Role
+from labeling.models import Criterion, Member, Role
 from labeling.views.forms import KeyField, LabelsField, TextField, refusal_shown
 
 _ = gettext_lazy
@@ -27,17 +28,17 @@ class RubricForm(forms.Form):
     )
     base = KeyField(required=False)
 
-    def __init__(self, project: Project, sent: Any) -> None:
-        super().__init__(sent, initial={"text": project.criterion.rubric.text, "base": project.criterion.rubric.number})
-        self.labels = project.criterion.labels
-        for number, (label, definition) in enumerate(project.criterion.rubric.definitions):
+    def __init__(self, criterion: Criterion, sent: Any) -> None:
+        super().__init__(sent, initial={"text": criterion.rubric.text, "base": criterion.rubric.number})
+        self.labels = criterion.labels
+        for number, (label, definition) in enumerate(criterion.rubric.definitions):
             self.fields[f"definition_{number}"] = TextField(
                 2, label=label, initial=definition, max_length=MAX_DEFINITION, required=False
             )
         self.fields["added"] = LabelsField(
             1, label=_("New labels"), help_text=_("One a line. They go at the scale’s end.")
         )
-        if project.human_labels.exists():
+        if criterion.project.human_labels.filter(criterion=criterion).exists():
             self.fields["kind"] = forms.ChoiceField(
                 label=_("What kind of edit is this?"),
                 widget=forms.RadioSelect,
@@ -50,7 +51,7 @@ class RubricForm(forms.Form):
                 label=_("Send back the cases labelled"),
                 help_text=_(
                     "Untick a label only if no case that has it could now deserve another. "
-                    "Cases labelled “can’t tell” always go back."
+                    "Cases labelled “can’t tell” or “does not apply” always go back."
                 ),
                 widget=forms.CheckboxSelectMultiple,
                 choices=[(label, label) for label in self.labels],
@@ -73,26 +74,28 @@ class RubricForm(forms.Form):
 
 @access.requires(Role.ANNOTATOR)
 def read(request: HttpRequest, member: Member) -> HttpResponse:
-    stored = list(member.project.criterion.rubrics.order_by("number"))
+    criterion = access.criterion_of(request, member.project)
+    stored = list(criterion.rubrics.order_by("number"))
     changes = [None, *(rubrics.changes(*pair) for pair in pairwise(stored))]
     versions = [(each, content.instructions(each.text), what) for each, what in zip(stored, changes, strict=True)]
-    return render(request, "labeling/rubric/rubric.html", {"versions": versions[::-1]})
+    return render(request, "labeling/rubric/rubric.html", {"criterion": criterion, "versions": versions[::-1]})
 
 
 @access.requires(Role.ADMIN)
 def edit(request: HttpRequest, member: Member) -> HttpResponse:
-    project = member.project
-    form = RubricForm(project, request.POST or None)
+    criterion = access.criterion_of(request, member.project)
+    form = RubricForm(criterion, request.POST or None)
     if form.is_valid():
         sent = form.cleaned_data
         affected = sent["affected"] if sent.get("kind") == "meaning" else None
-        back = None if affected is None else rubrics.would_return(project.criterion, affected)
+        back = None if affected is None else rubrics.would_return(criterion, affected)
         # The button carries the number that was shown, so a wider choice of labels is asked about again.
         if back and back.stranded and request.POST.get("stranded") != str(back.stranded):
-            return render(request, "labeling/rubric/rubric_edit.html", {"form": form, "back": back, "asking": True})
+            context = {"criterion": criterion, "form": form, "back": back, "asking": True}
+            return render(request, "labeling/rubric/rubric_edit.html", context)
         with refusal_shown(form):
             returned = rubrics.revise(
-                project.criterion,
+                criterion,
                 member.name,
                 sent["text"],
                 form.definitions(),
@@ -101,12 +104,12 @@ def edit(request: HttpRequest, member: Member) -> HttpResponse:
                 base=sent["base"],
             )
             messages.success(request, _saved(None if affected is None else returned))
-            return redirect("rubric", project.slug)
+            return redirect(reverse("rubric", args=[member.project.slug]) + criterion.query)
         # Sent again, the edit is made knowingly on top of the newest version.
         form.data = again = request.POST.copy()
-        again["base"] = str(project.criterion.rubric.number)
-    back = rubrics.would_return(project.criterion, project.criterion.labels) if "kind" in form.fields else None
-    return render(request, "labeling/rubric/rubric_edit.html", {"form": form, "back": back})
+        again["base"] = str(criterion.rubric.number)
+    back = rubrics.would_return(criterion, criterion.labels) if "kind" in form.fields else None
+    return render(request, "labeling/rubric/rubric_edit.html", {"criterion": criterion, "form": form, "back": back})
 
 
 def _saved(returned: int | None) -> str:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext, gettext_lazy
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
 from labeling import access, projects, queue
-from labeling.models import Member, Project, Role
+from labeling.models import Criterion, Member, Project, Role
 
 _ = gettext_lazy
 
@@ -44,8 +44,12 @@ class PolicyForm(SettingsForm):
         label=_("Days that a batch may stay unchecked"), help_text=_("It applies once spot checks are turned on.")
     )
 
+    def __init__(self, criterion: Criterion, sent: Any) -> None:
+        self.criterion = criterion
+        super().__init__(criterion.project, sent)
+
     def present(self, project: Project) -> dict[str, Any]:
-        return asdict(project.criterion.policy)
+        return asdict(self.criterion.policy)
 
     def clean(self) -> None:
         if self.errors:
@@ -56,7 +60,7 @@ class PolicyForm(SettingsForm):
             raise forms.ValidationError(str(error)) from None
 
     def save(self, actor: str) -> None:
-        projects.set_policy(self.project.criterion, Policy(**self.cleaned_data), actor)
+        projects.set_policy(self.criterion, Policy(**self.cleaned_data), actor)
 
 
 class OverlapForm(SettingsForm):
@@ -109,16 +113,18 @@ class DeleteForm(SettingsForm):
 @access.requires(Role.ADMIN)
 def general(request: HttpRequest, member: Member) -> HttpResponse:
     project, part = member.project, request.POST.get("part")
-    kinds = {"policy": PolicyForm, "overlap": OverlapForm, "fields": FieldsForm, "delete": DeleteForm}
+    kinds = {"overlap": OverlapForm, "fields": FieldsForm, "delete": DeleteForm}
     parts: dict[str, Any] = {
         name: kind(project, request.POST if name == part else None) for name, kind in kinds.items()
     }
+    criterion = access.criterion_of(request, project) if part in (None, "policy") else project.asked[0]
+    parts["policy"] = PolicyForm(criterion, request.POST if part == "policy" else None)
     if part in parts and parts[part].is_valid():
         parts[part].save(member.name)
         done = gettext("“{name}” is deleted.").format(name=project.name) if part == "delete" else gettext("Saved.")
         messages.success(request, done)
-        return redirect("projects") if part == "delete" else redirect("settings", project.slug)
-    return render(request, "labeling/projects/settings.html", {"parts": parts})
+        return redirect("projects") if part == "delete" else redirect(request.get_full_path())
+    return render(request, "labeling/projects/settings.html", {"parts": parts, "criterion": criterion})
 
 
 @access.requires(Role.REVIEWER)

@@ -14,7 +14,7 @@ from reports.loading.studies import load_study
 from tests import build
 
 # With the two that begin and end the transaction.
-MOST_QUERIES = 17
+MOST_QUERIES = 18
 HTMX = {"HX-Request": "true"}
 
 

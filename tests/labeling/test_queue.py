@@ -126,9 +126,11 @@ def test_random_work_keeps_every_count_true(db):
     assert project.labelled == standing.exclude(value="unknown").values("case").distinct().count()
 
 
-@pytest.mark.parametrize("overlap", [1, 2])
-def test_eight_annotators_at_once_give_each_case_just_its_labels(transactional_db, overlap):
+@pytest.mark.parametrize(("overlap", "fields"), [(1, ["label"]), (2, ["label", "label2", "label3"])])
+def test_eight_annotators_at_once_give_each_case_just_its_labels(transactional_db, overlap, fields):
     project = build.project(cases=200)
+    for name in fields[1:]:
+        build.criterion(project, name)
     projects.set_overlap(project, 100 * (overlap - 1), 2, "test")
     clients = {name: build.client(build.member(project, name)) for name in (f"person{n}" for n in range(8))}
     acknowledged, faults = [], []
@@ -137,9 +139,8 @@ def test_eight_annotators_at_once_give_each_case_just_its_labels(transactional_d
         try:
             page = client.get(f"{project.url}label/")
             while key := build.hidden(page, "case"):
-                page = client.post(
-                    f"{project.url}label/", {"case": key, "label": "pass"}, headers={"HX-Request": "true"}
-                )
+                sent = {"case": key} | dict.fromkeys(fields, "pass")
+                page = client.post(f"{project.url}label/", sent, headers={"HX-Request": "true"})
                 assert page.status_code == 200
                 acknowledged.append((int(key), name))
         except Exception as fault:
@@ -153,5 +154,8 @@ def test_eight_annotators_at_once_give_each_case_just_its_labels(transactional_d
     for thread in threads:
         thread.join()
     assert not faults
-    assert sorted(acknowledged) == sorted(HumanLabel.objects.filter(superseded=None).values_list("case__key", "rater"))
+    for criterion in project.criteria.all():
+        standing = criterion.human_labels.filter(superseded=None)
+        assert sorted(acknowledged) == sorted(standing.values_list("case__key", "rater"))
+        assert (criterion.labelled, set(criterion.tallies.values_list("votes", flat=True))) == (200, {overlap})
     assert Counter(Counter(key for key, _ in acknowledged).values()) == {overlap: 200}

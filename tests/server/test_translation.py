@@ -8,6 +8,7 @@ from django.utils.translation import trans_real
 
 from labeling import log, log_wording
 from labeling.models import Role
+from labeling.views import questions
 from tests import build
 from tests.pages import MARKUP, RULES, Scene
 
@@ -48,9 +49,12 @@ def outside_brackets(text):
 
 @pytest.fixture
 def bracketed(monkeypatch):
+    questions._draw.cache_clear()
     catalogue = trans_real.DjangoTranslation
     monkeypatch.setattr(catalogue, "gettext", lambda _, message: message if "\x04" in message else f"⟦{message}⟧")
     monkeypatch.setattr(catalogue, "ngettext", lambda _, one, many, count: f"⟦{one if count == 1 else many}⟧")
+    yield
+    questions._draw.cache_clear()
 
 
 def test_no_page_has_a_word_that_cannot_be_translated(db, bracketed):
