@@ -54,7 +54,7 @@ def promote(version: Version, actor: str) -> None:
     with transaction.atomic():
         judge = _locked(version.judge)
         version.refresh_from_db(fields=["state"])
-        if version.state != VersionState.DRAFT or why_draft(version):
+        if judge.retired or version.state != VersionState.DRAFT or why_draft(version):
             return
         replaces = current(judge)
         _put_in_force(version)

@@ -32,6 +32,7 @@ class Call:
     # 1 the first time that this case is asked of this model with this prompt.
     attempt: int = 1
     at: float = field(default_factory=time.monotonic)
+    raw: bytes = b""
 
     @property
     def system(self):
@@ -128,7 +129,7 @@ class Provider:
         return web.json_response({"data": {"endpoints": [{"tag": t, "provider_name": n} for t, n in HOSTS.items()]}})
 
     async def _complete(self, request):
-        call = Call(await request.json(), dict(request.headers))
+        call = Call(await request.json(), dict(request.headers), raw=await request.read())
         self.count += 1
         if self.remember:
             asked = (call.body["model"], call.system, call.case)

@@ -7,6 +7,7 @@ from calibration import runs, versions
 from calibration.engine import driver
 from calibration.models import Run, State
 from calibration.replies import Reading
+from kappadesk.study.rows import LabelRow
 from reports.loading.studies import load_study
 from reports.signoff import freezing, signing
 from reports.tuning import holdout
@@ -41,6 +42,14 @@ def project(cases=200, labelled=None, columns=lambda number: {}):
     made = build.project()
     build.add_cases(made, [{"name": f"c{n:04}", "text": f"Case {n:04}"} | columns(n) for n in range(cases)])
     label(made, range(cases if labelled is None else labelled))
+    return made
+
+
+def uploaded_project(cases, labelled):
+    """Like `project`, and quicker: people's labels come from a file."""
+    made = project(cases, labelled=0)
+    build.imported(made, rows=[LabelRow(f"c{n:04}", "vendor", "human", truth_of(n)) for n in range(labelled)])
+    made.refresh_from_db()
     return made
 
 

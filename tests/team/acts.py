@@ -5,7 +5,8 @@ import io
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from calibration import runs, versions
+from calibration import names as judge_names
+from calibration import runs, states, versions
 from calibration.models import Version
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import UNKNOWN
@@ -159,16 +160,32 @@ class Team:
 
     # Judges that the project runs
 
-    def run(self, judge, *, new_prompt=False):
+    def run(self, judge, *, new_prompt=False, smoke_test=False):
         project = self.project
-        latest = Version.objects.filter(judge__project=project, judge__name=judge).order_by("number").last()
+        stored = project.judges.filter(name=judge).first()
+        latest = stored and stored.latest
         if latest is None or new_prompt:
-            number = latest.number + 1 if latest else 1
+            number = stored.versions.count() + 1 if stored else 1
             latest = build.askable(project, judge, prompt=f"You are the {judge}, attempt {number}.")
         self.provider.answer = lambda call: self.world.said(judge, call.fields["text"].split()[1], latest.number)
         with may_be_refused("no_text"), suppress(runs.NothingToDo):
-            runs.start(latest, "admin")
+            runs.smoke_test(latest, "admin") if smoke_test else runs.start(latest, "admin")
             finish_runs()
+
+    def use(self, judge, place):
+        if own := list(Version.objects.filter(judge__project=self.pk, judge__name=judge).order_by("number")):
+            states.use(own[place % len(own)], "admin")
+
+    @contextmanager
+    def renamed_and_retired(self, judge):
+        own = list(self.project.judges.filter(name=judge))
+        for each in own:
+            judge_names.rename(each, f"{judge}, renamed", "admin")
+            states.set_retired(each, True, "admin")
+        yield
+        for each in own:
+            states.set_retired(each, False, "admin")
+            judge_names.rename(each, judge, "admin")
 
     # The desk
 

@@ -65,6 +65,8 @@ def _run(team, judge, found):
         return team.upload(team.judge_rows(judge, team.names()), replace=True)
     before = found and found.labelled
     team.run(judge)
+    # The judge's page offers this for a draft that has run beside a signed version.
+    team.use(judge, -1)
     now = team.report().judges.get(judge)
     return now.labelled != before if now else team.upload(cases=team.names())
 

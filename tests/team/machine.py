@@ -290,6 +290,24 @@ class TeamAtWork(RuleBasedStateMachine):
     def run_a_judge(self, judge, new_prompt):
         self.team.run(judge, new_prompt=new_prompt)
 
+    @rule(judge=one_of(POOR_MODEL, GOOD_MODEL))
+    def smoke_test_a_draft(self, judge):
+        before = self.team.report().to_dict()
+        self.team.run(judge, new_prompt=True, smoke_test=True)
+        checks.assert_same(self.team.report().to_dict(), before)
+
+    @rule(judge=one_of(POOR_MODEL, POOR), place=places)
+    def put_a_version_in_force(self, judge, place):
+        self.team.use(judge, place)
+
+    @rule(judge=one_of(GOOD, POOR, POOR_MODEL))
+    def rename_and_retire_for_a_while(self, judge):
+        before = self.team.report().to_dict()
+        with self.team.renamed_and_retired(judge):
+            others = {name: own["contenders"] for name, own in before["judges"].items() if name != judge}
+            assert {name: own.contenders for name, own in self.team.report().judges.items()} == others
+        checks.assert_same(self.team.report().to_dict(), before)
+
     # The record
 
     @rule()
