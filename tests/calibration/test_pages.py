@@ -108,7 +108,7 @@ def test_no_page_shows_a_label_a_reason_a_case_id_or_the_key(provider):
     reply = Says('{"reason": "PLANTED reason", "label": "planted label"}', reasoning="PLANTED thought")
     provider(lambda call: Says("PLANTED prose") if number(call) == 0 else reply, kind="deepseek")
     project = build.project(scale=("right", "wrong"))
-    build.add_cases(project, [{"name": f"planted-{n}", "truth": "planted", "text": f"Text {n}."} for n in range(4)])
+    build.add_cases(project, [{"name": f"planted-{n}", "typology": "planted", "text": f"Text {n}."} for n in range(4)])
     version = judge_of("deepseek", project=project, examples=[("planted-1", "wrong")])
     made = [finish(runs.smoke_test(version, "admin")), run_of(version)]
     admin = admin_of(version)
@@ -269,7 +269,8 @@ def test_an_old_runs_page_offers_no_resume_and_leads_to_its_own_versions_verdict
 def test_a_cost_that_is_not_known_is_never_shown_as_nothing(provider):
     provider()
     version = judge_of()
-    run = finish(runs.smoke_test(version, "admin"))
-    for url in (f"{version.judge.project.url}judges/", version.judge.url, f"{version.url}run/", run.url):
+    finish(runs.smoke_test(version, "admin"))
+    assert "Cost: unknown" in text(admin_of(version).get(f"{version.url}run/"))
+    for url in (run_of(version).url, f"{version.judge.project.url}judges/", version.judge.url):
         page = text(admin_of(version).get(url))
         assert "unknown" in page and "$0.00" not in page
