@@ -23,7 +23,7 @@ from labeling.models.cases import NO_CONTENT
 SMOKE_CASES = 2
 MAX_TOKEN_CAP = 10**15
 _RESERVATION = timedelta(seconds=10)
-_ORDER: tuple[Any, ...] = (~Exists(Tally.objects.filter(case=OuterRef("pk"))), "position", "pk")
+_ORDER = ("untouched", "position", "pk")
 
 
 class NothingToDo(Refusal):
@@ -69,7 +69,9 @@ def obstacle(version: Version) -> str:
 def in_order(version: Version) -> QuerySet[Case]:
     """The order of every run: cases that people have labelled, then those that the queue will serve next."""
     # A file of labels can name a case whose content has yet to come.
-    return version.judge.project.cases.exclude(body=NO_CONTENT).order_by(*_ORDER)
+    cases = version.judge.project.cases.exclude(body=NO_CONTENT)
+    # By name: within a subquery, Django confuses the tables of an Exists that stands in order_by itself.
+    return cases.alias(untouched=~Exists(Tally.objects.filter(case=OuterRef("pk")))).order_by(*_ORDER)
 
 
 def unlabelled(version: Version, limit: int | None = None) -> QuerySet[Case]:

@@ -339,3 +339,11 @@ def test_a_probe_cannot_go_on_once_a_later_one_has_asked_about_its_cases(provide
     assert runs.superseded(first) is None
     run_of(version, purpose="repeat")
     assert runs.superseded(first).code == "run_superseded"
+
+
+def test_a_limited_run_takes_the_cases_that_people_labelled_and_so_does_the_next():
+    version = judge_of(cases=12)
+    last = list(runs.in_order(version).values_list("name", flat=True))[-2:]
+    build.label(build.member(version.judge.project), dict.fromkeys(last, "pass"))
+    for cases in (runs.unlabelled(version, 2), runs.unlabelled(version)[:2]):
+        assert [case.name for case in cases] == last
