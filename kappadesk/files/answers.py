@@ -1,7 +1,7 @@
 """A column of labels."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 
@@ -21,3 +21,20 @@ class Answers:
     # The values that `kinds` and `raters` take.
     all_kinds: set[str] = field(default_factory=set)
     all_raters: set[str] = field(default_factory=set)
+    # Judge: the prompt that it was given.
+    prompts: Sequence[str] | None = None
+
+    def some(self, pick: Callable[[Sequence[Any]], Sequence[Any]]) -> "Answers":
+        """With only the rows that `pick` takes from a column."""
+        kinds, raters = pick(self.kinds), pick(self.raters)
+        return replace(
+            self,
+            spellings=pick(self.spellings),
+            kinds=kinds,
+            raters=raters,
+            reasons=self.reasons and pick(self.reasons),
+            flags={name: pick(values) for name, values in self.flags.items()},
+            all_kinds=set(kinds),
+            all_raters=set(raters),
+            prompts=self.prompts and pick(self.prompts),
+        )

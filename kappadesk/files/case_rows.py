@@ -37,7 +37,7 @@ def _check_one_row_each(layout: Layout) -> None:
         for name, (role, values) in layout.fields.items()
         if name not in layout.content and not role.declared
     }
-    if not hidden or layout.long or layout.find("rater") is not None or len(set(layout.ids)) == len(layout.ids):
+    if not hidden or layout.row_a_label or len(set(layout.ids)) == len(layout.ids):
         return
     first: dict[str, int] = {}
     for row, case_id in enumerate(layout.ids):

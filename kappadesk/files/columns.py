@@ -14,12 +14,14 @@ from kappadesk.files.errors import FileError, listing, quote
 KINDS = ("human", "judge", "truth")
 ATTRIBUTES = ("typology", "system", "task_id", "cluster", "stratum", "batch")
 FLAGS = ("blind", "adjudicated", "superseded", "imported", "simulated", "spent")
-LONG_FORM = ("rater", "kind", "label", "tried", "given_at", "model", "version", "scale", *FLAGS)
+LONG_FORM = ("rater", "kind", "label", "tried", "given_at", "version", "scale", *FLAGS)
+# What stands beside a label. In the wide form, a rater's name after the colon says whose it is.
+BESIDE = ("reason", "confidence", "model", "judge_prompt")
 # A field of the case is shown, or kept unseen. What is ignored is not even kept.
 FIELDS = ("content", "hidden")
 TRANSFER = ("from", "to", "amount")
 ROLES = (
-    *("case_id", *FIELDS, "ignore", *KINDS, "reason", *ATTRIBUTES, "weight", "batch_order", "date", "tag"),
+    *("case_id", *FIELDS, "ignore", *KINDS, "criterion", *BESIDE, *ATTRIBUTES, "weight", "batch_order", "date", "tag"),
     *(*TRANSFER, *LONG_FORM),
 )
 JSON_SUFFIX = ":json"
@@ -33,9 +35,12 @@ class ColumnRole(NamedTuple):
     owner: str = ""
     # The person's or the header's explicit word, which no guess overrides.
     declared: bool = False
+    # In the wide form: what the column is about, where a sheet has several.
+    criterion: str = ""
 
     def __str__(self) -> str:
-        return f"{self.name}:{self.owner}" if self.owner and self.name not in FIELDS else self.name
+        own = f"{self.name}:{self.owner}" if self.owner and self.name not in FIELDS else self.name
+        return f"{self.criterion}/{own}" if self.criterion else own
 
 
 def role_names() -> dict[str, str]:
@@ -50,7 +55,11 @@ def role_names() -> dict[str, str]:
         "label": _("Label (long form)"),
         "rater": _("Rater (long form)"),
         "kind": _("Kind (long form)"),
+        "criterion": _("Criterion (long form)"),
         "reason": _("A label’s reason"),
+        "confidence": _("A judge’s confidence"),
+        "model": _("A judge’s model"),
+        "judge_prompt": _("A judge’s prompt"),
         "typology": _("Typology"),
         "system": _("System"),
         "task_id": _("Task id"),
@@ -65,10 +74,10 @@ def role_names() -> dict[str, str]:
     }
 
 
-_REASON = (
+REASON = (
     "(?:reason|reasons|reasoning|rationale|explanation|justification|critique|comment|comments|note|notes|remarks?)"
 )
-_LABEL = "(?:label|verdict|grade|rating|score|decision)s?"
+LABEL = "(?:label|verdict|grade|rating|score|decision)s?"
 # Matched whole against a header's words, which are joined by underscores; the first match decides.
 _NAMES = [
     (re.compile(pattern), role)
@@ -77,18 +86,24 @@ _NAMES = [
         ("task_?id", ColumnRole("task_id")),
         ("cluster(_id)?", ColumnRole("cluster")),
         ("rater|rater_(id|name)|annotator(_id|_name)?|labell?er", ColumnRole("rater")),
-        (f"human(_?{_LABEL})?", ColumnRole("human")),
-        (f"(llm_?|per_)?judge(_?{_LABEL})?", ColumnRole("judge")),
+        (f"human(_?{LABEL})?", ColumnRole("human")),
+        (f"(llm_?|per_)?judge(_?{LABEL})?", ColumnRole("judge")),
         ("(ground_?)?truth(_label)?|(true|gold)_(label|typology)|gold", ColumnRole("truth")),
         ("predicted_(typology|label)", ColumnRole("judge", THE_FILE)),
-        (f"human_{_REASON}", ColumnRole("reason", "human")),
-        (f"(llm_)?judge_{_REASON}", ColumnRole("reason", "judge")),
-        (_REASON, ColumnRole("reason")),
+        (f"human_{REASON}", ColumnRole("reason", "human")),
+        (f"(llm_)?judge_{REASON}", ColumnRole("reason", "judge")),
+        (REASON, ColumnRole("reason")),
+        ("confidence(_score)?", ColumnRole("confidence")),
+        ("(llm_)?judge_confidence(_score)?", ColumnRole("confidence", "judge")),
+        ("(llm_)?judge_model", ColumnRole("model", "judge")),
+        ("(llm_)?judge_prompt", ColumnRole("judge_prompt")),
+        ("criteri(on|a)(_name)?", ColumnRole("criterion")),
         *((f"(is_)?{name}", ColumnRole(name)) for name in FLAGS),
-        *((name, ColumnRole(name)) for name in (*ATTRIBUTES, "weight", "batch_order", "date", *LONG_FORM)),
+        *((name, ColumnRole(name)) for name in (*ATTRIBUTES, "weight", "batch_order", "date", "model", *LONG_FORM)),
     ]
 ]
-_NUMBERED = re.compile(f"(human|annotator|rater|judge)_?(\\d+|[a-z])(_{_LABEL})?")
+_NUMBERED = re.compile(f"(human|annotator|rater|judge)_?(\\d+|[a-z])(_{LABEL})?")
+_TAG = re.compile(r"tags?\s*[.:：]\s*(\S.*)", re.IGNORECASE)
 _SUFFIX = r"(_(\d+|[a-z]|name|text))?"
 MODELS = "(?:chat_?gpt|gpt|claude|gemini|gemma|llama|qwen|deep_?seek|mistral|grok|glm|kimi)"
 # How a word that names people, or a judge, begins.
@@ -103,9 +118,9 @@ _RATER = f"(human|expert|llm|model|{MODELS}.*)"
 _ANSWERS = (
     f"(.*_)?(labels?|verdicts?|truth|typolog(y|ies)|predictions?|pred|judge?ments?|grade|annotations?){_SUFFIX}",
     f"(.*_)?(annotators?|raters?|reviewer){_SUFFIX}",
-    f"(.*_)?{_RATER}_({_REASON}|{_LABEL}|eval|evaluation|confidence)",
+    f"(.*_)?{_RATER}_({REASON}|{LABEL}|eval|evaluation|confidence)",
     "(judge|truth|gold|predicted|label|annotator|rater|grader|reviewer|typology)_.*",
-    f"{_LABEL}|confidence|correct|is_correct|passed|success|outcome|winner|标签|标注|真值|理由",
+    f"{LABEL}|confidence|correct|is_correct|passed|success|outcome|winner|标签|标注|真值|理由",
     "is_?sar|sar|alert_type|is_?fraud|is_?laundering|suspicious|is_suspicious",
 )
 _BOOKKEEPING = (
@@ -143,17 +158,22 @@ def side(name: str) -> Literal["human", "judge"] | None:
 
 
 def parse_role(text: str) -> ColumnRole | None:
-    """The role that `human`, `judge:qwen3`, `content:notes` and the like spell."""
+    """The role that `human`, `judge:qwen3`, `fluency/judge:qwen3`, `content:notes` and the like spell."""
     name, _colon, owner = [*re.split("([:：])", text, maxsplit=1), "", ""][:3]
-    if key(name) not in ROLES or (owner.strip() and key(name) not in (*KINDS, "reason", "tag", *FIELDS)):
+    criterion, _slash, name = name.rpartition("/")
+    if key(name) not in (ROLES if not criterion else (*KINDS, *BESIDE)):
         return None
-    return ColumnRole(key(name), owner if key(name) in FIELDS else owner.strip(), declared=True)
+    if owner.strip() and key(name) not in (*KINDS, *BESIDE, "tag", *FIELDS):
+        return None
+    return ColumnRole(key(name), owner if key(name) in FIELDS else owner.strip(), True, criterion.strip())
 
 
 @lru_cache(maxsize=4096)
 def guess(header: str) -> ColumnRole:
     if (role := parse_role(header)) and role.owner:
         return role
+    if tag := _TAG.fullmatch(header.strip()):
+        return ColumnRole("tag", tag[1].strip())
     bare = header.removesuffix(JSON_SUFFIX)
     for spelling in (key(bare), key(bare.lower())):
         for pattern, named in _NAMES:
@@ -168,7 +188,7 @@ def guess(header: str) -> ColumnRole:
 
 
 def is_known(header: str) -> bool:
-    return guess(header).name not in (*FIELDS, "date") or guess(header).declared
+    return guess(header).name not in (*FIELDS, "date", "confidence") or guess(header).declared
 
 
 def look_like_labels(values: Sequence[Any]) -> bool:
@@ -213,7 +233,7 @@ def _owned(role: ColumnRole, header: Sequence[str], index: int) -> ColumnRole:
     if role.name in (*FIELDS, "tag"):
         return role._replace(owner=guessed.owner if guessed.name in (*FIELDS, "tag") else own)
     # Several columns may hold people's labels, so each goes by its own header.
-    if role.name in ("human", "judge"):
+    if role.name in ("human", "judge") and not role.criterion:
         return role._replace(owner=guessed.owner if guessed.name == role.name else own)
     return role
 
@@ -235,7 +255,7 @@ def _hide(header: list[str], indexes: Sequence[int]) -> dict[int, ColumnRole]:
 
 def _superfluous(header: list[str], roles: list[ColumnRole]) -> dict[int, ColumnRole]:
     """A guess gives way to a column that was declared to have that role, and `id` to `case_id`."""
-    taken = {role.name for role in roles if role.declared and not role.owner}
+    taken = {role.name for role in roles if role.declared and not (role.owner or role.criterion)}
     has_case_id = any(
         key(name) in ("case_id", "caseid") and role.name == "case_id" for name, role in zip(header, roles, strict=True)
     )
@@ -244,7 +264,7 @@ def _superfluous(header: list[str], roles: list[ColumnRole]) -> dict[int, Column
         [
             index
             for index, role in enumerate(roles)
-            if (role.name in taken and not role.owner) or (has_case_id and key(header[index]) == "id")
+            if (role.name in taken and not (role.owner or role.criterion)) or (has_case_id and key(header[index]) == "id")
         ],
     )
 

@@ -62,24 +62,54 @@ class Nameless(NamedTuple):
 
 
 @dataclass
-class Dataset:
+class CriterionLabels:
+    """What the files say on one question."""
+
+    # Empty if nothing names it, which only the sole one can be.
+    name: str
     # Unless it was given, this may have fewer than two labels: files of cases alone have none.
     scale: Scale
+    labels: list[LabelRow]
+    nameless: list[Nameless] = field(default_factory=list)
+    # The prompts that judges are stated to have had, by their names.
+    prompts: dict[str, str] = field(default_factory=dict)
+    # Only an export has any.
+    terms: Terms | None = None
+    # Whether the scale is the one that an export describes, which some project has therefore had.
+    scale_exported: bool = False
+
+    def study(self, cases: list[CaseRow]) -> Study:
+        study = Study.from_rows(self.scale, cases, self.labels)
+        return self.terms.applied_to(study) if self.terms else study
+
+
+@dataclass
+class Dataset:
     # One for each id that the files mention, in their order, with only the fields that are shown.
     cases: list[CaseRow]
-    labels: list[LabelRow]
+    # At least one.
+    criteria: list[CriterionLabels]
     # Sentences on what was skipped or assumed. Those from the readers are `Note`s.
     notes: list[str] = field(default_factory=list)
     fields: list[Field] = field(default_factory=list)
     hidden_columns: list[HiddenColumn] = field(default_factory=list)
     origins: list[Origin] = field(default_factory=list)
-    nameless: list[Nameless] = field(default_factory=list)
     # Plain JSON for the next reading's `Options.remembered`.
     mapping: dict[str, Any] = field(default_factory=dict)
-    # Only an export has any.
-    terms: Terms | None = None
-    # Whether the scale is the one that an export describes, which some project has therefore had.
-    scale_exported: bool = False
+
+    @classmethod
+    def of(cls, scale: Scale, cases: list[CaseRow], labels: list[LabelRow], criterion: str = "") -> "Dataset":
+        return cls(cases, [CriterionLabels(criterion, scale, labels)])
+
+    @property
+    def only(self) -> CriterionLabels:
+        (only,) = self.criteria
+        return only
+
+    @property
+    def labels(self) -> list[LabelRow]:
+        """Those of all its criteria."""
+        return self.only.labels if len(self.criteria) == 1 else [x for one in self.criteria for x in one.labels]
 
     @property
     def shown(self) -> list[str]:
@@ -98,12 +128,11 @@ class Dataset:
 
     @property
     def lacks_a_side(self) -> bool:
-        """Whether judges' labels, or all others, are missing."""
-        return len({label.kind == "judge" for label in self.labels}) < 2
+        """Whether no criterion has both a judge's labels and others."""
+        return all(len({label.kind == "judge" for label in one.labels}) < 2 for one in self.criteria)
 
-    def study(self) -> Study:
-        study = Study.from_rows(self.scale, self.cases, self.labels)
-        return self.terms.applied_to(study) if self.terms else study
+    def studies(self) -> dict[str, Study]:
+        return {one.name: one.study(self.cases) for one in self.criteria}
 
     def check_shown(self) -> None:
         if self.nothing_shown:

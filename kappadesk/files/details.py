@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from kappadesk.domain.messages import gettext as _
-from kappadesk.domain.scale import YES_NO, fold
+from kappadesk.domain.scale import YES_NO, fold, is_placeholder, number
 from kappadesk.files.columns import FLAGS
 
 _DAY = re.compile(
@@ -32,6 +32,16 @@ def weight(cell: str) -> float:
     if not 0 <= weight < 1e12:
         raise ValueError(cell)
     return weight
+
+
+def confidence(cell: str) -> float | None:
+    """Any number, higher for surer. "85%" is 0.85."""
+    if not cell.strip() or is_placeholder(cell):
+        return None
+    bare = fold(cell).removesuffix("%")
+    if (value := number(bare.replace("0,", "0.", 1))) is None:
+        raise ValueError(cell)
+    return value if bare == fold(cell) else value / 100
 
 
 def tried(cell: str) -> int:

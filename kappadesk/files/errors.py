@@ -1,5 +1,6 @@
 """What readers tell a person: the one error, notes, and the way they quote what they found."""
 
+import re
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -17,6 +18,8 @@ class FileError(Refusal):
 
     # The `Options` of the reading that it ended, with whatever a project added to them.
     options: Any = None
+    # The criterion that it is about, where the files hold several.
+    criterion = ""
 
     def __init__(
         self, code: str, sentence: str, /, file: str = "", place: str = "", flags: str = "", **values: Any
@@ -24,6 +27,11 @@ class FileError(Refusal):
         super().__init__(code, sentence, **values)
         self.file, self.place, self.flags = file, place, flags
         self.args = (_located(str(self), file, place),)
+
+    def about(self, criterion: str) -> Self:
+        self.criterion, self.flags = criterion, _only_for(criterion, self.flags)
+        self.args = (of_criterion(criterion, str(self)),)
+        return self
 
 
 class FileNote(str):
@@ -38,6 +46,22 @@ class FileNote(str):
         note = cls(_located(sentence.format(**values), file, place))
         note.code, note.flags, note.values = code, flags, values
         return note
+
+    def about(self, criterion: str) -> Self:
+        note = type(self)(of_criterion(criterion, self))
+        note.code, note.flags, note.values = self.code, _only_for(criterion, self.flags), self.values
+        return note
+
+
+def of_criterion(criterion: str, sentence: str) -> str:
+    return _("Criterion {name}: {sentence}").format(name=quote(criterion), sentence=sentence)
+
+
+def _only_for(criterion: str, flags: str) -> str:
+    """The options as they are written for one criterion."""
+    name = one_line(criterion)
+    flags = re.sub("--(?:scale|cut|cut-labels|map) ", lambda flag: f"{flag[0]}{name}::", flags)
+    return re.sub("--(?:ordinal|nominal)", lambda flag: f"{flag[0]}-criterion {name}", flags)
 
 
 def _located(sentence: str, file: str, place: str) -> str:

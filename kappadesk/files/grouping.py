@@ -21,7 +21,7 @@ def grouped(one: Mapped, options: Options, notes: list[str]) -> Mapped:
     sheet, named = one.sheet, {columns.key(name) for name in one.sheet.header}
     asked = options.group or options.earlier.group
     plain = bool(one.indexes(*TRANSFER)) or named >= set(TRANSFER)
-    if not (asked or plain) or sheet.converted or one.indexes("rater") or not one.id_columns():
+    if not (asked or plain) or sheet.converted or one.indexes("rater", "criterion") or not one.id_columns():
         return one
     rows: dict[tuple[str, ...], list[int]] = {}
     for row, case in enumerate(zip(*(map(str.strip, sheet.text(index)) for index in one.id_columns()), strict=True)):
@@ -91,7 +91,7 @@ def _per_case(one: Mapped, index: int, groups: list[list[int]]) -> Sequence[Any]
     texts = sheet.text(index)
     for group in groups:
         distinct = {sense(texts[row]): row for row in reversed(group) if texts[row].strip()}
-        if len(distinct) > 1 and one.roles[index].name in (*columns.FIELDS, "ignore", "reason"):
+        if len(distinct) > 1 and one.roles[index].name in (*columns.FIELDS, "ignore", *columns.BESIDE):
             found.append([sheet.columns[index][row] for row in group])
         elif len(distinct) > 1:
             sentence = _(

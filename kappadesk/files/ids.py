@@ -62,7 +62,7 @@ def _numbered(layout: Layout) -> list[str]:
 def _made(layout: Layout, asked: bool) -> list[str]:
     names = {role.name for role in layout.roles}
     # With both sides of each pair on one row and no other column, no id is needed to pair them.
-    paired = names <= {*KINDS, "reason"} and sum(role.name in KINDS for role in layout.roles) > 1
+    paired = names <= {*KINDS, *columns.BESIDE} and sum(role.name in KINDS for role in layout.roles) > 1
     if not (paired or asked):
         sentence = _("No column holds the case id. The headers found are {headers}. Say which does, or have ids made.")
         raise layout.refuse("no_id", sentence, "--id-column HEADER, --make-ids, --by-line")
@@ -81,7 +81,7 @@ def _made(layout: Layout, asked: bool) -> list[str]:
         for i, name in enumerate(sheet.header)
         if columns.key(name) in _SYSTEMS and not (layout.long and i == layout.find("model"))
     ]
-    if layout.find("rater") is None and not layout.long:
+    if not layout.row_a_label:
         systems = systems or [i for i, role in enumerate(layout.roles) if role.name == "hidden"]
     owners = list(zip(*map(sheet.text, systems), strict=True)) if systems else [()] * len(ids)
     shared = {

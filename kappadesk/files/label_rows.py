@@ -11,6 +11,7 @@ from kappadesk.files import details, scales
 from kappadesk.files.answers import Answers
 from kappadesk.files.errors import FileError, FileNote, listing, quote
 from kappadesk.files.layout import Layout
+from kappadesk.files.options import Options
 from kappadesk.study.rows import LabelRow
 
 _DEFAULTS = LabelRow._field_defaults | {"imported": True}
@@ -65,6 +66,22 @@ def collect(
         sentence = ngettext("{count:,} repeated label counts once.", "{count:,} repeated labels count once.", count)
         notes.append(FileNote.of("repeated_labels", sentence, count=count))
     return unique
+
+
+def prompts(layouts: list[Layout], options: Options, notes: list[str]) -> dict[str, str]:
+    """Each judge's prompt. One that changes from row to row was filled in with the case, and describes no version."""
+    raters, stated = _rater_names(layouts), dict[str, set[str]]()
+    for one in (one for layout in layouts for one in layout.answers if "judge" in one.all_kinds):
+        if one.prompts is None and not options.judge_prompt:
+            continue
+        for kind, rater, prompt in set(zip(one.kinds, one.raters, one.prompts or repeat(""), strict=False)):
+            if kind == "judge":
+                stated.setdefault(raters[rater], set()).update([prompt] * bool(prompt.strip()))
+    for judge in sorted(judge for judge, own in stated.items() if len(own) > 1 and not options.judge_prompt):
+        sentence = _("The prompt of {judge} differs between its labels, so none is kept. State its template instead.")
+        notes.append(FileNote.of("prompts_differ", sentence, flags="--judge-prompt FILE", judge=quote(judge)))
+    found = {judge: min(own) if len(own) == 1 else options.judge_prompt for judge, own in stated.items()}
+    return {judge: prompt for judge, prompt in found.items() if prompt}
 
 
 def _rater_names(layouts: list[Layout]) -> dict[str, str]:

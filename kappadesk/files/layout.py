@@ -1,13 +1,16 @@
 """One sheet's meaning: its columns of labels, and what it says about each case."""
 
+import copy
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.scale import fold
 from kappadesk.files import columns, details, documents, limits, marks
 from kappadesk.files.answers import Answers
-from kappadesk.files.columns import ATTRIBUTES, FIELDS, JSON_SUFFIX, KINDS, THE_FILE, ColumnRole
+from kappadesk.files.columns import ATTRIBUTES, BESIDE, FIELDS, JSON_SUFFIX, KINDS, THE_FILE, ColumnRole
 from kappadesk.files.errors import FileError, FileNote, listing, quote
 from kappadesk.files.mapping import Mapped
 from kappadesk.files.options import Options
@@ -31,7 +34,8 @@ class Layout:
         self.long = self._is_long()
         self._check_kinds_are_kept()
         self.attributes = self._attributes()
-        self._reason_columns: set[int] = set()
+        # The columns that were found to stand beside some labels.
+        self._beside: set[int] = set()
         self.answers = [*([self._long_answers()] if self.long else []), *self._wide_answers()]
         self._check_single_labels()
         for index in marks.apply(self.sheet, self.roles, self.answers, self.long, notes):
@@ -42,16 +46,36 @@ class Layout:
         self.ids: list[str] = []
         self.content: dict[str, Sequence[Any]] = {}
 
-    def find(self, name: str, owner: str = "") -> int | None:
-        return next((i for i, r in enumerate(self.roles) if r.name == name and fold(r.owner) == fold(owner)), None)
+    def find(self, name: str, owner: str = "", criterion: str = "") -> int | None:
+        wanted = name, fold(owner), criterion
+        return next((i for i, r in enumerate(self.roles) if (r.name, fold(r.owner), r.criterion) == wanted), None)
+
+    @property
+    def row_a_label(self) -> bool:
+        """Whether a case may have several rows, as it has for several raters or criteria."""
+        return self.long or any(role.name in ("rater", "criterion") for role in self.roles)
+
+    def cut_down(self, answers: list[Answers], rows: Sequence[int] | None) -> "Layout":
+        """For reading labels: a copy with only these columns of them, and only these rows if any are given."""
+        part = copy.copy(self)
+        part.answers = answers
+        if rows is not None:
+
+            def pick(values: Sequence[Any]) -> Sequence[Any]:
+                return list(map(values.__getitem__, rows))
+
+            part.sheet = replace(self.sheet, columns=list(map(pick, self.sheet.columns)), numbers=pick(self.sheet.numbers))
+            part.ids, part.answers = list(pick(self.ids)), [one.some(pick) for one in answers]
+        return part
 
     def refuse(self, code: str, sentence: str, flags: str, /, **values: Any) -> FileError:
         return FileError(code, sentence, self.sheet.name, flags=flags, headers=listing(self.sheet.header), **values)
 
     def _check_repeats(self) -> None:
-        seen: dict[tuple[str, str], int] = {}
+        seen: dict[tuple[str, str, str], int] = {}
         for index, role in enumerate(self.roles):
-            first = seen.setdefault((role.name, role.owner if role.name == "content" else fold(role.owner)), index)
+            owner = role.owner if role.name == "content" else fold(role.owner)
+            first = seen.setdefault((role.name, owner, fold(role.criterion)), index)
             if (
                 first != index
                 and role.name not in ("ignore", "hidden")
@@ -167,6 +191,8 @@ class Layout:
                 role = ColumnRole("content", role.name, declared=True)
             elif role.name in ("date", "batch") and header in shown:
                 role = ColumnRole("content", header)
+            elif index in self._beside:
+                continue
             elif self._is_unused(index):
                 role = ColumnRole("hidden", header)
             if role.name in FIELDS:
@@ -179,8 +205,8 @@ class Layout:
 
     def _is_unused(self, index: int) -> bool:
         role = self.roles[index]
-        if role.name == "reason":
-            return index not in self._reason_columns
+        if role.name in BESIDE:
+            return True
         if role.name in columns.LONG_FORM and not self.long:
             return role.name not in ("simulated", "rater") and all(role.name not in a.flags for a in self.answers)
         return False
@@ -238,11 +264,41 @@ class Layout:
     def _details(self, names: Iterable[str]) -> dict[str, Sequence[Any]]:
         return {name: self._parsed(name, details.PARSERS[name]) for name in names if self.find(name) is not None}
 
-    def _reasons(self, index: int | None) -> Sequence[str] | None:
-        if index is None:
-            return None
-        self._reason_columns.add(index)
-        return self.sheet.text(index)
+    def _with_beside(self, answers: Answers, find: Callable[[str], int | None]) -> Answers:
+        """The labels with what stands beside them. `find` gives the column that has a role for them."""
+        if (index := find("reason")) is not None:
+            answers.reasons = self.sheet.text(index)
+            self._beside.add(index)
+        for name in BESIDE[1:] if "judge" in answers.all_kinds else ():
+            if (index := find(name)) is None:
+                continue
+            if name == "judge_prompt":
+                answers.prompts = self.sheet.text(index)
+            elif name == "model":
+                answers.flags[name] = self.names(index)
+            elif (sureness := self._confidences(index, answers)) is None:
+                continue
+            else:
+                answers.flags[name] = sureness
+            self._beside.add(index)
+        return answers
+
+    def _confidences(self, index: int, answers: Answers) -> list[float | None] | None:
+        """People may have stated theirs in the same column, in any words."""
+        cells = [c if kind == "judge" else "" for c, kind in zip(self.sheet.text(index), answers.kinds, strict=True)]
+        found = {}
+        for cell in dict.fromkeys(cells):
+            try:
+                found[cell] = details.confidence(cell)
+            except ValueError:
+                values = {"column": quote(self.sheet.header[index]), "value": quote(cell)}
+                row, sheet = cells.index(cell), self.sheet
+                if self.roles[index].declared:
+                    raise sheet.error(row, "bad_confidence", _("Its {column} is {value}, which is no number."), **values) from None
+                sentence = _("Its {column} is {value}, which is no number, so that column is not read as confidence.")
+                self.notes.append(FileNote.of("confidence_unread", sentence, sheet.name, sheet.place(row), **values))
+                return None
+        return list(map(found.__getitem__, cells))
 
     def _name_for(self, kind: str, after_file: bool) -> str:
         """The name of a rater whom the sheet does not name."""
@@ -280,20 +336,27 @@ class Layout:
                 if spelling.strip() and not raters[row]:
                     raise sheet.error(row, "no_rater", _("It has a label but no rater. Fill that in."))
         flags = self._details(details.PARSERS)
-        if (model := self.find("model")) is not None:
-            flags["model"] = self.names(model)
-        reasons, unnamed = self._reasons(self.find("reason")), rater is None and not self.mapped.own.rater
-        return Answers(label, spellings, kinds, raters, reasons, flags, unnamed, all_kinds, set(raters))
+        unnamed = rater is None and not self.mapped.own.rater
+        answers = Answers(label, spellings, kinds, raters, None, flags, unnamed, all_kinds, set(raters))
+        # Beside a wide judge's column, `judge_model` is that judge's.
+        owners = [""] if self.mapped.indexes("judge") else ["", "judge"]
+        return self._with_beside(answers, lambda name: self._first(name, [""] if name == "reason" else owners, [""]))
+
+    def _first(self, name: str, owners: list[str], criteria: list[str]) -> int | None:
+        found = (self.find(name, owner, criterion) for criterion in criteria for owner in owners)
+        return next((index for index in found if index is not None), None)
 
     def _wide_answers(self) -> list[Answers]:
         sheet, found = self.sheet, []
-        labelled = [(index, role) for index, role in enumerate(self.roles) if role.name in KINDS]
-        for index, role in labelled:
-            rater, unnamed = self._wide_rater(role)
+        for index in self.mapped.indexes(*KINDS):
+            role = self.roles[index]
+            labelled = [other for other in self.roles if other.name in KINDS and other.criterion == role.criterion]
+            rater, unnamed = self._wide_rater(role, labelled)
             if len(rater) > limits.NAME_CHARACTERS:
                 sentence = _("The name {name} is over the limit of {most} characters.")
                 raise FileError("long_rater", sentence, sheet.name, name=quote(rater), most=limits.NAME_CHARACTERS)
-            reason = None if role.name == "truth" else self._reason_for(role, [other for _i, other in labelled])
+            beside = partial(self._column_beside, index, labelled)
+            reason = beside("reason")
             if (
                 reason is not None
                 and self.roles[reason] == ColumnRole("reason")
@@ -309,20 +372,19 @@ class Layout:
             raters = [rater] * len(sheet)
             names = None if self.long else self.find("rater")
             # A column of raters speaks for the one column of people's labels, or else for the only labels.
-            people = [other for _i, other in labelled if other.name == "human"]
+            people = [other for other in labelled if other.name == "human"]
             if names is not None and (people == [role] or len(labelled) == 1):
                 raters, unnamed = [name or rater for name in self.names(names, limits.NAME_CHARACTERS)], False
-            kinds, reasons = [role.name] * len(sheet), self._reasons(reason)
-            found.append(
-                Answers(index, sheet.text(index), kinds, raters, reasons, flags, unnamed, {role.name}, set(raters))
-            )
+            kinds = [role.name] * len(sheet)
+            answers = Answers(index, sheet.text(index), kinds, raters, None, flags, unnamed, {role.name}, set(raters))
+            found.append(self._with_beside(answers, beside))
         return found
 
-    def _wide_rater(self, role: ColumnRole) -> tuple[str, bool]:
+    def _wide_rater(self, role: ColumnRole, labelled: list[ColumnRole]) -> tuple[str, bool]:
         """The name of a column's rater, and whether it had to be made up."""
-        alone = sum(other.name == role.name for other in self.roles) == 1
+        alone = sum(other.name == role.name for other in labelled) == 1
         own = self.mapped.own
-        if alone and own.rater and (own.kind == role.name or (not own.kind and len(self.mapped.indexes(*KINDS)) == 1)):
+        if alone and own.rater and (own.kind == role.name or (not own.kind and len(labelled) == 1)):
             return own.rater, False
         if columns.position(role.owner) is not None:
             return (self._name_for(role.name, True) if alone else f"{self.sheet.stem[:90]} {role.owner}"), True
@@ -331,10 +393,21 @@ class Layout:
             return self.sheet.stem if after_file else role.name, True
         return role.owner, False
 
-    def _reason_for(self, role: ColumnRole, labelled: list[ColumnRole]) -> int | None:
-        """The column of this rater's reasons. A plain `reason` is the only judge's, or else the only rater's."""
+    def _column_beside(self, index: int, labelled: list[ColumnRole], name: str) -> int | None:
+        """The column of this rater's reasons, say. A plain `reason` is the only judge's, or else the only rater's."""
+        role, header = self.roles[index], self.sheet.header
+        if role.name == "truth":
+            return None
         alone = sum(other.name == role.name for other in labelled) == 1
         owners = [role.owner] * bool(role.owner) + [role.name] * alone
-        if alone and not self.long and (role.name == "judge" or len(labelled) == 1):
+        # A plain `model` beside a case is the one whose output is judged.
+        meant = name != "model" or any(other.name == name and other.declared for other in self.roles)
+        if alone and meant and not self.long and (role.name == "judge" or len(labelled) == 1):
             owners.append("")
-        return next((index for owner in owners if (index := self.find("reason", owner)) is not None), None)
+        shared = name in ("model", "judge_prompt") or len(labelled) == len(self.mapped.indexes(*KINDS))
+        found = self._first(name, owners, [role.criterion, *[""] * shared])
+        if found is None and name == "confidence":
+            own = {f"{columns.key(words)}_confidence" for words in (header[index], role.owner)}
+            free = (i for i, other in enumerate(self.roles) if other.name in FIELDS and not other.declared)
+            found = next((i for i in free if columns.key(header[i]) in own), None)
+        return found

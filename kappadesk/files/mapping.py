@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.scale import fold
-from kappadesk.files import columns, nesting
-from kappadesk.files.columns import FIELDS, KINDS, THE_FILE, ColumnRole
+from kappadesk.files import columns, limits, nesting, paired_headers
+from kappadesk.files.columns import BESIDE, FIELDS, KINDS, THE_FILE, ColumnRole
 from kappadesk.files.errors import FileError, listing, quote
 from kappadesk.files.options import FileOptions, Options
 from kappadesk.files.sheets import Sheet
@@ -48,7 +48,12 @@ class Mapped:
 
 
 def map_all(sheets: list[Sheet], options: Options) -> list[Mapped]:
-    return [_map(sheet, options) for sheet in sheets if options.for_file(sheet.file, sheet.title).kind != "skip"]
+    mapped = [_map(sheet, options) for sheet in sheets if options.for_file(sheet.file, sheet.title).kind != "skip"]
+    named = (name for one in mapped for index in one.indexes("criterion") for name in set(one.sheet.text(index)))
+    known = [options.criterion, *(one.sheet.question for one in mapped), *sorted(named)[:100], *options.criteria]
+    known += [*(role.criterion for one in mapped for role in one.roles), *options.known, *options.retired]
+    paired_headers.assign([(one.sheet, one.roles) for one in mapped if not one.sheet.converted], known)
+    return mapped
 
 
 def apply_kinds(mapped: list[Mapped], options: Options) -> None:
@@ -58,7 +63,7 @@ def apply_kinds(mapped: list[Mapped], options: Options) -> None:
         # --kind is not applied to a file of cases, unless no file has labels under a known header.
         kind = one.own.kind or (options.kind if one.sheet.of_raters or not any_labels else None)
         if kind and not one.sheet.converted:
-            for index, role in _whose(one, kind, ask=bool(one.own.kind)).items():
+            for index, role in _whose(one, kind, bool(one.own.kind), options).items():
                 one.roles[index] = role
 
 
@@ -79,7 +84,26 @@ def _map(sheet: Sheet, options: Options) -> Mapped:
     has_ids = found.indexes("case_id", "task_id") or options.make_ids or options.earlier.make_ids or options.by_line
     if not has_ids and (index := _likely_id(found)) is not None:
         found.roles[index] = ColumnRole("case_id")
+    for index in found.indexes("criterion"):
+        if not found.roles[index].declared and not _names_criteria(found, index, options):
+            found.roles[index] = ColumnRole("content", sheet.header[index].strip())
     return found
+
+
+def _names_criteria(one: Mapped, index: int, options: Options) -> bool:
+    """A column called `criterion` may instead hold what each case is to be judged by, which is a part of the case."""
+    names = set(one.sheet.text(index))
+    if one.sheet.header[index].strip() in options.shown or not one.indexes(*KINDS, "label"):
+        return False
+    if one.indexes("label") and one.indexes("kind", "rater"):
+        return max(map(len, names), default=0) <= limits.NAME_CHARACTERS or _repeats(one, index)
+    return _repeats(one, index) or (len(names) == 1 and len(names.pop().split()) < 4)
+
+
+def _repeats(one: Mapped, index: int) -> bool:
+    """Whether some case has rows with different values in this column."""
+    ids = list(map(one.sheet.text, one.id_columns() or one.indexes("task_id", "system") or one.indexes("content")))
+    return len(set(zip(*ids, one.sheet.text(index), strict=True))) > len(set(zip(*ids, strict=True)))
 
 
 def _recalled(sheet: Sheet, own: FileOptions, options: Options) -> dict[str, str]:
@@ -88,35 +112,38 @@ def _recalled(sheet: Sheet, own: FileOptions, options: Options) -> dict[str, str
     now = {
         columns.key(role.partition(":")[0]) for name, role in own.columns.items() if columns.find(sheet.header, name)
     }
-    dropped = (now - {*FIELDS, *KINDS, "ignore", "tag", "reason"}) | (set(KINDS) if own.kind else set())
+    dropped = (now - {*FIELDS, *KINDS, "ignore", "tag", *BESIDE}) | (set(KINDS) if own.kind else set())
     if options.make_ids or options.by_line:
         dropped.add("case_id")
     # A position says nothing of another file that has headers.
     return {
         name: role
         for name, role in pairs
-        if role.partition(":")[0] not in dropped and (columns.position(name) is None or name in sheet.header)
+        if role.partition(":")[0].rpartition("/")[2] not in dropped and (columns.position(name) is None or name in sheet.header)
     }
 
 
 def _likely_id(one: Mapped) -> int | None:
     free = {columns.key(one.sheet.header[i]): i for i in one.indexes(*FIELDS) if not one.roles[i].declared}
     for index in (free[name] for name in _LIKELY_IDS if name in free):
-        raters = [one.sheet.text(rater) for rater in one.indexes("rater")]
+        raters = [one.sheet.text(rater) for rater in one.indexes("rater", "criterion")]
         if len(set(zip(one.sheet.text(index), *raters, strict=True))) == len(one.sheet):
             return index
     return None
 
 
-def _whose(one: Mapped, kind: str, ask: bool) -> dict[int, ColumnRole]:
+def _whose(one: Mapped, kind: str, ask: bool, options: Options) -> dict[int, ColumnRole]:
     """The roles that change once it is known whose labels a sheet holds."""
     sheet, labelled = one.sheet, one.indexes(*KINDS)
     if kind == "cases":
         return {
-            index: ColumnRole("hidden", sheet.header[index]) for index in one.indexes(*KINDS, "label", "rater", "kind")
+            index: ColumnRole("hidden", sheet.header[index]) for index in one.indexes(*KINDS, "label", "rater", "kind", "criterion")
         }
     if sheet.of_raters or not (labelled or one.indexes("label")):
         free = [index for index in one.indexes(*FIELDS) if not one.roles[index].declared]
+        known = {columns.key(name): name for name in (*options.criteria, *options.known) if name}
+        if named := {index: name for index in free if (name := known.get(columns.key(sheet.header[index])))}:
+            return {index: ColumnRole(kind, THE_FILE, criterion=name) for index, name in named.items()}
         found = [index for index in free if columns.look_like_labels(sheet.columns[index])]
         if sheet.of_raters:
             return {index: ColumnRole(kind, sheet.header[index].strip()) for index in found}
@@ -130,6 +157,14 @@ def _whose(one: Mapped, kind: str, ask: bool) -> dict[int, ColumnRole]:
             flags = "--column HEADER=label"
             raise FileError("no_label_column", sentence, sheet.name, flags=flags, headers=listing(sheet.header))
         return {}
+    found_roles = {}
+    for criterion in {one.roles[index].criterion for index in labelled}:
+        own = [index for index in labelled if one.roles[index].criterion == criterion]
+        found_roles |= {index: role._replace(criterion=criterion) for index, role in _given_to(one, own, kind).items()}
+    return found_roles
+
+
+def _given_to(one: Mapped, labelled: list[int], kind: str) -> dict[int, ColumnRole]:
     # A file with both sides keeps them. One with a single side changes it, whatever the headers claim.
     mine = [index for index in labelled if one.roles[index].name == kind] or labelled * (not one.indexes("label"))
     if len(mine) == 1:
@@ -139,7 +174,7 @@ def _whose(one: Mapped, kind: str, ask: bool) -> dict[int, ColumnRole]:
             if named or (one.indexes("rater") and kind == one.roles[mine[0]].name)
             else {mine[0]: ColumnRole(kind, THE_FILE)}
         )
-    return {index: ColumnRole(kind, one.roles[index].owner or sheet.header[index]) for index in mine}
+    return {index: ColumnRole(kind, one.roles[index].owner or one.sheet.header[index]) for index in mine}
 
 
 def check_choices(sheets: list[Sheet], mapped: list[Mapped], options: Options) -> None:

@@ -64,15 +64,13 @@ def apply(sheet: Sheet, roles: list[ColumnRole], labels: list[Answers], long: bo
     boolean = all(fold(cell) in YES_NO for answers in labels for cell in answers.spellings[:20] if cell.strip())
     patterns = [_STATUS, _ORIGIN, *(pattern for pattern, *_rest in _SWITCHES)]
     for index, (header, role) in enumerate(zip(sheet.header, roles, strict=True)):
-        if (
-            role.name in columns.FIELDS
-            and not role.declared
-            and any(p.fullmatch(columns.key(header)) for p in patterns)
-        ):
-            for mark in _found_in(header, sheet.text(index), long, boolean):
+        words = f"_{columns.key(header)}_".replace(f"_{columns.key(role.criterion)}_", "_", 1).strip("_")
+        if role.name in columns.FIELDS and not role.declared and any(p.fullmatch(words) for p in patterns):
+            about = [answers for answers in labels if role.criterion in ("", roles[answers.index].criterion)]
+            for mark in _found_in(words, sheet.text(index), long, boolean):
                 # In the wide form a mark speaks of people's labels, if there are any.
                 whose = kinds if long else {mark.kind or ("human" if "human" in kinds else "judge")}
-                if count := sum(_mark(answers, mark, whose) for answers in labels):
+                if count := sum(_mark(answers, mark, whose) for answers in about):
                     notes.append(_note_on(sheet, mark, header, count))
                     used |= set() if mark.effect == "doubt" else {index}
     for answers in labels:
@@ -99,9 +97,8 @@ def _mark(answers: Answers, mark: Mark, whose: set[str]) -> int:
     return len(rows)
 
 
-def _found_in(header: str, cells: Sequence[str], long: bool, boolean_labels: bool) -> Iterator[Mark]:
+def _found_in(words: str, cells: Sequence[str], long: bool, boolean_labels: bool) -> Iterator[Mark]:
     """What a column with no other role says of its rows' labels."""
-    words = columns.key(header)
     kind = "human" if re.match(_ABOUT_PEOPLE, words) else "judge" if re.match(_ABOUT_JUDGES, words) else ""
 
     def marked(effect: Effect, values: set[str]) -> Iterator[Mark]:

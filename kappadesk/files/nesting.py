@@ -7,11 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.scale import fold
 from kappadesk.files import columns, documents
 from kappadesk.files.columns import ColumnRole
-from kappadesk.files.errors import FileError, listing
 from kappadesk.files.sheets import Sheet, check_size, from_records
 
 # Where a rater's answer is an object, the first of these that it has is the label.
@@ -22,7 +20,7 @@ ANY = "*"
 
 
 def spread(sheet: Sheet, chosen: Mapping[str, str], question: str) -> tuple[Sheet, dict[int, ColumnRole]]:
-    """Objects under `content`, `hidden`, `metadata`, `human` and `judge` as columns, with their implied roles."""
+    """Objects under `content`, `hidden`, `metadata`, `tags`, `human` and `judge` as columns, with their implied roles."""
     given = columns.chosen_roles(sheet.header, chosen)
     roles = [given.get(index) or columns.guess(name) for index, name in enumerate(sheet.header)]
     opened = {
@@ -31,14 +29,14 @@ def spread(sheet: Sheet, chosen: Mapping[str, str], question: str) -> tuple[Shee
         if not sheet.textual
         and (
             role.name in ("human", "judge")
-            or (columns.key(name) in (*columns.FIELDS, "meta", "metadata") and index not in given)
+            or (columns.key(name) in (*columns.FIELDS, "meta", "metadata", "tags") and index not in given)
         )
         and isinstance(next(filter(None, values), None), dict)
         and all(value is None or isinstance(value, dict) for value in values)
     }
     if not opened:
         return sheet, {}
-    asked = _question(sheet, [(roles[index], inner.header) for index, inner in opened.items()], question)
+    asked = _questions([(roles[index], inner.header) for index, inner in opened.items()], question)
     header: list[str] = []
     found: list[Sequence[Any]] = []
     implied: dict[int, ColumnRole] = {}
@@ -51,40 +49,38 @@ def spread(sheet: Sheet, chosen: Mapping[str, str], question: str) -> tuple[Shee
     return replace(sheet, header=header, columns=found), implied
 
 
-def _question(sheet: Sheet, objects: list[tuple[ColumnRole, list[str]]], question: str) -> str:
-    """Keys that people's and judges' objects share are not raters but questions, of which one is read."""
-    sides = [{key for role, keys in objects if role.name == kind for key in keys} for kind in ("human", "judge")]
-    shared = sorted(key for key in sides[0] & sides[1] if columns.guess(key).name in columns.FIELDS)
-    if _label_key(shared) or _label_key(sorted(sides[0] & sides[1])):
-        return ""
-    if chosen := [key for key in sides[0] | sides[1] if fold(key) == fold(question)] or shared * (len(shared) == 1):
-        return chosen[0]
-    if shared:
-        sentence = _("It holds more than one question: {names}. Choose one.")
-        raise FileError(
-            "several_questions", sentence, sheet.name, flags="--question NAME", names=listing(shared), choices=shared
-        )
-    return ""
+def _questions(objects: list[tuple[ColumnRole, list[str]]], question: str) -> list[str]:
+    """Keys that people's and judges' objects share are not raters but questions."""
+    sides = [[key for role, keys in objects if role.name == kind for key in keys] for kind in ("human", "judge")]
+    shared = [key for key in dict.fromkeys(sides[0]) if key in sides[1]]
+    if _label_key(shared):
+        return []
+    chosen = [key for key in (*sides[0], *sides[1]) if fold(key) == fold(question)]
+    return chosen[:1] or [key for key in shared if columns.guess(key).name in columns.FIELDS]
 
 
 def _label_key(keys: list[str]) -> str | None:
     return next((key for word in _LABEL_KEYS for key in keys if columns.key(key) == word), None)
 
 
-def _inner_roles(name: str, role: ColumnRole, keys: list[str], question: str) -> Iterator[ColumnRole]:
+def _inner_roles(name: str, role: ColumnRole, keys: list[str], questions: list[str]) -> Iterator[ColumnRole]:
     """Under `human` or `judge`, an object with a label is one rater's answer; any other has a key for each rater."""
-    label = question or _label_key(keys)
+    label = questions[0] if questions else _label_key(keys)
     for key in keys:
         detail = columns.guess(key)
-        if role.name not in ("human", "judge"):
+        if columns.key(name) == "tags":
+            yield ColumnRole("tag", key)
+        elif role.name not in ("human", "judge"):
             declared = columns.key(name) in columns.FIELDS
             yield (
                 ColumnRole(columns.key(name), key, declared=True) if declared else ColumnRole("hidden", f"{name}.{key}")
             )
+        elif key in questions and len(questions) > 1:
+            yield role._replace(criterion=key)
         elif key == label:
             yield role
-        elif detail.name == "reason":
-            yield ColumnRole("reason", role.owner or role.name)
+        elif detail.name == "reason" or (label and detail.name in columns.BESIDE):
+            yield ColumnRole(detail.name, role.owner or role.name)
         elif detail.name in ("blind", "superseded", "spent", "tried"):
             yield detail
         else:

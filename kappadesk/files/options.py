@@ -8,11 +8,13 @@ from pathlib import PurePath
 from typing import Any, Literal
 
 from kappadesk.domain.messages import gettext as _
-from kappadesk.domain.scale import Scale, fold
+from kappadesk.domain.scale import Scale, fold, sense
 from kappadesk.files.errors import FileError
 from kappadesk.study.rows import Kind
 
 NO_HEADER = 0
+# Between the name of a file or a criterion and what applies to it alone.
+ONLY = "::"
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,25 @@ class FileOptions:
 
 
 @dataclass(frozen=True)
+class CriterionOptions:
+    """Choices for one criterion. They go before those of the same names for all criteria."""
+
+    scale: Scale | None = None
+    ordinal: bool = False
+    nominal: bool = False
+    spellings: Mapping[str, str] = field(default_factory=dict)
+    cut: tuple[float, ...] | Literal["auto"] = ()
+    cut_labels: tuple[str, ...] = ()
+    skip: bool = False
+
+
+@dataclass(frozen=True)
 class Remembered:
     """The choices of earlier readings. They apply where they fit, and any choice made now goes before them."""
 
     # Pairs, because the order of an id's columns matters and PostgreSQL reorders an object's keys.
     columns: tuple[tuple[str, str], ...] = ()
+    # The keys of these two begin with "CRITERION::", where the criterion had a name.
     spellings: Mapping[str, str] = field(default_factory=dict)
     # A judge's name -> its cuts, and the labels from low scores to high.
     cuts: Mapping[str, tuple[tuple[float, ...], tuple[str, ...]]] = field(default_factory=dict)
@@ -55,6 +71,13 @@ class Options:
     judge_raters: tuple[str, ...] = ()
     # Which question, scorer, metric or score name to read, where a file holds several.
     question: str = ""
+    # The one criterion to read. Labels that name none are its own.
+    criterion: str = ""
+    # A criterion's name -> the choices for it.
+    criteria: Mapping[str, CriterionOptions] = field(default_factory=dict)
+    # The model and the prompt of each judge for which the files state none.
+    judge_model: str = ""
+    judge_prompt: str = ""
     sheet: str = ""
     encoding: str = ""
     # Give rows that have no id one made from their content.
@@ -81,6 +104,9 @@ class Options:
     files: Mapping[str, FileOptions] = field(default_factory=dict)
     # The fields that the project already shows. They stay shown.
     shown: tuple[str, ...] = ()
+    # The project's criteria with their scales, and the names of those that it has retired.
+    known: Mapping[str, Scale] = field(default_factory=dict)
+    retired: tuple[str, ...] = ()
     # An earlier `Dataset.mapping`.
     remembered: Mapping[str, Any] = field(default_factory=dict)
 
@@ -107,6 +133,37 @@ class Options:
         own = self.files.get(name, FileOptions())
         own = dataclasses.replace(own, columns={**own.columns, **dict(columns)}, **choices)
         return dataclasses.replace(self, files={**self.files, name: own})
+
+    def choices_for(self, criterion: str) -> CriterionOptions:
+        return next((own for name, own in self.criteria.items() if sense(name) == sense(criterion)), CriterionOptions())
+
+    def with_criterion(self, name: str, **choices: Any) -> "Options":
+        others = {other: own for other, own in self.criteria.items() if sense(other) != sense(name)}
+        own = dataclasses.replace(self.choices_for(name), **choices)
+        return dataclasses.replace(self, criteria={**others, name: own})
+
+    def for_criterion(self, name: str) -> "Options":
+        """The options as if the files held this criterion alone."""
+        own = self.choices_for(name)
+        ordered = own if own.ordinal or own.nominal or own.scale else self
+        # What was remembered before the project's criterion had a name is safe only while there is no other.
+        prefixes = [""] * (list(self.known) in ([], [name])) + [name + ONLY]
+
+        def recalled(found: Mapping[str, Any]) -> dict[str, Any]:
+            parts = [(key.rpartition(ONLY), value) for key, value in found.items()]
+            return {key: v for prefix in prefixes for (scope, mark, key), v in parts if scope + mark == prefix}
+
+        earlier = Remembered(spellings=recalled(self.earlier.spellings), cuts=recalled(self.earlier.cuts))
+        return dataclasses.replace(
+            self,
+            scale=own.scale or self.scale,
+            ordinal=ordered.ordinal,
+            nominal=ordered.nominal,
+            spellings={**self.spellings, **own.spellings},
+            cut=own.cut or self.cut,
+            cut_labels=own.cut_labels or self.cut_labels,
+            remembered=as_json(earlier),
+        )
 
     @cached_property
     def earlier(self) -> Remembered:

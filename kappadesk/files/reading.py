@@ -1,13 +1,15 @@
 """Sources to a dataset: all of it, or an error."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 from kappadesk.domain.messages import gettext as _
-from kappadesk.domain.scale import Scale
+from kappadesk.domain.scale import Scale, number
 from kappadesk.files import (
     case_rows,
+    criteria,
     cuts,
     formats,
     grouping,
@@ -19,11 +21,21 @@ from kappadesk.files import (
     terms,
     visibility,
 )
-from kappadesk.files.dataset import Dataset, Nameless
+from kappadesk.files.dataset import CriterionLabels, Dataset, Nameless
 from kappadesk.files.errors import FileError, FileNote, listing
 from kappadesk.files.layout import Layout
-from kappadesk.files.options import Options, Remembered, as_json
+from kappadesk.files.options import ONLY, CriterionOptions, Options, Remembered, as_json
 from kappadesk.files.sources import Source
+
+
+@dataclass
+class Asked:
+    """One criterion's labels, on their way to its scale."""
+
+    layouts: list[Layout]
+    counts: scales.Uses
+    scale: Scale | None = None
+    cuts: "dict[str, cuts.Cut]" = field(default_factory=dict)
 
 
 @dataclass
@@ -31,9 +43,8 @@ class Progress:
     """How far a reading got, for whoever has to explain an error."""
 
     mapped: list[mapping.Mapped] = field(default_factory=list)
-    layouts: list[Layout] = field(default_factory=list)
-    counts: scales.Uses = field(default_factory=scales.Uses)
-    scale: Scale | None = None
+    # Every criterion that the files hold, whether or not it is to be read.
+    criteria: dict[str, Asked] = field(default_factory=dict)
 
 
 def read(sources: Iterable[Source], options: Options | None = None, *, need_labels: bool = False) -> Dataset:
@@ -52,22 +63,86 @@ def read(sources: Iterable[Source], options: Options | None = None, *, need_labe
 def interpret(loaded: formats.OpenedFile, options: Options, so_far: Progress) -> Dataset:
     notes = list(loaded.notes)
     layouts = _layouts(loaded, options, so_far, notes)
-    scale, matched, cut = _scale(layouts, options, so_far, notes)
-    shown = visibility.decide(layouts, scale, options.shown)
+    split = criteria.split(layouts, options, notes)
+    so_far.criteria = {name: Asked(own, scales.count_spellings(own)) for name, own in split.items()}
+    if sum(asked.counts.total() for asked in so_far.criteria.values()) > limits.LABELS:
+        raise FileError(
+            "too_many_labels", _("The files are over the limit of {most:,} labels. Split them."), most=limits.LABELS
+        )
+    found = _options_for(criteria.chosen(split, options, notes), options, so_far)
+    matched, labelled = {}, []
+    for name in found:
+        with _about(name if len(split) > 1 else "", notes) as own_notes:
+            found[name] = scales.held_to(options.known.get(name), found[name])
+            matched[name] = _scale(so_far.criteria[name], found[name], own_notes)
+    evidence = [(asked.layouts, asked.scale or Scale(())) for asked in so_far.criteria.values()]
+    shown = visibility.decide(layouts, evidence, options.shown)
     for layout, content in zip(layouts, shown.content, strict=True):
         layout.content = content
     ids.check_they_meet(layouts, notes)
     cases = case_rows.collect(layouts)
-    labels = label_rows.collect(layouts, so_far.counts, matched, scale, notes)
-    if not labels and (options.kind or any(one.sheet.of_raters for one in so_far.mapped)):
+    for name in found:
+        with _about(name if len(split) > 1 else "", notes) as own_notes:
+            labelled.append(_labels_of(name, so_far.criteria[name], matched[name], found[name], own_notes))
+    if not any(one.labels for one in labelled) and (options.kind or any(one.sheet.of_raters for one in so_far.mapped)):
         raise no_labels(so_far.mapped)
-    nameless = [one for layout in layouts for one in _nameless(layout)]
-    remembered = as_json(_to_remember(so_far.mapped, cut, options))
-    carried = terms.find(layouts, notes)
-    exported = scales.is_described(layouts, scale)
-    notes = list(dict.fromkeys(notes))
-    return Dataset(
-        scale, cases, labels, notes, shown.fields, shown.hidden, loaded.origins, nameless, remembered, carried, exported
+    remembered = as_json(_to_remember(so_far, found, options))
+    return Dataset(cases, labelled, list(dict.fromkeys(notes)), shown.fields, shown.hidden, loaded.origins, remembered)
+
+
+@contextmanager
+def _about(name: str, notes: list[str]) -> Iterator[list[str]]:
+    """Gives a list for notes. With a name, they and any error say which criterion they are about."""
+    own: list[str] = []
+    try:
+        yield own
+    except FileError as error:
+        raise error.about(name) if name else error from None
+    notes += [note.about(name) if name and isinstance(note, FileNote) else note for note in own]
+
+
+def _options_for(names: list[str], options: Options, so_far: Progress) -> dict[str, Options]:
+    """Among several criteria, a choice that names none is for those that it fits, if it fits any."""
+    found = {name: options.for_criterion(name) for name in names}
+    if len(names) > 1:
+        chosen = {name: options.choices_for(name) for name in names}
+        fits = {name: _fitting(chosen[name], found[name], so_far.criteria[name], name) for name in names}
+        for choice in ("cut", "cut_labels", "ordinal", "nominal", "scale"):
+            if any(choice in own for own in fits.values()):
+                for name in (name for name in names if choice not in fits[name]):
+                    found[name] = replace(found[name], **{choice: getattr(chosen[name], choice)})
+        for name, own in found.items():
+            if scale := own.scale or options.known.get(name):
+                meant = {text: label for text, label in options.spellings.items() if not label or scale.match(label)}
+                found[name] = replace(own, spellings={**meant, **chosen[name].spellings})
+    return found
+
+
+def _fitting(chosen: CriterionOptions, options: Options, asked: Asked, name: str) -> set[str]:
+    """Which of the choices that name no criterion suit this one's labels."""
+    theirs = {text for kind, text in asked.counts if kind != "judge"} or {text for _kind, text in asked.counts}
+    used = options.known.get(name) or Scale.found_in(theirs)
+    scores = any(kind == "judge" and number(t) is not None and not used.match(t) for kind, t in asked.counts)
+    on_scale = options.scale is not None and 2 * sum(bool(options.scale.match(x)) for x in used.labels) > len(used.labels)
+    ordered = name not in options.known and len(used.labels) > 2 and (used.is_numeric or on_scale)
+    fits = {"cut": scores, "cut_labels": scores, "ordinal": ordered, "nominal": ordered, "scale": on_scale}
+    return {choice for choice, fit in fits.items() if fit}
+
+
+def _labels_of(name: str, asked: Asked, matched: dict[str, str | None], options: Options, notes: list[str]) -> CriterionLabels:
+    layouts, scale = asked.layouts, asked.scale
+    assert scale is not None
+    labels = label_rows.collect(layouts, asked.counts, matched, scale, notes)
+    if model := options.judge_model.strip():
+        labels = [x._replace(model=model) if x.kind == "judge" and not x.model else x for x in labels]
+    return CriterionLabels(
+        name,
+        scale,
+        labels,
+        [one for layout in layouts for one in _nameless(layout)],
+        label_rows.prompts(layouts, options, notes),
+        terms.find(layouts, notes),
+        scales.is_described(layouts, scale),
     )
 
 
@@ -108,34 +183,27 @@ def _layouts(loaded: formats.OpenedFile, options: Options, so_far: Progress, not
             notes.append(FileNote.of("remembered", sentence, one.sheet.name, columns=listing(one.recalled)))
         if not len(one.sheet) and not one.sheet.converted:
             notes.append(FileNote.of("sheet_empty", _("There are no rows to read."), one.sheet.name))
-    so_far.layouts = [
-        Layout(grouping.grouped(one, options, notes), options, notes) for one in so_far.mapped if len(one.sheet)
-    ]
-    if not so_far.layouts:
+    layouts = [Layout(grouping.grouped(one, options, notes), options, notes) for one in so_far.mapped if len(one.sheet)]
+    if not layouts:
         raise FileError("no_rows", _("There are no rows to read."))
-    so_far.counts = scales.count_spellings(so_far.layouts)
-    if so_far.counts.total() > limits.LABELS:
-        raise FileError(
-            "too_many_labels", _("The files are over the limit of {most:,} labels. Split them."), most=limits.LABELS
-        )
-    for layout, own in zip(so_far.layouts, ids.of_rows(so_far.layouts, options), strict=True):
+    for layout, own in zip(layouts, ids.of_rows(layouts, options), strict=True):
         layout.ids = own
-    return so_far.layouts
+    return layouts
 
 
-def _scale(
-    layouts: list[Layout], options: Options, so_far: Progress, notes: list[str]
-) -> tuple[Scale, dict[str, str | None], dict[str, cuts.Cut]]:
-    """The scale, what each spelling is on it, and the cuts by which judges' scores came onto it."""
-    settled = scales.settle(layouts, so_far.counts, options)
-    so_far.scale = settled.scale
-    so_far.scale = scale = scales.complete(layouts, so_far.counts, settled, options, notes)
+def _scale(asked: Asked, options: Options, notes: list[str]) -> dict[str, str | None]:
+    """Settle the criterion's scale and cuts. Gives what each spelling is on that scale."""
+    layouts = asked.layouts
+    settled = scales.settle(layouts, asked.counts, options)
+    asked.scale = settled.scale
+    asked.scale = scale = scales.complete(layouts, asked.counts, settled, options, notes)
     # An export holds labels, even where the project made them of scores.
     if cut := {} if settled.from_export and not options.cut else cuts.decide(layouts, scale, options, notes):
         cuts.apply(layouts, cut)
-        so_far.counts = scales.count_spellings(layouts)
-    matched = scales.translate(layouts, so_far.counts, scale, options, [])
-    if off := [spelling for kind, spelling in so_far.counts if kind == "judge" and matched[spelling] is None]:
+        asked.cuts = cut
+        asked.counts = scales.count_spellings(layouts)
+    matched = scales.translate(layouts, asked.counts, scale, options, [])
+    if off := [spelling for kind, spelling in asked.counts if kind == "judge" and matched[spelling] is None]:
         # An export's judges were read once already, so what is off the scale there is what they said.
         if not settled.from_export:
             scales.check_judges(layouts, matched, scale)
@@ -144,18 +212,25 @@ def _scale(
             notes.append(
                 FileNote.of("grades_added", sentence, grades=listing(sorted({*wider.labels} - {*scale.labels})))
             )
-            so_far.scale = scale = wider
-    return scale, scales.translate(layouts, so_far.counts, scale, options, notes), cut
+            asked.scale = scale = wider
+    return scales.translate(layouts, asked.counts, scale, options, notes)
 
 
-def _to_remember(mapped: list[mapping.Mapped], cut: dict[str, cuts.Cut], options: Options) -> Remembered:
+def _to_remember(so_far: Progress, read: dict[str, Options], options: Options) -> Remembered:
     earlier = options.earlier
-    # A cut that was tuned is forgotten: the next reading could not tell which cases it had used up.
-    fixed = {judge: (one.scores, one.labels) for judge, one in cut.items() if not one.spent and one.tried == 1}
+    spellings, kept = dict(earlier.spellings), dict(earlier.cuts)
+    for name, own in read.items():
+        prefix = name + ONLY if name else ""
+        spellings |= {prefix + text: label for text, label in own.spellings.items()}
+        for judge, cut in so_far.criteria[name].cuts.items():
+            kept = {key: one for key, one in kept.items() if key not in (judge, prefix + judge)}
+            # A cut that was tuned is forgotten: the next reading could not tell which cases it had used up.
+            if not cut.spent and cut.tried == 1:
+                kept[prefix + judge] = cut.scores, cut.labels
     return Remembered(
-        mapping.to_remember(mapped, options),
-        {**earlier.spellings, **options.spellings},
-        {judge: one for judge, one in earlier.cuts.items() if judge not in cut} | fixed,
+        mapping.to_remember(so_far.mapped, options),
+        spellings,
+        kept,
         options.make_ids or earlier.make_ids,
         options.group or earlier.group,
     )

@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from kappadesk.domain.messages import gettext as _
@@ -88,6 +89,19 @@ def _mapped(options: Options) -> dict[str, str]:
     return {
         fold(stray): label for own in (options.earlier.spellings, options.spellings) for stray, label in own.items()
     }
+
+
+def held_to(scale: Scale | None, options: Options) -> Options:
+    """The options for a criterion that a project has, on this scale, which files cannot change."""
+    if scale is None:
+        return options
+    matched = [scale.match(label) for label in options.scale.labels] if options.scale else scale.labels
+    alike = tuple(matched) == scale.labels if scale.ordinal else set(matched) == set(scale.labels)
+    if not alike or (options.nominal if scale.ordinal else options.ordinal):
+        ordinal = _("The project’s scale is ordinal, {labels}, and stays so. Leave the scale out.")
+        nominal = _("The project’s scale is nominal, {labels}, and stays so. Leave the scale out.")
+        raise FileError("scale_fixed", ordinal if scale.ordinal else nominal, labels=listing(scale.labels))
+    return replace(options, scale=scale, nominal=not scale.ordinal)
 
 
 def settle(layouts: list[Layout], counts: Uses, options: Options) -> Settled:

@@ -30,6 +30,8 @@ class Sheet:
     converted: bool = False
     # A tool's word for a grade -> the labels that it may stand for.
     synonyms: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # A tool's name for the one question that its labels answer.
+    question: str = ""
     # Its name within a file that holds several.
     title: str = ""
     # Whether each column is known to be a rater's, whatever it is called.

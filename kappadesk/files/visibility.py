@@ -66,8 +66,9 @@ def always_shown(name: str, values: Sequence[Any]) -> bool:
     return not values or (all(_is_prose([one]) and not _holds_answers([one]) for one in values) and _is_prose(values))
 
 
-def decide(layouts: list[Layout], scale: Scale, in_project: Sequence[str]) -> ShownFields:
-    evidence = _Evidence(layouts, scale)
+def decide(layouts: list[Layout], criteria: list[tuple[list[Layout], Scale]], in_project: Sequence[str]) -> ShownFields:
+    """`criteria` holds each one's labels and scale. A field that gives any of them away is hidden."""
+    evidence = [_Evidence(own, scale) for own, scale in criteria]
     decisions = [{name: _decide(layout, name, evidence, in_project) for name in layout.fields} for layout in layouts]
     shown = {name for own in decisions for name, field in own.items() if field.shown}
     found = ShownFields([], [], [])
@@ -84,24 +85,24 @@ def decide(layouts: list[Layout], scale: Scale, in_project: Sequence[str]) -> Sh
     return found
 
 
-def _decide(layout: Layout, name: str, evidence: "_Evidence", in_project: Sequence[str]) -> Field:
+def _decide(layout: Layout, name: str, evidence: "list[_Evidence]", in_project: Sequence[str]) -> Field:
     role, values = layout.fields[name]
     if role.declared:
         return Field(name, role.name == "content", "chosen")
     rows = range(0, len(values), len(values) // _SAMPLE + 1)
     sample = [values[row] for row in rows]
     beside = layout.sheet.beside_answers or any(answers.all_kinds - {"human"} for answers in layout.answers)
-    if (layout.long or layout.find("rater") is not None) and _differs_within_a_case(layout.ids, values):
+    if layout.row_a_label and _differs_within_a_case(layout.ids, values):
         return Field(name, False, "per_label")
     if name in in_project:
-        borrowed = beside and evidence.are_labels(layout, rows, sample)
+        borrowed = beside and any(one.are_labels(layout, rows, sample) for one in evidence)
         return Field(name, False, "predicts") if borrowed else Field(name, True, "in_project")
     prose, usual = _is_prose(sample), is_usual(name)
     # `gpt4_reply` may be the text to judge, but a flag or a number under a rater's name is that rater's answer.
-    by_a_rater = evidence.names_a_rater(name) or (columns.side(name) and not (prose or usual))
+    by_a_rater = any(one.names_a_rater(name) for one in evidence) or (columns.side(name) and not (prose or usual))
     if role.name == "hidden" or names_an_answer(name) or by_a_rater or _holds_answers(sample):
         return Field(name, False, "header", in_doubt=prose)
-    if evidence.gives_away(layout, rows, name, sample):
+    if any(one.gives_away(layout, rows, name, sample) for one in evidence):
         return Field(name, False, "predicts", in_doubt=prose)
     if prose or usual:
         return Field(name, True, "prose")
@@ -170,7 +171,7 @@ def predicts(values: Sequence[Any], labels: Sequence[str], least: float = _PREDI
 
 
 class _Evidence:
-    """The labels of all the sheets, against which a field is tested."""
+    """One criterion's labels in all the sheets, against which a field is tested."""
 
     def __init__(self, layouts: list[Layout], scale: Scale) -> None:
         self.layouts, self.scale, self.match = layouts, scale, cache(scale.match)

@@ -10,7 +10,7 @@ from kappadesk.domain.scale import fold
 from kappadesk.files import columns, documents
 from kappadesk.files.errors import FileError, FileNote, listing, quote
 from kappadesk.files.options import Options
-from kappadesk.files.sheets import Sheet
+from kappadesk.files.sheets import Sheet, from_records
 
 # Tools grade in their own words. Each is read as the first of these that is on the scale.
 PASSED = ("pass", "correct", "true", "yes", "C")
@@ -89,16 +89,25 @@ def no_labels(file: str) -> FileNote:
     )
 
 
-def choose(file: str, found: Iterable[str], options: Options, default: Iterable[str] = ()) -> set[str]:
-    """The names to read: those asked for, else the default ones, else the only one. Questions are never mixed."""
+def choose(file: str, found: Iterable[str], options: Options, default: Iterable[str] = ()) -> dict[str, str]:
+    """The names to read, each with its criterion. Those asked for, else the default ones, are one question."""
     names = list(dict.fromkeys(found))
     if options.question and names:
         wanted = {fold(options.question), *map(fold, options.question.split(","))}
-        if asked := {name for name in names if fold(name) in wanted}:
-            return asked
+        if asked := [name for name in names if fold(name) in wanted]:
+            return dict.fromkeys(asked, asked[0])
         sentence = _("It has no question, scorer or metric called {name}, only {names}.")
         raise FileError("no_such_question", sentence, file, name=quote(options.question), names=listing(names))
-    if len(set(map(fold, names))) > 1 and not default:
-        sentence = _("It holds more than one question: {names}. Choose one.")
-        raise FileError("several_questions", sentence, file, "", "--question NAME", names=listing(names), choices=names)
-    return set(default or names)
+    if (usual := list(default)) and not any(fold(options.criterion) == fold(name) for name in names if name not in usual):
+        return dict.fromkeys(usual, usual[0])
+    return {name: name for name in names}
+
+
+def label_sheet(
+    file: str, labels: list[dict[str, Any]], numbers: list[int], unit: str, questions: dict[str, str], **about: Any
+) -> Sheet:
+    """Labels in the long form, each with its `criterion`. A sole question names none: other tools call it otherwise."""
+    if len(set(map(fold, questions.values()))) < 2:
+        about["question"] = next(iter(questions.values()), "")
+        labels = [{key: value for key, value in label.items() if key != "criterion"} for label in labels]
+    return from_records(file, labels, numbers, unit, converted=True, **about)

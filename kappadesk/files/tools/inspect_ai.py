@@ -15,6 +15,7 @@ from kappadesk.files.tools.fields import (
     choose,
     dig,
     hide_all_but,
+    label_sheet,
     mapping,
     metadata,
     no_labels,
@@ -196,8 +197,8 @@ def _labels(scorer: str, score: Any, model: str) -> Iterator[tuple[str, dict[str
             yield name, {"rater": name, "label": part} | label
 
 
-def _scorers(log: Log, options: Options, notes: list[str]) -> list[str]:
-    """The scorers to read. Unless they are named, a score that people added joins those whose grades it uses."""
+def _scorers(log: Log, options: Options, notes: list[str]) -> dict[str, str]:
+    """The scorers to read, each with its criterion. Unless they are named, a score that people added joins those whose grades it uses."""
     grades: dict[str, set[str]] = {}
     automatic: dict[str, None] = {}
     for sample in log.samples:
@@ -206,14 +207,17 @@ def _scorers(log: Log, options: Options, notes: list[str]) -> list[str]:
             if labels[0]["kind"] == "judge":
                 automatic[name] = None
     offered = grades if options.question or not automatic else automatic
-    scorers = choose(log.file, offered, options, [name for name in automatic if name.startswith("model_graded")])
+    # Inspect's own graders all ask whether the answer is right. A score with several parts asks something of each.
+    graders = [name for name in automatic if name.startswith("model_graded")]
+    scorers = choose(log.file, offered, options, () if any("." in name for name in graders) else graders)
     used = {*_GRADES, *PASSED, *FAILED}.union(*(grades[name] for name in scorers))
     if len(added := [name for name in grades if name not in offered and grades[name] <= used]) == 1:
-        scorers.update(added)
+        if len(criteria := set(scorers.values())) == 1:
+            scorers[added[0]] = criteria.pop()
     if others := [name for name in grades if name not in scorers]:
         sentence = _("These scorers are left out: {names}. To read one, name it.")
         notes.append(FileNote.of("scorers_left_out", sentence, log.file, "", "--question NAME", names=listing(others)))
-    return [name for name in grades if name in scorers]
+    return {name: scorers[name] for name in grades if name in scorers}
 
 
 def _take_notes(file: str, labels: list[dict[str, Any]], notes: list[str]) -> None:
@@ -251,10 +255,10 @@ def sheets(logs: list[Log], options: Options, notes: list[str]) -> list[Sheet]:
             cluster = cells.text(sample.columns.pop("metadata.cluster", None)) or task + sample.id
             ids = {"case_id": prefix + own, "system": log.model, "task_id": task + own, "cluster": cluster}
             cases.append(ids | sample.columns)
-            for label in (label for name in scorers for label in sample.labels.get(name, ())):
-                labels.append({"case_id": prefix + own} | label)
+            for name, label in ((name, label) for name in scorers for label in sample.labels.get(name, ())):
+                labels.append({"case_id": prefix + own, "criterion": scorers[name]} | label)
                 numbers.append(number)
         _take_notes(log.file, labels, notes)
         found.append(without_empty_content(from_records(log.file, cases, unit="sample")))
-        found.append(from_records(log.file, labels, numbers, "sample", converted=True, synonyms=_GRADES))
+        found.append(label_sheet(log.file, labels, numbers, "sample", scorers, synonyms=_GRADES))
     return found

@@ -1,11 +1,13 @@
 """Label Studio's exports: annotations are human labels, predictions are judges'."""
 
 from collections.abc import Collection, Iterator
+from itertools import product
 from typing import Any
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.files import cells, columns
+from kappadesk.domain.scale import fold
 from kappadesk.files.errors import FileError, FileNote, listing, place, quote
 from kappadesk.files.options import Options
 from kappadesk.files.sheets import Sheet, from_records
@@ -15,6 +17,7 @@ from kappadesk.files.tools.fields import (
     decoded,
     dig,
     hide_all_but,
+    label_sheet,
     mapping,
     no_labels,
     objects,
@@ -87,8 +90,14 @@ def from_table(sheet: Sheet, options: Options, notes: list[str]) -> Sheet:
             and f"metadata.{name}" not in options.for_file(sheet.file, sheet.title).columns
             and columns.look_like_labels(sheet.columns[index])
         ]
-        for name in choose(sheet.name, answers, options):
-            found.header[sheet.header.index(name)] = "human"
+        if len(names := choose(sheet.name, answers, options)) > 1 and not options.question:
+            # Nothing tells a question from a short value in the task's data, so they are not all taken.
+            if not (names := {n: n for n in names if fold(n) in map(fold, (options.criterion, *options.known))}):
+                sentence = _("Any of {names} may hold its labels. Choose one, or export as JSON, which marks the questions.")
+                flags = "--question NAME, --column HEADER=CRITERION/human"
+                raise FileError("several_questions", sentence, sheet.name, "", flags, names=listing(answers), choices=answers)
+        for name in names:
+            found.header[sheet.header.index(name)] = f"{name}_human" if len(set(names.values())) > 1 else "human"
             sentence = _("{column} is read as the annotators’ labels.")
             notes.append(FileNote.of("question_guessed", sentence, sheet.name, column=quote(name)))
     return found
@@ -110,16 +119,25 @@ def sheets(file: str, tasks: list[Any], options: Options, notes: list[str]) -> l
     ]
     found = (_question(result) for *_rest, answer in answers for result in _results(answer[2]))
     questions = choose(file, found, options)
+    if len(set(questions.values())) > 1:
+        many = {name for *_rest, answer in answers for name in questions if len(_choices(answer[2], [name])) > 1}
+        if many and len(many) < len(questions):
+            sentence = _("These questions take several choices, and are left out: {names}.")
+            notes.append(FileNote.of("many_choices", sentence, file, names=listing(sorted(many))))
+            questions = {name: name for name in questions if name not in many}
+    asked = {own: [name for name in questions if questions[name] == own] for own in questions.values()}
     rows, numbers = [], []
     latest: dict[tuple[Any, ...], dict[str, Any]] = {}
-    for number, case_id, (kind, rater, answer) in answers:
-        if (label := _label(answer, questions, file, number)) is not None:
+    for (number, case_id, (kind, rater, answer)), criterion in product(answers, asked):
+        if (label := _label(answer, asked[criterion], file, number)) is not None:
             row = {"case_id": case_id, "rater": rater, "kind": kind, "label": label, "reason": _note(answer)}
-            saw_another = (number, kind, rater, False) in latest
-            row["blind"] = kind == "judge" or (_is_blind(answer) and not saw_another)
+            saw_another = (number, criterion, kind, rater, False) in latest
+            row["criterion"], row["blind"] = criterion, kind == "judge" or (_is_blind(answer) and not saw_another)
             # Reviewers choose what to send back, so the gate has to account for a case that is left without a label.
             row["superseded"] = _was_rejected(answer)
-            key = (number, kind, rater, row["blind"])
+            if kind == "judge" and (sureness := _score(answer, asked[criterion])) is not None:
+                row["confidence"] = sureness
+            key = (number, criterion, kind, rater, row["blind"])
             if key in latest:
                 latest[key]["superseded"] = True
             latest[key] = row
@@ -127,7 +145,7 @@ def sheets(file: str, tasks: list[Any], options: Options, notes: list[str]) -> l
             numbers.append(number)
     _take_notes(file, tasks, rows, notes)
     cases.beside_answers = any(_predictions(task) for task in tasks)
-    return [cases, from_records(file, rows, numbers, "task", converted=True)]
+    return [cases, label_sheet(file, rows, numbers, "task", questions)]
 
 
 def _is_blind(answer: dict[str, Any]) -> bool:
@@ -182,13 +200,24 @@ def _question(result: dict[str, Any]) -> str:
     return cells.text(result.get("from_name"))
 
 
-def _label(answer: dict[str, Any], questions: set[str], file: str, number: int) -> Any:
+def _score(prediction: dict[str, Any], questions: list[str]) -> Any:
+    """How sure the model was: of this result, else of the prediction if it has no other."""
+    results = _results(prediction)
+    own = (result.get("score") for result in results if _question(result) in questions)
+    return next((score for score in own if score is not None), prediction.get("score") if len(results) == 1 else None)
+
+
+def _choices(answer: dict[str, Any], questions: list[str]) -> list[Any]:
     values = []
     for result in _results(answer):
         if _question(result) in questions:
             value = dig(result, "value", _LABEL_KEYS[result["type"]])
             values += value if isinstance(value, list) else [value]
-    if len(values) > 1:
+    return values
+
+
+def _label(answer: dict[str, Any], questions: list[str], file: str, number: int) -> Any:
+    if len(values := _choices(answer, questions)) > 1:
         sentence = _("One answer holds several choices ({labels}), but a case takes one label. Keep one.")
         raise FileError("several_choices", sentence, file, place("task", number), labels=listing(values))
     # A taxonomy's choice is its path from the root.

@@ -10,8 +10,8 @@ from kappadesk.domain.scale import fold
 from kappadesk.files import cells, columns
 from kappadesk.files.errors import FileNote, quote
 from kappadesk.files.options import Options
-from kappadesk.files.sheets import Sheet, from_records
-from kappadesk.files.tools.fields import FAILED, PASSED, choose, chosen, dig, hide_all_but, no_labels, records
+from kappadesk.files.sheets import Sheet
+from kappadesk.files.tools.fields import FAILED, PASSED, choose, chosen, dig, hide_all_but, label_sheet, no_labels, records
 
 # The environment in which Langfuse traces its own judges' calls.
 _JUDGES_ENVIRONMENT = "langfuse-llm-as-a-judge"
@@ -29,6 +29,7 @@ class _Score:
     rater: str
     label: str
     reason: str
+    criterion: str
 
     @property
     def is_on_part(self) -> bool:
@@ -57,10 +58,10 @@ def convert(sheets: list[Sheet], options: Options, notes: list[str]) -> list[She
     own: dict[int, list[_Score]] = {id(sheet): [] for sheet in sheets}
     for score in scores:
         own[id(score.sheet)].append(score)
-    found = list(sheets)
+    found, questions = list(sheets), {score.criterion: score.criterion for score in scores}
     for index, sheet in enumerate(sheets):
         if tables[index] == "scores":
-            found[index] = _labels(sheet, own[id(sheet)])
+            found[index] = _labels(sheet, own[id(sheet)], questions)
         elif tables[index]:
             found[index] = _cases(sheet, texts[index], ids, options)
     return found
@@ -93,7 +94,7 @@ def _field(row: _Row, *names: str) -> str:
 
 
 def _scores(sheets: list[Sheet], options: Options, notes: list[str]) -> list[_Score]:
-    """The scores for one question, the oldest first."""
+    """The scores for the chosen questions, the oldest first."""
     graded = [
         (sheet, row, score)
         for sheet in sheets
@@ -113,14 +114,14 @@ def _scores(sheets: list[Sheet], options: Options, notes: list[str]) -> list[_Sc
         for place, (sheet, row, score) in enumerate(sorted(graded, key=lambda one: _time(one[2], "updatedat")))
         if _field(score, "name") in names
     }
-    return [_score(*one, options) for one in sorted(latest.values(), key=lambda one: _time(one[2], "timestamp"))]
+    return [_score(*one, names, options) for one in sorted(latest.values(), key=lambda one: _time(one[2], "timestamp"))]
 
 
 def _time(score: _Row, name: str) -> str:
     return _field(score, name, "timestamp").replace(" ", "T")
 
 
-def _score(sheet: Sheet, row: int, score: _Row, options: Options) -> _Score:
+def _score(sheet: Sheet, row: int, score: _Row, names: dict[str, str], options: Options) -> _Score:
     case_id = _field(score, "observationid", "traceid", "sessionid", "datasetrunid")
     case_id = case_id or cells.text(dig(score, "subject", "id"))
     if not case_id:
@@ -134,7 +135,8 @@ def _score(sheet: Sheet, row: int, score: _Row, options: Options) -> _Score:
     trace = _field(score, "traceid") or cells.text(dig(score, "subject", "traceId"))
     trace = case_id if dig(score, "subject", "kind") == "trace" else trace
     rater = _field(score, "authorusername", "authoruserid") if kind == "human" else _field(score, "name")
-    return _Score(sheet, row, case_id, trace, kind, rater, _label(sheet, row, score), _field(score, "comment"))
+    label, criterion = _label(sheet, row, score), names[_field(score, "name")]
+    return _Score(sheet, row, case_id, trace, kind, rater, label, _field(score, "comment"), criterion)
 
 
 def _move_to_traces(scores: list[_Score], notes: list[str]) -> dict[str, str]:
@@ -175,13 +177,13 @@ def _move_to_traces(scores: list[_Score], notes: list[str]) -> dict[str, str]:
 
 def _one_each(scores: list[_Score], options: Options, notes: list[str]) -> list[_Score]:
     """One score for each rater and case. Two that differ may be a correction or two labels at once, so it asks."""
-    kept: dict[tuple[str, str, str], _Score] = {}
-    unnamed: Counter[str] = Counter()
+    kept: dict[tuple[str, ...], _Score] = {}
+    unnamed: Counter[tuple[str, str]] = Counter()
     for score in scores:
         if not score.rater:
-            unnamed[score.case_id] += 1
-            score.rater = f"annotator-{unnamed[score.case_id]}"
-        key = score.case_id, score.kind, score.rater
+            unnamed[score.case_id, fold(score.criterion)] += 1
+            score.rater = f"annotator-{unnamed[score.case_id, fold(score.criterion)]}"
+        key = score.case_id, fold(score.criterion), score.kind, score.rater
         known = kept.setdefault(key, score)
         if known.label and score.label and fold(known.label) != fold(score.label) and not options.keep:
             sentence = _("{rater} gave the case {case} two different scores. Say whether the first or the last stands.")
@@ -202,15 +204,16 @@ def _one_each(scores: list[_Score], options: Options, notes: list[str]) -> list[
     return list(kept.values())
 
 
-def _labels(sheet: Sheet, scores: list[_Score]) -> Sheet:
+def _labels(sheet: Sheet, scores: list[_Score], questions: dict[str, str]) -> Sheet:
     labels = [
         {"case_id": one.case_id, "rater": one.rater, "kind": one.kind, "label": one.label, "reason": one.reason}
+        | {"criterion": one.criterion}
         # The observations of one trace are not independent.
         | ({"cluster": one.trace} if one.is_on_part else {})
         for one in scores
     ]
     numbers, synonyms = [sheet.numbers[score.row] for score in scores], {"True": PASSED, "False": FAILED}
-    return from_records(sheet.file, labels, numbers, sheet.unit, converted=True, synonyms=synonyms, title=sheet.title)
+    return label_sheet(sheet.file, labels, numbers, sheet.unit, questions, synonyms=synonyms, title=sheet.title)
 
 
 def _texts(sheet: Sheet, notes: list[str]) -> dict[int, _Row]:

@@ -20,6 +20,7 @@ from kappadesk.files.tools.fields import (
     choose,
     dig,
     hide_all_but,
+    label_sheet,
     mapping,
     metadata,
     objects,
@@ -125,7 +126,7 @@ def sheets(file: str, document: Any, options: Options, notes: list[str]) -> list
         notes.append(FileNote.of("no_graders", sentence, file))
     failures = _Failures([part for row in rows for name in judges for part in _graded(row).get(name, ())])
     runs: Counter[tuple[str, str]] = Counter()
-    cases, labels, numbers, failed = [], [], [], 0
+    cases, labels, numbers, failed, rated = [], [], [], 0, 0
     for number, (row, system, test) in enumerate(zip(rows, systems, tests, strict=True), 1):
         runs[system, test] += 1
         task = f"{test}#{runs[system, test]}" if repeated else test
@@ -146,12 +147,15 @@ def sheets(file: str, document: Any, options: Options, notes: list[str]) -> list
             for part in _components(row)
             if _type(part) == "human"
         ][-1:]
+        if given and len(set(judges.values())) > 1:
+            given, rated = [], rated + 1
         for name, parts in graded.items():
             if any(map(failures.includes, parts)):
                 failed += 1
             else:
                 reason, model = "\n".join(map(_reason, parts)), _grader(row, parts[0])
-                given.append({"rater": name, "kind": "judge", "label": _word(parts), "reason": reason, "model": model})
+                label = {"rater": name, "kind": "judge", "label": _word(parts), "reason": reason, "model": model}
+                given.append(label | {"criterion": judges[name]})
         labels += [{"case_id": case_id} | label for label in given]
         numbers += [number] * len(given)
     if failed:
@@ -161,6 +165,9 @@ def sheets(file: str, document: Any, options: Options, notes: list[str]) -> list
             failed,
         )
         notes.append(FileNote.of("grader_failed", sentence, file, count=failed))
+    if rated:
+        sentence = _("Manual ratings speak of a whole output and of no one metric, so they are left out.")
+        notes.append(FileNote.of("ratings_left_out", sentence, file, flags="--question NAME"))
     if errors := sum(_index(row, "failureReason") == 2 and not _graded(row) for row in rows):
         sentence = ngettext(
             "{count:,} test ended in an error, so it has no label.",
@@ -172,7 +179,7 @@ def sheets(file: str, document: Any, options: Options, notes: list[str]) -> list
     synonyms = {"pass": PASSED, "fail": FAILED}
     return [
         without_empty_content(from_records(file, cases, unit="result", total=total)),
-        from_records(file, labels, numbers, "result", converted=True, synonyms=synonyms),
+        label_sheet(file, labels, numbers, "result", judges, synonyms=synonyms),
     ]
 
 
