@@ -6,4 +6,16 @@ from kappadesk.files.options import CriterionOptions, FileOptions, Options
 from kappadesk.files.reading import read
 from kappadesk.files.sources import File, Records, Source
 
-__all__ = ["CriterionLabels", "CriterionOptions", "Dataset", "File", "FileError", "FileNote", "FileOptions", "Options", "Records", "Source", "read"]
+__all__ = [
+    "CriterionLabels",
+    "CriterionOptions",
+    "Dataset",
+    "File",
+    "FileError",
+    "FileNote",
+    "FileOptions",
+    "Options",
+    "Records",
+    "Source",
+    "read",
+]

@@ -132,6 +132,13 @@ _BOOKKEEPING = (
 )
 ANSWER = re.compile("|".join(_ANSWERS))
 _HIDDEN = re.compile("|".join(_ANSWERS + _BOOKKEEPING))
+# What a case's own text is usually called. Under such a header it is shown, however short.
+_CASE_WORDS = re.compile(
+    "((model|system|user|ai|assistant)_)?(text|content|input|output|prompt|question|query|instruction|answer|response|"
+    "completion|message|context|document|passage|summary|narrative|description|transcript|conversation|transaction)"
+    r"s?(_text|_?(\d|[ab]))?|human_(message|prompt|input|question)"
+)
+DATE_NAMES = ("case_date", "day", "datetime", "date_time", "timestamp", "created_at", "created", "日期")
 # Other headers for a role, used when no column has the usual one.
 _OTHER_NAMES = {
     "case_id": ("case", "sample_id", "item_id", "example_id", "record_id", "row_id", "uid", "uuid", "编号", "alert_id"),
@@ -189,6 +196,10 @@ def guess(header: str) -> ColumnRole:
 
 def is_known(header: str) -> bool:
     return guess(header).name not in (*FIELDS, "date", "confidence") or guess(header).declared
+
+
+def is_usual(header: str) -> bool:
+    return bool(_CASE_WORDS.fullmatch(key(header)))
 
 
 def look_like_labels(values: Sequence[Any]) -> bool:
@@ -264,7 +275,8 @@ def _superfluous(header: list[str], roles: list[ColumnRole]) -> dict[int, Column
         [
             index
             for index, role in enumerate(roles)
-            if (role.name in taken and not (role.owner or role.criterion)) or (has_case_id and key(header[index]) == "id")
+            if (role.name in taken and not (role.owner or role.criterion))
+            or (has_case_id and key(header[index]) == "id")
         ],
     )
 

@@ -67,7 +67,9 @@ def _shares(layout: Layout) -> Iterator[_Share]:
             if cell or len(rows) == 1:
                 yield _Share(cell, layout, own, places if len(rows) > 1 else None)
             elif labelled := [row for row in places if any(one.spellings[row].strip() for one in own)]:
-                raise layout.sheet.error(labelled[0], "no_criterion", _("It has a label but no criterion. Fill that in."))
+                raise layout.sheet.error(
+                    labelled[0], "no_criterion", _("It has a label but no criterion. Fill that in.")
+                )
 
 
 def _name_for(share: _Share, shares: list[_Share], named: list[str], options: Options, notes: list[str]) -> str:

@@ -103,8 +103,13 @@ class Dataset:
 
     @property
     def only(self) -> CriterionLabels:
+        """Its one criterion. This, `scale` and `study` fail if it has several."""
         (only,) = self.criteria
         return only
+
+    @property
+    def scale(self) -> Scale:
+        return self.only.scale
 
     @property
     def labels(self) -> list[LabelRow]:
@@ -130,6 +135,9 @@ class Dataset:
     def lacks_a_side(self) -> bool:
         """Whether no criterion has both a judge's labels and others."""
         return all(len({label.kind == "judge" for label in one.labels}) < 2 for one in self.criteria)
+
+    def study(self) -> Study:
+        return self.only.study(self.cases)
 
     def studies(self) -> dict[str, Study]:
         return {one.name: one.study(self.cases) for one in self.criteria}

@@ -12,10 +12,15 @@ from kappadesk.domain.scale import YES_NO, fold, is_placeholder, number
 from kappadesk.files.columns import FLAGS
 
 _DAY = re.compile(
-    r"(?:(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?|(\d{4})(\d\d)(\d\d)|(\d\d?)[-/.](\d\d?)[-/.](\d{4}))(?:$|[t ])"
+    r"(?:(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?|(\d{4})(\d\d)(\d\d)|(\d\d?)[-/.](\d\d?)[-/.](\d{4}))(?:$|[t ,])"
 )
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_NAMED_MONTH = re.compile(rf"^(?:(\d\d?)[- ])?({'|'.join(_MONTHS)})[a-z]*\.?[- ](?(1)|(\d\d?),? )(\d{{4}})")
+_TH = "(?:st|nd|rd|th)?"
+_NAMED_MONTH = re.compile(
+    rf"^(?:[a-z]{{3,9}},? )??(?:(\d\d?){_TH}[- ])?({'|'.join(_MONTHS)})[a-z]*\.?,?[- ](?(1)|(\d\d?){_TH},? )(\d{{4}})"
+)
+# Seconds or milliseconds since 1970, from 2001 to 2065.
+_EPOCH = re.compile(r"([12]\d{9})(?:\d{3}|\.\d+)?")
 
 
 def usual_spellings(names: Iterable[str]) -> dict[str, str]:
@@ -70,7 +75,7 @@ def order(cell: str) -> int:
 
 def dates(cells: Iterable[str]) -> dict[str, str]:
     """Each spelling as YYYY-MM-DD. Day and month may come in either order, if only one order fits them all."""
-    parts = {cell: _DAY.match(_NAMED_MONTH.sub(_numbered, fold(cell))) for cell in cells if cell.strip()}
+    parts = {cell: _DAY.match(_in_numbers(fold(cell))) for cell in cells if cell.strip() and not is_placeholder(cell)}
     readings = []
     for day_first in (True, False):
         with contextlib.suppress(ValueError):
@@ -78,6 +83,12 @@ def dates(cells: Iterable[str]) -> dict[str, str]:
     if not readings or readings[0] != readings[-1]:
         raise ValueError
     return readings[0]
+
+
+def _in_numbers(cell: str) -> str:
+    if epoch := _EPOCH.fullmatch(cell):
+        return datetime.fromtimestamp(int(epoch[1]), UTC).date().isoformat()
+    return _NAMED_MONTH.sub(_numbered, cell)
 
 
 def _numbered(found: re.Match[str]) -> str:

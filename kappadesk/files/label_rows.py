@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.scale import MAX_LABEL_LENGTH, Scale, fold, seen
+from kappadesk.domain.scale import MAX_LABEL_LENGTH, NOT_APPLICABLE, Scale, fold, seen
 from kappadesk.files import details, scales
 from kappadesk.files.answers import Answers
 from kappadesk.files.errors import FileError, FileNote, listing, quote
@@ -121,6 +121,10 @@ def _note_gaps(parts: list[Part], notes: list[str]) -> None:
 def _part(layout: Layout, answers: Answers, labels: dict[str, str], raters: dict[str, str]) -> Part:
     given = answers.flags | {"reason": answers.reasons or ()}
     spelt = list(map(labels.get, answers.spellings, repeat("")))
+    if "truth" in answers.all_kinds and NOT_APPLICABLE in spelt:
+        # Where the question does not arise, there is no truth.
+        pairs = zip(spelt, answers.kinds, strict=True)
+        spelt = ["" if (label, kind) == (NOT_APPLICABLE, "truth") else label for label, kind in pairs]
     columns = zip(
         layout.ids,
         map(raters.__getitem__, answers.raters),

@@ -2,8 +2,10 @@
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import repeat
 from typing import Any
 
 from kappadesk.domain.messages import gettext as _
@@ -64,7 +66,9 @@ class Layout:
             def pick(values: Sequence[Any]) -> Sequence[Any]:
                 return list(map(values.__getitem__, rows))
 
-            part.sheet = replace(self.sheet, columns=list(map(pick, self.sheet.columns)), numbers=pick(self.sheet.numbers))
+            part.sheet = replace(
+                self.sheet, columns=list(map(pick, self.sheet.columns)), numbers=pick(self.sheet.numbers)
+            )
             part.ids, part.answers = list(pick(self.ids)), [one.some(pick) for one in answers]
         return part
 
@@ -159,7 +163,7 @@ class Layout:
         for name, parse in (("weight", details.weight), ("batch_order", details.order)):
             if self.find(name) is not None:
                 found[name] = self._parsed(name, parse)
-        if (index := self.find("date")) is not None and (dates := self._dates(index)):
+        if ((index := self.find("date")) is not None and (dates := self._dates(index))) or (index is None and not self.row_a_label and (dates := self._dates_by_other_names())):
             found["date"] = dates
         if tags := sorted(
             (role.owner, self.names(index)) for index, role in enumerate(self.roles) if role.name == "tag"
@@ -168,6 +172,17 @@ class Layout:
                 tuple((name, own[row]) for name, own in tags if own[row]) for row in range(len(self.sheet))
             ]
         return found
+
+    def _dates_by_other_names(self) -> list[str]:
+        """Beside a case's text, a `timestamp` dates it. It may also be a part of the case, so it stays a field."""
+        free = {
+            columns.key(self.sheet.header[i]): i for i in self.mapped.indexes(*FIELDS) if not self.roles[i].declared
+        }
+        if any(map(columns.is_usual, free)) or any(role.name == "content" and role.declared for role in self.roles):
+            for cells in (self.sheet.text(free[name]) for name in columns.DATE_NAMES if name in free):
+                with suppress(ValueError):
+                    return list(map(details.dates(set(cells)).get, cells, repeat("")))
+        return []
 
     def _dates(self, index: int) -> list[str]:
         cells, header = self.sheet.text(index), self.sheet.header[index]
@@ -294,7 +309,9 @@ class Layout:
                 values = {"column": quote(self.sheet.header[index]), "value": quote(cell)}
                 row, sheet = cells.index(cell), self.sheet
                 if self.roles[index].declared:
-                    raise sheet.error(row, "bad_confidence", _("Its {column} is {value}, which is no number."), **values) from None
+                    raise sheet.error(
+                        row, "bad_confidence", _("Its {column} is {value}, which is no number."), **values
+                    ) from None
                 sentence = _("Its {column} is {value}, which is no number, so that column is not read as confidence.")
                 self.notes.append(FileNote.of("confidence_unread", sentence, sheet.name, sheet.place(row), **values))
                 return None

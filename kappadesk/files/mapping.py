@@ -119,7 +119,8 @@ def _recalled(sheet: Sheet, own: FileOptions, options: Options) -> dict[str, str
     return {
         name: role
         for name, role in pairs
-        if role.partition(":")[0].rpartition("/")[2] not in dropped and (columns.position(name) is None or name in sheet.header)
+        if role.partition(":")[0].rpartition("/")[2] not in dropped
+        and (columns.position(name) is None or name in sheet.header)
     }
 
 
@@ -137,7 +138,8 @@ def _whose(one: Mapped, kind: str, ask: bool, options: Options) -> dict[int, Col
     sheet, labelled = one.sheet, one.indexes(*KINDS)
     if kind == "cases":
         return {
-            index: ColumnRole("hidden", sheet.header[index]) for index in one.indexes(*KINDS, "label", "rater", "kind", "criterion")
+            index: ColumnRole("hidden", sheet.header[index])
+            for index in one.indexes(*KINDS, "label", "rater", "kind", "criterion")
         }
     if sheet.of_raters or not (labelled or one.indexes("label")):
         free = [index for index in one.indexes(*FIELDS) if not one.roles[index].declared]

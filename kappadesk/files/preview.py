@@ -11,7 +11,7 @@ from kappadesk.files.columns import FIELDS, ColumnRole
 from kappadesk.files.dataset import Dataset, Field
 from kappadesk.files.errors import FileError
 from kappadesk.files.options import Options
-from kappadesk.files.reading import Progress, interpret
+from kappadesk.files.reading import Asked, Progress, interpret
 from kappadesk.files.sheets import Sheet
 from kappadesk.files.sources import Source
 
@@ -55,11 +55,19 @@ class Spelling(NamedTuple):
     label: str | None
 
 
+class CriterionPreview(NamedTuple):
+    name: str
+    # None if it is left out, or an error came before it.
+    scale: Scale | None
+    spellings: list[Spelling]
+    # How many labels of each kind of rater it has.
+    counts: Counter[str]
+
+
 @dataclass
 class Preview:
     sheets: list[SheetPreview] = field(default_factory=list)
-    scale: Scale | None = None
-    spellings: list[Spelling] = field(default_factory=list)
+    criteria: list[CriterionPreview] = field(default_factory=list)
     # How many cases, and labels of each kind, there are.
     sizes: Counter[str] = field(default_factory=Counter)
     fields: list[Field] = field(default_factory=list)
@@ -83,10 +91,15 @@ def preview(sources: Iterable[Source], options: Options) -> Preview:
         # Its traceback would keep every row alive.
         found.error = error.with_traceback(None)
         found.fix = repair.suggest(sources, options, loaded=loaded if loaded.sheets else None)
-    found.scale = so_far.scale or options.scale
     found.sheets = [_sheet(sheet, so_far, found.fields, options) for sheet in loaded.sheets if not sheet.converted]
-    if so_far.scale:
-        found.spellings = _spellings(so_far, so_far.scale)
+    for name, asked in so_far.criteria.items():
+        counts: Counter[str] = Counter()
+        for (kind, _text), count in asked.counts.items():
+            counts[kind] += count
+        spellings = (
+            _spellings(asked, asked.scale)[: MOST_SPELLINGS // min(len(so_far.criteria), 4)] if asked.scale else []
+        )
+        found.criteria.append(CriterionPreview(name, asked.scale, spellings, counts))
     return found
 
 
@@ -143,12 +156,12 @@ def _column(
     return ColumnPreview(key, header, guess, role, filled, [value[:40] for value in distinct] if few else [], example)
 
 
-def _spellings(so_far: Progress, scale: Scale) -> list[Spelling]:
-    labels = scales.translate(so_far.layouts, so_far.counts, scale, Options(), [])
+def _spellings(asked: Asked, scale: Scale) -> list[Spelling]:
+    labels = scales.translate(asked.layouts, asked.counts, scale, Options(), [])
     uses: dict[str, dict[str, int]] = {}
-    for (kind, text), count in so_far.counts.items():
+    for (kind, text), count in asked.counts.items():
         uses.setdefault(text, {})[kind] = count
     found = [Spelling(text, used, labels[text]) for text, used in uses.items()]
     # Those that stop the import come first.
     found.sort(key=lambda s: (s.label is not None, set(s.counts) == {"judge"}, -sum(s.counts.values()), s.text))
-    return found[:MOST_SPELLINGS]
+    return found

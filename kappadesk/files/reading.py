@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import compress
 
 from kappadesk.domain.messages import gettext as _
-from kappadesk.domain.scale import Scale, number
+from kappadesk.domain.scale import Scale, number, says_not_applicable
 from kappadesk.files import (
     case_rows,
     criteria,
@@ -113,7 +113,11 @@ def _options_for(names: list[str], options: Options, so_far: Progress) -> dict[s
                     found[name] = replace(found[name], **{choice: getattr(chosen[name], choice)})
         for name, own in found.items():
             if scale := own.scale or options.known.get(name):
-                meant = {text: label for text, label in options.spellings.items() if not label or scale.match(label)}
+                meant = {
+                    text: label
+                    for text, label in options.spellings.items()
+                    if not label or scale.match(label) or says_not_applicable(label)
+                }
                 found[name] = replace(own, spellings={**meant, **chosen[name].spellings})
     return found
 
@@ -123,13 +127,17 @@ def _fitting(chosen: CriterionOptions, options: Options, asked: Asked, name: str
     theirs = {text for kind, text in asked.counts if kind != "judge"} or {text for _kind, text in asked.counts}
     used = options.known.get(name) or Scale.found_in(theirs)
     scores = any(kind == "judge" and number(t) is not None and not used.match(t) for kind, t in asked.counts)
-    on_scale = options.scale is not None and 2 * sum(bool(options.scale.match(x)) for x in used.labels) > len(used.labels)
+    on_scale = options.scale is not None and 2 * sum(bool(options.scale.match(x)) for x in used.labels) > len(
+        used.labels
+    )
     ordered = name not in options.known and len(used.labels) > 2 and (used.is_numeric or on_scale)
     fits = {"cut": scores, "cut_labels": scores, "ordinal": ordered, "nominal": ordered, "scale": on_scale}
     return {choice for choice, fit in fits.items() if fit}
 
 
-def _labels_of(name: str, asked: Asked, matched: dict[str, str | None], options: Options, notes: list[str]) -> CriterionLabels:
+def _labels_of(
+    name: str, asked: Asked, matched: dict[str, str | None], options: Options, notes: list[str]
+) -> CriterionLabels:
     layouts, scale = asked.layouts, asked.scale
     assert scale is not None
     labels = label_rows.collect(layouts, asked.counts, matched, scale, notes)

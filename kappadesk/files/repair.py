@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from itertools import combinations
 from pathlib import Path, PurePath
 
@@ -11,11 +11,11 @@ from kappadesk.files import columns, formats, likely_labels
 from kappadesk.files.columns import FIELDS
 from kappadesk.files.errors import FileError
 from kappadesk.files.mapping import Mapped
-from kappadesk.files.options import Options
+from kappadesk.files.options import CriterionOptions, Options
 from kappadesk.files.reading import Progress, interpret, no_labels
 from kappadesk.files.sources import File, Source, as_source
 
-_MOST_STEPS = 8
+_MOST_STEPS = 12
 # Each step reads the rows again, so a larger input gets its error without waiting for a suggestion.
 _MOST_CELLS = 2_000_000
 _SAME = (
@@ -55,12 +55,25 @@ def suggest(
                 break
             raise no_labels(so_far.mapped)
         except FileError as error:
-            step = _STEPS.get(error.code)
-            better = _judges_as_raters(so_far.mapped, now) or (step(error, so_far.mapped, now) if step else None)
+            better = _judges_as_raters(so_far.mapped, now) or _answer(error, so_far.mapped, now)
             if not better or better in tried:
                 break
             tried.append(better)
     return None if works is options else works
+
+
+def _answer(error: FileError, mapped: list[Mapped], options: Options) -> Options | None:
+    """What an error of one criterion needs is chosen for that one alone."""
+    step = _STEPS.get(error.code)
+    if not step or not (better := step(error, mapped, options)) or not error.criterion:
+        return better if step else None
+    names = [one.name for one in fields(CriterionOptions) if one.name != "skip"]
+    changed = {name: getattr(better, name) for name in names if getattr(better, name) != getattr(options, name)}
+    better = replace(better, **{name: getattr(options, name) for name in changed})
+    if "spellings" in changed:
+        added = dict(changed["spellings"].items() - options.spellings.items())
+        changed["spellings"] = {**options.choices_for(error.criterion).spellings, **dict(sorted(added.items()))}
+    return better.with_criterion(error.criterion, **changed) if changed else better
 
 
 def _shape(options: Options) -> object:
@@ -102,7 +115,7 @@ def _judges_as_raters(mapped: list[Mapped], options: Options) -> Options | None:
 
 def _id_columns(one: Mapped, headers: set[str] | None = None) -> list[int]:
     """The fewest short columns that tell the rows apart, beside the id and the rater if there are any."""
-    sheet, known = one.sheet, one.indexes("case_id", "rater")
+    sheet, known = one.sheet, one.indexes("case_id", "rater", "criterion")
     texts = {index: sheet.text(index) for index in one.indexes(*FIELDS, "model", "system", "task_id")}
     free = [
         index
@@ -300,6 +313,7 @@ _STEPS: dict[str, Step] = {
     "nested_label": _each_item,
     "role_twice": _hide,
     "bad_cell": _hide,
+    "many_names": _hide,
     "long_name": _hide,
     "off_scale": _spellings,
     "judge_off_scale": _spellings,
@@ -312,6 +326,9 @@ _STEPS: dict[str, Step] = {
     "scores_or_labels": _cuts,
     "cut_reversed": lambda error, mapped, options: replace(options, cut_labels=_choices(error)),
     "several_questions": lambda error, mapped, options: replace(options, question=_choices(error)[0]),
+    "too_many_values": lambda error, mapped, options: (
+        options.with_criterion(error.criterion, skip=True) if error.criterion else None
+    ),
     # Of the two answers, this one cannot flatter a judge.
     "grades_or_codes": lambda error, mapped, options: replace(options, nominal=True),
     "too_many_columns": lambda error, mapped, options: replace(options, transpose=True),

@@ -12,12 +12,14 @@ from kappadesk.domain.messages import ngettext
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import (
     MAX_LABELS,
+    NOT_APPLICABLE,
     Scale,
     fold,
     is_placeholder,
     look_like_grades,
     may_be_meant,
     number,
+    says_not_applicable,
     seen,
 )
 from kappadesk.files.errors import FileError, FileNote, listing, quote
@@ -128,6 +130,8 @@ def settle(layouts: list[Layout], counts: Uses, options: Options) -> Settled:
             continue
         if fold(spelling) in mapped or not is_placeholder(spelling) or (signed and "-" in spelling):
             forms[mapped.get(fold(spelling), spelling)] += count
+    for form in list(filter(says_not_applicable, forms)):
+        del forms[form]
     for word, meanings in _synonyms(layouts).items():
         if any(fold(form) in map(fold, meanings) for form in forms if fold(form) != fold(word)):
             forms.pop(word, None)
@@ -276,7 +280,7 @@ def translate(
 ) -> dict[str, str | None]:
     """Each spelling's label: "" if it is to be left out, None if it is off the scale."""
     for stray, label in options.spellings.items():
-        if label.strip() and options.scale and scale.match(label) is None:
+        if label.strip() and options.scale and scale.match(label) is None and not says_not_applicable(label):
             sentence = _("{spelling} is mapped to {label}, which is not on the scale.")
             raise FileError("mapped_off_scale", sentence, spelling=quote(stray), label=quote(label))
     mapped = _mapped(options)
@@ -287,12 +291,22 @@ def translate(
     for (_kind, spelling), count in counts.items():
         meant = mapped.get(fold(spelling), spelling)
         labels[spelling] = scale.match(meant) if meant.strip() else ""
-        if labels[spelling] is None and is_placeholder(meant):
+        if labels[spelling] is None and says_not_applicable(meant):
+            labels[spelling] = NOT_APPLICABLE
+        elif labels[spelling] is None and is_placeholder(meant):
             labels[spelling] = ""
             missing[spelling.strip()] += count
         elif labels[spelling] is None and spelling not in references and _FAILURE.fullmatch(fold(meant[:200])):
             labels[spelling] = ""
             failures += count
+    if count := sum(n for (kind, text), n in counts.items() if kind == "human" and labels[text] == NOT_APPLICABLE):
+        sentence = ngettext(
+            "{count:,} human label says that the question does not apply. If that is a class, give the scale.",
+            "{count:,} human labels say that the question does not apply. If that is a class, give the scale.",
+            count,
+        )
+        if not options.scale and not _described(layouts):
+            notes.append(FileNote.of("not_applicable", sentence, flags="--scale A,B,C", count=count))
     if failures:
         sentence = ngettext(
             "A judge failed on {count:,} case; a failure is no label.",
@@ -335,7 +349,7 @@ def check_judges(layouts: list[Layout], labels: dict[str, str | None], scale: Sc
     for judge, spellings in by_rater(layouts, "judge").items():
         uses: Counter[str] = Counter()
         for spelling, count in spellings.items():
-            if labels.get(spelling, "") != "":
+            if labels.get(spelling, "") not in ("", NOT_APPLICABLE):
                 uses[labels[spelling] or spelling] += count
         if not scale.is_mostly_missed(uses):
             continue

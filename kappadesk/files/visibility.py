@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from kappadesk.domain.scale import MAX_LABEL_LENGTH, UNKNOWN, Scale, fold, number
 from kappadesk.files import cells, columns, nesting
-from kappadesk.files.columns import MODELS
+from kappadesk.files.columns import MODELS, is_usual
 from kappadesk.files.dataset import Field, HiddenColumn
 from kappadesk.files.layout import Layout
 
@@ -33,12 +33,6 @@ _ANSWER_WORDS = re.compile(
 )
 # These are answers when they are a rater's, and else may be the case itself, as a clinical note is.
 _OPINION_WORDS = re.compile("(.*_)?(says|thinks|thoughts?|analysis|opinions?|reviews?|comments?|notes?|remarks?)(_.*)?")
-# What a case's own text is usually called. Under such a header it is shown, however short.
-_CASE_WORDS = re.compile(
-    "((model|system|user|ai|assistant)_)?(text|content|input|output|prompt|question|query|instruction|answer|response|"
-    "completion|message|context|document|passage|summary|narrative|description|transcript|conversation|transaction)"
-    r"s?(_text|_?(\d|[ab]))?|human_(message|prompt|input|question)"
-)
 _FILLED_KEY = re.compile(r"""["'](\w{1,40})["']\s*:\s*+(?!\[\]|\{\}|""|''|null|None)""")
 _WORDS = re.compile(r"[^\W\d_]\S*\s+\S|[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{5}")
 
@@ -53,10 +47,6 @@ class ShownFields(NamedTuple):
 def names_an_answer(header: str) -> bool:
     patterns = [_ANSWER_WORDS, *[_OPINION_WORDS] * bool(columns.side(header))]
     return any(pattern.fullmatch(key) for pattern in patterns for key in columns.keys(header))
-
-
-def is_usual(header: str) -> bool:
-    return bool(_CASE_WORDS.fullmatch(columns.key(header)))
 
 
 def always_shown(name: str, values: Sequence[Any]) -> bool:

@@ -6,7 +6,7 @@ import click
 
 from kappadesk.domain.messages import gettext as _
 from server.cli.file_options import file_options, read_files
-from server.cli.report_options import EXIT_CODES, chosen, finish, report_options
+from server.cli.report_options import EXIT_CODES, finish, report_options
 
 if TYPE_CHECKING:
     from kappadesk.files import Options
@@ -31,14 +31,8 @@ def assess(
     gc.disable()
     click.get_current_context().call_on_close(gc.enable)
     click.get_current_context().call_on_close(gc.freeze)
-    from kappadesk.analysis.build import build_report
-    from kappadesk.analysis.chosen_judges import narrowed
+    from kappadesk.assessing import reports
     from kappadesk.render import About
-    from kappadesk.study.terms import Terms
 
-    judge, only = chosen(judges)
-    read = read_files(files, options)
-    study = narrowed(read.study(), only)
-    terms = read.terms or Terms()
-    report = build_report(study, terms.policy, terms.seed if seed is None else seed, judge, compare, success, batch)
+    report = reports(read_files(files, options), judges, compare, success, batch, seed)
     finish(report, About(", ".join(Path(file).name for file in files)), format)

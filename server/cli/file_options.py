@@ -2,6 +2,7 @@
 
 import functools
 import shlex
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from kappadesk.domain.messages import gettext as _
 if TYPE_CHECKING:
     from kappadesk.files import Dataset, Options
 
-# Between a file's or a sheet's name and what applies to it alone.
+# Between the name of a file, a sheet or a criterion and what applies to it alone.
 _ONLY = "::"
 _KINDS = ("human", "judge", "truth", "cases", "skip")
 
@@ -27,10 +28,25 @@ def _pairs(context: click.Context, parameter: click.Parameter, values: tuple[str
 
 _OPTIONS = [
     click.option(
-        "--scale", metavar="A,B,C", help=_("The labels, in order. Default: the human and truth labels found.")
+        "--criterion",
+        metavar="NAME",
+        default="",
+        help=_("Read only this criterion. Labels that name none are its own."),
+    ),
+    click.option("--skip-criterion", metavar="NAME", multiple=True, help=_("Leave this criterion's labels out.")),
+    click.option(
+        "--scale",
+        metavar="A,B,C",
+        multiple=True,
+        help=_(
+            "The labels, in order. Default: the human and truth labels found. "
+            "Here and in --map, --cut and --cut-labels, CRITERION:: in front means that criterion alone."
+        ),
     ),
     click.option("--ordinal", is_flag=True, help=_("The labels are ordered, so a near miss counts for less.")),
     click.option("--nominal", is_flag=True, help=_("Labels that are numbers are codes for classes, not grades.")),
+    click.option("--ordinal-criterion", metavar="NAME", multiple=True, help=_("As --ordinal, for one criterion.")),
+    click.option("--nominal-criterion", metavar="NAME", multiple=True, help=_("As --nominal, for one criterion.")),
     click.option(
         "--id-column",
         metavar="COLUMN",
@@ -75,13 +91,22 @@ _OPTIONS = [
     click.option(
         "--cut",
         metavar="SCORE[,SCORE...]",
+        multiple=True,
         help=_("Read a judge's scores as labels: the next label begins at each. 'auto' chooses them on some cases."),
     ),
     click.option(
-        "--cut-labels", metavar="A,B", help=_("The labels from low scores to high. Default: the scale's order.")
+        "--cut-labels",
+        metavar="A,B",
+        multiple=True,
+        help=_("The labels from low scores to high. Default: the scale's order."),
     ),
+    click.option("--question", metavar="NAME", default="", help=_("Only this question, scorer or metric of a tool's.")),
+    click.option("--judge-model", metavar="ID", default="", help=_("The model that gave the judge's labels.")),
     click.option(
-        "--question", metavar="NAME", default="", help=_("The question, scorer or metric, if there are several.")
+        "--judge-prompt",
+        metavar="FILE",
+        type=click.Path(exists=True, dir_okay=False),
+        help=_("A text file with the prompt that the judge had."),
     ),
     click.option("--sheet", metavar="NAME", default="", help=_("The one sheet of a workbook to read.")),
     click.option("--header-row", metavar="[FILE::]N", multiple=True, help=_("The header's row, or 'none'.")),
@@ -102,7 +127,7 @@ _OPTIONS = [
 ]
 # Those that are the field of `Options` with the same name.
 _SWITCHES = ("ordinal", "nominal", "transpose", "group", "by_line", "make_ids")
-_VALUES = ("kind", "question", "keep", "sheet", "encoding", "normal_accounts")
+_VALUES = ("kind", "question", "keep", "sheet", "encoding", "normal_accounts", "criterion", "judge_model")
 
 
 def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -115,7 +140,10 @@ def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_options(*args: Any, **given: Any) -> Any:
         from kappadesk.files import FileError
 
-        options = _options(given)
+        try:
+            options = _options(given)
+        except FileError as error:
+            raise click.ClickException(worded(error)) from None
         try:
             return command(*args, options=options, **given)
         except FileError as error:
@@ -130,25 +158,20 @@ def file_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def _options(given: dict[str, Any]) -> "Options":
     """Take the reading options out of a command's arguments."""
     from dataclasses import replace
+    from pathlib import Path
 
-    from kappadesk.domain.scale import Scale
-    from kappadesk.files import Options
+    from kappadesk.files import CriterionOptions, File, Options
+    from kappadesk.files.sources import text_stream
 
-    options = Options(**{name: given.pop(name) for name in (*_SWITCHES, *_VALUES, "spellings")})
-    if options.ordinal and options.nominal:
+    options = Options(**{name: given.pop(name) for name in (*_SWITCHES, *_VALUES)})
+    options = replace(options, judge_raters=_items(given.pop("judge_raters")))
+    if prompt := given.pop("judge_prompt"):
+        options = replace(options, judge_prompt=text_stream(prompt, File(prompt, Path(prompt)).read(), "", []).read())
+    for criterion, choices in _by_criterion(given).items():
+        options = options.with_criterion(criterion, **choices) if criterion else replace(options, **choices)
+    orders: list[Options | CriterionOptions] = [options, *options.criteria.values()]
+    if any(own.ordinal and own.nominal for own in orders):
         raise click.UsageError(_("Give --ordinal or --nominal, not both."))
-    if (labels := given.pop("scale")) is not None:
-        options = replace(options, scale=Scale(_items(labels), options.ordinal))
-    options = replace(
-        options, cut_labels=_items(given.pop("cut_labels")), judge_raters=_items(given.pop("judge_raters"))
-    )
-    try:
-        cut = given.pop("cut")
-        options = replace(options, cut="auto" if cut == "auto" else tuple(map(float, _items(cut))))
-    except ValueError:
-        raise click.BadParameter(
-            _("Write it as {form}.").format(form="0.5, 2.5,3.5, auto"), param_hint="--cut"
-        ) from None
     roles = dict.fromkeys(given.pop("id_column"), "case_id")
     for kind in ("human", "judge"):
         roles |= dict.fromkeys(given.pop(f"{kind}_column"), kind)
@@ -179,6 +202,32 @@ def _options(given: dict[str, Any]) -> "Options":
     return options
 
 
+def _by_criterion(given: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """Take out the options that can be one criterion's. Those for all are under the empty name."""
+    from kappadesk.domain.scale import Scale
+
+    found: dict[str, dict[str, Any]] = defaultdict(dict)
+    for choice in ("skip", "ordinal", "nominal"):
+        for criterion in filter(None, given.pop(f"{choice}_criterion")):
+            found[criterion][choice] = True
+    for choice, parse in (("scale", lambda text: Scale(_items(text))), ("cut", _cut), ("cut_labels", _items)):
+        for value in given.pop(choice):
+            criterion, _only, text = value.rpartition(_ONLY)
+            found[criterion][choice] = parse(text)
+    for spelling, label in given.pop("spellings").items():
+        criterion, _only, text = spelling.rpartition(_ONLY)
+        found[criterion].setdefault("spellings", {})[text] = label
+    return found
+
+
+def _cut(text: str) -> tuple[float, ...] | str:
+    try:
+        return text if text == "auto" else tuple(map(float, _items(text)))
+    except ValueError:
+        form = "0.5, 2.5,3.5, auto"
+        raise click.BadParameter(_("Write it as {form}.").format(form=form), param_hint="--cut") from None
+
+
 def _items(text: str | None) -> tuple[str, ...]:
     return () if text is None else tuple(item.strip() for item in text.split(","))
 
@@ -197,13 +246,17 @@ def _flags(options: "Options") -> Iterator[tuple[str, ...]]:
             yield "--transpose-file", file
     yield from ((f"--{name.replace('_', '-')}",) for name in _SWITCHES if getattr(options, name))
     yield from ((f"--{name}", getattr(options, name)) for name in ("kind", "question") if getattr(options, name))
-    yield from (("--map", f"{spelling}={label}") for spelling, label in options.spellings.items())
-    if options.cut:
-        yield "--cut", "auto" if options.cut == "auto" else ",".join(f"{score:g}" for score in options.cut)
     if options.judge_raters:
         yield "--judge-raters", ",".join(options.judge_raters)
-    if options.cut_labels:
-        yield "--cut-labels", ",".join(options.cut_labels)
+    for criterion, choices in options.criteria.items():
+        yield from ((f"--{n}-criterion", criterion) for n in ("skip", "ordinal", "nominal") if getattr(choices, n))
+    each: dict[str, Any] = {"": options, **{name + _ONLY: own for name, own in options.criteria.items()}}
+    for prefix, choices in each.items():
+        yield from (("--map", f"{prefix}{spelling}={label}") for spelling, label in choices.spellings.items())
+        if choices.cut:
+            yield "--cut", prefix + ("auto" if choices.cut == "auto" else ",".join(f"{x:g}" for x in choices.cut))
+        if choices.cut_labels:
+            yield "--cut-labels", prefix + ",".join(choices.cut_labels)
 
 
 def _typed(context: click.Context) -> Iterator[str]:

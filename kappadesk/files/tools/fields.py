@@ -98,7 +98,9 @@ def choose(file: str, found: Iterable[str], options: Options, default: Iterable[
             return dict.fromkeys(asked, asked[0])
         sentence = _("It has no question, scorer or metric called {name}, only {names}.")
         raise FileError("no_such_question", sentence, file, name=quote(options.question), names=listing(names))
-    if (usual := list(default)) and not any(fold(options.criterion) == fold(name) for name in names if name not in usual):
+    if (usual := list(default)) and not any(
+        fold(options.criterion) == fold(name) for name in names if name not in usual
+    ):
         return dict.fromkeys(usual, usual[0])
     return {name: name for name in names}
 

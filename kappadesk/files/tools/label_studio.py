@@ -6,8 +6,8 @@ from typing import Any
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.files import cells, columns
 from kappadesk.domain.scale import fold
+from kappadesk.files import cells, columns
 from kappadesk.files.errors import FileError, FileNote, listing, place, quote
 from kappadesk.files.options import Options
 from kappadesk.files.sheets import Sheet, from_records
@@ -93,9 +93,13 @@ def from_table(sheet: Sheet, options: Options, notes: list[str]) -> Sheet:
         if len(names := choose(sheet.name, answers, options)) > 1 and not options.question:
             # Nothing tells a question from a short value in the task's data, so they are not all taken.
             if not (names := {n: n for n in names if fold(n) in map(fold, (options.criterion, *options.known))}):
-                sentence = _("Any of {names} may hold its labels. Choose one, or export as JSON, which marks the questions.")
+                sentence = _(
+                    "Any of {names} may hold its labels. Choose one, or export as JSON, which marks the questions."
+                )
                 flags = "--question NAME, --column HEADER=CRITERION/human"
-                raise FileError("several_questions", sentence, sheet.name, "", flags, names=listing(answers), choices=answers)
+                raise FileError(
+                    "several_questions", sentence, sheet.name, "", flags, names=listing(answers), choices=answers
+                )
         for name in names:
             found.header[sheet.header.index(name)] = f"{name}_human" if len(set(names.values())) > 1 else "human"
             sentence = _("{column} is read as the annotators’ labels.")

@@ -11,7 +11,17 @@ from kappadesk.files import cells, columns
 from kappadesk.files.errors import FileNote, quote
 from kappadesk.files.options import Options
 from kappadesk.files.sheets import Sheet
-from kappadesk.files.tools.fields import FAILED, PASSED, choose, chosen, dig, hide_all_but, label_sheet, no_labels, records
+from kappadesk.files.tools.fields import (
+    FAILED,
+    PASSED,
+    choose,
+    chosen,
+    dig,
+    hide_all_but,
+    label_sheet,
+    no_labels,
+    records,
+)
 
 # The environment in which Langfuse traces its own judges' calls.
 _JUDGES_ENVIRONMENT = "langfuse-llm-as-a-judge"
