@@ -38,7 +38,7 @@ def imported(project, cases=(), rows=(), **how):
     """Import these `CaseRow`s and `LabelRow`s, as if a file had been read so."""
     named = {row.case_id: CaseRow(row.case_id, {}) for row in rows} | {case.id: case for case in cases}
     ordered = [*cases, *(named[name] for name in sorted(named.keys() - {case.id for case in cases}))]
-    return importing.import_dataset(project, Dataset(project.criterion.scale, ordered, list(rows)), "test", **how)
+    return importing.import_dataset(project, Dataset.of(project.criterion.scale, ordered, list(rows)), "test", **how)
 
 
 def add_cases(project, rows, **how):

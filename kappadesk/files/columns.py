@@ -103,6 +103,8 @@ _NAMES = [
     ]
 ]
 _NUMBERED = re.compile(f"(human|annotator|rater|judge)_?(\\d+|[a-z])(_{LABEL})?")
+_OF_A_CRITERION = tuple(f"/{kind}" for kind in KINDS)
+_WITH_CRITERION = re.compile(f"(.+?)/({'|'.join((*KINDS, *BESIDE))})(?:[:：](.*))?")
 _TAG = re.compile(r"tags?\s*[.:：]\s*(\S.*)", re.IGNORECASE)
 _SUFFIX = r"(_(\d+|[a-z]|name|text))?"
 MODELS = "(?:chat_?gpt|gpt|claude|gemini|gemma|llama|qwen|deep_?seek|mistral|grok|glm|kimi)"
@@ -167,8 +169,10 @@ def side(name: str) -> Literal["human", "judge"] | None:
 def parse_role(text: str) -> ColumnRole | None:
     """The role that `human`, `judge:qwen3`, `fluency/judge:qwen3`, `content:notes` and the like spell."""
     name, _colon, owner = [*re.split("([:：])", text, maxsplit=1), "", ""][:3]
-    criterion, _slash, name = name.rpartition("/")
-    if key(name) not in (ROLES if not criterion else (*KINDS, *BESIDE)):
+    criterion = ""
+    if ("/" in name or key(name) not in ROLES) and (found := _WITH_CRITERION.fullmatch(text)):
+        criterion, name, owner = found.groups("")
+    if key(name) not in ROLES:
         return None
     if owner.strip() and key(name) not in (*KINDS, *BESIDE, "tag", *FIELDS):
         return None
@@ -177,7 +181,7 @@ def parse_role(text: str) -> ColumnRole | None:
 
 @lru_cache(maxsize=4096)
 def guess(header: str) -> ColumnRole:
-    if (role := parse_role(header)) and role.owner:
+    if (role := parse_role(header)) and (role.owner or (role.criterion and header.endswith(_OF_A_CRITERION))):
         return role
     if tag := _TAG.fullmatch(header.strip()):
         return ColumnRole("tag", tag[1].strip())

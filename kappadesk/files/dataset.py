@@ -77,8 +77,12 @@ class CriterionLabels:
     terms: Terms | None = None
     # Whether the scale is the one that an export describes, which some project has therefore had.
     scale_exported: bool = False
+    # Each case's `CaseRow.weight` on this criterion, where the files give one for each.
+    weights: dict[str, float] = field(default_factory=dict)
 
     def study(self, cases: list[CaseRow]) -> Study:
+        if self.weights:
+            cases = [case._replace(weight=self.weights[case.id]) if case.id in self.weights else case for case in cases]
         study = Study.from_rows(self.scale, cases, self.labels)
         return self.terms.applied_to(study) if self.terms else study
 

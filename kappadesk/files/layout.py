@@ -39,6 +39,8 @@ class Layout:
         # The columns that were found to stand beside some labels.
         self._beside: set[int] = set()
         self.answers = [*([self._long_answers()] if self.long else []), *self._wide_answers()]
+        # People may have seen other cases for each criterion, so each has its own weights.
+        self.weights = self.attributes.pop("weight", ()) if self.find("criterion") is not None else ()
         self._check_single_labels()
         for index in marks.apply(self.sheet, self.roles, self.answers, self.long, notes):
             self.roles[index] = ColumnRole("hidden", self.sheet.header[index].strip())
@@ -69,6 +71,7 @@ class Layout:
             part.sheet = replace(
                 self.sheet, columns=list(map(pick, self.sheet.columns)), numbers=pick(self.sheet.numbers)
             )
+            part.weights = self.weights and pick(self.weights)
             part.ids, part.answers = list(pick(self.ids)), [one.some(pick) for one in answers]
         return part
 
@@ -163,7 +166,9 @@ class Layout:
         for name, parse in (("weight", details.weight), ("batch_order", details.order)):
             if self.find(name) is not None:
                 found[name] = self._parsed(name, parse)
-        if ((index := self.find("date")) is not None and (dates := self._dates(index))) or (index is None and not self.row_a_label and (dates := self._dates_by_other_names())):
+        if ((index := self.find("date")) is not None and (dates := self._dates(index))) or (
+            index is None and not self.row_a_label and (dates := self._dates_by_other_names())
+        ):
             found["date"] = dates
         if tags := sorted(
             (role.owner, self.names(index)) for index, role in enumerate(self.roles) if role.name == "tag"

@@ -20,7 +20,7 @@ ANY = "*"
 
 
 def spread(sheet: Sheet, chosen: Mapping[str, str], question: str) -> tuple[Sheet, dict[int, ColumnRole]]:
-    """Objects under `content`, `hidden`, `metadata`, `tags`, `human` and `judge` as columns, with their implied roles."""
+    """Objects under `content`, `hidden`, `metadata`, `tags`, `human` and `judge` as columns, with their roles."""
     given = columns.chosen_roles(sheet.header, chosen)
     roles = [given.get(index) or columns.guess(name) for index, name in enumerate(sheet.header)]
     opened = {

@@ -151,6 +151,7 @@ def _labels_of(
         label_rows.prompts(layouts, options, notes),
         terms.find(layouts, notes),
         scales.is_described(layouts, scale),
+        {case: weight for one in layouts for case, weight in zip(one.ids, one.weights, strict=False) if weight},
     )
 
 

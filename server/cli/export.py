@@ -11,13 +11,14 @@ from server.cli.site import open_project
 @click.argument("name", metavar="PROJECT")
 @click.option("--format", type=click.Choice(["csv", "jsonl"]), default="csv", show_default=True)
 @click.option("--cases", is_flag=True, help=_("Write the cases, with their content, in place of the labels."))
-def export(name: str, format: str, cases: bool) -> None:
+@click.option("--criterion", metavar="NAME", default="", help=_("Only this criterion, which may be retired."))
+def export(name: str, format: str, cases: bool, criterion: str) -> None:
 
     project = open_project(name)
     from server.transfer import exporting
 
     terminal = sys.stdout.isatty()
-    for text in (exporting.cases if cases else exporting.labels)(project, format):
+    for text in (exporting.cases if cases else exporting.labels)(project, format, criterion=criterion):
         # A file gets every character; a terminal would obey some of them.
         sys.stdout.buffer.write((visible(text) if terminal else text).encode())
     sys.stdout.buffer.flush()

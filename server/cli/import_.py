@@ -35,6 +35,7 @@ def import_(name: str, paths: tuple[str, ...], options: "Options", replace: bool
     from labeling.models import Project
     from labeling.projects import slug_of
     from server.transfer import importing, reading
+    from server.transfer.criterion_changes import spelt_out
     from server.transfer.planning import REPLACEABLE
     from server.transfer.summary import raters
 
@@ -56,9 +57,10 @@ def import_(name: str, paths: tuple[str, ...], options: "Options", replace: bool
             raise click.ClickException(one_line(f"{worded(refusal)} {hint}")) from None
     else:
         project, summary = importing.create_from(name, dataset, batch=batch, progress=progress)
-        scale = (" < " if project.criterion.ordinal else ", ").join(project.criterion.labels)
-        created = _("Created the project “{project}”, on the scale {scale}.")
-        click.echo(one_line(created.format(project=project.slug, scale=scale)))
+        created = _("Created the project “{project}”.")
+        if not project.asked[0].name:
+            created = _("Created the project “{project}”, on the scale {scale}.")
+        click.echo(one_line(created.format(project=project.slug, scale=spelt_out(project.asked[0].scale))))
     tell(dataclasses.replace(dataset, fields=summary.fields), summary.notes)
     for sentence in raters(summary.raters):
         click.echo(one_line(sentence), err=True)

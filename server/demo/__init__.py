@@ -46,7 +46,7 @@ def _fill_to_label(project: Project) -> None:
     cases = _named(generate(200, seed=1))
     # The truth here is the generator's and says so. The labels that matter, people's and the judges', will be real.
     truth = [LabelRow(name, "generator (simulated)", "truth", case.truth) for name, case in cases.items()]
-    import_dataset(project, Dataset(AML.scale, _rows(cases), truth), log.DEMO)
+    import_dataset(project, Dataset.of(AML.scale, _rows(cases), truth), log.DEMO)
     versions.add_judge(project.criterion, "deepseek", log.DEMO, provider="deepseek", model="deepseek-v4-pro")
     versions.add_judge(project.criterion, "qwen3", log.DEMO, provider="openrouter", model="qwen/qwen3-235b-a22b-2507")
     runs.start(versions.add_judge(project.criterion, "rules", log.DEMO, provider="rules"), log.DEMO)
@@ -54,7 +54,7 @@ def _fill_to_label(project: Project) -> None:
 
 def _fill_finished(project: Project) -> None:
     cases = _named(generate(300, seed=2))
-    import_dataset(project, Dataset(AML.scale, _rows(cases), list(_simulated_labels(project, cases))), log.DEMO)
+    import_dataset(project, Dataset.of(AML.scale, _rows(cases), list(_simulated_labels(project, cases))), log.DEMO)
     # One label a case is all that this project asks for, so it is finished.
     projects.set_overlap(project, 0, 2, log.DEMO)
 

@@ -1,7 +1,7 @@
 """Which of a dataset's cases are new to a project, and what the dataset changes in the others."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,7 +22,8 @@ LOOKUP = 2000
 
 @dataclass
 class CaseChanges:
-    truths: dict[str, LabelRow]
+    # The dataset's truths by the case's name, as `Case.truths` holds them.
+    truths: dict[str, Properties]
     new: list[CaseRow] = field(default_factory=list)
     # The primary key of each of the dataset's cases that is stored, and what the dataset says of it.
     pks: dict[str, int] = field(default_factory=dict)
@@ -47,9 +48,14 @@ def seen_fields(project: Project, shown: Iterable[str]) -> set[str]:
 
 
 def plan(
-    project: Project, cases: list[CaseRow], labels: list[LabelRow], shown: list[str], replace: bool
+    project: Project, cases: list[CaseRow], labels: Mapping[str, list[LabelRow]], shown: list[str], replace: bool
 ) -> CaseChanges:
-    changes = CaseChanges({label.case_id: label for label in labels if label.kind == "truth" and not label.superseded})
+    """`labels` are by `Criterion.truth_key`."""
+    changes = CaseChanges({})
+    for key, own in labels.items():
+        for label in own:
+            if label.kind == "truth" and not label.superseded:
+                changes.truths.setdefault(label.case_id, {})[key] = [label.label, label.rater]
     seen, batches = seen_fields(project, shown), dict(project.batches.values_list("pk", "name"))
     for chunk in bulk.chunks(cases, LOOKUP):
         # A file of labels alone needs only the cases' keys.
@@ -60,10 +66,10 @@ def plan(
         for case in chunk:
             if (row := stored.get(case.id)) is None:
                 changes.new.append(case)
-                changes.new_truths += case.id in changes.truths
+                changes.new_truths += len(changes.truths.get(case.id, ()))
                 continue
             changes.pks[case.id] = row[1]
-            if described and (given := properties.of_row(case, changes.truths.get(case.id))):
+            if described and (given := properties.of_row(case, changes.truths.get(case.id, {}))):
                 _compare(given, dict(zip(("name", "pk", "batch", *columns), row, strict=True)), changes, seen, replace)
             if case.batch and case.batch != batches.get(row[2], FIRST_BATCH):
                 changes.other_batch.append(case.id)
@@ -86,12 +92,12 @@ def _compare(given: Properties, row: dict[str, Any], changes: CaseChanges, seen:
         changes.corrected["slices"] += 1
         if not replace:
             changes.resliced.append(pk)
-    if "truth" in changed and "truth" in old:
+    truths = list(filter(properties.is_truth, changed))
+    changes.new_truths += sum(name not in old for name in truths)
+    if any(name in old for name in truths):
         changes.corrected["truth"] += 1
         if not replace:
             changes.other_truth.append(row["name"])
-    elif "truth" in changed:
-        changes.new_truths += 1
     if changed:
         changes.said[pk].before = {name: old.get(name) for name in changed}
         changes.edits.add(pk, old | changed, changed, seen)

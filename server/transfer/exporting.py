@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from django.db.models import QuerySet
 
+from calibration.models import IMPORTED
 from kappadesk.files import terms, visibility, writing
 from kappadesk.files.columns import JSON_SUFFIX
 from kappadesk.study.cases import NONE
@@ -16,39 +17,89 @@ from kappadesk.study.design import case_weights
 from kappadesk.study.rows import FIRST_BATCH, LabelRow
 from kappadesk.study.study import Study
 from kappadesk.study.terms import Terms
-from labeling import blindness, log
-from labeling.models import Case, Member, Project
+from labeling import blindness, criteria, log
+from labeling.models import Case, Criterion, Member, Project
 from reports.loading.studies import Loaded, load_study
 from server.transfer import bulk
 from server.transfer.case_changes import SLICES
 
 Page = list[tuple[Any, ...]]
 PAGE_ROWS = 2000
+_BLANK = (None,) * (len(LabelRow._fields) - 1)
 
 
 def labels(
-    project: Project, format: str = "csv", actor: str = log.COMMAND_LINE, only: Collection[int] | None = None
+    project: Project,
+    format: str = "csv",
+    actor: str = log.COMMAND_LINE,
+    only: Collection[int] | None = None,
+    criterion: str = "",
 ) -> Iterator[str]:
     """Every human label with its history, the truth, and the labels of each judge's version that the report shows.
 
-    `only` limits it to the cases with these primary keys. The export is logged at once, not when it is read.
+    They are those of every criterion that is asked, or of the one that is named. `only` limits it to the cases with
+    these primary keys. The export is logged at once, not when it is read.
     """
-    loaded = load_study(project.criterion)
+    project = Project.objects.get(pk=project.pk)
+    studies = list(map(load_study, [criteria.named(project, criterion)] if criterion else project.asked))
     _record(project, actor, "labels", format, only)
-    study, project = loaded.study, loaded.project
-    about = _about_cases(study)
-    details = list(zip(*about.values(), strict=True)) if about else [()] * len(study.cases)
-    wanted = None if only is None else set(loaded.pool.ids([pk for pk in only if pk <= project.last_case]))
-    index = study.cases.index
-    # These stand once, on the first row. Labels alone tell neither the scale's order nor the labels that nobody used.
-    held_to = Terms.of(study, project.criterion.policy, project.seed, wanted)
-    first = itertools.chain([terms.describe(study.scale, held_to)], itertools.repeat(""))
-    sources = (_human_pages(loaded), _truth_pages(loaded), _judge_pages(loaded), _unlabelled_pages(study))
-    pages = (
-        [(*row, *details[index[row[0]]], next(first)) for row in page if wanted is None or row[0] in wanted]
-        for page in itertools.chain(*sources)
-    )
-    return writing.write(format, [*LabelRow._fields, *about, "scale"], pages)
+    placed = _dates_and_tags(project)
+    about = [_about_cases(loaded.study) for loaded in studies]
+    names = [*dict.fromkeys(name for own in about for name in own)]
+    prompted = any(_prompts(loaded) for loaded in studies)
+    named = any(loaded.criterion.name for loaded in studies)
+
+    def pages(loaded: Loaded, own: dict[str, list[Any]]) -> Iterator[Page]:
+        study, index, name = loaded.study, loaded.study.cases.index, (loaded.criterion.name,) * named
+        columns = [own.get(name) or [None] * len(study.cases) for name in names]
+        columns += [list(map(values.get, study.cases.ids)) for values in placed.values()]
+        details = list(zip(*columns, strict=True)) if columns else [()] * len(study.cases)
+        wanted = None if only is None else set(loaded.pool.ids([pk for pk in only if pk <= loaded.project.last_case]))
+        # These stand once, on the first row. Labels alone tell neither the scale's order nor the labels nobody used.
+        once = [terms.describe(study.scale, Terms.of(study, loaded.criterion.policy, project.seed, wanted))]
+        prompts = _prompts(loaded)
+
+        def written(rows: Page) -> Page:
+            return [
+                (
+                    row[0],
+                    *name,
+                    *row[1:],
+                    *details[index[row[0]]],
+                    *([prompts.pop(row[1], "") if row[2] == "judge" else ""] if prompted else ()),
+                    once.pop() if once else "",
+                )
+                for row in rows
+                if wanted is None or row[0] in wanted
+            ]
+
+        sources = (_human_pages(loaded), _truth_pages(loaded), _judge_pages(loaded), _unlabelled_pages(study))
+        yield from map(written, itertools.chain(*sources))
+        if once and len(studies) > 1:
+            # A criterion with no label still has a verdict.
+            yield written([(case, *_BLANK) for case in itertools.islice(index if wanted is None else wanted, 1)])
+
+    header = ["case_id", *["criterion"] * named, *LabelRow._fields[1:], *names, *placed]
+    every = itertools.chain.from_iterable(map(pages, studies, about))
+    return writing.write(format, [*header, *["judge_prompt"] * prompted, "scale"], every)
+
+
+def _prompts(loaded: Loaded) -> dict[str, str]:
+    """Those that uploads stated, by the judge's name."""
+    versions = {judge.name: loaded.versions[judge.name] for judge in loaded.study.judges}
+    return {name: one.prompt for name, one in versions.items() if one.provider == IMPORTED and one.prompt}
+
+
+def _dates_and_tags(project: Project) -> dict[str, dict[str, str]]:
+    """By the column's header, and then by the case's name."""
+    found: dict[str, dict[str, str]] = defaultdict(dict)
+    for page in bulk.pages(project.cases.exclude(date=None, tags={}), "name", "date", "tags"):
+        for case, date, tags in page:
+            if date:
+                found["date"][case] = date.isoformat()
+            for name, value in tags.items():
+                found[f"tag:{name}"][case] = value
+    return dict(sorted(found.items()))
 
 
 def _about_cases(study: Study) -> dict[str, list[Any]]:
@@ -76,13 +127,12 @@ def _unlabelled_pages(study: Study) -> Iterator[Page]:
     wanted[study.humans.case] = False
     for labelled in (*(judge.labels for judge in study.judges), *(() if study.truth is None else [study.truth])):
         wanted &= labelled == NONE
-    blank = (None,) * (len(LabelRow._fields) - 1)
-    return bulk.chunks(((known.ids[place], *blank) for place in np.flatnonzero(wanted)), PAGE_ROWS)
+    return bulk.chunks(((known.ids[place], *_BLANK) for place in np.flatnonzero(wanted)), PAGE_ROWS)
 
 
 def _human_pages(loaded: Loaded) -> Iterator[Page]:
     # One statement reads them all, so that a label and the one that it supersedes are never both standing.
-    stored = loaded.project.human_labels.filter(case_id__lte=loaded.project.last_case).order_by("pk")
+    stored = loaded.criterion.human_labels.filter(case_id__lte=loaded.project.last_case).order_by("pk")
     names = ("rater", "value", "note", "blind", "adjudicated", "superseded", "imported", "simulated", "created")
     for page in bulk.chunks(list(stored.values_list("case", *names)), PAGE_ROWS):
         yield [
@@ -108,12 +158,11 @@ def _human_pages(loaded: Loaded) -> Iterator[Page]:
 def _truth_pages(loaded: Loaded) -> Iterator[Page]:
     if loaded.study.truth is None:
         return
-    project = loaded.project
-    for page in bulk.pages(project.cases.exclude(truths={}), "name", "truths"):
+    project, key = loaded.project, loaded.criterion.truth_key
+    for page in bulk.pages(project.cases.filter(truths__has_key=key), "name", "truths"):
         yield [
-            LabelRow(name, source or "truth", "truth", truth, imported=True, simulated=project.simulated)
-            for name, truths in page
-            for truth, source in truths.values()
+            LabelRow(name, own[key][1] or "truth", "truth", own[key][0], imported=True, simulated=project.simulated)
+            for name, own in page
         ]
 
 
@@ -122,14 +171,14 @@ def _judge_pages(loaded: Loaded) -> Iterator[Page]:
         version = loaded.versions[judge.name]
         same = LabelRow("", judge.name, "judge", "", imported=version.provider == "imported", simulated=judge.simulated)
         same = same._replace(tried=judge.tried, model=judge.model, version=judge.version)
-        tails = {spent: same._replace(spent=spent)[5:] for spent in (False, True)}
+        tails = {spent: same._replace(spent=spent)[5:-1] for spent in (False, True)}
         spent = [False] * len(judge.labels) if judge.spent is None else judge.spent.tolist()
         index = loaded.study.cases.index
         stored = version.labels.filter(trial=0, case_id__lte=loaded.project.last_case)
-        for page in bulk.pages(stored, "case_id", "value", "reason"):
+        for page in bulk.pages(stored, "case_id", "value", "reason", "confidence"):
             yield [
-                (case_id, judge.name, "judge", value, reason, *tails[spent[index[case_id]]])
-                for case_id, (_, value, reason) in zip(_ids(loaded, page), page, strict=True)
+                (case_id, judge.name, "judge", value, reason, *tails[spent[index[case_id]]], sure)
+                for case_id, (_, value, reason, sure) in zip(_ids(loaded, page), page, strict=True)
             ]
 
 
@@ -138,24 +187,35 @@ def _ids(loaded: Loaded, page: Page) -> list[str]:
 
 
 def cases(
-    project: Project, format: str = "csv", actor: str = log.COMMAND_LINE, only: Collection[int] | None = None
+    project: Project,
+    format: str = "csv",
+    actor: str = log.COMMAND_LINE,
+    only: Collection[int] | None = None,
+    criterion: str = "",
 ) -> Iterator[str]:
-    """Every case with all that is known of it, hidden fields marked as such. `only` and the log are as for `labels`."""
+    """Every case with all that is known of it, hidden fields marked as such. The rest is as for `labels`."""
     project = Project.objects.get(pk=project.pk)
+    asked = [criteria.named(project, criterion)] if criterion else project.asked
     _record(project, actor, "cases", format, only)
     stored = project.cases
     about = [name for name in SLICES if stored.exclude(**{name: ""}).exists()]
-    true = stored.exclude(truths={}).exists()
+    true = [one for one in asked if stored.filter(truths__has_key=one.truth_key).exists()]
     batches = _batches(project)
     dated, tags = stored.exclude(date=None).exists(), _tag_names(stored)
-    header = ["case_id", *about, *["truth"] * true, *["batch", "batch_order"] * bool(batches), *["date"] * dated]
+    header = [
+        "case_id",
+        *about,
+        *map(_truth_header, true),
+        *["batch", "batch_order"] * bool(batches),
+        *["date"] * dated,
+    ]
     header += [*(f"tag:{name}" for name in tags), *["simulated"] * project.simulated]
 
     def pages() -> Iterator[list[tuple[tuple[Any, ...], dict[str, Any]]]]:
         for page in bulk.pages(stored, "name", *about, "truths", "batch", "date", "tags", "pk", "body", size=500):
             yield [
                 (
-                    (*known, *[truths.get("truth", [""])[0]] * true)
+                    (*known, *[truths.get(one.truth_key, [""])[0] for one in true])
                     + (*batches.get(batch, ()), *[date and date.isoformat()] * dated, *map(own.get, tags))
                     + (True,) * project.simulated,
                     json.loads(body),
@@ -174,6 +234,10 @@ def cases(
         for page in pages()
     )
     return writing.write(format, [*header, *fields.values()], rows)
+
+
+def _truth_header(criterion: Criterion) -> str:
+    return f"{criterion.name}/truth" if criterion.name else "truth"
 
 
 def _batches(project: Project) -> dict[int | None, tuple[str, int]]:

@@ -18,6 +18,7 @@ from labeling.many_rows import keys
 from labeling.models import Project
 from reports.models import Signature
 from server.transfer import reading
+from server.transfer.criterion_changes import Target
 
 _SAMPLE = 1000
 
@@ -45,7 +46,7 @@ def fields_of(dataset: Dataset) -> list[Field]:
     return dataset.fields or [Field(name, True, "chosen") for name in dataset.shown]
 
 
-def plan(project: Project, dataset: Dataset) -> FieldChanges:
+def plan(project: Project, dataset: Dataset, targets: list[Target]) -> FieldChanges:
     """A project shows a new field if the readers would, and nothing stored speaks against it.
 
     It keeps its fields, but for one that nobody chose and that turns out to predict a judge's labels or the truth.
@@ -56,7 +57,7 @@ def plan(project: Project, dataset: Dataset) -> FieldChanges:
     chosen = _chosen_now(project, dataset) if offered else set()
     answered = any(label.kind != "human" for label in dataset.labels)
     in_question = [name for name in project.fields if answered or name in dataset.shown]
-    telling = _telling(project, dataset, [name for name in (*in_question, *offered) if name not in declared])
+    telling = _telling(project, dataset, targets, [name for name in (*in_question, *offered) if name not in declared])
     begun = offered and project.fields and project.human_labels.filter(imported=False).exists()
     held_back = [
         (
@@ -143,7 +144,7 @@ def _exposure_notes(project: Project, exposed: list[str], withdrawn: list[str], 
         ).format(fields=listing(kept))
 
 
-def _telling(project: Project, dataset: Dataset, names: list[str]) -> list[str]:
+def _telling(project: Project, dataset: Dataset, targets: list[Target], names: list[str]) -> list[str]:
     """Those of these fields that give away the truth or a judge's labels, in the project as the import will leave it.
 
     The sample is of the dataset's cases. The project's latest fill it up, so labels sent one by one are tested too.
@@ -156,25 +157,34 @@ def _telling(project: Project, dataset: Dataset, names: list[str]) -> list[str]:
         *project.cases.order_by("-pk").values_list("pk", flat=True)[: max(0, _SAMPLE // 4 - len(sample))],
     ]
     content: dict[str, dict[str, Any]] = {}
-    answers: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
-    for case, body, truth in (
-        project.criterion.cases.filter(pk__in=keys(pks)).values_list("name", "body", "truth").iterator(100)
+    # The labels of each case, by the criterion's truth key and then by the judge, or by "" for the truth.
+    answers: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+    for case, body, truths in (
+        project.cases.filter(pk__in=keys(pks)).values_list("name", "body", "truths").iterator(100)
     ):
         content[case] = {name: value for name, value in json.loads(body).items() if name in names}
-        answers["truth", ""][case] = truth
+        for key, (truth, _source) in truths.items():
+            answers[key][""][case] = truth
+    criteria = {one.number: one for one in (*project.criteria.all(), *(target.criterion for target in targets))}
     judged = JudgeLabel.objects.filter(case__in=keys(pks), trial=0, version__state=VersionState.IN_FORCE)
-    for judge, case, value in judged.values_list("version__judge__name", "case__name", "value"):
-        answers["judge", judge][case] = value
-    for label in dataset.labels:
-        if label.case_id in sample and label.kind != "human":
-            answers[label.kind, label.rater if label.kind == "judge" else ""][label.case_id] = label.label
+    columns = ("version__judge__criterion__number", "version__judge__name", "case__name", "value")
+    for number, judge, case, value in judged.values_list(*columns):
+        answers[criteria[number].truth_key][judge][case] = value
+    for target in targets:
+        own = answers[target.criterion.truth_key]
+        for label in target.given.labels:
+            if label.case_id in sample and label.kind != "human":
+                own[label.rater if label.kind == "judge" else ""][label.case_id] = label.label
     content |= {case: content.get(case, {}) | fields for case, fields in sample.items()}
     content = {case: fields for case, fields in content.items() if fields}
-    labels = [[own.get(case, "") for case in content] for own in answers.values() if any(own.values())]
+    tests = [
+        ([[own.get(case, "") for case in content] for own in answers[one.truth_key].values()], one.scale)
+        for one in criteria.values()
+    ]
     return [
         name
         for name in names
-        if visibility.tells(name, [fields.get(name) for fields in content.values()], labels, dataset.scale)
+        if any(visibility.tells(name, [fields.get(name) for fields in content.values()], *test) for test in tests)
     ]
 
 

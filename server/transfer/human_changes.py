@@ -17,10 +17,11 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import fold
 from kappadesk.files.errors import listing, quote
 from kappadesk.study.rows import LabelRow
-from labeling import rubrics, tally
-from labeling.models import Case, Ending, HumanLabel, Import, Project, Tally
+from labeling import rubrics
+from labeling.models import Criterion, Ending, HumanLabel, Import, Project, Tally
 from server.transfer import bulk
 from server.transfer.case_changes import CaseChanges
+from server.transfer.mentions import criterion_mark
 
 COLUMNS = ("case_id", "rater", "value", "note", "blind", "adjudicated", "simulated", "created", "superseded")
 
@@ -80,17 +81,17 @@ def decide(
     return ImportDecision.REPEAT if stored_before else ImportDecision.CLASH
 
 
-def plan(project: Project, labels: list[LabelRow], cases: CaseChanges, replace: bool) -> HumanChanges:
+def plan(criterion: Criterion, labels: list[LabelRow], cases: CaseChanges, replace: bool) -> HumanChanges:
     if not labels:
         return HumanChanges()
-    changes = HumanChanges(_respelt(project, labels))
-    changes.last_label = project.human_labels.aggregate(last=Max("pk", default=0))["last"]
+    changes = HumanChanges(_respelt(criterion.project, labels))
+    changes.last_label = criterion.human_labels.aggregate(last=Max("pk", default=0))["last"]
     history: Counter[tuple[Any, ...]] = Counter()
     standing: dict[tuple[Any, ...], StandingLabel] = {}
     columns = ("pk", "case", "rater", "value", "imported", "blind", "adjudicated", "superseded", "replaced_by")
-    disowned, meaning = set(), rubrics.meaning_changed(project.criterion)
+    disowned, meaning = set(), rubrics.meaning_changed(criterion)
     for chunk in bulk.key_chunks(cases.pks.values() if changes.last_label else ()):
-        found = HumanLabel.objects.filter(case__in=chunk).values_list(*columns)
+        found = HumanLabel.objects.filter(case__in=chunk, criterion=criterion.pk).values_list(*columns)
         for *row, blind, adjudicated, superseded, replaced_by in found:
             stored = StandingLabel(*row)
             changes.labelled.add(stored.case)
@@ -110,7 +111,7 @@ def plan(project: Project, labels: list[LabelRow], cases: CaseChanges, replace: 
         decision = decide(label, held, history[key] > 0, key in disowned, replace)
         if decision is ImportDecision.REPEAT:
             history[key] -= 1
-            cases.said[case].humans.append(list(key[1:]))
+            cases.said[case].humans.append([*key[1:], *criterion_mark(criterion)])
         elif decision is ImportDecision.CLASH:
             (changes.desk_clashes if held and not held.imported else changes.clashes).append(label)
         else:
@@ -224,30 +225,28 @@ def rows(changes: HumanChanges, pks: dict[str, int], now: datetime) -> list[tupl
 
 
 def write(
-    project: Project,
+    criterion: Criterion,
     changes: HumanChanges,
     prepared: list[tuple[Any, ...]],
     tallied: dict[int, tuple[int, int]],
     record: Import,
-) -> None:
-    """Call it within the project's turn. `tallied` is `tallies` by the cases' primary keys."""
+) -> set[int]:
+    """Call it within the project's turn. `tallied` is `tallies` by primary key. Gives the cases to count again."""
     if not (prepared or changes.replaced):
-        return
+        return set()
+    project = criterion.project
     labelled = changes.labelled.union(
-        project.human_labels.filter(pk__gt=changes.last_label).values_list("case", flat=True)
+        criterion.human_labels.filter(pk__gt=changes.last_label).values_list("case", flat=True)
     )
     for chunk in bulk.key_chunks(changes.replaced):
         replaced = HumanLabel.objects.filter(pk__in=chunk)
         replaced.filter(superseded=None).update(replaced_by=record)
         replaced.end(Ending.REPLACED, record.created)
-    owners = {"project_id": project.pk, "criterion_id": project.criterion.pk, "source_id": record.pk}
+    owners = {"project_id": project.pk, "criterion_id": criterion.pk, "source_id": record.pk}
     bulk.insert(HumanLabel, COLUMNS, prepared, imported=True, **owners)
     # Counting takes longer than storing, so only cases that have other labels are counted again.
     fresh = sorted(pk for pk in tallied.keys() - labelled if tallied[pk][1])
     counts = ((pk, *tallied[pk]) for pk in fresh)
-    bulk.insert(Tally, ("case_id", "votes", "status"), counts, criterion_id=project.criterion.pk)
-    # With one criterion, a new case was written with its votes.
-    for chunk in bulk.key_chunks(pk for pk in fresh if pk <= project.last_case or len(project.asked) > 1):
-        tally.set_fewest(project, Case.objects.filter(pk__in=chunk))
+    bulk.insert(Tally, ("case_id", "votes", "status"), counts, criterion_id=criterion.pk)
     emptied = {held.case for held in changes.replaced.values()}
-    tally.recount(project, sorted({row[0] for row in prepared if row[0] in labelled} | emptied))
+    return {row[0] for row in prepared if row[0] in labelled} | emptied

@@ -19,7 +19,7 @@ from django.utils.translation import ngettext
 from calibration.models import JudgeLabel
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
-from kappadesk.files import Dataset, FileError, Options, Source
+from kappadesk.files import Dataset, Options, Source
 from kappadesk.files.errors import listing
 from kappadesk.study.rows import CaseRow
 from labeling import batches, locking, log, many_rows, projects, queue, tally
@@ -28,6 +28,7 @@ from reports.sampling import strata
 from server.transfer import (
     bulk,
     case_changes,
+    criterion_changes,
     field_changes,
     human_changes,
     judge_changes,
@@ -65,12 +66,17 @@ def import_sources(
 
 
 def create_from(name: str, dataset: Dataset, admin: User | None = None, **how: Any) -> tuple[Project, Summary]:
-    """A new project on the dataset's scale, holding the dataset."""
-    if len(dataset.scale.labels) < 2:
-        sentence = _("The files hold too few different labels to tell the scale. Give it.")
-        raise FileError("scale_unknown", sentence, flags="--scale pass,fail")
-    seed = dataset.terms.seed if dataset.terms else 0
-    project = projects.create(name, dataset.scale, admin=admin, seed=seed, scale_in_use=dataset.scale_exported)
+    """A new project with the dataset's criteria and scales, holding the dataset."""
+    first = dataset.criteria[0]
+    criterion_changes.check_scale(first)
+    project = projects.create(
+        name,
+        first.scale,
+        admin=admin,
+        seed=max((one.terms.seed for one in dataset.criteria if one.terms), default=0),
+        scale_in_use=first.scale_exported,
+        may_not_apply=criterion_changes.may_not_apply(first),
+    )
     actor = admin.username if admin else log.COMMAND_LINE
     try:
         return project, import_dataset(project, dataset, actor, **how)
@@ -89,7 +95,7 @@ def import_dataset(
     batch: str = "",
     progress: Progress = lambda done, total: None,
 ) -> Summary:
-    """Store what the project lacks of a dataset that is on its scale, or raise Refusal and store nothing.
+    """Store what the project lacks of a dataset that is on its scales, or raise Refusal and store nothing.
 
     `replace` lets it correct what earlier imports stored. New cases that name no batch join `batch`, if it is given.
     `project` is brought up to date.
@@ -102,7 +108,7 @@ def import_dataset(
         notes = [*dataset.notes, *planned.notes]
         if planned.changes_nothing:
             return Summary(notes=notes, fields=planned.fields.given)
-        if replace or planned.terms or planned.humans.new or planned.humans.replaced:
+        if replace or any(own.terms or own.humans.new or own.humans.replaced for own in planned.labels):
             locking.before_revising(project)
         record = _record(project, dataset, planned, actor)
         try:
@@ -150,36 +156,48 @@ def _store(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, p
         record.save()
         batch_of = batches.assign(current, cases.new, name=batch, completes=_completed(current, planned))
     overlap = queue.Overlap.of(project)
-    tallies = human_changes.tallies(planned.humans.new)
-    tallied = {cases.pks[name]: tallies.pop(name) for name in tallies.keys() & cases.pks.keys()}
-    _stage(held, record, _case_rows(project, cases, tallies, overlap, batch_of), len(cases.new), progress)
+    tallies = [human_changes.tallies(own.humans.new) for own in planned.labels]
+    asked = {one.number for one in (*project.asked, *(own.criterion for own in planned.labels))}
+    # A new case is written with its fewest votes, which are none if some criterion that is asked is left out.
+    in_all = set(tallies[0]).intersection(*tallies[1:]) if len(tallies) == len(asked) else ()
+    votes = {name: min(own[name][0] for own in tallies) for name in in_all}
+    _stage(held, record, _case_rows(project, cases, votes, overlap, batch_of), len(cases.new), progress)
     staged = dict(project.stored_cases.filter(pk__gt=project.last_case).values_list("name", "pk"))
-    pks = cases.pks | staged
-    tallied |= {staged[name]: counted for name, counted in tallies.items()}
-    human_rows = human_changes.rows(planned.humans, pks, timezone.now())
-    judge_rows = [judge_changes.rows(judge, pks) for judge in planned.judges]
+    pks, now = cases.pks | staged, timezone.now()
+    tallied = [{pks[name]: counted for name, counted in own.items()} for own in tallies]
+    human_rows = [human_changes.rows(own.humans, pks, now) for own in planned.labels]
+    judge_rows = [[judge_changes.rows(judge, pks) for judge in own.judges] for own in planned.labels]
 
     with held.turn() as current:
         # People may have labelled a case since the plan was made.
         for refusal in case_changes.refusals(cases) if cases.filled or cases.rewritten else ():
             raise refusal
-        if planned.terms:
-            terms_changes.write(current, planned.terms, record)
+        criterion_changes.write(current, planned.targets, record)
+        for own in planned.labels:
+            if own.terms:
+                terms_changes.write(own.criterion, own.terms, record)
         record.number = 1 + current.imports.aggregate(last=Max("number", default=0))["last"]
         record.created, record.simulated_before = timezone.now(), current.simulated
-        record.save()
         cases.edits.write()
         mentions.store(record, cases.said)
-        human_changes.write(current, planned.humans, human_rows, tallied, record)
-        for judge, rows in zip(planned.judges, judge_rows, strict=True):
-            if not judge.changes_nothing:
-                judge_changes.write(current, judge, rows, record)
+        recounted: set[int] = set()
+        for own, humans, counted, judged in zip(planned.labels, human_rows, tallied, judge_rows, strict=True):
+            recounted |= human_changes.write(own.criterion, own.humans, humans, counted, record)
+            for judge, rows in zip(own.judges, judged, strict=True):
+                if not judge.changes_nothing:
+                    judge_changes.write(own.criterion, judge, rows, record)
+        record.save()
+        tally.recount(current, sorted(recounted))
+        as_planned = {one.number for one in current.asked} == asked
+        unset = {pk for own in tallied for pk in own if pk <= current.last_case or not as_planned}
+        for chunk in bulk.key_chunks(unset - recounted):
+            tally.set_fewest(current, Case.objects.filter(pk__in=chunk))
         past_exposures.put_back(current, staged)
         returned = past_answers.put_back(current, pks)
         field_changes.write(current, planned.fields, record.actor)
         current.last_case = max(staged.values(), default=current.last_case)
         current.size += len(staged)
-        if tallied:
+        if any(tallied):
             tally.count_progress(current)
             queue.finish_begun(current)
         current.simulated |= record.simulated
@@ -211,7 +229,7 @@ def _completed(project: Project, planned: ImportPlan) -> list[int]:
     if not cases.new:
         return []
     # Several people's files may come before the cases' own, and need not overlap.
-    if project.size and planned.humans.new and not (project.fields or planned.fields.revealed or planned.judges):
+    if project.size and planned.counts["human"] and not (project.fields or planned.fields.revealed or planned.judges):
         return list(project.cases.order_by("-pk").values_list("pk", flat=True)[:1])
     labels = [label for judge in planned.judges if judge.first for label in judge.new]
     return [*cases.filled, *{cases.pks[label.case_id] for label in labels if label.case_id in cases.pks}]
@@ -220,18 +238,18 @@ def _completed(project: Project, planned: ImportPlan) -> list[int]:
 def _case_rows(
     project: Project,
     cases: case_changes.CaseChanges,
-    tallies: dict[str, tuple[int, int]],
+    votes: dict[str, int],
     overlap: queue.Overlap,
     batch_of: dict[str, int | None],
 ) -> Iterator[tuple[Any, ...]]:
     seed, keys = project.seed, queue.new_keys()
 
     def row(case: CaseRow) -> tuple[Any, ...]:
-        draw, truth = queue.draw(seed, case.id), cases.truths.get(case.id)
+        draw = queue.draw(seed, case.id)
         return (
             *(case.id, as_json(case.content), next(keys), draw, draw, overlap.wanted(draw)),
-            tallies[case.id][0] if case.id in tallies else 0,
-            as_json({"truth": [truth.label, truth.rater]}) if truth else "{}",
+            votes.get(case.id, 0),
+            as_json(cases.truths.get(case.id, {})),
             *(case.typology, case.system, case.task_id, case.cluster),
             *(batch_of[case.batch], case.date or None, as_json(dict(case.tags)) if case.tags else "{}"),
         )

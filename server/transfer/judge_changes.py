@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -18,13 +18,14 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import fold
 from kappadesk.files.errors import quote
 from kappadesk.study.rows import LabelRow
-from labeling.models import Import, Project
+from labeling.models import Criterion, Import
 from reports.models import UndoneTry
 from server.transfer import bulk
 from server.transfer.case_changes import CaseChanges
+from server.transfer.mentions import criterion_mark
 
 MAX_JUDGES = 200
-COLUMNS = ("case_id", "value", "reason", "spent")
+COLUMNS = ("case_id", "value", "reason", "spent", "confidence")
 
 
 class VersionDetails(NamedTuple):
@@ -34,6 +35,7 @@ class VersionDetails(NamedTuple):
     number: int
     tried: int
     simulated: bool
+    prompt: str
 
 
 @dataclass
@@ -50,6 +52,8 @@ class JudgeChanges:
     # How many labels contradict the version in force, and how many repeat it.
     differing: int = 0
     alike: int = 0
+    # How many of those that differ do so only in their confidence.
+    other_confidence: int = 0
     # For a correction: the version that it corrects, and the primary keys of the labels that it takes over.
     corrects: Version | None = None
     carried: list[int] = field(default_factory=list)
@@ -57,14 +61,24 @@ class JudgeChanges:
     spent: list[int] = field(default_factory=list)
 
     @property
+    def stated(self) -> dict[str, str]:
+        """The model and the prompt that the files state of a stored version that had none."""
+        if self.version is None or self.version.provider != IMPORTED:
+            return {}
+        said = {"model": self.about.model, "prompt": self.about.prompt}
+        return {name: value for name, value in said.items() if value and not getattr(self.version, name)}
+
+    @property
     def changes_nothing(self) -> bool:
-        if self.version is None or self.new:
+        if self.version is None or self.new or self.stated:
             return False
         return not self.spent and self.about.tried <= self.version.tried
 
 
-def plan(project: Project, labels: list[LabelRow], cases: CaseChanges) -> list[JudgeChanges]:
-    stored = set(project.judges.values_list("name", flat=True))
+def plan(
+    criterion: Criterion, labels: list[LabelRow], prompts: Mapping[str, str], cases: CaseChanges
+) -> list[JudgeChanges]:
+    stored = set(criterion.judges.values_list("name", flat=True))
     spelt = {fold(name): name for name in sorted(stored)}
     by_judge = defaultdict(list)
     for label in labels:
@@ -73,15 +87,17 @@ def plan(project: Project, labels: list[LabelRow], cases: CaseChanges) -> list[J
         sentence = _("The files name {count:,} judges; the limit is {most}. Check the rater column.")
         raise Refusal("too_many_judges", sentence, count=len(by_judge), most=MAX_JUDGES)
     return [
-        _plan_one(project, name if name in stored else spelt.get(fold(name), name), own, cases)
+        _plan_one(criterion, name if name in stored else spelt.get(fold(name), name), own, prompts.get(name, ""), cases)
         for name, own in by_judge.items()
     ]
 
 
-def _plan_one(project: Project, name: str, labels: list[LabelRow], cases: CaseChanges) -> JudgeChanges:
+def _plan_one(criterion: Criterion, name: str, labels: list[LabelRow], prompt: str, cases: CaseChanges) -> JudgeChanges:
     """Labels are compared with the version in force alone: the right file may follow a wrong one."""
-    about = VersionDetails(*map(max, zip(*{(x.model, x.version, x.tried, x.simulated) for x in labels}, strict=True)))
-    earlier = list(Version.objects.filter(judge__project=project, judge__name=name).order_by("number"))
+    about = VersionDetails(
+        *map(max, zip(*{(x.model, x.version, x.tried, x.simulated, prompt) for x in labels}, strict=True))
+    )
+    earlier = list(Version.objects.filter(judge__criterion=criterion.pk, judge__name=name).order_by("number"))
     changes = JudgeChanges(name, about, len(labels), labels)
     changes.number = max(about.number, earlier[-1].number + 1 if earlier else 1)
     current = next((version for version in earlier if version.state == VersionState.IN_FORCE), None)
@@ -89,14 +105,19 @@ def _plan_one(project: Project, name: str, labels: list[LabelRow], cases: CaseCh
         changes.first = True
         return changes
 
-    rows = current.labels.filter(trial=0).values_list("case", "value", "spent", "pk")
+    rows = current.labels.filter(trial=0).values_list("case", "value", "spent", "pk", "confidence")
     stored: dict[int | None, Any] = {case: rest for case, *rest in rows}
     pairs = [(label, stored.pop(cases.pks.get(label.case_id), None)) for label in labels]
     changes.differing = sum(fold(old[0]) != fold(new.label) for new, old in pairs if old and old[0] != new.label)
+    changes.other_confidence = sum(
+        fold(old[0]) == fold(new.label) for new, old in pairs if old and new.confidence not in (None, old[3])
+    )
+    changes.differing += changes.other_confidence
     new = [label for label, old in pairs if old is None]
     changes.alike = len(labels) - len(new) - changes.differing
     imported = current.provider == IMPORTED
     same_judge = imported and current.model in ("", about.model or current.model) and about.number <= current.number
+    same_judge &= current.prompt.split() in ([], (prompt or current.prompt).split())
     if changes.differing and same_judge:
         changes.corrects, changes.carried = current, [old[2] for old in stored.values()]
         changes.new = [label._replace(spent=True) if old and old[1] else label for label, old in pairs]
@@ -106,14 +127,16 @@ def _plan_one(project: Project, name: str, labels: list[LabelRow], cases: CaseCh
             changes.spent = [old[2] for label, old in pairs if old and label.spent and not old[1]]
             for label, old in pairs:
                 if old:
-                    cases.said[cases.pks[label.case_id]].judges.append([name, current.number])
+                    cases.said[cases.pks[label.case_id]].judges.append(
+                        [name, current.number, *criterion_mark(criterion)]
+                    )
         else:
             changes.about = about._replace(tried=current.tried)
     return changes
 
 
-def refusals(project: Project, planned: list[JudgeChanges], replace: bool) -> Iterator[Refusal]:
-    asked_here = Version.objects.filter(judge__project=project).exclude(provider=IMPORTED)
+def refusals(criterion: Criterion, planned: list[JudgeChanges], replace: bool) -> Iterator[Refusal]:
+    asked_here = Version.objects.filter(judge__criterion=criterion.pk).exclude(provider=IMPORTED)
     askable = set(asked_here.values_list("judge__name", flat=True)) if planned else set()
     for changes in planned:
         judge = quote(changes.name)
@@ -122,6 +145,12 @@ def refusals(project: Project, planned: list[JudgeChanges], replace: bool) -> It
             yield Refusal("name_reserved", sentence, judge=judge)
         elif replace or changes.version or (changes.first and changes.name not in askable):
             continue
+        elif changes.differing and changes.differing == changes.other_confidence:
+            sentence = _(
+                "The files give the labels of the judge {judge} a confidence that they were not stored with. "
+                "They can be its next version, or go in under another name."
+            )
+            yield Refusal("judge_differs", sentence, judge=judge, count=changes.differing)
         elif changes.differing:
             sentence = ngettext(
                 "Conflicting duplicates: the files differ from the judge {judge} on {count:,} label. They can be "
@@ -145,24 +174,32 @@ def digest(labels: Iterable[tuple[str, str]]) -> str:
 
 
 def rows(changes: JudgeChanges, pks: dict[str, int]) -> list[tuple[Any, ...]]:
-    return sorted((pks[label.case_id], label.label, label.reason, label.spent) for label in changes.new)
+    return sorted(
+        (pks[label.case_id], label.label, label.reason, label.spent, label.confidence) for label in changes.new
+    )
 
 
-def write(project: Project, changes: JudgeChanges, prepared: list[tuple[Any, ...]], record: Import) -> None:
+def write(criterion: Criterion, changes: JudgeChanges, prepared: list[tuple[Any, ...]], record: Import) -> None:
     """Call it within the project's turn."""
-    judge = Judge.objects.get_or_create(project=project, criterion=project.criterion, name=changes.name)[0]
+    judge = Judge.objects.get_or_create(project_id=criterion.project_id, criterion_id=criterion.pk, name=changes.name)[
+        0
+    ]
     if changes.about.simulated:
         Judge.objects.filter(pk=judge.pk).update(simulated=True)
-    undone = _same_try(project, changes)
+    undone = _same_try(criterion, changes)
     version = changes.version or Version.objects.create(
         judge=judge,
         number=changes.number,
         provider=IMPORTED,
         model=changes.about.model or (changes.corrects.model if changes.corrects else ""),
+        prompt=changes.about.prompt or (changes.corrects.prompt if changes.corrects else ""),
         source=record,
         author=record.actor,
         created=undone.created if undone else record.created,
     )
+    if stated := changes.stated:
+        Version.objects.filter(pk=version.pk).update(**stated)
+        record.mapping.setdefault("stated", []).append([criterion.number, judge.name, version.number, list(stated)])
     tried = max(changes.about.tried, undone.tried if undone else 1)
     Version.objects.filter(pk=version.pk, tried__lt=tried).update(tried=tried)
     if undone:
@@ -179,8 +216,8 @@ def carry(labels: QuerySet[JudgeLabel], to: Version) -> None:
     bulk.insert(JudgeLabel, (*COLUMNS, "source_id"), list(labels.values_list(*COLUMNS, "source")), version_id=to.pk)
 
 
-def _same_try(project: Project, changes: JudgeChanges) -> UndoneTry | None:
-    tries = UndoneTry.objects.filter(source__project=project)
+def _same_try(criterion: Criterion, changes: JudgeChanges) -> UndoneTry | None:
+    tries = UndoneTry.objects.filter(criterion=criterion.pk)
     if not tries.exists():
         return None
     return tries.filter(digest=digest((label.case_id, label.label) for label in changes.new)).first()

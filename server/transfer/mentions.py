@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
-from labeling.models import Import, Mention
+from labeling.models import Criterion, Import, Mention
 from server.transfer import bulk
 
 
@@ -17,13 +17,18 @@ class Said:
     # Each of the case's properties that it changed, with the value before; None where there was none.
     before: dict[str, Any] = field(default_factory=dict)
     # What it said again. Properties go by name, human labels by rater, label, blind and adjudicated, and a judge's
-    # label by the judge's name and the version's number.
+    # label by the judge's name and the version's number. Both kinds of label end in their `criterion_mark`.
     properties: list[str] = field(default_factory=list)
     humans: list[list[Any]] = field(default_factory=list)
     judges: list[list[Any]] = field(default_factory=list)
 
     def dumps(self) -> str:
         return to_json({name: value for name, value in vars(self).items() if value}).decode()
+
+
+def criterion_mark(criterion: Criterion) -> list[int]:
+    """Nothing for the first, as in what was stored when a project had no other."""
+    return [criterion.number] * (criterion.number > 1)
 
 
 class Mentioned(NamedTuple):

@@ -12,7 +12,8 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.files import Dataset
 from labeling.models import Project
 from labeling.snapshots import snapshot
-from server.transfer import field_changes, lease, planning, unnamed_raters
+from server.transfer import criterion_changes, field_changes, lease, planning, unnamed_raters
+from server.transfer.human_changes import HumanChanges
 from server.transfer.judge_changes import JudgeChanges
 from server.transfer.summary import Wording, worded
 
@@ -40,6 +41,8 @@ class Rater(NamedTuple):
     new: int
     differing: int = 0
     stored: int = 0
+    # Only where the files hold several.
+    criterion: str = ""
 
 
 @dataclass
@@ -69,24 +72,36 @@ class Outlook:
 
 
 def of_new_project(dataset: Dataset) -> Outlook:
-    naming = unnamed_raters.name(None, dataset)
-    judged = (label for label in dataset.labels if label.kind == "judge")
-    given = Counter((label.kind, label.rater) for label in (*naming.labels, *judged))
-    who = {"human": _("A new person"), "judge": _("A new judge")}
+    who, raters, notes, refusals = {"human": _("A new person"), "judge": _("A new judge")}, [], [], []
+    for one in dataset.criteria:
+        naming, about = unnamed_raters.name(None, one, dataset), one.name * (len(dataset.criteria) > 1)
+        judged = (label for label in one.labels if label.kind == "judge")
+        given = Counter((label.kind, label.rater) for label in (*naming.labels, *judged))
+        raters += [Rater(name, who[kind], count, criterion=about) for (kind, name), count in sorted(given.items())]
+        notes += naming.notes
+        if about:
+            try:
+                criterion_changes.check_scale(one)
+            except Refusal as refusal:
+                refusals.append(refusal.with_traceback(None))
     counts: Counter[str] = Counter(label.kind for label in dataset.labels)
     return Outlook(
         {"cases": len(dataset.cases)} | {kind: counts[kind] for kind in ("human", "judge", "truth")},
-        [Rater(name, who[kind], count) for (kind, name), count in sorted(given.items())],
+        raters,
         [(one.name, one.shown, one.explain()) for one in field_changes.fields_of(dataset)],
-        refusals=[*planning.sample_only(dataset), *planning.nothing_shown(dataset)],
-        notes=[*dataset.notes, *naming.notes],
+        refusals=[*refusals, *planning.sample_only(dataset), *planning.nothing_shown(dataset)],
+        notes=list(dict.fromkeys([*dataset.notes, *notes])),
     )
 
 
 def of(project: Project, dataset: Dataset, *, replace: bool) -> Outlook:
     with lease.refusing_if_deleted(project), snapshot():
         plan = planning.plan(project, dataset, replace=replace)
-        raters = [*_people(project, plan), *map(_judge, plan.judges)]
+        raters = [
+            rater._replace(criterion=target.given.name * (len(plan.labels) > 1))
+            for target, own in zip(plan.targets, plan.labels, strict=True)
+            for rater in (*_people(project, own.humans), *map(_judge, own.judges))
+        ]
     cases, reasons = plan.cases, plan.fields.reasons
     return Outlook(
         plan.counts,
@@ -100,8 +115,7 @@ def of(project: Project, dataset: Dataset, *, replace: bool) -> Outlook:
     )
 
 
-def _people(project: Project, plan: planning.ImportPlan) -> Iterator[Rater]:
-    humans = plan.humans
+def _people(project: Project, humans: HumanChanges) -> Iterator[Rater]:
     given, new = (Counter(label.rater for label in labels) for labels in (humans.given, humans.new))
     clashing = Counter(label.rater for label in (*humans.clashes, *humans.desk_clashes))
     replaced = Counter(held.rater for held in humans.replaced.values())

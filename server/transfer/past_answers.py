@@ -14,6 +14,8 @@ from reports.models import PastAnswer, UndoneTry
 from server.transfer import bulk
 
 _PAGE = 500
+# The key under which a label's confidence is kept with its reply.
+_CONFIDENCE = "label_confidence"
 _REPLY_FIELDS = [field.attname for field in Reply._meta.concrete_fields if not field.is_relation]
 
 
@@ -33,7 +35,9 @@ def keep(record: Import, case_pks: Iterable[int]) -> set[Judge]:
             past.name, past.digest = label.case.name, _digest(label.case, version)
             if reply:
                 past.run_id = reply.run_id
-                past.reply = to_json({name: getattr(reply, name) for name in _REPLY_FIELDS}).decode()
+                past.reply = to_json(
+                    {name: getattr(reply, name) for name in _REPLY_FIELDS} | {_CONFIDENCE: label.confidence}
+                ).decode()
             kept.append(past)
             judges.add(version.judge)
         PastAnswer.objects.bulk_create(kept)
@@ -52,7 +56,11 @@ def put_back(project: Project, pks: Mapping[str, int]) -> int:
         versions.update_states(judge)
     if returned:
         # While its answers were undone, a run counted as an extra version tried. Now it counts as itself again.
-        away = waiting.filter(source=OuterRef("source"), version__judge__name=OuterRef("judge"))
+        away = waiting.filter(
+            source=OuterRef("source"),
+            version__judge__name=OuterRef("judge"),
+            version__judge__criterion=OuterRef("criterion"),
+        )
         UndoneTry.objects.filter(~Exists(away), source__project=project, digest="").delete()
     return len(returned)
 
@@ -68,13 +76,12 @@ def _return(answers: Iterable[PastAnswer], pks: Mapping[str, int], asked: Mappin
         for place, past in places.items()
         if place not in taken and past.digest == _digest(cases[place[2]], asked[past.version_id])
     }
-    rows = [(*place, past.value, past.reason) for place, past in back.items()]
-    bulk.insert(JudgeLabel, ("version_id", "trial", "case_id", "value", "reason"), rows)
+    replies = {place: json.loads(past.reply or "{}") for place, past in back.items()}
+    rows = [(*place, past.value, past.reason, replies[place].pop(_CONFIDENCE, None)) for place, past in back.items()]
+    bulk.insert(JudgeLabel, ("version_id", "trial", "case_id", "value", "reason", "confidence"), rows)
     keys = {row[:3]: row[3] for row in labels.all()}
     Reply.objects.bulk_create(
-        Reply(label_id=keys[place], run_id=past.run_id, **json.loads(past.reply))
-        for place, past in back.items()
-        if past.run_id
+        Reply(label_id=keys[place], run_id=past.run_id, **replies[place]) for place, past in back.items() if past.run_id
     )
     bulk.delete(PastAnswer, [past.pk for past in back.values()])
     return [past.version_id for past in back.values()]

@@ -8,65 +8,89 @@ from django.utils.translation import ngettext
 
 from kappadesk.domain.refusal import Refusal
 from kappadesk.files import Dataset
-from kappadesk.files.errors import listing, quote
+from kappadesk.files.errors import listing, of_criterion, quote
 from kappadesk.files.ids import TELLING_IDS, lookalikes
 from kappadesk.study.design import holds_pool
-from kappadesk.study.study import Study
 from kappadesk.study.terms import Terms
-from labeling.models import Project
+from labeling.models import Criterion, Project
 from reports.sampling import strata
-from server.transfer import case_changes, field_changes, human_changes, judge_changes, terms_changes, unnamed_raters
+from server.transfer import (
+    case_changes,
+    criterion_changes,
+    field_changes,
+    human_changes,
+    judge_changes,
+    terms_changes,
+    unnamed_raters,
+)
 
 # The refusals that `replace` lifts.
 REPLACEABLE = {"human_label_differs", "judge_differs", "slices_differ", "truth_differs", "whose_labels"}
 
 
 @dataclass
-class ImportPlan:
-    fields: field_changes.FieldChanges
-    cases: case_changes.CaseChanges
+class LabelChanges:
+    """Those of one criterion."""
+
+    criterion: Criterion
     humans: human_changes.HumanChanges
     judges: list[judge_changes.JudgeChanges]
+    terms: Terms | None
+
+
+@dataclass
+class ImportPlan:
+    targets: list[criterion_changes.Target]
+    fields: field_changes.FieldChanges
+    cases: case_changes.CaseChanges
+    labels: list[LabelChanges] = field(default_factory=list)
     # The `Naming.people` for files that name nobody.
-    nameless: dict[str, dict[str, str]]
+    nameless: dict[str, dict[str, str]] = field(default_factory=dict)
     # How many cases the files give a stratum, and the strata that the project lacks.
     stratified: int = 0
     strata: dict[str, str] = field(default_factory=dict)
-    terms: Terms | None = None
     # With any of these, nothing is stored.
     refusals: list[Refusal] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def judges(self) -> list[judge_changes.JudgeChanges]:
+        return [judge for own in self.labels for judge in own.judges]
 
     @property
     def counts(self) -> dict[str, int]:
         return {
             "cases": len(self.cases.new),
             "updated": len(self.cases.edits.pks),
-            "human": len(self.humans.new),
+            "human": sum(len(own.humans.new) for own in self.labels),
             "judge": sum(len(judge.new) for judge in self.judges),
             "truth": self.cases.new_truths,
-            "superseded": len(self.humans.replaced),
+            "superseded": sum(len(own.humans.replaced) for own in self.labels),
         }
 
     @property
     def raters(self) -> dict[str, list[str]]:
-        people = {label.rater for label in self.humans.given}
-        return {"human": sorted(people), "judge": sorted(judge.name for judge in self.judges)}
+        people = {label.rater for own in self.labels for label in own.humans.given}
+        found = {"human": sorted(people), "judge": sorted({judge.name for judge in self.judges})}
+        about = [
+            each.criterion.name for each in self.targets if each.criterion.name and (each.given.labels or each.new)
+        ]
+        return found | ({"criterion": about} if about else {})
 
     @property
     def changes_nothing(self) -> bool:
         more = self.strata or self.fields.revealed or self.fields.withdrawn or any(self.counts.values())
+        more = more or any(target.new for target in self.targets)
         return not more and all(judge.changes_nothing for judge in self.judges)
 
 
 def plan(project: Project, dataset: Dataset, *, replace: bool = False) -> ImportPlan:
-    """`dataset` is on the project's scale. With `replace`, it may correct what earlier imports stored."""
-    fields = field_changes.plan(project, dataset)
-    cases = case_changes.plan(project, dataset.whole_cases(), dataset.labels, fields.shown, replace)
-    naming = unnamed_raters.name(project, dataset, replace)
-    humans = human_changes.plan(project, naming.labels, cases, replace)
-    judged = [label for label in dataset.labels if label.kind == "judge" and not label.superseded]
-    made = ImportPlan(fields, cases, humans, judge_changes.plan(project, judged, cases), naming.people)
+    """`dataset` is on the scales of the project's criteria. With `replace`, it may correct earlier imports."""
+    targets = criterion_changes.plan(project, dataset)
+    fields = field_changes.plan(project, dataset, targets)
+    labels = {target.criterion.truth_key: target.given.labels for target in targets}
+    cases = case_changes.plan(project, dataset.whole_cases(), labels, fields.shown, replace)
+    made = ImportPlan(targets, fields, cases)
     stratum_of = {case.id: case.stratum for case in dataset.cases if case.stratum}
     made.stratified = len(stratum_of)
     try:
@@ -78,15 +102,35 @@ def plan(project: Project, dataset: Dataset, *, replace: bool = False) -> Import
         *sample_only(dataset),
         *_ids_apart(project, cases, bare),
         *(() if cases.pks and project.fields else nothing_shown(dataset)),
-        *naming.refusals,
         *case_changes.refusals(cases),
-        *(() if naming.refusals else human_changes.refusals(project, humans)),
-        *judge_changes.refusals(project, made.judges, replace),
+        *criterion_changes.refusals(targets),
     ]
-    made.notes = [*fields.notes, *_case_notes(project, cases, bare), *naming.notes, *_rater_notes(project, made)]
-    made.terms = dataset.terms
-    made.notes += terms_changes.notes(project, dataset.terms)
+    made.notes = [*fields.notes, *_case_notes(project, cases, bare), *criterion_changes.notes(project, targets)]
+    for target in targets:
+        _plan_labels(made, target, dataset, replace)
+    made.notes = list(dict.fromkeys([*made.notes, *_member_notes(project, made)]))
     return made
+
+
+def _plan_labels(made: ImportPlan, target: criterion_changes.Target, dataset: Dataset, replace: bool) -> None:
+    criterion, given = target.criterion, target.given
+    naming = unnamed_raters.name(criterion, given, dataset, replace)
+    humans = human_changes.plan(criterion, naming.labels, made.cases, replace)
+    judged = [label for label in given.labels if label.kind == "judge" and not label.superseded]
+    judges = judge_changes.plan(criterion, judged, given.prompts, made.cases)
+    made.labels.append(LabelChanges(criterion, humans, judges, given.terms))
+    made.nameless |= naming.people
+    refusals = [
+        *(naming.refusals or human_changes.refusals(criterion.project, humans)),
+        *judge_changes.refusals(criterion, judges, replace),
+    ]
+    notes = [*_judge_notes(criterion, judges), *terms_changes.notes(criterion, given.terms)]
+    if len(made.targets) > 1:
+        notes = [of_criterion(given.name, note) for note in notes]
+        for refusal in refusals:
+            refusal.args = (of_criterion(given.name, str(refusal)),)
+    made.refusals += refusals
+    made.notes += [*naming.notes, *notes]
 
 
 def nothing_shown(dataset: Dataset) -> Iterator[Refusal]:
@@ -98,9 +142,8 @@ def nothing_shown(dataset: Dataset) -> Iterator[Refusal]:
 
 def sample_only(dataset: Dataset) -> Iterator[Refusal]:
     """A project works the weights out from the strata, so it needs the whole pool."""
-    if any(case.weight for case in dataset.cases) and not holds_pool(
-        Study.from_rows(dataset.scale, dataset.cases, dataset.labels)
-    ):
+    weighted = any(one.weights for one in dataset.criteria) or any(case.weight for case in dataset.cases)
+    if weighted and not all(map(holds_pool, dataset.studies().values())):
         sentence = _(
             "The weights say that these cases are a sample of a larger pool, and a project needs all of it. "
             "Add the pool’s other cases with their strata, or use `kappadesk assess`, which honours weights."
@@ -137,14 +180,17 @@ def _case_notes(project: Project, cases: case_changes.CaseChanges, bare: list[st
         ).format(count=moved)
 
 
-def _rater_notes(project: Project, made: ImportPlan) -> Iterator[str]:
-    if given := {label.rater for label in made.humans.new}:
+def _member_notes(project: Project, made: ImportPlan) -> Iterator[str]:
+    if given := {label.rater for own in made.labels for label in own.humans.new}:
         for rater in sorted(given & set(project.members.values_list("rater", flat=True))):
             yield _("The labels of {rater} count as those of the project’s member of that name.").format(
                 rater=quote(rater)
             )
-    retired = set(project.judges.exclude(retired=None).values_list("name", flat=True)) if made.judges else set()
-    for judge in made.judges:
+
+
+def _judge_notes(criterion: Criterion, judges: list[judge_changes.JudgeChanges]) -> Iterator[str]:
+    retired = set(criterion.judges.exclude(retired=None).values_list("name", flat=True)) if judges else set()
+    for judge in judges:
         if judge.carried:
             yield ngettext(
                 "Version {number} of {judge} keeps {count:,} label of the version before, on a case that the files "

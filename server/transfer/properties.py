@@ -1,6 +1,7 @@
 """All that an import can set on a case, as one flat mapping, so that one rule compares it and one rule undoes it.
 
-The names are those of the slices, "date", "truth" (a label with its source), "field:NAME" and "tag:NAME".
+The names are those of the slices, "date", "field:NAME", "tag:NAME" and each `Criterion.truth_key` (a label with its
+source).
 """
 
 import json
@@ -10,41 +11,47 @@ from typing import Any
 from pydantic_core import to_json
 
 from kappadesk.files import cells
-from kappadesk.study.rows import CaseRow, LabelRow
+from kappadesk.study.rows import CaseRow
 from labeling import queue
 from labeling.models import Case
 from server.transfer import bulk
 
 Properties = dict[str, Any]
 
-FIELD, TAG = "field:", "tag:"
+FIELD, TAG, TRUTH = "field:", "tag:", "truth"
 SLICES = ("typology", "system", "task_id", "cluster")
 # The columns of a case that hold its properties.
 COLUMNS = ("body", "truths", *SLICES, "date", "tags")
 
 
-def of_row(case: CaseRow, truth: LabelRow | None) -> Properties:
+def of_row(case: CaseRow, truths: Properties) -> Properties:
     given = {name: value for name in (*SLICES, "date") if (value := getattr(case, name))}
-    return _joined(given, case.content, case.tags, truth and [truth.label, truth.rater])
+    return _joined(given, case.content, case.tags, truths)
 
 
 def of_stored(row: Mapping[str, Any]) -> Properties:
     """`row` holds COLUMNS; without `body`, the content is left out."""
     given = {name: str(row[name]) for name in (*SLICES, "date") if row[name]}
-    return _joined(given, json.loads(row.get("body", "{}")), row["tags"].items(), row["truths"].get("truth"))
+    return _joined(given, json.loads(row.get("body", "{}")), row["tags"].items(), row["truths"])
 
 
-def _joined(given: Properties, content: Mapping[str, Any], tags: Iterable[tuple[str, str]], truth: Any) -> Properties:
+def _joined(
+    given: Properties, content: Mapping[str, Any], tags: Iterable[tuple[str, str]], truths: Properties
+) -> Properties:
     given |= {FIELD + name: value for name, value in content.items() if value is not None}
     given |= {TAG + name: value for name, value in tags}
-    return given | {"truth": truth} if truth else given
+    return given | truths
+
+
+def is_truth(name: str) -> bool:
+    return name.startswith(TRUTH)
 
 
 def same(name: str, old: Any, new: Any) -> bool:
     """A value that went through a spreadsheet is still the same: 5 is "5", and CRLF is a line break."""
     if old is None or old == new:
         return old == new
-    if name == "truth":
+    if is_truth(name):
         return old[0] == new[0]
     return cells.text(old).splitlines() == cells.text(new).splitlines()
 
@@ -76,7 +83,7 @@ class Edits:
             slices = (now.get(name) or "" for name in SLICES)
             self._details.append(
                 (
-                    as_json({"truth": now["truth"]} if now.get("truth") else {}),
+                    as_json({name: value for name, value in now.items() if is_truth(name) and value}),
                     *slices,
                     now.get("date"),
                     as_json(_under(TAG, now)),

@@ -1,4 +1,4 @@
-"""Reading files for a project: on its scale, with its fields, and as its earlier files were read."""
+"""Reading files for a project: on its scales, with its fields, and as its earlier files were read."""
 
 import dataclasses
 import hashlib
@@ -6,14 +6,10 @@ from collections.abc import Iterable
 from pathlib import Path, PurePath
 from typing import Any
 
-from django.utils.translation import gettext as _
-
-from kappadesk.domain.refusal import Refusal
 from kappadesk.files import Dataset, File, Options, Records, Source, read
-from kappadesk.files.errors import listing
 from kappadesk.files.sources import as_source
 from labeling.models import Import, Project
-from server.transfer import lease
+from server.transfer import criterion_changes, lease
 
 
 def read_for(project: Project | None, sources: Iterable[Source], options: Options | None = None) -> Dataset:
@@ -32,15 +28,14 @@ def read_for(project: Project | None, sources: Iterable[Source], options: Option
 
 
 def options_for(project: Project, options: Options) -> Options:
-    scale, given = project.criterion.scale, options.scale
-    matched = [scale.match(label) for label in given.labels] if given else scale.labels
-    alike = tuple(matched) == scale.labels if scale.ordinal else set(matched) == set(scale.labels)
-    if not alike or (options.nominal if scale.ordinal else options.ordinal):
-        ordinal = _("The project’s scale is ordinal, {labels}, and stays so. Leave the scale out.")
-        nominal = _("The project’s scale is nominal, {labels}, and stays so. Leave the scale out.")
-        raise Refusal("scale_fixed", ordinal if scale.ordinal else nominal, labels=listing(scale.labels))
     return dataclasses.replace(
-        options, scale=scale, nominal=not scale.ordinal, shown=tuple(project.fields), remembered=remembered(project)
+        options,
+        known={criterion_changes.name_of(one): one.scale for one in project.asked},
+        retired=tuple(
+            one.name for one in project.criteria.filter(retired=True) if not criterion_changes.is_vacant(one)
+        ),
+        shown=tuple(project.fields),
+        remembered=remembered(project),
     )
 
 

@@ -86,7 +86,10 @@ class _Restoration:
             )
             bulk.insert(model, about["fields"], converted)
         project = Project.objects.get(slug=slug)
-        project.criterion.scale.check(kept=project.criterion.scale.labels)
+        if not project.asked:
+            raise ValueError("it has no criterion")
+        for criterion in project.criteria.all():
+            criterion.scale.check(kept=criterion.scale.labels)
         log.record(project, actor, "project_restored", name=stored["name"])
         return project, made
 

@@ -43,7 +43,7 @@ def outcome(counts: Mapping[str, int]) -> str:
 
 def raters(names: Mapping[str, list[str]]) -> list[str]:
     """Whose labels an import held, from its `Import.raters`."""
-    sentences = {"human": _("People: {names}."), "judge": _("Judges: {names}.")}
+    sentences = {"criterion": _("Criteria: {names}."), "human": _("People: {names}."), "judge": _("Judges: {names}.")}
     return [words.format(names=listed(names[kind])) for kind, words in sentences.items() if names.get(kind)]
 
 

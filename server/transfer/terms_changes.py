@@ -8,38 +8,48 @@ from kappadesk.domain.policy import Policy
 from kappadesk.files.terms import differences
 from kappadesk.study.terms import Terms
 from labeling import projects
-from labeling.models import Import, Project
+from labeling.models import Criterion, Import, Project
 from reports.models import ImportedTerms
 
 
-def notes(project: Project, terms: Terms | None) -> list[str]:
-    if terms is None or _takes_policy(project):
+def notes(criterion: Criterion, terms: Terms | None) -> list[str]:
+    if terms is None or _takes_policy(criterion):
         return []
-    own = differences(project.criterion.policy, terms.policy)
+    own = differences(criterion.policy, terms.policy)
     sentence = _("This project keeps its own policy, so its verdicts may differ from the export’s: {thresholds}.")
     return [sentence.format(thresholds=own)] if own else []
 
 
-def write(project: Project, terms: Terms, record: Import) -> None:
+def write(criterion: Criterion, terms: Terms, record: Import) -> None:
     """Call it within the project's turn, before the import is dated, or the record would call the policy late."""
-    if _takes_policy(project):
-        projects.set_policy(project.criterion, terms.policy, record.actor)
-        record.mapping["policy"] = terms.policy != Policy()
-    ImportedTerms.objects.create(source=record, text=json.dumps(terms.to_dict()))
+    if _takes_policy(criterion):
+        projects.set_policy(criterion, terms.policy, record.actor)
+        if terms.policy != Policy():
+            record.mapping.setdefault("policy", []).append(criterion.number)
+    ImportedTerms.objects.create(source=record, criterion=criterion, text=json.dumps(terms.to_dict()))
 
 
-def set_the_policy(project: Project, record: Import) -> bool:
-    """Whether the policy in force came with this import, and with no other that stands."""
-    if not record.mapping.get("policy") or project.events.filter(action="policy_changed", created__gt=record.created):
-        return False
-    return ImportedTerms.objects.filter(source__project=project, source__undone=None).count() == 1
+def policies_set(project: Project, record: Import) -> list[Criterion]:
+    """The criteria whose policy in force came with this import, and with no other that stands."""
+    # Before a project could have several, this was only true or false.
+    numbers = [1] if (stored := record.mapping.get("policy")) is True else stored or []
+    standing = ImportedTerms.objects.filter(source__undone=None)
+    changed = project.events.filter(action="policy_changed", created__gt=record.created).values_list(
+        "values", flat=True
+    )
+    return [
+        one
+        for one in project.criteria.filter(number__in=numbers)
+        if standing.filter(criterion=one).count() == 1
+        and not any(values.get("criterion", "") in ("", one.name) for values in changed)
+    ]
 
 
-def give_back(project: Project, actor: str) -> None:
-    projects.set_policy(project.criterion, Policy(), actor)
-    project.criteria.filter(pk=project.criterion.pk).update(thresholds={})
+def give_back(criterion: Criterion, actor: str) -> None:
+    projects.set_policy(criterion, Policy(), actor)
+    Criterion.objects.filter(pk=criterion.pk).update(thresholds={})
 
 
-def _takes_policy(project: Project) -> bool:
-    """Whether the project adopts the export's policy: only if it has none, and no label to fit one to."""
-    return not (project.criterion.thresholds or project.human_labels.exists() or project.judges.exists())
+def _takes_policy(criterion: Criterion) -> bool:
+    """Whether it adopts the export's policy: only if it has none, and no label to fit one to."""
+    return not (criterion.thresholds or criterion.human_labels.exists() or criterion.judges.exists())

@@ -12,12 +12,12 @@ from django.utils.translation import gettext as _
 from kappadesk.domain.raters import is_reserved
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import fold
-from kappadesk.files import Dataset, FileError
+from kappadesk.files import CriterionLabels, Dataset, FileError
 from kappadesk.files.dataset import Nameless
 from kappadesk.files.errors import quote
 from kappadesk.files.sheets import stem
 from kappadesk.study.rows import LabelRow
-from labeling.models import Import, Project
+from labeling.models import Criterion, Import
 
 # The people whose files had one header. Each has the stem of their own file, or "" if they have only had copies.
 People = dict[str, str]
@@ -29,27 +29,30 @@ Held = dict[str, dict[str, str]]
 class Naming:
     labels: list[LabelRow]
     # Those whom this dataset's labels went to, by the name that the labels were read under.
+    # After the first criterion, that name begins with the criterion's number.
     people: dict[str, People] = field(default_factory=dict)
     refusals: list[Refusal] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 
-def name(project: Project | None, dataset: Dataset, replace: bool = False) -> Naming:
-    """The dataset's human labels, each under its person. With `replace`, a file corrects whoever labelled its cases."""
-    naming = Naming([label for label in dataset.labels if label.kind == "human"])
-    standing = project.imports.filter(undone=None).exclude(number=None).order_by("pk") if project else []
-    earlier = list(standing) if dataset.nameless else []
+def name(criterion: Criterion | None, given: CriterionLabels, dataset: Dataset, replace: bool = False) -> Naming:
+    """A criterion's human labels, each under its person. With `replace`, a file corrects whoever labelled its cases."""
+    naming = Naming([label for label in given.labels if label.kind == "human"])
+    standing = criterion.project.imports.filter(undone=None).exclude(number=None).order_by("pk") if criterion else []
+    earlier = list(standing) if given.nameless else []
     named = _named_before(earlier, dataset)
-    for rater in dict.fromkeys(one.rater for one in dataset.nameless):
+    prefix = f"{criterion.number}::" if criterion and criterion.number > 1 else ""
+    for rater in dict.fromkeys(one.rater for one in given.nameless):
         known: People = {}
         for record in earlier:
-            for person, file in record.mapping.get("nameless", {}).get(rater, {}).items():
+            for person, file in record.mapping.get("nameless", {}).get(prefix + rater, {}).items():
                 known[person] = known.get(person) or file
-        sheets = [one for one in dataset.nameless if one.rater == rater]
+        sheets = [one for one in given.nameless if one.rater == rater]
         if len(sheets) == 1 and not (known or named):
             naming.people[rater] = {rater: sheets[0].stem}
         else:
-            _share_out(naming, sheets, known, named, _held(project, known), replace)
+            _share_out(naming, sheets, known, named, _held(criterion, known), replace)
+    naming.people = {prefix + rater: people for rater, people in naming.people.items()}
     return naming
 
 
@@ -96,11 +99,11 @@ def _named_before(earlier: list[Import], dataset: Dataset) -> dict[str, str]:
     return found
 
 
-def _held(project: Project | None, people: People) -> Held:
+def _held(criterion: Criterion | None, people: People) -> Held:
     """These people's imported labels that count."""
     found: Held = defaultdict(dict)
-    if project and people:
-        standing = project.human_labels.filter(rater__in=people, imported=True, superseded=None)
+    if criterion and people:
+        standing = criterion.human_labels.filter(rater__in=people, imported=True, superseded=None)
         for case, person, value in standing.values_list("case__name", "rater", "value"):
             found[case][person] = value
     return found

@@ -198,7 +198,7 @@ def _labels(scorer: str, score: Any, model: str) -> Iterator[tuple[str, dict[str
 
 
 def _scorers(log: Log, options: Options, notes: list[str]) -> dict[str, str]:
-    """The scorers to read, each with its criterion. Unless they are named, a score that people added joins those whose grades it uses."""
+    """Each scorer to read, with its criterion. A score that people added joins the one whose grades it uses."""
     grades: dict[str, set[str]] = {}
     automatic: dict[str, None] = {}
     for sample in log.samples:
@@ -211,9 +211,9 @@ def _scorers(log: Log, options: Options, notes: list[str]) -> dict[str, str]:
     graders = [name for name in automatic if name.startswith("model_graded")]
     scorers = choose(log.file, offered, options, () if any("." in name for name in graders) else graders)
     used = {*_GRADES, *PASSED, *FAILED}.union(*(grades[name] for name in scorers))
-    if len(added := [name for name in grades if name not in offered and grades[name] <= used]) == 1:
-        if len(criteria := set(scorers.values())) == 1:
-            scorers[added[0]] = criteria.pop()
+    added = [name for name in grades if name not in offered and grades[name] <= used]
+    if len(added) == 1 == len(criteria := set(scorers.values())):
+        scorers[added[0]] = criteria.pop()
     if others := [name for name in grades if name not in scorers]:
         sentence = _("These scorers are left out: {names}. To read one, name it.")
         notes.append(FileNote.of("scorers_left_out", sentence, log.file, "", "--question NAME", names=listing(others)))
@@ -255,7 +255,7 @@ def sheets(logs: list[Log], options: Options, notes: list[str]) -> list[Sheet]:
             cluster = cells.text(sample.columns.pop("metadata.cluster", None)) or task + sample.id
             ids = {"case_id": prefix + own, "system": log.model, "task_id": task + own, "cluster": cluster}
             cases.append(ids | sample.columns)
-            for name, label in ((name, label) for name in scorers for label in sample.labels.get(name, ())):
+            for name, label in ((one, each) for one in scorers for each in sample.labels.get(one, ())):
                 labels.append({"case_id": prefix + own, "criterion": scorers[name]} | label)
                 numbers.append(number)
         _take_notes(log.file, labels, notes)

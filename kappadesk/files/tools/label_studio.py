@@ -90,12 +90,12 @@ def from_table(sheet: Sheet, options: Options, notes: list[str]) -> Sheet:
             and f"metadata.{name}" not in options.for_file(sheet.file, sheet.title).columns
             and columns.look_like_labels(sheet.columns[index])
         ]
-        if len(names := choose(sheet.name, answers, options)) > 1 and not options.question:
-            # Nothing tells a question from a short value in the task's data, so they are not all taken.
-            if not (names := {n: n for n in names if fold(n) in map(fold, (options.criterion, *options.known))}):
-                sentence = _(
-                    "Any of {names} may hold its labels. Choose one, or export as JSON, which marks the questions."
-                )
+        names = choose(sheet.name, answers, options)
+        if len(names) > 1 and not options.question:
+            # Nothing tells a question from a short value in the task's data, so only known ones are taken.
+            names = {name: name for name in names if fold(name) in map(fold, (options.criterion, *options.known))}
+            if not names:
+                sentence = _("Any of {names} may hold its labels. Choose one, or export as JSON, which marks them.")
                 flags = "--question NAME, --column HEADER=CRITERION/human"
                 raise FileError(
                     "several_questions", sentence, sheet.name, "", flags, names=listing(answers), choices=answers

@@ -14,11 +14,12 @@ from django.utils.translation import gettext as _
 from calibration.models import Run, State
 from kappadesk.domain.refusal import Refusal
 from labeling import locking, log, queue, tally
-from labeling.models import Import, Project
+from labeling.models import Criterion, Import, Project
 from labeling.snapshots import snapshot
 from reports.loading import undone
+from reports.models import FrozenVerdict
 from reports.sampling import alarms, strata
-from server.transfer import bulk, lease, mentions, terms_changes
+from server.transfer import bulk, criterion_changes, lease, mentions, terms_changes
 from server.transfer.importing import drop_empty_batches
 from server.transfer.undoing import cases, humans, judges, references, wording
 
@@ -32,6 +33,8 @@ class Undoing:
     # The judges that go altogether, and the frozen reports that were made since the import.
     judges: list[str]
     frozen: list[int]
+    # The names of the criteria that go.
+    criteria: list[str]
 
     @property
     def removed(self) -> dict[str, int]:
@@ -39,7 +42,9 @@ class Undoing:
 
     @property
     def sentences(self) -> list[str]:
-        return wording.sentences(self.counts, self.judges, self.frozen, self.record.mapping.get("withdrawn", []))
+        return wording.sentences(
+            self.counts, self.judges, self.frozen, self.record.mapping.get("withdrawn", []), self.criteria
+        )
 
 
 def listed(project: Project) -> QuerySet[Import]:
@@ -85,33 +90,62 @@ class _Plan:
     def __init__(self, project: Project, record: Import) -> None:
         self.project, self.record = project, record
         self.later = mentions.after(record)
-        self.humans = humans.plan(project, record, self.later)
-        self.judges = judges.plan(project, record, self.later)
+        self.humans = {one: humans.plan(one, record, self.later) for one in project.criteria.all()}
+        self.judges = {one: judges.plan(one, record, self.later) for one in self.humans}
         self.cases = cases.plan(project, record, self.later)
         running = Run.objects.filter(version__judge__project=project, state=State.RUNNING)
         if (self.cases.deleted or self.cases.counts["content"]) and running.exists():
             raise Refusal("run_under_way", _("A judge is being run on the cases. Let the run end, or cancel it."))
         frozen = project.frozen_reports.filter(created__gt=record.created).order_by("number")
-        counts = self.cases.counts + self.humans.counts + self.judges.counts
+        counts = sum((own.counts for own in self.humans.values()), self.cases.counts)
+        counts = sum((own.counts for own in self.judges.values()), counts)
         self.alarms = alarms.raised_by(project, record)
         counts["alarms"] = len(self.alarms)
-        counts["policy"] = terms_changes.set_the_policy(project, record)
-        judged = self.humans.deleted and project.judges.exists()
+        self.policies = terms_changes.policies_set(project, record)
+        counts["policy"], counts["stated"] = len(self.policies), len(record.mapping.get("stated", ()))
+        judged = any(own.deleted and one.judges.exists() for one, own in self.humans.items())
         counts["evidence"] = bool(judged and undone.was_evidence(record))
-        counts["scale"] = bool(record.number == 1 and project.size and counts["cases"] == project.size)
-        self.undoing = Undoing(record, counts, self.judges.gone, list(frozen.values_list("number", flat=True)))
+        self.going = [one for one in project.asked if self._came_by_import(one) and self._is_left_vacant(one)]
+        counts["scale"] = bool(
+            record.number == 1 and project.size and counts["cases"] == project.size and not self.going
+        )
+        gone = sorted({name for own in self.judges.values() for name in own.gone})
+        numbers = list(frozen.values_list("number", flat=True))
+        self.undoing = Undoing(record, counts, gone, numbers, [one.name for one in self.going if one.name])
+
+    def _came_by_import(self, criterion: Criterion) -> bool:
+        """With this one; or with one that is undone, and it was only this one's labels that kept it."""
+        if criterion.number in self.record.mapping.get("criteria", ()):
+            return True
+        undone = listed(self.project).exclude(undone=None).values_list("mapping__criteria", flat=True)
+        loses = self.humans[criterion].deleted or self.judges[criterion].gone
+        return bool(loses) and any(criterion.number in (numbers or ()) for numbers in undone)
+
+    def _is_left_vacant(self, criterion: Criterion) -> bool:
+        truths = self.project.cases.filter(truths__has_key=criterion.truth_key)
+        return (
+            criterion.human_labels.count() == len(self.humans[criterion].deleted)
+            and criterion.judges.count() == len(self.judges[criterion].gone)
+            and not FrozenVerdict.objects.filter(version__judge__criterion=criterion).exists()
+            and truths.count() == self.cases.truths[criterion.truth_key]
+            and not criterion_changes.has_rubric(criterion)
+        )
 
     def write(self, actor: str) -> None:
         project, record = self.project, self.record
-        unjudged = {case for own in self.judges.deleted.values() for case in own.values()}
-        judged = references.before(project, sorted(self.humans.cases | unjudged))
         for alarm in self.alarms:
             alarm.delete()
-        judges.record_tries(record, self.judges, self.cases.asked)
-        humans.write(self.humans)
-        judges.write(self.judges)
-        tally.recount(project, sorted(self.humans.cases))
-        references.keep(record, judged, unjudged)
+        unjudged, judged = {}, {}
+        for one, own in self.judges.items():
+            unjudged[one] = {case for labels in own.deleted.values() for case in labels.values()}
+            judged[one] = references.before(one, sorted(self.humans[one].cases | unjudged[one]))
+            judges.record_tries(one, record, own, self.cases.asked)
+            judges.unstate(one, record)
+            humans.write(self.humans[one])
+            judges.write(own)
+        tally.recount(project, sorted({case for own in self.humans.values() for case in own.cases}))
+        for one in judged:
+            references.keep(one, record, judged[one], unjudged[one])
         cases.write(project, record, self.cases)
         drop_empty_batches(project)
         record.mentions.all().delete()
@@ -127,7 +161,8 @@ class _Plan:
         if "strata" in record.counts:
             others = standing.filter(counts__has_key="strata").exists() or unrecorded(project)
             strata.forget(project, self.cases.deleted.values() if others else None, actor)
-        if self.undoing.counts["policy"]:
-            terms_changes.give_back(project, actor)
+        for one in self.policies:
+            terms_changes.give_back(one, actor)
+        criterion_changes.take_back(project, record, self.going, actor)
         queue.rewind(project)
         log.record(project, actor, "import_undone", number=record.number, files=record.origin, **self.undoing.removed)

@@ -28,6 +28,8 @@ class CaseUndo:
     # Later imports' mentions that take over an earlier value, by primary key.
     amended: dict[int, mentions.Said] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
+    # How many truths go, by `Criterion.truth_key`.
+    truths: Counter[str] = field(default_factory=Counter)
 
 
 def plan(project: Project, record: Import, later: dict[int, list[Mentioned]]) -> CaseUndo:
@@ -42,6 +44,7 @@ def plan(project: Project, record: Import, later: dict[int, list[Mentioned]]) ->
         else:
             undo.deleted[pk] = name
             undo.counts["truth"] += len(truths)
+            undo.truths.update(list(truths))
     undo.counts["cases"] = len(undo.deleted)
     undo.asked = past_answers.cases_of(project) & undo.deleted.keys()
     undo.counts["asked"] = len(undo.asked)
@@ -55,7 +58,7 @@ def plan(project: Project, record: Import, later: dict[int, list[Mentioned]]) ->
             before = dict.fromkeys(_as_it_came(now, after)) if own else changed[pk]
             if own and pk in needed:
                 # People's labels stay with what they read, and with the cluster that says how much they count for.
-                before = {name: None for name in before if name == "truth"}
+                before = {name: None for name in before if properties.is_truth(name)}
                 undo.counts[needed[pk]] += heir is None
             elif pk in read or pk in needed:
                 undo.counts["read"] += any(name in seen and not _restated(name, after) for name in before)
@@ -118,11 +121,11 @@ def _revert(
             back[name] = value
     if back:
         undo.edits.add(pk, now | back, back, seen)
-        undo.counts["truth"] += "truth" in back and back["truth"] is None
+        lost = [name for name, value in back.items() if properties.is_truth(name) and value is None]
+        undo.counts["truth"] += len(lost)
+        undo.truths.update(lost)
         undo.counts["content"] += any(name.startswith(FIELD) for name in back)
-        undo.counts["details"] += any(
-            not name.startswith(FIELD) and (name != "truth" or value is not None) for name, value in back.items()
-        )
+        undo.counts["details"] += any(not name.startswith(FIELD) and name not in lost for name in back)
 
 
 def write(project: Project, record: Import, undo: CaseUndo) -> None:

@@ -16,8 +16,8 @@ def awaited(project: Project) -> set[int]:
     if not UndoneReference.objects.filter(source__project=project).exists():
         return set()
     with snapshot():
-        loaded = load_study(project.criterion)
-        return {lost.number for lost in undone.left_out(loaded.criterion, loaded.pool, loaded.study)}
+        studies = map(load_study, project.asked)
+        return {lost.number for one in studies for lost in undone.left_out(one.criterion, one.pool, one.study)}
 
 
 def confirm(member: Member, number: int, reason: str) -> None:

@@ -8,10 +8,10 @@ from typing import Any
 from django.db.models import Q
 
 from labeling import rubrics
-from labeling.models import Ending, HumanLabel, Import, Project
+from labeling.models import Criterion, Ending, HumanLabel, Import
 from server.transfer import bulk
 from server.transfer.human_changes import slot
-from server.transfer.mentions import Mentioned
+from server.transfer.mentions import Mentioned, criterion_mark
 
 
 @dataclass
@@ -32,13 +32,17 @@ class HumanUndo:
         return Counter(human=len(self.deleted), reinstated=len(self.reinstated), repeated=len(self.heirs))
 
 
-def plan(project: Project, record: Import, later: dict[int, list[Mentioned]]) -> HumanUndo:
-    undo = HumanUndo()
+def plan(criterion: Criterion, record: Import, later: dict[int, list[Mentioned]]) -> HumanUndo:
+    undo, mark = HumanUndo(), criterion_mark(criterion)
     # For each slot whose label of this import does not simply go: the import that now decides it, if one does.
     taken: dict[tuple[Any, ...], int | None] = {}
     columns = ("pk", "case", "rater", "value", "blind", "adjudicated", "ending", "replaced_by")
-    for pk, case, *label, ending, replaced_by in project.human_labels.filter(source=record).values_list(*columns):
-        heir = next((each.source for each in later[case] if label in each.said.humans), None) if case in later else None
+    for pk, case, *label, ending, replaced_by in criterion.human_labels.filter(source=record).values_list(*columns):
+        heir = (
+            next((each.source for each in later[case] if label + mark in each.said.humans), None)
+            if case in later
+            else None
+        )
         if heir:
             undo.heirs[pk] = heir
         else:
@@ -47,23 +51,25 @@ def plan(project: Project, record: Import, later: dict[int, list[Mentioned]]) ->
         if heir or ending not in ("", Ending.SET_ASIDE):
             taken[slot(case, label[0], *label[2:])] = heir or replaced_by
 
-    replaced = project.human_labels.filter(replaced_by=record).values_list(
+    replaced = criterion.human_labels.filter(replaced_by=record).values_list(
         "pk", "case", "rater", "blind", "adjudicated"
     )
     if not replaced:
         return undo
     deleted = set(undo.deleted)
     for chunk in bulk.key_chunks({row[1] for row in replaced}):
-        standing = HumanLabel.objects.filter(Q(superseded=None) | Q(ending=Ending.SET_ASIDE), case__in=chunk)
+        standing = HumanLabel.objects.filter(
+            Q(superseded=None) | Q(ending=Ending.SET_ASIDE), case__in=chunk, criterion=criterion
+        )
         for pk, source, case, rater, blind, ruling in standing.values_list(
             "pk", "source", "case", "rater", "blind", "adjudicated"
         ):
             if pk not in deleted:
                 taken.setdefault(slot(case, rater, blind, ruling), source)
     # A change of meaning might have sent a replaced label back, had it stood.
-    meaning = rubrics.meaning_changed(project.criterion)
+    meaning = rubrics.meaning_changed(criterion)
     outdated = meaning is not None and meaning > record.created
-    aside = dict(project.set_aside.values_list("rater", "created"))
+    aside = dict(criterion.project.set_aside.values_list("rater", "created"))
     for pk, case, rater, blind, ruling in replaced:
         place = slot(case, rater, blind, ruling)
         if outdated or place in taken:

@@ -8,10 +8,10 @@ from django.db.models import Exists, OuterRef
 
 from calibration import versions
 from calibration.models import IMPORTED, Judge, JudgeLabel, Version
-from labeling.models import HumanLabel, Import, Project
+from labeling.models import Criterion, HumanLabel, Import
 from reports.models import FrozenVerdict, UndoneReference, UndoneTry
 from server.transfer import bulk, judge_changes
-from server.transfer.mentions import Mentioned
+from server.transfer.mentions import Mentioned, criterion_mark
 
 
 @dataclass
@@ -28,16 +28,16 @@ class JudgeUndo:
     counts: Counter[str] = field(default_factory=Counter)
 
 
-def plan(project: Project, record: Import, later: dict[int, list[Mentioned]]) -> JudgeUndo:
+def plan(criterion: Criterion, record: Import, later: dict[int, list[Mentioned]]) -> JudgeUndo:
     undo = JudgeUndo()
-    stored = list(Version.objects.filter(judge__project=project).select_related("judge").order_by("number"))
+    stored = list(Version.objects.filter(judge__criterion=criterion).select_related("judge").order_by("number"))
     lost: dict[int, set[int]] = defaultdict(set)
     passed: set[tuple[int, int]] = set()
     for version in stored:
         own = dict(version.labels.filter(source=record).values_list("pk", "case"))
         if not own:
             continue
-        key = [version.judge.name, version.number]
+        key = [version.judge.name, version.number, *criterion_mark(criterion)]
         heirs = {
             pk: heir
             for pk, case in own.items()
@@ -61,7 +61,7 @@ def plan(project: Project, record: Import, later: dict[int, list[Mentioned]]) ->
     return undo
 
 
-def record_tries(record: Import, undo: JudgeUndo, deleted_cases: Iterable[int]) -> None:
+def record_tries(criterion: Criterion, record: Import, undo: JudgeUndo, deleted_cases: Iterable[int]) -> None:
     """Labels that could be compared with people's were a try, whether they came from a file or from a run.
 
     Call it before anything is deleted.
@@ -70,8 +70,8 @@ def record_tries(record: Import, undo: JudgeUndo, deleted_cases: Iterable[int]) 
     for version, own in undo.deleted.items():
         labels[version.judge] |= dict.fromkeys(own, version)
     # People's labels may have been undone first.
-    compared_before = UndoneReference.objects.filter(source__project=record.project_id).exists()
-    referenced = Exists(HumanLabel.objects.filter(case=OuterRef("case")))
+    compared_before = UndoneReference.objects.filter(criterion=criterion).exists()
+    referenced = Exists(HumanLabel.objects.filter(case=OuterRef("case"), criterion=criterion))
     for judge, version_of in labels.items():
         rows = [
             row
@@ -83,16 +83,20 @@ def record_tries(record: Import, undo: JudgeUndo, deleted_cases: Iterable[int]) 
             tried = first.tried if first in undo.emptied else 1
             digest = judge_changes.digest(row[:2] for row in rows)
             created = min(record.created, first.created) if first.source_id == record.pk else record.created
-            UndoneTry.objects.create(source=record, judge=judge.name, tried=tried, digest=digest, created=created)
+            UndoneTry.objects.create(
+                source=record, criterion=criterion, judge=judge.name, tried=tried, digest=digest, created=created
+            )
 
     rerun: set[str] = set()
     for chunk in bulk.key_chunks(deleted_cases):
-        asked = JudgeLabel.objects.filter(case__in=chunk, trial=0).exclude(version__provider=IMPORTED)
+        asked = JudgeLabel.objects.filter(case__in=chunk, trial=0, version__judge__criterion=criterion).exclude(
+            version__provider=IMPORTED
+        )
         rerun.update(
             (asked if compared_before else asked.filter(referenced)).values_list("version__judge__name", flat=True)
         )
     for name in sorted(rerun):
-        UndoneTry.objects.create(source=record, judge=name, tried=1, created=record.created)
+        UndoneTry.objects.create(source=record, criterion=criterion, judge=name, tried=1, created=record.created)
 
 
 def write(undo: JudgeUndo) -> None:
@@ -110,6 +114,14 @@ def write(undo: JudgeUndo) -> None:
             versions.update_states(judge)
         else:
             Judge.objects.filter(pk=judge.pk).delete()
+
+
+def unstate(criterion: Criterion, record: Import) -> None:
+    """Take back the model and the prompt that the import stated of versions that had none."""
+    for number, judge, version, names in record.mapping.get("stated", ()):
+        if number == criterion.number:
+            own = Version.objects.filter(judge__criterion=criterion, judge__name=judge, number=version)
+            own.filter(provider=IMPORTED).update(**dict.fromkeys(names, ""))
 
 
 def _fill(version: Version, cases: set[int]) -> None:

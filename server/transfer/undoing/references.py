@@ -10,22 +10,22 @@ from pydantic_core import to_json
 from calibration.models import JudgeLabel, Version, VersionState
 from kappadesk.domain.reference import Status, resolve
 from labeling.many_rows import keys
-from labeling.models import HumanLabel, Import, Project
+from labeling.models import Criterion, HumanLabel, Import
 from reports.models import UndoneReference, UndoneTry
 from server.transfer import bulk
 from server.transfer.case_changes import LOOKUP
 
 
-def before(project: Project, case_pks: Iterable[int]) -> dict[int, tuple[str, list[Any]]]:
+def before(criterion: Criterion, case_pks: Iterable[int]) -> dict[int, tuple[str, list[Any]]]:
     """The reference and the judges' labels of each of these cases on which a judge may have been seen to err."""
     # A judge's labels may have been undone first.
-    tried = UndoneTry.objects.filter(source__project=project).exists()
-    in_force = Version.objects.filter(judge__project=project, state=VersionState.IN_FORCE)
+    tried = UndoneTry.objects.filter(criterion=criterion).exists()
+    in_force = Version.objects.filter(judge__criterion=criterion, state=VersionState.IN_FORCE)
     names = dict(in_force.values_list("pk", "judge__name"))
     found, resolved = {}, cache(resolve)
     for chunk in bulk.chunks(case_pks, LOOKUP):
         votes, rulings, judged = defaultdict(list), {}, defaultdict(list)
-        standing = HumanLabel.objects.filter(case__in=keys(chunk), superseded=None)
+        standing = HumanLabel.objects.filter(case__in=keys(chunk), criterion=criterion, superseded=None)
         for case, value, blind, adjudicated in standing.values_list("case", "value", "blind", "adjudicated"):
             if adjudicated:
                 rulings[case] = value, blind
@@ -41,15 +41,15 @@ def before(project: Project, case_pks: Iterable[int]) -> dict[int, tuple[str, li
     return found
 
 
-def keep(record: Import, judged: dict[int, tuple[str, list[Any]]], unjudged: set[int]) -> None:
+def keep(criterion: Criterion, record: Import, judged: dict[int, tuple[str, list[Any]]], unjudged: set[int]) -> None:
     """`judged` is from `before`, and `unjudged` the cases that lose a judge's label. Call it after the recount."""
     unlabelled = Status.UNLABELLED.value
     for chunk in bulk.key_chunks(judged):
         rows = [
             (name, judged[pk][0] if status == unlabelled else "", to_json(judged[pk][1]).decode())
-            for pk, name, status in record.project.criterion.cases.filter(pk__in=chunk).values_list(
-                "pk", "name", "status"
-            )
+            for pk, name, status in criterion.cases.filter(pk__in=chunk).values_list("pk", "name", "status")
             if status == unlabelled or pk in unjudged
         ]
-        bulk.insert(UndoneReference, ("name", "reference", "judged"), rows, source_id=record.pk)
+        bulk.insert(
+            UndoneReference, ("name", "reference", "judged"), rows, source_id=record.pk, criterion_id=criterion.pk
+        )

@@ -74,7 +74,9 @@ _KEPT: Wording = {
 }
 
 
-def sentences(counts: Mapping[str, int], judges: list[str], frozen: list[int], hidden: list[str]) -> list[str]:
+def sentences(
+    counts: Mapping[str, int], judges: list[str], frozen: list[int], hidden: list[str], criteria: list[str]
+) -> list[str]:
     found = [_("It removes {things}.").format(things=things(counts))] if things(counts) else []
     found += worded(_CHANGES, counts)
     if counts.get("policy"):
@@ -86,6 +88,15 @@ def sentences(counts: Mapping[str, int], judges: list[str], frozen: list[int], h
             len(judges),
         )
         found.append(sentence.format(names=quoted(judges)))
+    if criteria:
+        sentence = ngettext(
+            "The criterion {names} came with it and is left with no label, so it goes too.",
+            "The criteria {names} came with it and are left with no label, so they go too.",
+            len(criteria),
+        )
+        found.append(sentence.format(names=quoted(criteria)))
+    if counts.get("stated"):
+        found.append(_("The model or the prompt that it stated of a judge is no longer stated."))
     found = (found or [_("It changes no case and no label.")]) + worded(_KEPT, counts)
     if counts.get("scale"):
         found.append(_("The project is left empty, and keeps its scale. For another scale, start a new project."))

@@ -79,7 +79,7 @@ def batches(draw):
                     spent=draw(st.booleans()),
                 )
             )
-    return Dataset(SCALE, cases, rows)
+    return Dataset.of(SCALE, cases, rows)
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -163,7 +163,7 @@ def test_a_guided_sample_keeps_its_weights_in_a_file_and_in_a_copy(db):
     sample = {case.id: case for case in batch.cases if case.weight}
     with pytest.raises(Refusal, check=lambda refusal: refusal.code == "pool_missing"):
         importing.create_from(
-            "part", Dataset(batch.scale, [*sample.values()], [x for x in batch.labels if x.case_id in sample])
+            "part", Dataset.of(batch.scale, [*sample.values()], [x for x in batch.labels if x.case_id in sample])
         )
 
 
