@@ -159,7 +159,7 @@ def _whose(one: Mapped, kind: str, ask: bool, options: Options) -> dict[int, Col
             flags = "--column HEADER=label"
             raise FileError("no_label_column", sentence, sheet.name, flags=flags, headers=listing(sheet.header))
         return {}
-    found_roles = {}
+    found_roles: dict[int, ColumnRole] = {}
     for criterion in {one.roles[index].criterion for index in labelled}:
         own = [index for index in labelled if one.roles[index].criterion == criterion]
         found_roles |= {index: role._replace(criterion=criterion) for index, role in _given_to(one, own, kind).items()}

@@ -52,7 +52,7 @@ def _free(roles: list[ColumnRole]) -> list[int]:
 def _names_in(header: str) -> Iterator[str]:
     for pattern in (_BEFORE, _AFTER):
         found = pattern.fullmatch(columns.key(header.partition(":")[0]))
-        if found and not _NO_NAME.fullmatch(found[1]) and not re.fullmatch(f"{_SIDE}|llm|is|per", found[1]):
+        if found and not _NO_NAME.fullmatch(found[1]) and not re.fullmatch(f"{_SIDE}|llm|is|per|meta(data)?(_.*)?", found[1]):
             yield found[1]
 
 

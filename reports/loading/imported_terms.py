@@ -17,15 +17,21 @@ def store(record: Import, terms: Mapping[Criterion, Terms]) -> None:
     ImportedTerms.objects.create(source=record, text=json.dumps({"criteria": by_number}))
 
 
-def applied(criterion: Criterion, study: Study, versions: Mapping[str, Version]) -> Study:
-    """A judge's terms hold for the version that their import made, so a later version starts afresh."""
+def standing(criterion: Criterion) -> dict[int, Terms]:
+    """Those of the imports that stand, by each import's primary key."""
     stored = ImportedTerms.objects.filter(source__project=criterion.project, source__undone=None).order_by("pk")
+    found = {}
     for source, text in stored.values_list("source", "text"):
         stated = json.loads(text)
         # Those that were stored while a project had one criterion stand bare.
-        if not (stated := stated.get("criteria", {"1": stated}).get(str(criterion.number))):
-            continue
-        terms = Terms.from_dict(stated)
+        if own := stated.get("criteria", {"1": stated}).get(str(criterion.number)):
+            found[source] = Terms.from_dict(own)
+    return found
+
+
+def applied(criterion: Criterion, study: Study, versions: Mapping[str, Version]) -> Study:
+    """A judge's terms hold for the version that their import made, so a later version starts afresh."""
+    for source, terms in standing(criterion).items():
         judges = {
             name: replace(own, findings=tuple(map(_as_here, own.findings)))
             for name, version in versions.items()

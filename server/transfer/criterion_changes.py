@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from django.utils.translation import gettext as _
 
 from kappadesk.domain.refusal import Refusal
@@ -77,7 +77,8 @@ def plan(project: Project, dataset: Dataset) -> list[Target]:
             sentence = _("The criterion {name} is retired. Bring it back in Settings first.")
             raise Refusal("criterion_retired", sentence, name=quote(found.name))
         if not found and blank:
-            found, blank, given = blank, None, _on_scale(given, blank.scale)
+            given = _on_scale(given, blank.scale)
+            found, blank = blank, None
         check_scale(given)
         if not found:
             number += 1
@@ -166,14 +167,18 @@ def _changed_meanwhile() -> Refusal:
 def _set_scale(criterion: Criterion, **scale: Any) -> None:
     """Only for one that is vacant."""
     # An undone reference that is off the new scale was no answer to this question.
-    UndoneReference.objects.filter(criterion=criterion).exclude(reference__in=["", *scale["labels"]]).delete()
+    undone(UndoneReference, criterion).exclude(reference__in=["", *scale["labels"]]).delete()
     Criterion.objects.filter(pk=criterion.pk).update(**scale)
     criterion.rubrics.update(definitions=[[label, ""] for label in scale["labels"]])
 
 
+def undone(model: type[UndoneTry | UndoneReference], criterion: Criterion) -> QuerySet[Any]:
+    return model.objects.filter(source__project=criterion.project_id, criterion=criterion.number)
+
+
 def _has_history(criterion: Criterion) -> bool:
     """What was tried on it, and then undone, must still count if it comes back."""
-    return any(model.objects.filter(criterion=criterion).exists() for model in (UndoneTry, UndoneReference))
+    return undone(UndoneTry, criterion).exists() or undone(UndoneReference, criterion).exists()
 
 
 def take_back(project: Project, record: Import, going: list[Criterion], actor: str) -> None:

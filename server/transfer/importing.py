@@ -173,9 +173,8 @@ def _store(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, p
         for refusal in case_changes.refusals(cases) if cases.filled or cases.rewritten else ():
             raise refusal
         criterion_changes.write(current, planned.targets, record)
-        for own in planned.labels:
-            if own.terms:
-                terms_changes.write(own.criterion, own.terms, record)
+        if terms := {own.criterion: own.terms for own in planned.labels if own.terms}:
+            terms_changes.write(terms, record)
         record.number = 1 + current.imports.aggregate(last=Max("number", default=0))["last"]
         record.created, record.simulated_before = timezone.now(), current.simulated
         cases.edits.write()

@@ -22,6 +22,7 @@ from labeling.models import Criterion, Import
 from reports.models import UndoneTry
 from server.transfer import bulk
 from server.transfer.case_changes import CaseChanges
+from server.transfer.criterion_changes import undone
 from server.transfer.mentions import criterion_mark
 
 MAX_JUDGES = 200
@@ -186,7 +187,7 @@ def write(criterion: Criterion, changes: JudgeChanges, prepared: list[tuple[Any,
     ]
     if changes.about.simulated:
         Judge.objects.filter(pk=judge.pk).update(simulated=True)
-    undone = _same_try(criterion, changes)
+    same = _same_try(criterion, changes)
     version = changes.version or Version.objects.create(
         judge=judge,
         number=changes.number,
@@ -195,15 +196,15 @@ def write(criterion: Criterion, changes: JudgeChanges, prepared: list[tuple[Any,
         prompt=changes.about.prompt or (changes.corrects.prompt if changes.corrects else ""),
         source=record,
         author=record.actor,
-        created=undone.created if undone else record.created,
+        created=same.created if same else record.created,
     )
     if stated := changes.stated:
         Version.objects.filter(pk=version.pk).update(**stated)
         record.mapping.setdefault("stated", []).append([criterion.number, judge.name, version.number, list(stated)])
-    tried = max(changes.about.tried, undone.tried if undone else 1)
+    tried = max(changes.about.tried, same.tried if same else 1)
     Version.objects.filter(pk=version.pk, tried__lt=tried).update(tried=tried)
-    if undone:
-        undone.delete()
+    if same:
+        same.delete()
     bulk.update(JudgeLabel, ("spent",), [(True, pk) for pk in changes.spent])
     bulk.insert(JudgeLabel, COLUMNS, prepared, version_id=version.pk, source_id=record.pk)
     for chunk in bulk.key_chunks(changes.carried):
@@ -217,7 +218,7 @@ def carry(labels: QuerySet[JudgeLabel], to: Version) -> None:
 
 
 def _same_try(criterion: Criterion, changes: JudgeChanges) -> UndoneTry | None:
-    tries = UndoneTry.objects.filter(criterion=criterion.pk)
+    tries = undone(UndoneTry, criterion)
     if not tries.exists():
         return None
     return tries.filter(digest=digest((label.case_id, label.label) for label in changes.new)).first()

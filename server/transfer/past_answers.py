@@ -59,7 +59,7 @@ def put_back(project: Project, pks: Mapping[str, int]) -> int:
         away = waiting.filter(
             source=OuterRef("source"),
             version__judge__name=OuterRef("judge"),
-            version__judge__criterion=OuterRef("criterion"),
+            version__judge__criterion__number=OuterRef("criterion"),
         )
         UndoneTry.objects.filter(~Exists(away), source__project=project, digest="").delete()
     return len(returned)

@@ -1,6 +1,6 @@
 """What a project takes over from the terms of another project's export."""
 
-import json
+from collections.abc import Mapping
 
 from django.utils.translation import gettext as _
 
@@ -9,7 +9,7 @@ from kappadesk.files.terms import differences
 from kappadesk.study.terms import Terms
 from labeling import projects
 from labeling.models import Criterion, Import, Project
-from reports.models import ImportedTerms
+from reports.loading import imported_terms
 
 
 def notes(criterion: Criterion, terms: Terms | None) -> list[str]:
@@ -20,27 +20,27 @@ def notes(criterion: Criterion, terms: Terms | None) -> list[str]:
     return [sentence.format(thresholds=own)] if own else []
 
 
-def write(criterion: Criterion, terms: Terms, record: Import) -> None:
+def write(terms: Mapping[Criterion, Terms], record: Import) -> None:
     """Call it within the project's turn, before the import is dated, or the record would call the policy late."""
-    if _takes_policy(criterion):
-        projects.set_policy(criterion, terms.policy, record.actor)
-        if terms.policy != Policy():
-            record.mapping.setdefault("policy", []).append(criterion.number)
-    ImportedTerms.objects.create(source=record, criterion=criterion, text=json.dumps(terms.to_dict()))
+    for criterion, own in terms.items():
+        if _takes_policy(criterion):
+            projects.set_policy(criterion, own.policy, record.actor)
+            if own.policy != Policy():
+                record.mapping.setdefault("policy", []).append(criterion.number)
+    imported_terms.store(record, terms)
 
 
 def policies_set(project: Project, record: Import) -> list[Criterion]:
     """The criteria whose policy in force came with this import, and with no other that stands."""
     # Before a project could have several, this was only true or false.
     numbers = [1] if (stored := record.mapping.get("policy")) is True else stored or []
-    standing = ImportedTerms.objects.filter(source__undone=None)
     changed = project.events.filter(action="policy_changed", created__gt=record.created).values_list(
         "values", flat=True
     )
     return [
         one
         for one in project.criteria.filter(number__in=numbers)
-        if standing.filter(criterion=one).count() == 1
+        if len(imported_terms.standing(one)) == 1
         and not any(values.get("criterion", "") in ("", one.name) for values in changed)
     ]
 

@@ -11,6 +11,7 @@ from calibration.models import IMPORTED, Judge, JudgeLabel, Version
 from labeling.models import Criterion, HumanLabel, Import
 from reports.models import FrozenVerdict, UndoneReference, UndoneTry
 from server.transfer import bulk, judge_changes
+from server.transfer.criterion_changes import undone
 from server.transfer.mentions import Mentioned, criterion_mark
 
 
@@ -70,7 +71,7 @@ def record_tries(criterion: Criterion, record: Import, undo: JudgeUndo, deleted_
     for version, own in undo.deleted.items():
         labels[version.judge] |= dict.fromkeys(own, version)
     # People's labels may have been undone first.
-    compared_before = UndoneReference.objects.filter(criterion=criterion).exists()
+    compared_before = undone(UndoneReference, criterion).exists()
     referenced = Exists(HumanLabel.objects.filter(case=OuterRef("case"), criterion=criterion))
     for judge, version_of in labels.items():
         rows = [
@@ -84,7 +85,7 @@ def record_tries(criterion: Criterion, record: Import, undo: JudgeUndo, deleted_
             digest = judge_changes.digest(row[:2] for row in rows)
             created = min(record.created, first.created) if first.source_id == record.pk else record.created
             UndoneTry.objects.create(
-                source=record, criterion=criterion, judge=judge.name, tried=tried, digest=digest, created=created
+                source=record, criterion=criterion.number, judge=judge.name, tried=tried, digest=digest, created=created
             )
 
     rerun: set[str] = set()
@@ -96,7 +97,7 @@ def record_tries(criterion: Criterion, record: Import, undo: JudgeUndo, deleted_
             (asked if compared_before else asked.filter(referenced)).values_list("version__judge__name", flat=True)
         )
     for name in sorted(rerun):
-        UndoneTry.objects.create(source=record, criterion=criterion, judge=name, tried=1, created=record.created)
+        UndoneTry.objects.create(source=record, criterion=criterion.number, judge=name, tried=1, created=record.created)
 
 
 def write(undo: JudgeUndo) -> None:

@@ -14,12 +14,13 @@ from labeling.models import Criterion, HumanLabel, Import
 from reports.models import UndoneReference, UndoneTry
 from server.transfer import bulk
 from server.transfer.case_changes import LOOKUP
+from server.transfer.criterion_changes import undone
 
 
 def before(criterion: Criterion, case_pks: Iterable[int]) -> dict[int, tuple[str, list[Any]]]:
     """The reference and the judges' labels of each of these cases on which a judge may have been seen to err."""
     # A judge's labels may have been undone first.
-    tried = UndoneTry.objects.filter(criterion=criterion).exists()
+    tried = undone(UndoneTry, criterion).exists()
     in_force = Version.objects.filter(judge__criterion=criterion, state=VersionState.IN_FORCE)
     names = dict(in_force.values_list("pk", "judge__name"))
     found, resolved = {}, cache(resolve)
@@ -51,5 +52,5 @@ def keep(criterion: Criterion, record: Import, judged: dict[int, tuple[str, list
             if status == unlabelled or pk in unjudged
         ]
         bulk.insert(
-            UndoneReference, ("name", "reference", "judged"), rows, source_id=record.pk, criterion_id=criterion.pk
+            UndoneReference, ("name", "reference", "judged"), rows, source_id=record.pk, criterion=criterion.number
         )

@@ -1,6 +1,7 @@
 """Downloading a project's labels or cases."""
 
 import itertools
+from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
@@ -10,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from kappadesk.files.writing import FORMATS
 from labeling import access, blindness
-from labeling.models import Member, Role
+from labeling.models import Member, Project, Role
 from server.transfer import exporting
 
 
@@ -28,11 +29,17 @@ class ExportForm(forms.Form):
         label=_("Format"), choices=[("csv", "CSV"), ("jsonl", "JSON Lines")], widget=forms.RadioSelect, initial="csv"
     )
 
+    def __init__(self, project: Project, data: Any) -> None:
+        super().__init__(data)
+        if len(stored := project.criteria.all()) > 1:
+            choices = [("", _("All that are asked")), *((one.name, one.name) for one in stored if one.name)]
+            self.fields["criterion"] = forms.ChoiceField(label=_("Criteria"), choices=choices, required=False)
+
 
 @access.requires(Role.REVIEWER)
 def export(request: HttpRequest, member: Member) -> HttpResponseBase:
     project = member.project
-    form = ExportForm(request.POST if request.method == "POST" else None)
+    form = ExportForm(project, request.POST if request.method == "POST" else None)
     if not form.is_valid():
         at_stake = blindness.at_stake(member)
         return render(
@@ -41,8 +48,9 @@ def export(request: HttpRequest, member: Member) -> HttpResponseBase:
             {"form": form, "at_stake": at_stake, "closed": project.size - at_stake},
         )
     what, format = form.cleaned_data["what"], form.cleaned_data["format"]
+    criterion = form.cleaned_data.get("criterion", "")
     only = exporting.release(member, confirmed="everything" in request.POST)
-    text = (exporting.labels if what == "labels" else exporting.cases)(project, format, member.name, only)
+    text = (exporting.labels if what == "labels" else exporting.cases)(project, format, member.name, only, criterion)
     # Excel reads UTF-8 only after a byte-order mark.
     marked = itertools.chain(["\ufeff"] * (format == "csv"), text)
     response = StreamingHttpResponse(marked, content_type=f"{FORMATS[format]}; charset=utf-8")

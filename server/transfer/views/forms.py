@@ -48,8 +48,27 @@ class MistakeForm(forms.Form):
     )
 
 
-def _items(text: str) -> tuple[str, ...]:
+ORDERS = [
+    ("", _("Only if they are grades in numbers")),
+    ("ordinal", _("Yes: a near miss counts for less")),
+    ("nominal", _("No: any miss counts the same")),
+]
+
+
+def items(text: str) -> tuple[str, ...]:
     return tuple(filter(None, map(str.strip, text.split(","))))
+
+
+def scores(text: str) -> Any:
+    """Cuts, as they are typed."""
+    if text.strip() == "auto":
+        return "auto"
+    try:
+        if all(map(math.isfinite, found := tuple(map(float, items(text))))):
+            return found
+    except ValueError:
+        pass
+    raise forms.ValidationError(gettext("Write numbers with commas between, or “auto”."))
 
 
 class ReadingForm(forms.Form):
@@ -69,6 +88,23 @@ class ReadingForm(forms.Form):
         help_text=_("A name for the new cases, if they are sampled by themselves. A batch column goes before it."),
         required=False,
         max_length=255,
+    )
+    criterion = forms.CharField(
+        label=_("Criterion"),
+        help_text=_("To read only this one. Labels that name no criterion are its own. A new name adds it."),
+        required=False,
+        max_length=120,
+        widget=forms.TextInput({"list": "criteria"}),
+    )
+    judge_model = forms.CharField(
+        label=_("The judge’s model"), help_text=_("For the record, such as gpt-5."), required=False, max_length=200
+    )
+    judge_prompt = forms.CharField(
+        label=_("The judge’s prompt"),
+        help_text=_("For the record: a frozen report shows it."),
+        required=False,
+        max_length=100_000,
+        widget=forms.Textarea({"rows": 3}),
     )
     kind = forms.ChoiceField(
         label=_("Labels that do not say whose they are"),
@@ -98,7 +134,7 @@ class ReadingForm(forms.Form):
     group = forms.BooleanField(label=_("Gather the rows of one case id into a table"), required=False)
     question = forms.CharField(
         label=_("Question, scorer or score name"),
-        help_text=_("Where a file holds several."),
+        help_text=_("To read only that one from another tool’s file."),
         required=False,
         max_length=500,
     )
@@ -140,20 +176,13 @@ class ReadingForm(forms.Form):
         return any(f"--{field.name.replace('_', '-')}" in flags for field in self.more)
 
     def clean_cut(self) -> Any:
-        if (text := self.cleaned_data["cut"]) == "auto":
-            return text
-        try:
-            if all(map(math.isfinite, scores := tuple(map(float, _items(text))))):
-                return scores
-        except ValueError:
-            pass
-        raise forms.ValidationError(gettext("Write numbers with commas between, or “auto”."))
+        return scores(self.cleaned_data["cut"])
 
     def clean_judge_raters(self) -> tuple[str, ...]:
-        return _items(self.cleaned_data["judge_raters"])
+        return items(self.cleaned_data["judge_raters"])
 
     def clean_cut_labels(self) -> tuple[str, ...]:
-        return _items(self.cleaned_data["cut_labels"])
+        return items(self.cleaned_data["cut_labels"])
 
     def options(self) -> Options:
         """Those of the fields that are valid."""
@@ -177,16 +206,12 @@ class NamingForm(forms.Form):
     )
     order = forms.ChoiceField(
         label=_("Are the labels ordered?"),
-        choices=[
-            ("", _("Only if they are grades in numbers")),
-            ("ordinal", _("Yes: a near miss counts for less")),
-            ("nominal", _("No: any miss counts the same")),
-        ],
+        choices=ORDERS,
         required=False,
     )
 
     def applied(self, options: Options) -> Options:
         self.is_valid()
-        labels, order = _items(self.cleaned_data.get("scale", "")), self.cleaned_data.get("order")
+        labels, order = items(self.cleaned_data.get("scale", "")), self.cleaned_data.get("order")
         scale = Scale(labels, order == "ordinal") if labels else None
         return dataclasses.replace(options, scale=scale, ordinal=order == "ordinal", nominal=order == "nominal")

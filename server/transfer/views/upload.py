@@ -61,7 +61,7 @@ def check_files(request: HttpRequest, project: Project | None, token: str) -> Ht
     if request.method == "POST":
         return _go(request, _act(request, project, upload))
     form, naming = _forms(upload)
-    found, seen = Preview(), None
+    found, seen, options = Preview(), None, Options()
     error: Refusal | None
     try:
         options = _options(project, upload, form, naming)
@@ -85,7 +85,8 @@ def check_files(request: HttpRequest, project: Project | None, token: str) -> Ht
         "outlook": seen,
         "obstacles": obstacles,
         "sheets": list(choices.sheets(upload.choices, found, upload.names)),
-        "spellings": list(choices.spellings(upload.choices, found)),
+        "criteria": list(choices.criteria(upload.choices, found, options)),
+        "scale": (found.criteria[0].scale if len(found.criteria) == 1 else None) or options.scale,
         "fix": found.fix and json.dumps(choices.of_options(found.fix, found.sheets) | form.data_for(found.fix)),
         "namings": [
             (
