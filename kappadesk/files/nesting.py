@@ -84,7 +84,9 @@ def _inner_roles(name: str, role: ColumnRole, keys: list[str], questions: list[s
         elif detail.name in ("blind", "superseded", "spent", "tried"):
             yield detail
         else:
-            yield ColumnRole(role.name, key) if label is None else ColumnRole("hidden", f"{name}.{key}", bool(questions))
+            yield (
+                ColumnRole(role.name, key) if label is None else ColumnRole("hidden", f"{name}.{key}", bool(questions))
+            )
 
 
 def follow(sheet: Sheet, chosen: Mapping[str, str]) -> tuple[Sheet, dict[str, str], set[int]]:

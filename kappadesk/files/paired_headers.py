@@ -31,7 +31,7 @@ def assign(tables: Sequence[Table], known: Iterable[str]) -> None:
                 role = _role(_rest(sheet.header[index], name) or "", sheet, index)
                 if role.name == "judge" or (role.name == "human" and columns.look_like_labels(sheet.columns[index])):
                     sides.setdefault(name, set()).add(role.name)
-    names = {name: name for name in sides if len(sides[name]) == 2} | {columns.key(name): name for name in known}
+    names = {columns.key(name): name for name in known} | {name: name for name in sides if len(sides[name]) == 2}
     # The longest first, so that `relevance` does not take the columns of `answer_relevance`.
     for words in sorted(filter(None, names), key=len, reverse=True):
         for sheet, roles in tables:
@@ -52,7 +52,11 @@ def _free(roles: list[ColumnRole]) -> list[int]:
 def _names_in(header: str) -> Iterator[str]:
     for pattern in (_BEFORE, _AFTER):
         found = pattern.fullmatch(columns.key(header.partition(":")[0]))
-        if found and not _NO_NAME.fullmatch(found[1]) and not re.fullmatch(f"{_SIDE}|llm|is|per|meta(data)?(_.*)?", found[1]):
+        if (
+            found
+            and not _NO_NAME.fullmatch(found[1])
+            and not re.fullmatch(f"{_SIDE}|llm|is|per|meta(data)?(_.*)?", found[1])
+        ):
             yield found[1]
 
 

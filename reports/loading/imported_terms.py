@@ -35,7 +35,7 @@ def applied(criterion: Criterion, study: Study, versions: Mapping[str, Version])
         judges = {
             name: replace(own, findings=tuple(map(_as_here, own.findings)))
             for name, version in versions.items()
-            if version.source_id == source and (own := terms.judges.get(version.judge.name))
+            if version.source_id == source and (own := terms.judges.get(version.judge.name_in(terms.judges)))
         }
         study = replace(terms, judges=judges).applied_to(study)
     return study

@@ -47,9 +47,9 @@ def _fill_to_label(project: Project) -> None:
     # The truth here is the generator's and says so. The labels that matter, people's and the judges', will be real.
     truth = [LabelRow(name, "generator (simulated)", "truth", case.truth) for name, case in cases.items()]
     import_dataset(project, Dataset.of(AML.scale, _rows(cases), truth), log.DEMO)
-    versions.add_judge(project.criterion, "deepseek", log.DEMO, provider="deepseek", model="deepseek-v4-pro")
-    versions.add_judge(project.criterion, "qwen3", log.DEMO, provider="openrouter", model="qwen/qwen3-235b-a22b-2507")
-    runs.start(versions.add_judge(project.criterion, "rules", log.DEMO, provider="rules"), log.DEMO)
+    versions.add_judge(project.asked[0], "deepseek", log.DEMO, provider="deepseek", model="deepseek-v4-pro")
+    versions.add_judge(project.asked[0], "qwen3", log.DEMO, provider="openrouter", model="qwen/qwen3-235b-a22b-2507")
+    runs.start(versions.add_judge(project.asked[0], "rules", log.DEMO, provider="rules"), log.DEMO)
 
 
 def _fill_finished(project: Project) -> None:

@@ -34,9 +34,12 @@ def name_of(criterion: Criterion) -> str:
 
 
 def is_vacant(criterion: Criterion) -> bool:
-    return not (
-        has_rubric(criterion)
-        or criterion.human_labels.exists()
+    return not (has_rubric(criterion) or _has_labels(criterion))
+
+
+def _has_labels(criterion: Criterion) -> bool:
+    return (
+        criterion.human_labels.exists()
         or criterion.judges.exists()
         or criterion.project.cases.filter(truths__has_key=criterion.truth_key).exists()
     )
@@ -62,7 +65,7 @@ def plan(project: Project, dataset: Dataset) -> list[Target]:
     """Raises Refusal if some labels can have no criterion."""
     stored = list(project.criteria.all())
     by_name = {fold(name_of(one)): one for one in stored}
-    blank = None if any(not given.name for given in dataset.criteria) else by_name.get("")
+    blank = _to_take_over(project.asked[0], dataset)
     number = project.criteria.aggregate(last=Max("number"))["last"]
     targets = []
     for given in dataset.criteria:
@@ -91,6 +94,15 @@ def plan(project: Project, dataset: Dataset) -> list[Target]:
         flags = "--criterion NAME, --skip-criterion NAME"
         raise FileError("too_many_criteria", sentence, flags=flags, count=count, most=criteria.MOST)
     return targets
+
+
+def _to_take_over(first: Criterion, dataset: Dataset) -> Criterion | None:
+    """The project's nameless criterion, if it has no label yet. Its rubric is only for files of one, on its scale."""
+    names = {fold(given.name) for given in dataset.criteria}
+    if first.name or names & {"", name_of(first)} or _has_labels(first):
+        return None
+    fits = len(names) == 1 and _on_scale(dataset.only, first.scale).scale == first.scale
+    return first if fits or not has_rubric(first) else None
 
 
 def _on_scale(given: CriterionLabels, scale: Scale) -> CriterionLabels:
@@ -137,7 +149,7 @@ def write(project: Project, targets: list[Target], record: Import) -> None:
             criteria.rename(nameless, criteria.FIRST_NAME, record.actor)
     for wanted in new:
         if stored := project.criteria.filter(pk=wanted.pk).first():
-            if not is_vacant(stored) or (stored.name and not stored.retired):
+            if _has_labels(stored) or (stored.name and not stored.retired):
                 raise _changed_meanwhile()
             criteria.rename(stored, wanted.name, record.actor)
             _set_scale(stored, labels=wanted.labels, ordinal=wanted.ordinal, may_not_apply=wanted.may_not_apply)
@@ -165,11 +177,12 @@ def _changed_meanwhile() -> Refusal:
 
 
 def _set_scale(criterion: Criterion, **scale: Any) -> None:
-    """Only for one that is vacant."""
+    """Only for one that has no label."""
     # An undone reference that is off the new scale was no answer to this question.
     undone(UndoneReference, criterion).exclude(reference__in=["", *scale["labels"]]).delete()
     Criterion.objects.filter(pk=criterion.pk).update(**scale)
-    criterion.rubrics.update(definitions=[[label, ""] for label in scale["labels"]])
+    if scale["labels"] != criterion.labels:
+        criterion.rubrics.update(definitions=[[label, ""] for label in scale["labels"]])
 
 
 def undone(model: type[UndoneTry | UndoneReference], criterion: Criterion) -> QuerySet[Any]:

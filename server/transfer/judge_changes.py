@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from pydantic_core import to_json
 
-from calibration import versions
+from calibration import states
 from calibration.models import IMPORTED, Judge, JudgeLabel, Version, VersionState
 from kappadesk.domain.raters import is_reserved
 from kappadesk.domain.refusal import Refusal
@@ -50,6 +50,8 @@ class JudgeChanges:
     number: int = 1
     # Whether the judge had no label before.
     first: bool = False
+    # Whether they make a version that replaces a signed one.
+    unsigns: bool = False
     # How many labels contradict the version in force, and how many repeat it.
     differing: int = 0
     alike: int = 0
@@ -79,8 +81,10 @@ class JudgeChanges:
 def plan(
     criterion: Criterion, labels: list[LabelRow], prompts: Mapping[str, str], cases: CaseChanges
 ) -> list[JudgeChanges]:
-    stored = set(criterion.judges.values_list("name", flat=True))
-    spelt = {fold(name): name for name in sorted(stored)}
+    judges = list(criterion.judges.order_by("name"))
+    stored = {judge.name for judge in judges}
+    spelt = {fold(name): judge.name for judge in judges for name in judge.former_names}
+    spelt |= {fold(judge.name): judge.name for judge in judges}
     by_judge = defaultdict(list)
     for label in labels:
         by_judge[label.rater].append(label)
@@ -133,6 +137,7 @@ def _plan_one(criterion: Criterion, name: str, labels: list[LabelRow], prompt: s
                     )
         else:
             changes.about = about._replace(tried=current.tried)
+    changes.unsigns = changes.version is None and states.is_signed(current)
     return changes
 
 
@@ -209,7 +214,7 @@ def write(criterion: Criterion, changes: JudgeChanges, prepared: list[tuple[Any,
     bulk.insert(JudgeLabel, COLUMNS, prepared, version_id=version.pk, source_id=record.pk)
     for chunk in bulk.key_chunks(changes.carried):
         carry(JudgeLabel.objects.filter(pk__in=chunk), version)
-    versions.update_states(judge)
+    states.update_states(judge)
 
 
 def carry(labels: QuerySet[JudgeLabel], to: Version) -> None:

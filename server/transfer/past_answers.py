@@ -4,10 +4,9 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping
 
-from django.db.models import Exists, OuterRef
 from pydantic_core import to_json
 
-from calibration import versions
+from calibration import states
 from calibration.models import IMPORTED, Judge, JudgeLabel, Reply, Version
 from labeling.models import Case, Import, Project
 from reports.models import PastAnswer, UndoneTry
@@ -53,15 +52,17 @@ def put_back(project: Project, pks: Mapping[str, int]) -> int:
         past for chunk in bulk.chunks(wanted, _PAGE) for past in _return(waiting.in_bulk(chunk).values(), pks, asked)
     ]
     for judge in {asked[version].judge for version in returned}:
-        versions.update_states(judge)
+        states.update_states(judge)
     if returned:
         # While its answers were undone, a run counted as an extra version tried. Now it counts as itself again.
-        away = waiting.filter(
-            source=OuterRef("source"),
-            version__judge__name=OuterRef("judge"),
-            version__judge__criterion__number=OuterRef("criterion"),
-        )
-        UndoneTry.objects.filter(~Exists(away), source__project=project, digest="").delete()
+        away = {
+            (source, asked[version].judge.criterion.number, name)
+            for source, version in waiting.values_list("source", "version").distinct()
+            for name in asked[version].judge.names
+        }
+        for tried in UndoneTry.objects.filter(source__project=project, digest=""):
+            if (tried.source_id, tried.criterion, tried.judge) not in away:
+                tried.delete()
     return len(returned)
 
 

@@ -199,5 +199,8 @@ def _judge_notes(criterion: Criterion, judges: list[judge_changes.JudgeChanges])
                 "leave out.",
                 len(judge.carried),
             ).format(number=judge.number, judge=quote(judge.name), count=len(judge.carried))
+        if judge.unsigns:
+            sentence = _("Version {number} of {judge} takes the place of a signed version, and is not signed itself.")
+            yield sentence.format(number=judge.number, judge=quote(judge.name))
         if judge.new and judge.name in retired:
             yield _("The judge {judge} is retired, so it has no verdict.").format(judge=quote(judge.name))

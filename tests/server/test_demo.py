@@ -49,7 +49,7 @@ def test_fifty_right_labels_decide_the_verdict(installed):
     for _ in range(50):
         case = queue.claim(newcomer).case
         labels.record(newcomer, case.key, case.truths["truth"][0])
-    judge = report_on(project.criterion).report.judges["rules"]
+    judge = report_on(project.asked[0]).report.judges["rules"]
     assert (judge.verdict, judge.human.n) == ("trustworthy", 50)
     assert judge.human.kappa < 1
     waiting = [runs.obstacle(project.judges.get(name=name).latest) for name in ("deepseek", "qwen3")]
@@ -59,7 +59,7 @@ def test_fifty_right_labels_decide_the_verdict(installed):
 
 def test_the_finished_project_shows_each_verdict_and_says_it_is_simulated(installed):
     project = installed[demo.FINISHED]
-    report = report_on(project.criterion).report
+    report = report_on(project.asked[0]).report
     assert sorted(judge.verdict for judge in report.judges.values()) == ["gated", "recalibrate", "trustworthy"]
     assert report.simulated
     assert all(

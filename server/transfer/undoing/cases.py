@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef
 
-from calibration import versions
+from calibration import states
 from calibration.models import IMPORTED, JudgeLabel, Version
 from labeling import tally
 from labeling.models import Case, Exposure, HumanLabel, Import, Mention, Project
@@ -138,7 +138,7 @@ def write(project: Project, record: Import, undo: CaseUndo) -> None:
         past_exposures.keep(project, chunk)
     bulk.delete(Case, sorted(undo.deleted))
     for judge in asked:
-        versions.update_states(judge)
+        states.update_states(judge)
     project.size -= len(undo.deleted)
     tally.count_progress(project)
     unused = {name for name in record.fields if not _in_use(project, name)}

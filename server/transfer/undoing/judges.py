@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.db.models import Exists, OuterRef
 
-from calibration import versions
+from calibration import states
 from calibration.models import IMPORTED, Judge, JudgeLabel, Version
+from calibration.names import bearer
 from labeling.models import Criterion, HumanLabel, Import
 from reports.models import FrozenVerdict, UndoneReference, UndoneTry
 from server.transfer import bulk, judge_changes
@@ -38,11 +40,9 @@ def plan(criterion: Criterion, record: Import, later: dict[int, list[Mentioned]]
         own = dict(version.labels.filter(source=record).values_list("pk", "case"))
         if not own:
             continue
-        key = [version.judge.name, version.number, *criterion_mark(criterion)]
+        keys = [[name, version.number, *criterion_mark(criterion)] for name in version.judge.names]
         heirs = {
-            pk: heir
-            for pk, case in own.items()
-            if case in later and (heir := next((each.source for each in later[case] if key in each.said.judges), None))
+            pk: heir for pk, case in own.items() if case in later and (heir := _first_to_repeat(keys, later[case]))
         }
         undo.heirs |= heirs
         undo.deleted[version] = {pk: case for pk, case in own.items() if pk not in heirs}
@@ -60,6 +60,10 @@ def plan(criterion: Criterion, record: Import, later: dict[int, list[Mentioned]]
     earlier = sum(version.judge_id in left for version in undo.emptied)
     undo.counts = Counter(judge=sum(map(len, lost.values())), repeated=len(passed), versions=earlier)
     return undo
+
+
+def _first_to_repeat(keys: list[list[Any]], after: list[Mentioned]) -> int | None:
+    return next((each.source for each in after if any(key in each.said.judges for key in keys)), None)
 
 
 def record_tries(criterion: Criterion, record: Import, undo: JudgeUndo, deleted_cases: Iterable[int]) -> None:
@@ -112,7 +116,7 @@ def write(undo: JudgeUndo) -> None:
     Version.objects.filter(unfrozen, pk__in=[version.pk for version in undo.emptied]).delete()
     for judge in {version.judge for version in undo.deleted}:
         if judge.versions.exists():
-            versions.update_states(judge)
+            states.update_states(judge)
         else:
             Judge.objects.filter(pk=judge.pk).delete()
 
@@ -121,7 +125,7 @@ def unstate(criterion: Criterion, record: Import) -> None:
     """Take back the model and the prompt that the import stated of versions that had none."""
     for number, judge, version, names in record.mapping.get("stated", ()):
         if number == criterion.number:
-            own = Version.objects.filter(judge__criterion=criterion, judge__name=judge, number=version)
+            own = Version.objects.filter(judge=bearer(criterion, judge), number=version)
             own.filter(provider=IMPORTED).update(**dict.fromkeys(names, ""))
 
 

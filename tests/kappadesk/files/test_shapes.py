@@ -78,7 +78,9 @@ def test_each_shape_gives_the_same_pairs(shape):
 
 
 def test_questions_are_not_taken_for_raters():
-    assert refusal(SHAPES["one of two questions"][0]).code == "several_questions"
+    found = dataset(SHAPES["one of two questions"][0]).criteria
+    assert sorted(one.name for one in found) == ["fact", "tone"]
+    assert {label.rater for one in found for label in one.labels} == {"human", "judge"}
 
 
 def test_an_object_of_raters_is_not_taken_for_one_of_cases():

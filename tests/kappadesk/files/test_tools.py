@@ -46,7 +46,10 @@ def test_label_studio_annotations_predictions_skips_and_blindness():
 
 def test_label_studio_questions_are_never_mixed():
     tasks = [task("a", {"completed_by": 1, "result": [choice("rude", "tone"), choice("pass")]})]
-    assert "more than one question: “tone”, “verdict”" in str(refusal(tasks))
+    assert {one.name: [x.label for x in one.labels] for one in dataset(tasks).criteria} == {
+        "tone": ["rude"],
+        "verdict": ["pass"],
+    }
     assert labels(tasks, question="verdict") == [("a", "user-1", "human", "pass")]
     assert "task 1: One answer holds several" in str(refusal([task("a", {"result": [choice("pass fail")]})]))
 

@@ -51,6 +51,6 @@ def test_the_right_file_after_a_wrong_one_gives_the_label_back(project, correcti
 
 def test_no_file_gives_back_a_label_of_an_earlier_meaning(project):
     build.imported(project, rows=[CORRECTIONS["withdrawn"]], replace=True)
-    rubrics.revise(project.criterion, "admin", "Something else.", {}, affected=["pass"])
+    rubrics.revise(project.asked[0], "admin", "Something else.", {}, affected=["pass"])
     assert build.imported(project, rows=FIRST, replace=True).number is None
     assert counting(project) == {"c1": "fail"}

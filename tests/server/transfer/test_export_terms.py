@@ -25,7 +25,7 @@ def faultless(project, name="judge", cases=200):
 def a_stricter_policy():
     project = scene.project(80)
     faultless(project, cases=80)
-    projects.set_policy(project.criterion, Policy(min_labels=100), "admin")
+    projects.set_policy(project.asked[0], Policy(min_labels=100), "admin")
     return project, "too_few_labels"
 
 
@@ -50,7 +50,7 @@ def a_stale_verdict():
     project = scene.project(80)
     faultless(project, cases=80)
     scene.signed(project)
-    rubrics.revise(project.criterion, "admin", "Something else.", {}, affected=[])
+    rubrics.revise(project.asked[0], "admin", "Something else.", {}, affected=[])
     return project, "stale"
 
 
@@ -123,7 +123,7 @@ def test_a_project_with_labels_keeps_its_own_policy_and_says_so():
     empty, begun = build.project("empty"), build.project("begun", cases=1)
     build.label(build.member(begun), {"c0": "pass"})
     notes = [" ".join(importing.import_sources(project, files).notes) for project in (empty, begun)]
-    assert [project.criterion.policy.min_labels for project in (empty, begun)] == [100, 50]
+    assert [project.asked[0].policy.min_labels for project in (empty, begun)] == [100, 50]
     assert ["keeps its own policy" in each for each in notes] == [False, True]
     assert "Policy changed after results existed" not in scene.record(empty)
 
@@ -149,6 +149,6 @@ def test_damaged_terms_are_refused(terms):
 def test_exports_on_different_terms_are_not_mixed():
     project, _ = a_stricter_policy()
     first = exported(project, "csv")[1]
-    projects.set_policy(project.criterion, replace(project.criterion.policy, min_kappa=0.5), "admin")
+    projects.set_policy(project.asked[0], replace(project.asked[0].policy, min_kappa=0.5), "admin")
     with pytest.raises(FileError, check=lambda error: error.code == "terms_differ"):
         read([first, exported(project, "csv")[1]._replace(name="later")])

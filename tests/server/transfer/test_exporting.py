@@ -136,16 +136,14 @@ def worked(db):
 @pytest.mark.parametrize("format", FORMATS)
 def test_the_labels_file_alone_gives_the_same_report(worked, format):
     batch = read(exported(worked, format)[1:])
-    expected = build_report(load_study(worked.criterion).study, worked.criterion.policy).to_dict()
+    expected = build_report(load_study(worked.criterion).study, worked.asked[0].policy).to_dict()
     assert (expected["counts"]["superseded"], expected["counts"]["not_blind"]) == (1, 1)
     assert (
-        build_report(Study.from_rows(batch.scale, batch.cases, batch.labels), worked.criterion.policy).to_dict()
+        build_report(Study.from_rows(batch.scale, batch.cases, batch.labels), worked.asked[0].policy).to_dict()
         == expected
     )
     copy, _ = importing.create_from("copy", batch)
-    assert (
-        build_report(load_study(copy.criterion).study, copy.criterion.policy).to_dict()["judges"] == expected["judges"]
-    )
+    assert build_report(load_study(copy.asked[0]).study, copy.asked[0].policy).to_dict()["judges"] == expected["judges"]
 
 
 def test_a_guided_sample_keeps_its_weights_in_a_file_and_in_a_copy(db):
@@ -155,10 +153,10 @@ def test_a_guided_sample_keeps_its_weights_in_a_file_and_in_a_copy(db):
     project, _ = importing.create_from("guided", read([File("f", table.encode())]))
     batch = read(exported(project, "csv")[1:])
     assert {(case.stratum, case.weight) for case in batch.cases} == {("rare", 1), ("common", 4.5), ("common", 0)}
-    expected = build_report(load_study(project.criterion).study, project.criterion.policy).to_dict()["judges"]
+    expected = build_report(load_study(project.asked[0]).study, project.asked[0].policy).to_dict()["judges"]
     copy, _ = importing.create_from("copy", batch)
-    for study in (Study.from_rows(batch.scale, batch.cases, batch.labels), load_study(copy.criterion).study):
-        assert build_report(study, project.criterion.policy).to_dict()["judges"] == expected
+    for study in (Study.from_rows(batch.scale, batch.cases, batch.labels), load_study(copy.asked[0]).study):
+        assert build_report(study, project.asked[0].policy).to_dict()["judges"] == expected
 
     sample = {case.id: case for case in batch.cases if case.weight}
     with pytest.raises(Refusal, check=lambda refusal: refusal.code == "pool_missing"):

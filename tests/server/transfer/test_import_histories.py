@@ -52,7 +52,7 @@ def put(project, said):
 
 def stored(project):
     found = {}
-    for case in project.criterion.cases.all():
+    for case in project.asked[0].cases.all():
         given = {"text": case.content.get("text"), "typology": case.typology, "truth": case.truth}
         assert case.human_labels.exists() or case.judge_labels.exists() or any(given.values())
         found |= {(case.name, what): value for what, value in given.items() if value}
@@ -60,7 +60,7 @@ def stored(project):
         row[:2]: row[2]
         for row in project.human_labels.filter(superseded=None).values_list("case__name", "rater", "value")
     }
-    study = load_study(project.criterion).study
+    study = load_study(project.asked[0]).study
     for judge in study.judges:
         labelled = zip(study.cases.ids, judge.labels, strict=True)
         found |= {(name, "judge"): LABELS[code] for name, code in labelled if code >= 0}
@@ -72,9 +72,9 @@ def check(project, model):
     assert stored(project) == state
     assert project.size == len({name for name, _ in state}) == project.cases.count()
     assert project.fields == ["text"] * any(what == "text" for _, what in state)
-    kept = list(project.criterion.cases.order_by("pk").values_list("votes", "status")), project.labelled
+    kept = list(project.asked[0].cases.order_by("pk").values_list("votes", "status")), project.labelled
     tally.recount(project, list(project.cases.values_list("pk", flat=True)))
-    assert (list(project.criterion.cases.order_by("pk").values_list("votes", "status")), project.labelled) == kept
+    assert (list(project.asked[0].cases.order_by("pk").values_list("votes", "status")), project.labelled) == kept
 
 
 def check_kappa(project, state):
@@ -82,7 +82,7 @@ def check_kappa(project, state):
     pairs = [(resolve(votes[name])[1], state.get((name, "judge"))) for name in NAMES]
     pairs = [pair for pair in pairs if all(pair)]
     if len({human for human, _ in pairs}) > 1:
-        human = report_on(project.criterion).report.judges["judge"].human
+        human = report_on(project.asked[0]).report.judges["judge"].human
         assert (human.n, human.kappa) == (len(pairs), pytest.approx(cohen_kappa_score(*zip(*pairs, strict=True))))
 
 

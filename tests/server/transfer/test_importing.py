@@ -49,7 +49,7 @@ def project(db):
 
 
 def test_an_import_stores_cases_labels_and_the_tallies_that_a_recount_gives(project):
-    assert [(c.name, c.content, c.truth) for c in project.criterion.cases.order_by("name")] == [
+    assert [(c.name, c.content, c.truth) for c in project.asked[0].cases.order_by("name")] == [
         ("1", {"text": "one"}, "pass"),
         ("2", {"text": "two"}, "fail"),
         ("3", {"text": "three"}, ""),
@@ -104,9 +104,9 @@ def test_new_cases_reach_someone_who_had_finished_and_the_next_report(db):
     member = build.member(project)
     build.label(member, {"c0": "pass"})
     assert queue.claim(member).case is None
-    assert load_study(project.criterion).study.truth is None
+    assert load_study(project.asked[0]).study.truth is None
     put(project, "id,truth\nc0,fail\n")
-    assert load_study(project.criterion).study.truth.tolist() == [1]
+    assert load_study(project.asked[0]).study.truth.tolist() == [1]
     put(project, "id,text\nlate,Words\n", batch="first")
     assert queue.claim(member).case.name == "late"
 
@@ -124,7 +124,7 @@ def test_a_label_given_during_an_import_is_counted_with_the_imported_one(db):
     member = build.member(project)
     put(project, "id,human\nc0,pass\nc1,pass\nnew,fail\n", progress=lambda *_: build.label(member, {"c0": "fail"}))
     tallies = [
-        (case.votes, STATUS_NAMES[project.criterion.cases.get(pk=case.pk).status])
+        (case.votes, STATUS_NAMES[project.asked[0].cases.get(pk=case.pk).status])
         for case in project.cases.order_by("name")
     ]
     assert (tallies, project.labelled) == ([(2, "tie"), (1, "labelled"), (1, "labelled")], 3)
@@ -147,12 +147,12 @@ def test_replacing_keeps_history_and_starts_a_version(project):
     history = project.human_labels.filter(rater="bo", case__name="2").order_by("pk")
     assert [(label.value, label.superseded is None) for label in history] == [("fail", False), ("pass", True)]
     assert [version.labels.count() for version in Version.objects.order_by("number")] == [3, 3]
-    assert STATUS_NAMES[project.criterion.cases.get(name="2").status] == "labelled"
+    assert STATUS_NAMES[project.asked[0].cases.get(name="2").status] == "labelled"
     assert refused(project, WIDE) == "human_label_differs"
 
 
 def judged(project):
-    study = load_study(project.criterion).study
+    study = load_study(project.asked[0]).study
     (judge,) = study.judges
     return judge.version, [judge.label_names(study.scale)[code] for code in judge.labels if code >= 0]
 
@@ -177,7 +177,7 @@ def test_a_wrong_truth_or_cluster_can_be_replaced(project):
     put(project, "id,cluster\n1,a\n")
     assert refused(project, "id,cluster\n1,b\n") == "slices_differ"
     put(project, "id,cluster,truth\n1,b,fail\n", replace=True)
-    assert project.criterion.cases.values_list("cluster", "truth").get(name="1") == ("b", "fail")
+    assert project.asked[0].cases.values_list("cluster", "truth").get(name="1") == ("b", "fail")
 
 
 def test_a_label_given_here_is_never_replaced(project):
@@ -213,7 +213,7 @@ def test_people_label_and_see_nothing_new_while_an_import_is_under_way(transacti
         seen.append(
             (
                 labels.record(member, queue.claim(member).case.key, "pass"),
-                len(load_study(project.criterion).study.cases),
+                len(load_study(project.asked[0]).study.cases),
             )
         )
         connection.close()

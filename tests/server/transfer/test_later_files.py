@@ -215,7 +215,7 @@ def test_cases_peoples_labels_and_a_judges_give_one_report_in_any_order(db):
         for name in order:
             put(project, name, files[name])
         assert not project.batches.exists(), order
-        result = report_on(project.criterion).report.judges["judge"]
+        result = report_on(project.asked[0]).report.judges["judge"]
         reports.append((result.human.n, result.human.kappa, result.verdict, result.rates))
     assert reports == reports[:1] * 6
     assert reports[0][0] == 70

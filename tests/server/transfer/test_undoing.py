@@ -70,7 +70,7 @@ def test_a_judges_column_that_was_read_as_a_person_stops_voting(db):
     assert "2 labels stay because later imports hold them too" in undo(project, 1)
     assert sorted(project.human_labels.values_list("rater", "value")) == [("ana", "fail"), ("ana", "pass")]
     assert [case.content for case in project.cases.order_by("name")] == [{"text": "one"}, {"text": "two"}]
-    assert load_study(project.criterion).study.reference.tolist() == [0, 1]
+    assert load_study(project.asked[0]).study.reference.tolist() == [0, 1]
     undo(project, 2)
     assert names(project) == []
 
@@ -82,7 +82,7 @@ def test_a_case_that_was_labelled_here_stays_with_its_content_and_cluster(db):
     build.label(member, {"1": "fail"})
     assert queue.claim(member).case.name == "2"
     assert "1 case stays, with its labels" in undo(project)
-    case = project.criterion.cases.get()
+    case = project.asked[0].cases.get()
     assert (case.content, case.cluster, case.truth, case.human_labels.get().value) == ({"text": "one"}, "a", "", "fail")
     assert (project.size, project.labelled, project.fields, queue.claim(member).case) == (1, 1, ["text"], None)
 
@@ -207,14 +207,14 @@ def test_the_policy_that_an_export_brought_goes_with_it(db):
     text = exported.getvalue().decode()
     for _ in range(2):
         put(copy, text)
-        assert copy.criterion.policy.min_kappa == 0.4
+        assert copy.asked[0].policy.min_kappa == 0.4
         assert "policy" in undo(copy)
-        assert copy.criterion.policy == Policy()
+        assert copy.asked[0].policy == Policy()
 
 
 def test_a_label_that_a_change_of_meaning_could_have_sent_back_stays_superseded(project):
     put(project, "id,human:bo\n2,pass\n", replace=True)
-    rubrics.revise(project.criterion, "admin", "Stricter now.", {}, affected=["fail"])
+    rubrics.revise(project.asked[0], "admin", "Stricter now.", {}, affected=["fail"])
     undo(project)
     assert not project.human_labels.filter(rater="bo", case__name="2", superseded=None).exists()
 
@@ -306,7 +306,7 @@ def test_a_runs_answers_return_with_their_cases_unless_the_content_differs(db, m
     before = list(replies.all())
     for _ in range(2):
         assert "return if the same cases do" in undo(project)
-        assert not (replies.exists() or load_study(project.criterion).study.judges)
+        assert not (replies.exists() or load_study(project.asked[0]).study.judges)
         build.add_cases(project, cases)
         assert list(replies.all()) == before and len(before) == 6
     undo(project)
@@ -339,10 +339,10 @@ def test_opened_cases_stay_beside_those_that_were_labelled_here(db):
 def test_a_ruling_stays_when_the_labels_that_it_settled_are_undone(db):
     project = build.project(cases=1)
     put(project, "id,human:ana,human:bo\nc0,pass,fail\n")
-    adjudication.rule(build.member(project, "reviewer"), project.criterion, project.cases.get(), "fail", "")
+    adjudication.rule(build.member(project, "reviewer"), project.asked[0], project.cases.get(), "fail", "")
     for number in (2, 1):
         undo(project, number)
-    assert (load_study(project.criterion).study.reference.tolist(), project.labelled) == ([1], 1)
+    assert (load_study(project.asked[0]).study.reference.tolist(), project.labelled) == ([1], 1)
 
 
 def test_a_guided_sample_outlives_the_judge_that_guided_it(db):
@@ -376,11 +376,9 @@ def test_a_frozen_report_outlives_the_import_behind_it(db):
 def test_the_mark_of_simulation_strata_and_batches_go_with_their_import(project):
     cases = [CaseRow(f"s{n}", {"text": f"Story {n}."}, stratum="ab"[n % 2], batch="trial") for n in range(4)]
     build.imported(project, cases, [LabelRow("s0", "bot", "human", "pass", simulated=True)])
-    assert project.simulated and load_study(project.criterion).study.cases.stratum.names
+    assert project.simulated and load_study(project.asked[0]).study.cases.stratum.names
     undo(project)
-    assert not (
-        project.simulated or project.batches.exists() or load_study(project.criterion).study.cases.stratum.names
-    )
+    assert not (project.simulated or project.batches.exists() or load_study(project.asked[0]).study.cases.stratum.names)
 
 
 def test_an_import_can_be_undone_in_a_restored_archive(project):
@@ -388,7 +386,7 @@ def test_an_import_can_be_undone_in_a_restored_archive(project):
     archive.write(project, packed := io.BytesIO())
     copy, _ = restoring.restore(packed, "copy")
     undo(copy)
-    case = copy.criterion.cases.get(name="2")
+    case = copy.asked[0].cases.get(name="2")
     assert (case.truth, STATUS_NAMES[case.status], judged(copy)) == (
         "fail",
         "tie",
@@ -455,4 +453,4 @@ def test_a_second_cut_on_the_same_scores_is_another_try(db, way):
             undo(project)
         scores = f"id,judge:q{tries * (way == 'rename')}\n" + "".join(f"{n},{n / 60:.3f}\n" for n in range(60))
         put(project, scores, options=Options(cut=(cut,), cut_labels=("fail", "pass")), replace=way == "replace")
-        assert {judge.tried + judge.rivals for judge in load_study(project.criterion).study.judges} == {tries}
+        assert {judge.tried + judge.rivals for judge in load_study(project.asked[0]).study.judges} == {tries}

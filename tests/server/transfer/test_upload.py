@@ -149,10 +149,11 @@ def test_each_file_has_its_own_role_name_and_layout(admin):
     }
     client.post(send(client, f"{project.url}upload/", "", **files), chosen | IMPORT)
     assert project.imports.get().raters == {"human": ["a", "bo"], "judge": ["c"]}
-    case = project.stored_cases.get(name="1")
+    project.refresh_from_db()
+    case = project.cases.get(name="1")
     assert (
         case.judge_labels.get().value,
-        STATUS_NAMES[project.criterion.cases.get(pk=case.pk).status],
+        STATUS_NAMES[project.asked[0].cases.get(pk=case.pk).status],
         case.batch.name,
     ) == ("pass", "tie", "week 1")
 
@@ -200,7 +201,7 @@ def test_a_project_can_start_from_a_file(admin):
     client = build.client(admin)
     client.post(send(client, "/new/file/"), MAPPED | {"name": "Round 1", "import": ""})
     project = Project.objects.get(slug="round-1")
-    assert (project.criterion.labels, project.size, project.members.get().name) == (["fail", "pass"], 12, "admin")
+    assert (project.asked[0].labels, project.size, project.members.get().name) == (["fail", "pass"], 12, "admin")
     assert build.client(build.member(project, "reviewer")).get("/new/file/").status_code == 403
 
 
