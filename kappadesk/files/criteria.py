@@ -44,7 +44,9 @@ def split(layouts: list[Layout], options: Options, notes: list[str]) -> dict[str
         found[name].append(share.whole.cut_down(share.answers, share.rows))
     for layout in layouts:
         _note_headers(layout, options, notes)
-    return dict(found) or {respelt(options.criterion or next(iter(options.known), "")): []}
+    # A file of cases may hold some criteria's truth, and that says nothing of their order.
+    order = sorted(found, key=lambda name: all(a.all_kinds == {"truth"} for one in found[name] for a in one.answers))
+    return {name: found[name] for name in order} or {respelt(options.criterion or next(iter(options.known), "")): []}
 
 
 def _shares(layout: Layout) -> Iterator[_Share]:

@@ -1,12 +1,13 @@
 """Sources to a dataset: all of it, or an error."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import compress
 
 from kappadesk.domain.messages import gettext as _
-from kappadesk.domain.scale import Scale, number, says_not_applicable
+from kappadesk.domain.scale import MAX_LABELS, Scale, number, says_not_applicable
 from kappadesk.files import (
     case_rows,
     criteria,
@@ -24,7 +25,7 @@ from kappadesk.files import (
 from kappadesk.files.dataset import CriterionLabels, Dataset, Nameless
 from kappadesk.files.errors import FileError, FileNote, listing
 from kappadesk.files.layout import Layout
-from kappadesk.files.options import ONLY, CriterionOptions, Options, Remembered, as_json
+from kappadesk.files.options import ONLY, Options, Remembered, as_json
 from kappadesk.files.sources import Source
 
 
@@ -36,6 +37,12 @@ class Asked:
     counts: scales.Uses
     scale: Scale | None = None
     cuts: "dict[str, cuts.Cut]" = field(default_factory=dict)
+
+    def as_found(self) -> Scale:
+        """The commonest labels that people and the truth used, or else judges, with no question asked."""
+        theirs = Counter({text: count for (kind, text), count in self.counts.items() if kind != "judge"})
+        uses = theirs or Counter({text: count for (_kind, text), count in self.counts.items()})
+        return Scale.found_in(dict(uses.most_common(MAX_LABELS)))
 
 
 @dataclass
@@ -75,7 +82,7 @@ def interpret(loaded: formats.OpenedFile, options: Options, so_far: Progress) ->
         with _about(name if len(split) > 1 else "", notes) as own_notes:
             found[name] = scales.held_to(options.known.get(name), found[name])
             matched[name] = _scale(so_far.criteria[name], found[name], own_notes)
-    evidence = [(asked.layouts, asked.scale or Scale(())) for asked in so_far.criteria.values()]
+    evidence = [(asked.layouts, asked.scale or asked.as_found()) for asked in so_far.criteria.values()]
     shown = visibility.decide(layouts, evidence, options.shown)
     for layout, content in zip(layouts, shown.content, strict=True):
         layout.content = content
@@ -106,7 +113,7 @@ def _options_for(names: list[str], options: Options, so_far: Progress) -> dict[s
     found = {name: options.for_criterion(name) for name in names}
     if len(names) > 1:
         chosen = {name: options.choices_for(name) for name in names}
-        fits = {name: _fitting(chosen[name], found[name], so_far.criteria[name], name) for name in names}
+        fits = {name: _fitting(found[name], so_far.criteria[name], name) for name in names}
         for choice in ("cut", "cut_labels", "ordinal", "nominal", "scale"):
             if any(choice in own for own in fits.values()):
                 for name in (name for name in names if choice not in fits[name]):
@@ -122,10 +129,9 @@ def _options_for(names: list[str], options: Options, so_far: Progress) -> dict[s
     return found
 
 
-def _fitting(chosen: CriterionOptions, options: Options, asked: Asked, name: str) -> set[str]:
+def _fitting(options: Options, asked: Asked, name: str) -> set[str]:
     """Which of the choices that name no criterion suit this one's labels."""
-    theirs = {text for kind, text in asked.counts if kind != "judge"} or {text for _kind, text in asked.counts}
-    used = options.known.get(name) or Scale.found_in(theirs)
+    used = options.known.get(name) or asked.as_found()
     scores = any(kind == "judge" and number(t) is not None and not used.match(t) for kind, t in asked.counts)
     on_scale = options.scale is not None and 2 * sum(bool(options.scale.match(x)) for x in used.labels) > len(
         used.labels

@@ -11,6 +11,7 @@ from kappadesk.domain.scale import Scale
 from kappadesk.files import CriterionOptions, File, Options, read
 from labeling import criteria, log, projects, tally
 from labeling.models import Tally
+from reports.loading.studies import load_study
 from reports.signoff import freezing
 from reports.verdicts.reporting import reports_on
 from server.transfer import archive, importing, restoring, undoing
@@ -76,8 +77,8 @@ def test_a_further_criterion_leaves_the_first_alone_and_a_try_outlasts_its_undo(
     assert (asked(project), counted(project)[:2]) == (before[0], before[1][:2])
     assert not project.cases.exclude(truths={}).exists()
     put(project, table(tone_human=TONE, tone_judge=TONE[::-1]))
-    report = reports_on(project).report.criteria
-    assert (report["overall"].judges["judge"].tried, report["tone"].judges["judge"].tried) == (1, 2)
+    judges = [load_study(one).study.judges[0] for one in project.asked]
+    assert [judge.tried + judge.rivals for judge in judges] == [1, 2]
 
 
 def test_an_undo_passes_a_label_only_to_an_import_that_gave_it_on_the_same_criterion():
