@@ -6,12 +6,14 @@ from pytest import approx
 from sklearn.metrics import cohen_kappa_score, confusion_matrix, recall_score
 
 from benchmarks.simulation import World, guided, reveal, study_of
-from kappadesk.analysis.plan import make_plan
+from kappadesk.analysis.plan import guided_order, make_plan, plan_for
 from kappadesk.study.cases import NONE, Column
 from kappadesk.study.design import case_weights, holds_pool
+from kappadesk.study.humans import Humans
+from kappadesk.study.pairing import Pairing
 from kappadesk.study.rows import CaseRow
 from kappadesk.study.study import Judge, Study
-from tests.kappadesk.studies import report, rows_of
+from tests.kappadesk.studies import AB, report, rows_of
 
 
 def pool_of(classes=2, majority=0.9, size=3000, shared=0.5, errors="chance", kappa=0.8):
@@ -138,3 +140,38 @@ def test_the_interval_keeps_a_width_when_every_stratum_is_pure():
     pool = pool_of(kappa=1, shared=1)
     low, high = report(sampled(pool, 60)).judges["judge 1"].human.ci95
     assert low < 0.9 < high == 1
+
+
+def skewed_criteria(shares, rng, size=4000):
+    """Studies of the same cases, each with one judge of its own, and what people would say of each case."""
+    cases, studies, people = [CaseRow(f"c{n:04}", {}) for n in range(size)], {}, {}
+    for name, share in shares.items():
+        people[name] = (rng.random(size) < share).astype(np.int16)
+        said = np.where(rng.random(size) < 0.8, people[name], rng.random(size) < share).astype(np.int16)
+        studies[name] = replace(Study.from_rows(AB, cases, []), judges=(Judge("judge", said),))
+    return studies, people
+
+
+def test_one_guided_sample_weighs_every_criterion_rightly():
+    rng = np.random.default_rng(0)
+    studies, people = skewed_criteria({"safe": 0.05, "faithful": 0.1, "even": 0.5}, rng)
+    plan = plan_for(studies)
+    assert min(plan.ratios["safe"], plan.ratios["faithful"]) > 1.25 and plan.ratio == plan.ratios["even"] < 1
+    errors = {name: [] for name in studies}
+    for seed in range(60):
+        drawn = guided_order(plan.stratum.codes, plan.shares, rng.permutation(4000), seed)[:300]
+        for name, study in studies.items():
+            cases, given, (judge,) = plan.apply(study.cases), np.full(4000, -1, np.int16), study.judges
+            given[drawn] = people[name][drawn]
+            pairs = (
+                Pairing(replace(study, cases=cases, humans=Humans.of_one(AB, cases, given))).with_humans(judge).pairs
+            )
+            estimate = cohen_kappa_score(pairs.first, pairs.second, sample_weight=pairs.weights)
+            errors[name].append(estimate - cohen_kappa_score(people[name], judge.labels))
+    assert [name for name, own in errors.items() if abs(np.mean(own)) > 0.025] == []
+
+
+def test_a_criterion_with_no_judge_is_said_to_pay_for_the_others_plan():
+    studies, _ = skewed_criteria({"safe": 0.05, "new": 0.5}, np.random.default_rng(0))
+    plan = plan_for(studies | {"new": replace(studies["new"], judges=())})
+    assert plan.ratios["safe"] > 1.25 and plan.ratios["new"] < 1

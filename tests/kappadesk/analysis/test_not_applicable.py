@@ -1,0 +1,78 @@
+import numpy as np
+import pytest
+from sklearn.metrics import cohen_kappa_score
+
+from kappadesk.analysis.annotators import annotator_quality
+from kappadesk.audit import recount
+from kappadesk.audit.mismatches import differences
+from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
+from kappadesk.study.rows import CaseRow, LabelRow
+from kappadesk.study.study import Study
+from tests.kappadesk.studies import AB, codes, judged, report, table_study
+
+GOOD = [[58, 2], [2, 58]]
+
+
+def further(count, *said, judge="a"):
+    """Cases beyond the table. Each of `said` is a rater, an answer and any marks."""
+    rows = [LabelRow(f"x{n}", "judge", "judge", judge) for n in range(count)]
+    return rows + [
+        LabelRow(f"x{n}", who, "human", what, **dict(marks)) for n in range(count) for who, what, *marks in said
+    ]
+
+
+def test_it_is_no_disagreement_and_the_verdict_states_it():
+    plain, found = judged(table_study(GOOD)), judged(table_study(GOOD, more=further(80, ("ann", NOT_APPLICABLE))))
+    assert (found.verdict, found.human.kappa, found.human.ci95) == ("trustworthy", plain.human.kappa, plain.human.ci95)
+    assert found.ledger == plain.ledger and found.excluded == {"not_applicable": 80}
+    assert "80 further cases" in found.headline and "on 80 cases" in found.scope
+
+
+def test_a_label_is_a_share_of_all_the_cases_whatever_the_judge_says_where_it_does_not_apply():
+    rates = judged(table_study(GOOD, more=further(80, ("ann", NOT_APPLICABLE)))).rates
+    assert [rates[label].corrected for label in "ab"] == pytest.approx([0.3, 0.3])
+
+
+def test_a_judge_that_says_it_where_people_gave_a_label_is_wrong():
+    found = judged(table_study(GOOD, more=further(60, ("ann", "b"), judge=NOT_APPLICABLE)))
+    assert (found.verdict, found.human.n) == ("recalibrate", 180)
+
+
+@pytest.mark.parametrize("blind", [True, False])
+def test_a_ruling_cannot_drop_the_judges_errors_unseen(blind):
+    ruling = ("reviewer", NOT_APPLICABLE, ("adjudicated", True), ("blind", blind))
+    found = judged(table_study(GOOD, more=further(40, ("ann", "b"), ("ben", "a"), ruling)))
+    assert (found.verdict, codes(found), found.ledger.dropped) == ("gated", ["unresolved"], {"ruled_out": 40})
+
+
+def test_saying_it_of_cases_that_colleagues_label_is_counted_and_warned_of():
+    study = table_study(GOOD, more=further(10, ("ann", "b"), ("ben", NOT_APPLICABLE), ("cy", UNKNOWN)))
+    found = report(study)
+    assert found.judges["judge"].human.n == 130
+    assert "scope_disputed" in [note.code for note in found.notes if note.level == "warning"]
+    assert [(each.cant_tell, each.not_applicable) for each in annotator_quality(study)] == [(0, 0), (0, 10), (10, 0)]
+    agreed = table_study(GOOD, more=further(10, ("ann", NOT_APPLICABLE), ("ben", NOT_APPLICABLE)))
+    assert "scope_disputed" not in [note.code for note in report(agreed).notes]
+
+
+def test_guided_cases_keep_their_weights_where_one_stratum_is_mostly_out_of_scope():
+    """Both strata have 1,000 cases and 100 in the sample, so all weigh the same, also once the tie is filled in."""
+    first = [("a", "a")] * 50 + [("b", "b")] * 50
+    second = [("a", "b")] * 5 + [("b", "b")] * 4 + [(UNKNOWN, "a")] + [(NOT_APPLICABLE, "a")] * 90
+    cases = [CaseRow(f"{name}{n}", {}, stratum=name) for name in "st" for n in range(1000)]
+    rows = [
+        LabelRow(f"{name}{n}", kind, kind, label)
+        for name, pairs in (("s", first), ("t", second))
+        for n, pair in enumerate(pairs)
+        for kind, label in zip(("human", "judge"), pair, strict=True)
+    ]
+    study = Study.from_rows(AB, cases, rows)
+    found, pairs = report(study), [*first, *second[:9]]
+    assert found.judges["judge"].human.kappa == pytest.approx(cohen_kappa_score(*np.transpose(pairs)))
+    worst = cohen_kappa_score(*np.transpose([*pairs, ("b", "a")]))
+    assert found.judges["judge"].ledger.worst_kappa == pytest.approx(worst)
+
+    stated = found.to_dict()
+    document = {"study": study.to_dict(), "report": stated, "method": 3, "seed": 0, "policy": stated["policy"]}
+    assert list(differences(stated, recount.figures(document), "report", lambda entry: True)) == []
+    assert report(Study.from_dict(document["study"])).to_dict() == stated
