@@ -30,6 +30,8 @@ class _Share(NamedTuple):
 def split(layouts: list[Layout], options: Options, notes: list[str]) -> dict[str, list[Layout]]:
     """For each criterion, the sheets cut down to its labels. Where nothing names the only one, its name is empty."""
     shares = [share for layout in layouts for share in _shares(layout)]
+    # A file of cases may hold some criteria's truth, and that says nothing of their order.
+    shares.sort(key=lambda share: all(one.all_kinds == {"truth"} for one in share.answers))
     usual = details.usual_spellings(share.name for share in shares if share.name)
     spelt = {sense(name): name for name in (*reversed(usual.values()), *options.known)}
     exact = {fold(name): name for name in options.known}
@@ -44,9 +46,7 @@ def split(layouts: list[Layout], options: Options, notes: list[str]) -> dict[str
         found[name].append(share.whole.cut_down(share.answers, share.rows))
     for layout in layouts:
         _note_headers(layout, options, notes)
-    # A file of cases may hold some criteria's truth, and that says nothing of their order.
-    order = sorted(found, key=lambda name: all(a.all_kinds == {"truth"} for one in found[name] for a in one.answers))
-    return {name: found[name] for name in order} or {respelt(options.criterion or next(iter(options.known), "")): []}
+    return dict(found) or {respelt(options.criterion or next(iter(options.known), "")): []}
 
 
 def _shares(layout: Layout) -> Iterator[_Share]:
