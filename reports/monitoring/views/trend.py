@@ -67,6 +67,7 @@ def _figures(criterion: Criterion, followed: Followed, query: QueryDict) -> dict
     }
     if found.points:
         context["plots"] = [layout.rate_plot(found, label), layout.agreement_plot(found)]
+        context["words"] = {"verdicts": context["title"]}
         context["table"] = layout.listing(layout.heading(found), list(page), label, address, disagreements)
     if found.by and by_value and len(found.points) > 1:
         a, b = (query.get(name, point.name) for name, point in zip("ab", found.points[-2:], strict=True))
