@@ -22,6 +22,8 @@ class Links(NamedTuple):
     batch: str = ""
     # For each judge whose signed verdict holds, the number of that frozen report.
     signed: Mapping[str, int] = {}
+    # The open batch, while it is too young to ask for spot checks.
+    filling: str = ""
     # The criterion's name, where the project has several.
     criterion: str = ""
 
@@ -50,6 +52,9 @@ class Links(NamedTuple):
     def to_batch(self, name: str) -> str:
         """With no name, the report on all batches."""
         return self._replace(batch=name)._address("report", judge=self.judge)
+
+    def to_trend(self, judge: str) -> str:
+        return self._replace(batch="", only=())._address("trend", judge=judge)
 
     def to_cases(self, **choice: str) -> str:
         """A matrix is that of the calibration, whichever batch the page is narrowed to."""

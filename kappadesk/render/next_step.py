@@ -30,7 +30,7 @@ def next_step(judge: Assessment, links: Links) -> Action:
     if judge.verdict == "recalibrate":
         return improve
     if judge.verdict == "trustworthy":
-        if judge.spot_check:
+        if judge.spot_check and judge.spot_check.batch != links.filling:
             return spot_check
         if judge.name in links.signed:
             return Action("done", _("See the signed report"), links.to("frozen_report", links.signed[judge.name]))

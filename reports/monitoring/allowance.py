@@ -62,11 +62,11 @@ def limits(version: Version, cases: QuerySet[Case], runs: int = 1, least: int = 
     price, estimate = known_price(version), costs.estimate(version, cases, 1)
     room = (setting.monthly_cap - spent(version.judge, promised=True)) / runs
     longest_reply = version.parameters.get("max_tokens", Parameters.max_tokens)
-    worst = price.of(2 * estimate.input_tokens, 0, longest_reply)
+    dearest = version.runs.order_by("pk").values_list("dearest_cost", flat=True).last() or 0
+    worst = max(dearest, price.of(2 * estimate.input_tokens, 0, longest_reply))
     most = PROVIDERS[version.provider].concurrency
     concurrency = max(1, min(most, int(room / 4 / worst))) if worst else most
     cap = room - concurrency * worst
-    dearest = version.runs.order_by("pk").values_list("dearest_cost", flat=True).last() or 0
     if cap <= least * max(estimate.cost, dearest):
         if spent(version.judge) < spent(version.judge, promised=True):
             raise Refusal("others_running", _("What is left of the month’s cap is held by a run that is under way."))

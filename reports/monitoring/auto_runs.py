@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from calibration import runs, versions
+from calibration import runs, states
 from calibration.models import Judge, Purpose, Question, Run, State, Version
 from kappadesk.domain.refusal import Refusal
 from labeling import locking, log
@@ -128,7 +128,7 @@ def _in_force(judge: Judge) -> Version:
 
 
 def _current(judge: Judge) -> QuerySet[Version]:
-    return versions.in_force(judge.criterion).filter(judge=judge, judge__criterion__retired=False)
+    return states.in_force(judge.criterion).filter(judge=judge, judge__criterion__retired=False)
 
 
 def _own(judge: Judge) -> QuerySet[Run]:

@@ -5,6 +5,7 @@ from typing import Any
 from django.urls import reverse
 
 from kappadesk.render.links import Links
+from labeling import batches
 from labeling.models import Criterion
 from reports.loading.studies import Loaded
 
@@ -20,6 +21,7 @@ def links_for(loaded: Loaded, **details: Any) -> Links:
     return links_in(
         loaded.criterion,
         judge_pks={name: version.judge_id for name, version in loaded.versions.items()},
+        filling=held.name if (held := batches.filling(loaded.project)) else "",
         signed={name: own.signed.report.number for name, own in loaded.standings.items() if own.signed},
         **details,
     )

@@ -32,7 +32,9 @@ def coverage(judge: JudgeReport, links: Links) -> list[Block]:
     blocks: list[Block] = []
     # Under "recalibrate" the next step is to mend the judge, not to check more of its work.
     if judge.spot_check and judge.verdict != "recalibrate":
-        blocks.append(Text(judge.spot_check.text))
+        filling = _("The batch “{batch}” is still filling, and will ask for its spot checks later.")
+        waits = judge.spot_check.batch == links.filling
+        blocks.append(Text(filling.format(batch=links.filling) if waits else judge.spot_check.text))
     standing = any(reason.code == ALARM for reason in judge.reasons)
     for alarm in judge.alarms[-2:]:
         if not (standing and alarm == judge.alarms[-1]):

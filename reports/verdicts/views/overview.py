@@ -15,6 +15,7 @@ from kappadesk.render.sections.verdicts import ranked
 from labeling import access, adjudication
 from labeling.models import Criterion, Member, Project, Role
 from reports.loading.studies import Loaded, load_studies
+from reports.monitoring import warnings
 from reports.sampling import guidance
 from reports.verdicts.links import links_for, titled
 from reports.verdicts.reporting import verdicts_on
@@ -58,6 +59,8 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         "spot_check": best_first[0].spot_check if best_first and stage in ("labels", "judges") else None,
         "labels_needed": best_first[0].labels_needed if best_first and stage == "labels" else None,
         "offer": guidance.offer(studies) if stage == "labels" and uncertified else None,
+        "warnings": [each for path in paths for each in warnings.on(path.loaded, path.verdicts)],
+        "afresh_from": warnings.standing_alarm(best_first[0]) if best_first else None,
         "goal": criterion.policy.min_labels,
         "unresolved": [
             (each.criterion, count)

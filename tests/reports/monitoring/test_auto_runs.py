@@ -24,7 +24,7 @@ CALL = 0.01
 @pytest.fixture
 def version(model, monkeypatch):
     monkeypatch.setattr(driver, "STORE_SECONDS", 0.01)
-    model.usage = {"prompt_tokens": 50, "completion_tokens": 100}
+    model.usage = {"prompt_tokens": 50, "completion_tokens": 100, "total_tokens": 150}
     made = scene.judge(certified(None), parameters={"max_tokens": 100})
     costs.set_price(made, Price(0, 0, 100), "admin")
     return made

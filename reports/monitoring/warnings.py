@@ -1,0 +1,55 @@
+"""What the overview says before all else: alarms, spot checks that fall due, and new cases that no run reaches."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from kappadesk.analysis.assessment import Assessment
+from kappadesk.analysis.certification import ALARM
+from kappadesk.domain.wording import paragraph
+from reports.loading.studies import Loaded
+from reports.models import AutoRun
+from reports.monitoring import deadlines
+from reports.verdicts.links import links_for, titled
+
+
+class Warned(NamedTuple):
+    text: str
+    tone: str
+    # The words and the address of each link.
+    ways: list[tuple[str, str]]
+
+
+def standing_alarm(judge: Assessment) -> str | None:
+    """The batch from which the judge is being certified afresh, if it is."""
+    return next((reason.values["batch"] for reason in judge.reasons if reason.code == ALARM), None)
+
+
+def on(loaded: Loaded, best_first: Sequence[Assessment]) -> Iterator[Warned]:
+    criterion, links = loaded.criterion, links_for(loaded)
+    for judge in best_first:
+        if batch := standing_alarm(judge):
+            stale = loaded.standings[judge.name].stale
+            ended = _("{judge} is no longer trustworthy.")
+            if stale and stale.report:
+                ended = _("{judge} is no longer trustworthy, and its signed report {number} is stale.")
+            ended = ended.format(judge=titled(criterion, judge.name), number=stale and stale.report)
+            way_back = _("Certify it afresh on the batches from that one on, or mend it as a new version.")
+            ways = [
+                (_("Read the disagreements"), links.to_cases(list="batch", judge=judge.name, batch=batch)),
+                (_("See the trend"), links.to_trend(judge.name)),
+                (_("Improve the judge"), links.to("improve", links.judge_pks[judge.name])),
+            ]
+            yield Warned(paragraph(ended, judge.alarms[-1].text, way_back), "bad", ways)
+    if best_first and not best_first[0].reasons and (check := best_first[0].spot_check):
+        due = deadlines.by_batch(criterion).get(check.batch)
+        if due and due > timezone.now() and check.batch != links.filling:
+            sentence = _("Check the batch “{batch}” by {due:%Y-%m-%d %H:%M} UTC, or the verdict on {judge} is gated.")
+            judge_title = titled(criterion, best_first[0].name)
+            yield Warned(sentence.format(batch=check.batch, due=due, judge=judge_title), "", [])
+    held_up = AutoRun.objects.filter(judge__criterion=criterion, judge__retired=None).exclude(obstacle={})
+    for setting in held_up.select_related("judge"):
+        said = _("{judge} is not being run on the new cases.").format(judge=titled(criterion, setting.judge.name))
+        yield Warned(paragraph(said, setting.obstacle["text"]), "wait", [(_("See its runs"), setting.judge.url)])
