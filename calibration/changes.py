@@ -4,13 +4,13 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from calibration.models import Version
+from calibration.models import Purpose, Version
 
 
 def of(version: Version) -> dict[str, Any]:
-    """Over its runs for labels: the value that each refused field had instead, or None if it was left out."""
-    each_run = version.runs.filter(trial=0).order_by("pk").values_list("changes", flat=True)
-    return {field: value for changes in each_run for field, value in changes.items()}
+    """Over its smoke tests and runs for labels: the value that each refused field had instead, or None if it was left out."""
+    each_run = version.runs.filter(purpose__in=(Purpose.LABEL, Purpose.SMOKE)).order_by("pk")
+    return {field: value for run in each_run for field, value in run.changes.items()}
 
 
 def sentences(version: Version) -> list[str]:

@@ -84,7 +84,8 @@ class Caller:
             if isinstance(fault, BilledFault):
                 attempt.completion = fault.completion
         if attempt.completion:
-            attempt.charge = self._charge(attempt.completion, job)
+            once, times = self._charge(attempt.completion, job), attempt.completion.times_billed
+            attempt.charge = Charge(times * once.cost, times * once.tokens)
             # They are many times the size of the reply, and would wait in memory for the database.
             attempt.completion = replace(attempt.completion, tokens=())
         attempt.seconds = time.monotonic() - began

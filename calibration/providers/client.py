@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from contextlib import suppress
+from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any, Self
 from urllib.parse import quote
@@ -65,6 +66,7 @@ class Client:
             change = self._provider.change_for(request, parameters, fault) or self._without_logprobs(request, fault)
             if not change:
                 raise
+            billed = fault.detail.get("code") == "too_large"
         else:
             self._takes_logprobs |= "logprobs" in request
             return completion
@@ -72,7 +74,7 @@ class Client:
         if change.always:
             # If the field changed again further down, that is the value which worked.
             self.changes.setdefault(change.field, change.value)
-        return completion
+        return replace(completion, times_billed=2) if billed else completion
 
     def _without_logprobs(self, request: dict[str, Any], fault: Fault) -> Change | None:
         """Servers refuse them in many words and some in none, so until they have been taken once any refusal counts."""

@@ -52,6 +52,8 @@ class Completion:
     # Where the provider states it.
     cost: float | None = None
     tokens: Sequence[Token] = ()
+    # 2 if an earlier reply to the same call was too large to read, and was paid for all the same.
+    times_billed: int = 1
 
 
 class BilledFault(Fault):

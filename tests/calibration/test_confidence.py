@@ -89,6 +89,10 @@ class TestInARun:
         assert (run_of(version, concurrency=1).labelled, server.count) == (4, calls)
         assert confidences(version) == [None] * 4
 
+    def test_a_reply_that_they_made_too_large_is_paid_for_twice(self, provider):
+        provider(lambda call: Says("x" * 2**22) if "logprobs" in call.body else "pass")
+        assert run_of(judge_of(cases=1)).unpriced_tokens == 2 * 350
+
     def test_a_server_that_breaks_on_one_cases_probabilities_labels_it_without(self, provider):
         provider(lambda call: error(500) if "logprobs" in call.body and number(call) == 1 else "pass", logprob=0)
         version = judge_of(cases=3)
