@@ -8,7 +8,7 @@ from calibration.models import Purpose, Version
 
 
 def of(version: Version) -> dict[str, Any]:
-    """Over its smoke tests and runs for labels: the value that each refused field had instead, or None if it was left out."""
+    """The value that each refused field had instead, or None if it was left out."""
     each_run = version.runs.filter(purpose__in=(Purpose.LABEL, Purpose.SMOKE)).order_by("pk")
     return {field: value for run in each_run for field, value in run.changes.items()}
 
