@@ -7,7 +7,7 @@ from calibration.engine.driver import drive
 from calibration.models import Judge, JudgeLabel, Run
 from labeling import labels, projects, queue
 from labeling.models import Case, HumanLabel, Project
-from reports.verdicts.reporting import report_on
+from reports.verdicts.reporting import report_on, reports_on
 from server import demo
 from server.demo.stories import generate
 from server.transfer import exporting
@@ -39,7 +39,7 @@ def test_starting_twice_adds_nothing_and_a_deleted_demo_stays_deleted(installed)
     assert before == [model.objects.count() for model in (Project, Case, HumanLabel, JudgeLabel, Judge, Run)]
     projects.delete(installed[demo.FINISHED], "test")
     demo.install()
-    assert Project.objects.count() == 1
+    assert Project.objects.count() == 2
 
 
 def test_fifty_right_labels_decide_the_verdict(installed):
@@ -55,6 +55,19 @@ def test_fifty_right_labels_decide_the_verdict(installed):
     waiting = [runs.obstacle(project.judges.get(name=name).latest) for name in ("deepseek", "qwen3")]
     assert "DEEPSEEK_API_KEY" in waiting[0]
     assert "OPENROUTER_API_KEY" in waiting[1]
+
+
+def test_the_support_project_shows_that_a_judge_can_pass_one_criterion_and_fail_another(installed):
+    project = installed[demo.SUPPORT]
+    reports = reports_on(project).report.criteria
+    assert {name: [judge.verdict for judge in own.judges.values()] for name, own in reports.items()} == {
+        "faithful": ["trustworthy", "recalibrate"],
+        "helpful": ["trustworthy", "trustworthy"],
+        "tone": ["trustworthy", "recalibrate"],
+    }
+    assert all(report.simulated for report in reports.values())
+    assert not project.human_labels.filter(simulated=False).exists()
+    assert queue.claim(build.member(project, "admin"))
 
 
 def test_the_finished_project_shows_each_verdict_and_says_it_is_simulated(installed):
