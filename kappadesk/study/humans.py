@@ -185,10 +185,12 @@ class Humans:
     def out_of_scope(self) -> np.ndarray:
         """True at the cases to which the question does not apply, and to which nobody gave a label that counts.
 
-        They are part of the sample, and no pair. Where a ruling overrode someone's label, the ledger has the case.
+        They are part of the sample, and no pair. A ruling that overrode a label, or mere "can't tell", could be hiding
+        a hard case, so the ledger has those.
         """
         found = self.status == Status.NOT_APPLICABLE
-        found[self.votes.case] = False
+        cant_tell = np.setdiff1d(self.case[self.opinions], self.case[self.not_applicable])
+        found[self.votes.case] = found[cant_tell] = False
         return found
 
     @property

@@ -21,6 +21,8 @@ from reports.sampling import strata
 
 # Guidance is offered from this saving up.
 WORTHWHILE = 0.2
+# A smaller change in the labels needed is called none.
+_SLIGHT = 0.05
 # This many cases are put in order; any labelled beyond them come in the seeded order, which is as valid.
 ORDERED = 5000
 
@@ -36,11 +38,11 @@ class Offer(NamedTuple):
 
     @property
     def text(self) -> str:
-        if len(self.plan.ratios) > 1:
+        if len(self.plan.ratios) > 1 and any(abs(1 / ratio - 1) >= _SLIGHT for ratio in self.plan.ratios.values()):
             effects = [_effect(name, ratio) for name, ratio in self.plan.ratios.items()]
             sentence = _("One sample serves all the criteria. Guided, it should take about {effects}.")
             return sentence.format(effects=listed(effects, len(effects)))
-        if self.saving < 0.05:
+        if self.saving < _SLIGHT:
             return _("Guided sampling would save next to nothing: the judges’ labels leave no rare group to seek out.")
         sentence = _("Guided sampling should reach as narrow an interval with about {saving} fewer labels.")
         return sentence.format(saving=whole_percent(self.saving))
@@ -49,7 +51,7 @@ class Offer(NamedTuple):
 def _effect(criterion: str, ratio: float) -> str:
     change = 1 / ratio - 1
     words = _("{share} more labels for “{name}”") if change > 0 else _("{share} fewer labels for “{name}”")
-    if abs(change) < 0.05:
+    if abs(change) < _SLIGHT:
         words = _("as many labels for “{name}”")
     return words.format(share=whole_percent(abs(change)), name=criterion)
 

@@ -37,6 +37,10 @@ def recheck(project_name: str, criterion: str | None, judge: str | None) -> None
         raise Refusal("nothing_frozen", sentence, judge=one_line(judge))
     if not verdicts:
         raise Refusal("nothing_frozen", _("No report is frozen. Run `kappadesk freeze` first."))
+    for each in chosen if judge is None else ():
+        if not any(verdict.version.judge.criterion == each for verdict in verdicts):
+            sentence = _("No verdict on “{criterion}” is frozen, so it is not rechecked.")
+            click.echo(one_line(sentence.format(criterion=each.name)), err=True)
     runnable = [each for each in verdicts if each.version.provider != IMPORTED]
     unanswered = False
     for verdict in runnable or verdicts:

@@ -8,7 +8,7 @@ from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import bracketed, decimal, listed, paragraph
+from kappadesk.domain.wording import bracketed, decimal, listed
 from kappadesk.render import figures
 from kappadesk.render.blocks import Block, Cell, Item, Items, Listing, Text, Titles, number, numeric, table
 from kappadesk.render.links import Links
@@ -52,7 +52,8 @@ def summary(rows: Sequence[Standing], cases: int) -> str:
 
 
 def opening(rows: Sequence[Standing]) -> list[Block]:
-    blocks: list[Block] = [Text(tally(rows), "lead"), grid(rows)]
+    caption = _("κ is with people, with its 95% interval. Each verdict speaks for its own criterion alone.")
+    blocks: list[Block] = [Text(tally(rows), "lead"), grid(rows)._replace(caption=caption)]
     if any(row.simulated for row in rows):
         blocks.insert(0, Text(_("Some of these labels are simulated. They say nothing of any real model."), "wait"))
     return blocks
@@ -62,17 +63,15 @@ def tally(rows: Sequence[Standing]) -> str:
     counts = Counter(row.best and row.best.verdict for row in rows)
     trusted, failed, gated, none = (counts[each] for each in ("trustworthy", "recalibrate", "gated", None))
     if trusted == len(rows):
-        lead = _("Every criterion has a judge that can be trusted.")
-    else:
-        parts = (
-            (trusted, ngettext("{n} has a judge that can be trusted", "{n} have a judge that can be trusted", trusted)),
-            (failed, ngettext("{n} needs a better judge", "{n} need a better judge", failed)),
-            (gated, ngettext("{n} cannot be judged yet", "{n} cannot be judged yet", gated)),
-            (none, ngettext("{n} has no judge", "{n} have no judge", none)),
-        )
-        verdicts = listed([words.format(n=count) for count, words in parts if count])
-        lead = _("Of {n} criteria, {verdicts}.").format(n=len(rows), verdicts=verdicts)
-    return paragraph(lead, _("Each verdict speaks for its own criterion alone."))
+        return _("Every criterion has a judge that can be trusted.")
+    parts = (
+        (trusted, ngettext("{n} has a judge that can be trusted", "{n} have a judge that can be trusted", trusted)),
+        (failed, ngettext("{n} needs a better judge", "{n} need a better judge", failed)),
+        (gated, ngettext("{n} cannot be judged yet", "{n} cannot be judged yet", gated)),
+        (none, ngettext("{n} has no judge", "{n} have no judge", none)),
+    )
+    verdicts = listed([words.format(n=count) for count, words in parts if count])
+    return _("Of {n} criteria, {verdicts}.").format(n=len(rows), verdicts=verdicts)
 
 
 def grid(rows: Sequence[Standing]) -> Listing:
@@ -97,6 +96,8 @@ def steps(rows: Sequence[Standing]) -> Items:
         else:
             text, mark, tone = _("No judge has labelled it yet."), _("no verdict"), "plain"
             action = _("Add a judge"), row.links.to("judges")
+            if not row.labelled:
+                text = _("Neither people nor a judge have labelled it yet.")
         items.append(Item(text, row.name, mark, tone, row.links.to("report"), action=action))
     return Items(items, "verdicts")
 
@@ -116,7 +117,22 @@ def _cell(row: Standing, name: str) -> Cell:
     if human := judge.human:
         kappa = figures.no_information() if human.degenerate else f"κ {decimal(human.kappa)} {bracketed(human.ci95)}"
     address = row.links.to_judge(name) or f"#{row.anchor}"
-    return Cell(figures.verdict(judge.verdict), kappa, address, figures.TONES[judge.verdict])
+    return Cell(
+        figures.verdict(judge.verdict), "; ".join([kappa, *_limits(judge)]), address, figures.TONES[judge.verdict]
+    )
+
+
+def _limits(judge: Assessment) -> list[str]:
+    """What a verdict of trustworthy does not speak for, so that the table promises no more than the headline."""
+    outside = judge.excluded.get("not_applicable", 0)
+    limits = (
+        (judge.unproven, _("not every class covered")),
+        (judge.answered_only, _("only where it answers")),
+        (outside, _("only where the question applies")),
+        (judge.refuting, _("fails on some batches")),
+        (judge.unchecked, ngettext("{n:,} case unchecked", "{n:,} cases unchecked", judge.unchecked)),
+    )
+    return [words.format(n=judge.unchecked) for holds, words in limits if holds and judge.verdict == "trustworthy"]
 
 
 def _lacks(row: Standing) -> Cell:

@@ -38,10 +38,11 @@ def test_a_judge_that_says_it_where_people_gave_a_label_is_wrong():
     assert (found.verdict, found.human.n) == ("recalibrate", 180)
 
 
+@pytest.mark.parametrize("votes", [[("ann", "b"), ("ben", "a")], [("ann", UNKNOWN)]])
 @pytest.mark.parametrize("blind", [True, False])
-def test_a_ruling_cannot_drop_the_judges_errors_unseen(blind):
+def test_a_ruling_cannot_drop_the_judges_errors_unseen(blind, votes):
     ruling = ("reviewer", NOT_APPLICABLE, ("adjudicated", True), ("blind", blind))
-    found = judged(table_study(GOOD, more=further(40, ("ann", "b"), ("ben", "a"), ruling)))
+    found = judged(table_study(GOOD, more=further(40, *votes, ruling)))
     assert (found.verdict, codes(found), found.ledger.dropped) == ("gated", ["unresolved"], {"ruled_out": 40})
 
 
