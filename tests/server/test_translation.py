@@ -15,7 +15,8 @@ from tests.pages import MARKUP, RULES, Scene
 # What the scene's people typed, and names that are the same in any language.
 TYPED = """PLANTED id reason note ruling Walk walk yes no other admin reviewer annotator test text Read Did the agent do
     task transactions Transactions from to amount date img src out outside local imported
-    Kappadesk Label Studio Inspect promptfoo Langfuse AMLSim DeepSeek OpenRouter
+    Kappadesk Label Studio Inspect promptfoo Langfuse AMLSim DeepSeek OpenRouter OpenAI Azure Anthropic Gemini DashScope
+    minimal low medium high xhigh max
     case_id human runs winner csv CSV JSON Lines HTML Markdown UTF Windows UTC"""
 
 
