@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Literal
 
 from kappadesk.analysis import batch_wording, gate_wording
+from kappadesk.domain.wording import paragraph
 from kappadesk.stats.results import Agreement
 
 Verdict = Literal["trustworthy", "recalibrate", "gated"]
@@ -169,14 +170,19 @@ class Assessment:
             assert self.human is not None
             left = self.ledger.unanswered if self.answered_only else None
             said = gate_wording.trusted(self.name, self.human, self.unproven, left)
-            if outside := self.excluded.get("not_applicable"):
-                said = f"{said} {gate_wording.where_it_applies(outside)}"
-            if self.refuting:
-                said = f"{said} {batch_wording.refuting(self.refuting)}"
-        # With no calibration there is no figure that could be taken to speak for them.
-        if not (self.unchecked and self.human):
-            return said
-        return f"{said} {batch_wording.unchecked_cases(self.unchecked, self.unchecked_batches)}"
+        return paragraph(said, self.provisos)
+
+    @property
+    def provisos(self) -> str:
+        """The sentences that name the cases which the verdict does not speak for."""
+        trusted, outside = not self.reasons, self.excluded.get("not_applicable")
+        # With no calibration there is no figure that could be taken to speak for unchecked cases.
+        unchecked = self.unchecked if self.human else 0
+        return paragraph(
+            gate_wording.where_it_applies(outside) if trusted and outside else "",
+            batch_wording.refuting(self.refuting) if trusted and self.refuting else "",
+            batch_wording.unchecked_cases(unchecked, self.unchecked_batches) if unchecked else "",
+        )
 
     @property
     def look_after(self) -> int | None:

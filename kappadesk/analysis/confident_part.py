@@ -24,7 +24,7 @@ from kappadesk.study.study import Finding, Judge, Study
 
 # A gated judge may yet pass as a whole, and that chance uses up nearly all of the gate's 5% of false certificates.
 # Its part has what is left. Found by simulation.
-GATED_CAUTION = 30.0
+GATED_CAUTION = 100.0
 # The sequence starts where the judge's labels would disagree with people's this often by chance, as they do in about
 # 60 cases of two even classes, or 170 at a 90% majority. With fewer, even a very good part seldom passes.
 _BY_CHANCE = 30

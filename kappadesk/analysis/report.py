@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, ClassVar, Literal
 
-from kappadesk.analysis import batch_wording, confident_wording, note_wording
+from kappadesk.analysis import confident_wording, note_wording
 from kappadesk.analysis.assessment import Assessment, Verdict
 from kappadesk.analysis.conclusion import Comparison
 from kappadesk.domain.policy import Policy
@@ -100,9 +100,7 @@ class ConfidentPart(Assessment):
             return confident_wording.untrusted(self.share, self.second_judge, self.reasons[0].ground, more)
         assert self.human is not None
         return paragraph(
-            confident_wording.trusted(self.share, self.second_judge, self.human, self.unproven),
-            batch_wording.refuting(self.refuting) if self.refuting else "",
-            batch_wording.unchecked_cases(self.unchecked, self.unchecked_batches) if self.unchecked else "",
+            confident_wording.trusted(self.share, self.second_judge, self.human, self.unproven), self.provisos
         )
 
 
