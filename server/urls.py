@@ -1,9 +1,9 @@
 from django.urls import include, path
 
-from server.api import operations, reference
+from server.api import reference, routes
 
 urlpatterns = [
-    path("api/v1/", operations.urls()),
+    path("api/v1/", routes.urls()),
     path("api/docs/", reference.page, name="api_reference"),
     path("", include("labeling.urls")),
     path("", include("calibration.urls")),

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext
 
-from server.api.operations import api
+from server.api.base import api
 
 
 def page(request: HttpRequest) -> HttpResponse:
@@ -46,7 +46,8 @@ def _spoken(description: str) -> str:
 
 
 def _json_type(body: dict[str, Any] | None) -> str:
-    return _type(body["content"]["application/json"]["schema"]) if body else ""
+    content = body["content"].get("application/json") if body else None
+    return _type(content["schema"]) if content else ""
 
 
 def _type(schema: dict[str, Any]) -> str:
@@ -55,8 +56,10 @@ def _type(schema: dict[str, Any]) -> str:
             return reference.rpartition("/")[2]
         case {"enum": values}:
             return " | ".join(values)
-        case {"anyOf": [first, *_]}:
-            return _type(first)
+        case {"const": value}:
+            return value
+        case {"anyOf": choices}:
+            return " | ".join(_type(choice) for choice in choices if choice.get("type") != "null")
         case {"items": items}:
             return f"{_type(items)}[]"
     return schema["type"]

@@ -1,0 +1,90 @@
+"""Runs of a judge that is a function in the caller's own process: it fetches questions, and sends replies."""
+
+from typing import Annotated, Any
+
+from django.http import HttpRequest
+from django.utils.translation import gettext_noop as _
+from ninja import Field, Query, Schema, Status
+from pydantic import FiniteFloat
+
+from calibration import functions
+from calibration.models import Run
+from labeling import criteria
+from labeling.models import Role
+from server.api import runs
+from server.api.base import PROJECT, CriterionName, Sent, Text, allowed, operation
+
+Name = Annotated[Text, Field(min_length=1, max_length=150)]
+
+
+class NewFunctionRun(Sent):
+    judge: Text
+    criterion: CriterionName = ""
+    parts: dict[Name, Annotated[str, Field(pattern="^[0-9a-f]{8,64}$")]] = Field(
+        min_length=1, max_length=2000, description=_("A digest of each thing that the function’s answers depend on.")
+    )
+    new_version: bool = Field(False, description=_("Let a changed function become the judge’s next version."))
+    limit: int | None = Field(None, ge=1, le=10**9, description=_("Only the first so many cases."))
+
+
+class Question(Schema):
+    id: int
+    fields: dict[str, Any] = Field(description=_("The case’s shown fields, and nothing else of it."))
+
+
+class Reply(Sent):
+    question: int = Field(ge=0, lt=2**63)
+    label: Text = Field("", description=_("Anything but a label of the scale, or unknown, is a failed reply."))
+    reason: Text = ""
+    confidence: FiniteFloat | None = Field(None, description=_("A judge’s. Higher is surer."))
+    error: Text = Field("", description=_("What the function raised, if it did."))
+    seconds: FiniteFloat = Field(0, ge=0, le=10**9)
+
+
+class Replies(Sent):
+    replies: list[Reply] = Field(max_length=5000)
+
+
+@operation(
+    "POST",
+    f"{PROJECT}/function-runs",
+    runs.RunState,
+    _("Start a function’s run"),
+    _("The same parts are the same version, whose run goes on with the cases that lack its label. Role: admin."),
+    status=202,
+)
+def start_function_run(request: HttpRequest, slug: str, body: NewFunctionRun) -> Status[Run]:
+    token = allowed(request, slug, Role.ADMIN)
+    criterion = criteria.named(token.project, body.criterion)
+    run = functions.start(criterion, body.judge, body.parts, token.actor, body.limit, new_version=body.new_version)
+    return Status(202, run)
+
+
+@operation(
+    "GET",
+    f"{runs.RUN}/questions",
+    list[Question],
+    _("Fetch a function’s questions"),
+    _("Up to 1,000 that wait. They hold no answer, so they spend no case and unblind nobody. Role: admin."),
+)
+def read_questions(
+    request: HttpRequest,
+    slug: str,
+    id: int,
+    after: Annotated[int, Query(description=_("Only those with a higher id: the next page."))] = 0,
+) -> list[functions.Asked]:
+    return functions.questions(runs.of_id(allowed(request, slug, Role.ADMIN).project, id), after)
+
+
+@operation(
+    "POST",
+    f"{runs.RUN}/replies",
+    runs.RunState,
+    _("Send a function’s replies"),
+    _("Only a question’s first reply counts. Role: admin."),
+)
+def add_replies(request: HttpRequest, slug: str, id: int, body: Replies) -> Run:
+    token = allowed(request, slug, Role.ADMIN)
+    run = runs.of_id(token.project, id)
+    functions.add(run, [functions.Answer(**reply.model_dump()) for reply in body.replies], token.actor)
+    return run
