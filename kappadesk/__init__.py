@@ -5,12 +5,51 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Sequence
+    from collections.abc import Iterable, Mapping, Sequence
 
     from kappadesk.analysis.sequences import Result
     from kappadesk.domain.policy import Policy
+    from kappadesk.python.client import Client
+    from kappadesk.python.reporting import MadeReport, MadeReports
 
-__all__ = ["assess"]
+__all__ = ["Client", "assess", "report"]
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Client":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from kappadesk.python.client import Client
+
+    return Client
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def report(
+    source: Any,
+    *,
+    judge: str | Sequence[str] | None = None,
+    compare: Sequence[Any] | None = None,
+    success: Any = None,
+    batch: Any = None,
+    seed: int | None = None,
+    policy: Policy | Mapping[str, Any] | None = None,
+    **reading: Any,
+) -> MadeReport | MadeReports:
+    """The whole report, as `kappadesk assess` makes it, on a path, a pandas or Polars frame, or a list or dict of those.
+
+    It shows itself in a notebook, and has `exit_code`, `judges`, `table(name)`, `to_dict()` and `render(format)`. With
+    several criteria and no `criterion`, it has a report for each in `criteria`.
+
+    `reading` says what the columns do not: `criterion`, `scale`, `ordinal`, `id_column`, `human_column`,
+    `judge_column`, `columns`, `roles`, `kind`, `judge_raters`, `spellings`, `cut`, `cut_labels`, `by_line`, `make_ids`
+    and the command's other options. Bad input raises ValueError, with a `code` and the arguments that settle it.
+    """
+    from kappadesk.python import reporting
+
+    return reporting.report(source, judge, compare, success, batch, seed, policy, reading)
 
 
 def assess(

@@ -8,9 +8,9 @@ from labeling.models import Member, Role, Token
 PREFIX = "kd_"
 
 
-def issue(admin: Member, name: str, role: Role) -> str:
-    """The secret itself. Only its hash is kept."""
-    secret = PREFIX + secrets.token_urlsafe(32)
+def issue(admin: Member, name: str, role: Role, secret: str = "") -> str:
+    """The secret itself, a random one unless it is given. Only its hash is kept."""
+    secret = secret or PREFIX + secrets.token_urlsafe(32)
     Token.objects.create(project=admin.project, name=name, role=role, digest=links.digest(secret), issuer=admin.name)
     log.record(admin.project, admin.name, "token_made", name=name, role=role)
     return secret

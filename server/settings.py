@@ -57,6 +57,7 @@ RUN_LEASE_SECONDS: float = 12
 # Periodic work for the workers: a function's dotted path, and the seconds between calls. See calibration/sweep.py.
 SWEEP_CHORES: dict[str, float] = {
     "reports.signoff.rechecks.tend": 60,
+    "server.api.spool.sweep": 600,
     "reports.sampling.guidance.tend": 10,
     "reports.sampling.spot_checks.tend": 10,
     "reports.monitoring.auto_runs.tend": 15,

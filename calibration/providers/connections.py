@@ -9,6 +9,7 @@ from calibration.providers.anthropic import Anthropic
 from calibration.providers.dashscope import DashScope
 from calibration.providers.deepseek import DeepSeek
 from calibration.providers.endpoint import Endpoint
+from calibration.providers.function import FUNCTION, Function
 from calibration.providers.gemini import Gemini
 from calibration.providers.local import Local
 from calibration.providers.openai import Azure, OpenAI
@@ -24,7 +25,7 @@ PROFILES = {
 }
 _BUILT_IN = {each.profile: each() for each in (*PROFILES.values(), Rules)}
 # Versions that no connection runs have these in a connection's place.
-_RESERVED = ("imported", "python")
+_RESERVED = ("imported", FUNCTION)
 _ENTRY = re.compile(r"([a-z][a-z0-9_]{0,49})=(.*)")
 
 
@@ -49,7 +50,7 @@ class Connections(Mapping[str, Provider]):
     """By name. A version outlives its connection, so looking up any other name gives a `Gone`, not an error."""
 
     def __getitem__(self, name: str) -> Provider:
-        return configured().get(name) or Gone(name)
+        return configured().get(name) or (Function() if name == FUNCTION else Gone(name))
 
     def __contains__(self, name: object) -> bool:
         return name in configured()

@@ -18,6 +18,7 @@ class Cause(StrEnum):
     EMPTY = "empty"
     CUT_OFF = "cut_off"
     UNREADABLE = "unreadable"
+    RAISED = "raised"
     # Of the moment.
     RATE_LIMITED = "rate_limited"
     SERVER = "server"
@@ -62,6 +63,7 @@ def cause_words(cause: str) -> str:
         Cause.EMPTY: _("The reply was empty."),
         Cause.CUT_OFF: _("The reply was cut off at the token limit, which a new version can raise."),
         Cause.UNREADABLE: _("The reply named no single label."),
+        Cause.RAISED: _("The function raised an exception."),
         Cause.RATE_LIMITED: _("The provider asked for fewer requests."),
         Cause.SERVER: _("The provider had a fault."),
         Cause.UNREACHABLE: _("The provider could not be reached."),

@@ -265,6 +265,22 @@ class Client:
         exit_code = int(answer.headers["Kappadesk-Exit-Code"])
         return FetchedReport(answer.json(object_hook=Answer), html, exit_code, self._library)
 
+    def trend(
+        self, *, criterion: str | None = None, judge: str | None = None, by: str | None = None, value: Any = None
+    ) -> Any:
+        """A frame with a row for each batch and label: the corrected rate, the judge's own, and its agreement.
+
+        With a tag's name as `by`, a row is for a value of that tag; with its `value` too, for that value in a batch.
+        """
+        found = self.api("GET", "/trend", criterion=criterion, judge=judge, by=by, value=value)
+        return frame_of(tables.trend(found), self._library, ["judge", "name", "label", "state", "corrected"])
+
+    def compare(
+        self, tag: str, a: Any, b: Any, *, criterion: str | None = None, judge: str | None = None, label: Any = None
+    ) -> Answer:
+        """The corrected difference in a label's rate between two values of a tag, with its `conclusion` and `text`."""
+        return self.api("GET", "/comparison", tag=tag, a=a, b=b, criterion=criterion, judge=judge, label=label)
+
 
 def _criterion(name: str, labels: Sequence[Any], **terms: Any) -> dict[str, Any]:
     return {"name": name, "labels": Reading.of({"scale": labels}).scale, **terms}

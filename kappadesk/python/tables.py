@@ -89,6 +89,16 @@ TABLES: dict[str, tuple[Callable[[Row], list[Row]], tuple[str, ...]]] = {
 }
 
 
+def trend(found: Row) -> list[Row]:
+    return [
+        {"judge": found["judge"], "name": point["name"], "label": label, "state": point["state"]}
+        | flat(point["rates"].get(label), "corrected", "ci95")
+        | {"by_judge": point["judge_rates"].get(label), **flat(point), "simulated": found["simulated"]}
+        for point in found["points"]
+        for label in found["labels"]
+    ]
+
+
 def by_criterion(report: Row) -> dict[str, Row]:
     """A report on one criterion does not name it."""
     return report.get("criteria") or {"": report}

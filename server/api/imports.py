@@ -17,8 +17,7 @@ from labeling.models import Import, Role, Token
 from server.api import spool
 from server.api.base import PROJECT, CriterionName, Sent, Text, allowed, operation
 from server.transfer import undoing
-from server.transfer.importing import import_dataset
-from server.transfer.reading import read_for
+from server.transfer.importing import import_sources
 
 MAX_ROWS = 10_000
 
@@ -190,10 +189,7 @@ def import_files(request: HttpRequest, slug: str, body: NewImport) -> dict[str, 
 
 
 def _import(token: Token, sources: list[Any], options: Options, body: Rows) -> dict[str, Any]:
-    dataset = read_for(token.project, sources, options)
-    if isinstance(body, NewImport):
-        dataset.check_shown()
-    added = import_dataset(token.project, dataset, token.actor, replace=body.replace, batch=body.batch)
+    added = import_sources(token.project, sources, options, token.actor, replace=body.replace, batch=body.batch)
     shown, hidden = ([field.name for field in added.fields if field.shown == wanted] for wanted in (True, False))
     return vars(added) | {"shown": shown, "hidden": hidden}
 

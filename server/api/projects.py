@@ -77,14 +77,12 @@ def make_project(request: HttpRequest, body: NewProject) -> dict[str, Any]:
     token, (first, *others) = allowed(request, None, Role.ADMIN), body.criteria
     slug = projects.slug_of(body.name)
     # Only its hash is stored, so a request that is sent again could not be told a random secret.
-    secret = tokens.PREFIX + salted_hmac("new project", f"{request.headers['Authorization']} {slug}", None, "sha256").hexdigest()
+    asked = f"{request.headers['Authorization']} {slug}"
+    secret = tokens.PREFIX + salted_hmac("new project", asked, algorithm="sha256").hexdigest()
     if not tokens.find(secret):
         admin = maker(token).user
         with transaction.atomic():
-            project = projects.create(body.name, first.scale, admin=admin, text=first.rubric, definitions=first.definitions)
-            if first.name or others:
-                criteria.rename(project.asked[0], first.name, token.actor)
-            criteria.allow_not_applicable(project.asked[0], first.may_not_apply, token.actor)
+            project = projects.create(body.name, first.scale, admin=admin, criterion=first.name, **first.terms)
             for other in others:
                 criteria.add(project, other.name, other.scale, token.actor, **other.terms)
             tokens.issue(project.members.get(user=admin), token.name, Role.ADMIN, secret)
