@@ -66,7 +66,9 @@ def start(
             if last is None:
                 raise Refusal("no_text", _("The project has no case text for a judge to read. Upload cases first."))
             return last
-        run = Run.objects.create(version=version, purpose=Purpose.LABEL, limit=limit, concurrency=1, cap=0, author=actor)
+        run = Run.objects.create(
+            version=version, purpose=Purpose.LABEL, limit=limit, concurrency=1, cap=0, author=actor
+        )
         run.total = runs.add_questions(run, wanted)
         run.save(update_fields=["total"])
         runs.announce(run, actor, "run_started")
@@ -101,7 +103,9 @@ def _version(criterion: Criterion, name: str, parts: Mapping[str, str], actor: s
 def _to_protect(judge: Judge) -> Version | None:
     """A function that has given no label yet is being mended, not changed."""
     versions = judge.versions.order_by("-number")
-    return states.current(judge) or next((one for one in versions if one.provider != FUNCTION or one.labels.exists()), None)
+    return states.current(judge) or next(
+        (one for one in versions if one.provider != FUNCTION or one.labels.exists()), None
+    )
 
 
 def _changed(earlier: Version, prompt: str) -> Refusal:
@@ -140,7 +144,9 @@ def add(run: Run, answers: Sequence[Answer], actor: str) -> None:
         run.refresh_from_db(fields=["state", "labelled", "failed", "seconds"])
         cases = dict(run.questions.filter(pk__in=by_question, cause="").values_list("pk", "case"))
         scale = version.scale
-        read = {pk: label for pk in cases if not by_question[pk].error and (label := scale.match(by_question[pk].label))}
+        read = {
+            pk: label for pk in cases if not by_question[pk].error and (label := scale.match(by_question[pk].label))
+        }
         first = not version.labels.exists()
         _add_labels(run, {cases[pk]: by_question[pk]._replace(label=label) for pk, label in read.items()})
         run.questions.filter(pk__in=read).delete()
@@ -165,7 +171,13 @@ def _add_labels(run: Run, by_case: dict[int, Answer]) -> None:
     known = set(version.labels.filter(trial=0, case__in=by_case).values_list("case", flat=True))
     new = {case: answer for case, answer in by_case.items() if case not in known}
     JudgeLabel.objects.bulk_create(
-        JudgeLabel(version_id=version.pk, case_id=case, value=one.label, reason=one.reason[:MAX_TEXT], confidence=one.confidence)
+        JudgeLabel(
+            version_id=version.pk,
+            case_id=case,
+            value=one.label,
+            reason=one.reason[:MAX_TEXT],
+            confidence=one.confidence,
+        )
         for case, one in new.items()
     )
     untold = {"input_tokens": 0, "cached_tokens": 0, "output_tokens": 0}

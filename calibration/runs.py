@@ -145,11 +145,11 @@ def start(
         )
         wanted = unlabelled(version, limit) if purpose == Purpose.LABEL else in_order(version)
         if cases is None:
-            run.total = _add_questions(run, wanted[:limit][:more])
+            run.total = add_questions(run, wanted[:limit][:more])
         else:
             keys = iter(sorted(set(cases)))
             while some := list(islice(keys, 10_000)):
-                run.total += _add_questions(run, wanted.filter(pk__in=some))
+                run.total += add_questions(run, wanted.filter(pk__in=some))
         if not run.total:
             sentence = _("{version} has a label for every case asked for that has text.")
             raise NothingToDo("nothing_to_do", sentence, version=version.title)
@@ -157,7 +157,7 @@ def start(
         estimate = costs.estimate(version, asked, run.total)
         run.cap, run.token_cap = cap or estimate.cap, token_cap or estimate.token_cap
         run.save(update_fields=["total", "cap", "token_cap"])
-        _announce(run, actor, "run_started")
+        announce(run, actor, "run_started")
     run.refresh_from_db(fields=["held_until"])
     return run
 
@@ -167,7 +167,7 @@ def cancel(run: Run, actor: str) -> None:
     with locking.turn(run.version.judge.project):
         rows = Run.objects.filter(pk=run.pk, state=State.RUNNING)
         if rows.update(state=State.CANCELLED, reason={}, ended=timezone.now()):
-            _announce(run, actor, "run_cancelled")
+            announce(run, actor, "run_cancelled")
     run.refresh_from_db()
 
 
@@ -206,7 +206,7 @@ def resume(
             # The moment from which it waits for any worker.
             run.held_until = timezone.now() + (_RESERVATION if reserved else timedelta(seconds=-1))
         run.save()
-        _announce(run, actor, "run_retried" if retry else "run_resumed")
+        announce(run, actor, "run_retried" if retry else "run_resumed")
 
 
 def extend(run: Run, cases: QuerySet[Case], *, cap: float, token_cap: int, concurrency: int) -> None:
@@ -334,7 +334,7 @@ def _next_trial(version: Version) -> int:
     return max(used) + 1
 
 
-def _add_questions(run: Run, cases: QuerySet[Case]) -> int:
+def add_questions(run: Run, cases: QuerySet[Case]) -> int:
     # One statement, because the ORM would carry 100,000 keys to Python and back while SQLite's write lock is held.
     select, values = cases.values_list("pk").query.sql_with_params()
     with connection.cursor() as cursor:
@@ -343,7 +343,7 @@ def _add_questions(run: Run, cases: QuerySet[Case]) -> int:
         return cursor.rowcount
 
 
-def _announce(run: Run, actor: str, action: str) -> None:
+def announce(run: Run, actor: str, action: str) -> None:
     judge = run.version.judge
     about = {"purpose": run.purpose, "cases": run.total, "cap": run.cap}
     log.record(judge.project, actor, action, **judge.in_log, version=run.version.number, **about)

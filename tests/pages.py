@@ -49,18 +49,18 @@ _IN_PROJECTS = {
 RULES = {route.lstrip("/"): rule for rule, routes in _OUTSIDE_PROJECTS.items() for route in routes.split()} | {
     f"p/<slug>/{route.lstrip('/')}": rule for rule, routes in _IN_PROJECTS.items() for route in routes.split()
 }
-API_RULES = {
-    f"api/v1/projects/<slug>{route}": rule
-    for route, rule in {
-        "": ("get", Role.REVIEWER),
-        "/report": ("get", Role.REVIEWER),
-        "/runs/<id>": ("get", Role.REVIEWER),
-        "/cases": ("post", Role.ADMIN),
-        "/labels": ("post", Role.ADMIN),
-        "/imports": ("get", Role.ADMIN),
-        "/imports/<number>/undo": ("get", Role.ADMIN),
-        "/runs": ("post", Role.ADMIN),
-    }.items()
+_IN_THE_API = {
+    ("get", Role.REVIEWER): "/ /report /cases /labels /judges /runs /runs/<id>",
+    ("get", Role.ADMIN): "/imports /imports/<number>/undo /runs/<id>/questions",
+    ("post", Role.ADMIN): "/criteria /cases /labels /parts /imports /imports/<number>/undo /judges /runs "
+    "/runs/<id>/cancel /function-runs /runs/<id>/replies",
+    ("patch", Role.ADMIN): "/ /criteria/<number> /judges/<id>",
+}
+# The least role for each route and method.
+API_RULES = {("api/v1/projects", "get"): Role.REVIEWER, ("api/v1/projects", "post"): Role.ADMIN} | {
+    (f"api/v1/projects/<slug>{route.rstrip('/')}", method): role
+    for (method, role), routes in _IN_THE_API.items()
+    for route in routes.split()
 }
 
 

@@ -92,7 +92,9 @@ class Client:
         `criteria` is one question's labels, or a dict from each question's name to its labels or its API fields.
         """
         named = criteria if isinstance(criteria, Mapping) else {"": criteria}
-        listed = [_criterion(name, **own if isinstance(own, Mapping) else {"labels": own}) for name, own in named.items()]
+        listed = [
+            _criterion(name, **own if isinstance(own, Mapping) else {"labels": own}) for name, own in named.items()
+        ]
         made = self._connection.json("POST", "/projects", {"name": name, "criteria": listed})
         return Client(self._connection.url, made.token, **self._settings)
 
@@ -173,7 +175,7 @@ class Client:
         return self.api("POST", "/judges", {"name": name, "provider": provider, "model": model, **settings})
 
     def change_judge(self, judge: str, /, *, criterion: str | None = None, **changes: Any) -> Answer:
-        """`changes` are the API's: `in_force` (a version's number), `retired`, `name` and `monthly_cap`."""
+        """`changes` are the API's: `in_force` (a version's number), `retired` and `name`."""
         found = [one for one in self.judges() if one.name == judge]
         found = [one for one in found if criterion is None or fold(one.criterion) == fold(criterion)]
         if not found:

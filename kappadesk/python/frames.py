@@ -25,9 +25,7 @@ LIBRARIES = ("pandas", "polars")
 def files_of(source: Any) -> list[File]:
     """A path or a frame, a list of those, or a dict of them by the names that they would have as files."""
     files = [
-        File(name or str(one), Path(one).expanduser())
-        if isinstance(one, str | os.PathLike)
-        else _as_file(name, one)
+        File(name or str(one), Path(one).expanduser()) if isinstance(one, str | os.PathLike) else _as_file(name, one)
         for name, one in _named(source)
     ]
     if not files:

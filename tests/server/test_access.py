@@ -6,6 +6,7 @@ from django.test import Client
 
 from labeling import tokens
 from labeling.models import Role
+from server.api.base import api
 from tests import build
 from tests.pages import ANY_ADMIN, ANYONE, API_RULES, RULES, SIGNED_IN, Scene, routes
 
@@ -30,7 +31,8 @@ def walk(scene, member, role=Role.ADMIN, methods=("get", "post")):
 
 
 def test_every_url_has_a_rule():
-    assert set(routes()) == set(RULES) | set(API_RULES)
+    assert set(routes()) == set(RULES) | {route for route, _ in API_RULES}
+    assert sum(map(len, api.get_openapi_schema()["paths"].values())) == len(API_RULES)
 
 
 def test_a_stranger_is_sent_to_sign_in(scene):
@@ -105,25 +107,36 @@ def test_an_admin_can_open_every_page_and_still_label_blind(scene):
     }
 
 
-@pytest.mark.parametrize("route", API_RULES)
-def test_the_api_takes_only_a_token_of_this_project_with_the_role(scene, route):
-    method, least = API_RULES[route]
+def test_the_api_takes_only_a_token_of_this_project_with_the_role(scene):
     admin, elsewhere = scene.people[Role.ADMIN], build.member(build.project("other"), "admin-elsewhere")
+    foreign = tokens.issue(elsewhere, "t", Role.ADMIN)
+    secrets = {role: tokens.issue(admin, "t", role) for role in (Role.REVIEWER, Role.ADMIN)}
     bodies = {
+        "projects": {"name": "new", "criteria": [{"labels": ["a", "b"]}]},
+        "criteria": {"name": "new", "labels": ["a", "b"]},
         "cases": {"cases": [{"case_id": "n", "content": {"text": "t"}}]},
         "labels": {"labels": [{"case_id": "n", "rater": "r", "kind": "judge", "label": "no"}]},
+        "imports": {"files": [{"name": "a.csv", "parts": []}]},
+        "judges": {"name": "new", "provider": "local", "model": "any"},
         "runs": {"judge": "other"},
+        "function-runs": {"judge": "new", "parts": {"function": "0" * 16}},
+        "replies": {"replies": []},
     }
+    stranger, signed_in = Client(), build.client(admin)
 
-    def status(client, secret=""):
-        body = (
-            {"data": bodies[route.rpartition("/")[2]], "content_type": "application/json"} if method == "post" else {}
-        )
-        return getattr(client, method)(
-            scene.url(route), headers={"Authorization": f"Bearer {secret}"}, **body
-        ).status_code
+    def status(route, method, secret="", client=stranger):
+        url = scene.url(route) + "?tag=t&a=a&b=b" * route.endswith("comparison")
+        url = url.replace(f"judges/{scene.run.pk}", f"judges/{scene.run.version.judge_id}")
+        body = {"data": bodies.get(route.rpartition("/")[2], {}), "content_type": "application/json"}
+        with transaction.atomic():
+            sent = {} if method == "get" else body
+            answer = getattr(client, method)(url, headers={"Authorization": f"Bearer {secret}"}, **sent)
+            transaction.set_rollback(True)
+        return answer.status_code
 
-    assert status(Client()) == status(Client(), "kd_guess") == status(build.client(admin)) == 401
-    assert status(Client(), tokens.issue(elsewhere, "t", Role.ADMIN)) == 404
-    assert status(Client(), tokens.issue(admin, "t", Role.REVIEWER)) == (200 if least == Role.REVIEWER else 403)
-    assert status(Client(), tokens.issue(admin, "t", Role.ADMIN)) in (200, 422)
+    for rule, least in API_RULES.items():
+        assert status(*rule) == status(*rule, "kd_guess") == status(*rule, client=signed_in) == 401, rule
+        assert status(*rule, foreign) == (404 if "<slug>" in rule[0] else 200), rule
+        assert status(*rule, secrets[least]) in (200, 202, 422), rule
+        if least == Role.ADMIN:
+            assert status(*rule, secrets[Role.REVIEWER]) == 403, rule

@@ -12,7 +12,7 @@ from labeling import blindness, tokens
 from labeling.models import Project, Role
 from reports.models import Spent
 from tests import build
-from tests.provider import Provider
+from tests.provider import Provider, Says
 from tests.refusals import refused
 
 
@@ -47,7 +47,9 @@ def test_a_refused_push_names_the_argument_and_stores_nothing(client):
 
 
 def test_what_is_pulled_gives_the_same_verdict_and_the_same_cases(client):
-    frame = pl.DataFrame(graded().to_dict("list")).with_columns(date=pl.date(2026, 3, 4), **{"tag:release": pl.lit("1.10")})
+    frame = pl.DataFrame(graded().to_dict("list")).with_columns(
+        date=pl.date(2026, 3, 4), **{"tag:release": pl.lit("1.10")}
+    )
     client.push(frame)
     labels, cases = client.labels(), client.cases()
     assert kappadesk.report(labels).table().equals(client.report().table())
@@ -86,7 +88,7 @@ def test_pulling_leaves_out_what_the_tokens_maker_could_label_until_they_give_it
 def test_a_template_is_added_run_replaced_put_back_and_retired(client, monkeypatch):
     client.push(graded().drop(columns="judge"))
     monkeypatch.setattr("time.sleep", lambda seconds: drive(client.api("GET", "/runs")[0].id))
-    with Provider(lambda asked: asked.content) as provider:
+    with Provider(lambda asked: Says(asked.case)) as provider:
         for name, value in provider.env.items():
             monkeypatch.setenv(name, value)
         rule = {"read": "between:is ,.", "spellings": {"guaranteed": "fail", "under review": "pass"}}
@@ -128,7 +130,9 @@ def test_the_page_on_python_runs_as_it_stands(line, admin, tmp_path, monkeypatch
     blocks = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[3] / "docs/python.md").read_text(), re.DOTALL)
     monkeypatch.chdir(tmp_path)
     graded().to_csv("graded.csv", index=False)
-    week = graded(80, 100)[["case_id", "answer"]].assign(date="2026-03-09", **{"tag:release": ["old"] * 40 + ["new"] * 40})
+    week = graded(80, 100)[["case_id", "answer"]].assign(
+        date="2026-03-09", **{"tag:release": ["old"] * 40 + ["new"] * 40}
+    )
     week.to_csv("week.csv", index=False)
     names = {}
 

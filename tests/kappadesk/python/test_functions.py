@@ -52,7 +52,13 @@ def test_it_sees_only_the_shown_fields_and_nobody_sees_an_answer(run, client, ad
     admin.project.refresh_from_db()
     assert blindness.at_stake(admin) == 10 and not Exposure.objects.exists() and not Spent.objects.exists()
     version, browser = Version.objects.get(), build.client(admin)
-    for url in (version.url, version.judge.url, Run.objects.get().url, f"{version.url}run/", f"{admin.project.url}judges/"):
+    for url in (
+        version.url,
+        version.judge.url,
+        Run.objects.get().url,
+        f"{version.url}run/",
+        f"{admin.project.url}judges/",
+    ):
         assert browser.get(url, follow=True).status_code == 200
     with refused("own_process"):
         client.start("mine")
