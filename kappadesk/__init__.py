@@ -38,7 +38,7 @@ def report(
     policy: Policy | Mapping[str, Any] | None = None,
     **reading: Any,
 ) -> MadeReport | MadeReports:
-    """The whole report, as `kappadesk assess` makes it, on a path, a pandas or Polars frame, or a list or dict of those.
+    """The report that `kappadesk assess` makes, on a path, a pandas or Polars frame, or a list or dict of those.
 
     It shows itself in a notebook, and has `exit_code`, `judges`, `table(name)`, `to_dict()` and `render(format)`. With
     several criteria and no `criterion`, it has a report for each in `criteria`.

@@ -64,11 +64,11 @@ class Reading(BaseModel):
         raise Refusal("bad_argument", "{name}: {fault}.", name=fault["loc"][0], fault=fault["msg"])
 
     def options(self) -> Options:
-        same = {name: getattr(self, name) for name in Reading.model_fields if name in Options.__dataclass_fields__}
-        same = {name: tuple(value) if isinstance(value, list) else value for name, value in same.items()}
+        given = self.model_dump(include=Reading.model_fields.keys() & Options.__dataclass_fields__.keys())
+        same: dict[str, Any] = {name: tuple(one) if isinstance(one, list) else one for name, one in given.items()}
         scale = None if self.scale is None else Scale(tuple(self.scale), bool(self.ordinal))
-        changed = {"scale": scale, "ordinal": bool(self.ordinal), "nominal": self.ordinal is False, "columns": {}}
-        options = Options(**same | changed)
+        same |= {"scale": scale, "ordinal": bool(self.ordinal), "nominal": self.ordinal is False, "columns": {}}
+        options = Options(**same)
         named = {"case_id": self.id_column, "human": self.human_column, "judge": self.judge_column}
         for name, role in ({name: role for role, names in named.items() for name in names} | self.columns).items():
             file, _only, column = name.rpartition("::")

@@ -189,7 +189,7 @@ class Client:
         return self.api("POST", "/runs", {"judge": judge, **options})
 
     def wait(self, run: Answer | int, *, timeout: float | None = None, progress: bool = True) -> Answer:
-        """The run, once it has finished. One that stops early is a refusal. Ctrl-C and TimeoutError leave it running."""
+        """The run, once it has finished. A stopped run is a refusal. Ctrl-C and TimeoutError leave it running."""
         path, began = f"/runs/{_id(run)}", time.monotonic()
         state = self.api("GET", path)
         with judging.bar(state, progress and state.state == "running") as bar:

@@ -34,6 +34,7 @@ from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 
 _LITERALS = (type(None), int, float, complex, str, bytes, Decimal, date, timedelta, range, Enum)
+_WHEREABOUTS = {"__name__", "__file__"}
 # A new key makes no new judge.
 _SECRET = re.compile("(key|token|secret|password)$", re.IGNORECASE)
 _INSTALLED = (*map(sysconfig.get_path, ("stdlib", "purelib", "platlib")), site.getusersitepackages())
@@ -138,7 +139,7 @@ class _Walk:
         assigned = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
         loaded = {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
         closure = dict(zip(code.co_freevars, function.__closure__ or (), strict=True))
-        named = {name: function.__globals__[name] for name in loaded if name in function.__globals__}
+        named = {name: function.__globals__[name] for name in (loaded & function.__globals__.keys()) - _WHEREABOUTS}
         named |= {name: cell.cell_contents for name, cell in closure.items()}
         imported = {step.argval for step in steps if step.opname == "IMPORT_NAME"}
         named |= {name: import_module(name) for name in imported if _is_own_module(name)}

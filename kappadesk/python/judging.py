@@ -57,7 +57,7 @@ def reply_of(returned: Any) -> Reply:
 
 
 class Judging:
-    """One run. `api` calls the project's API. `unsent` outlives it, so that a later call can send what this could not."""
+    """One run. `api` calls the project's API. `unsent` outlives it, for a later call to send what it could not."""
 
     def __init__(self, api: Call, run: Answer, function: Call, unsent: list[Reply]) -> None:
         self.api, self.run, self.function, self.unsent = api, run, function, unsent

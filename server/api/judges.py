@@ -123,7 +123,7 @@ def list_judges(request: HttpRequest, slug: str) -> list[Judge]:
     JudgeState,
     _("Add a judge"),
     _(
-        "If the name is taken and anything differs from its latest version, this makes a draft of the next. Role: admin."
+        "If the name is taken and anything differs from its latest version, this drafts the next. Role: admin."
     ),
 )
 def add_judge(request: HttpRequest, slug: str, body: NewJudge) -> Judge:

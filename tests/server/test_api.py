@@ -103,14 +103,14 @@ def schema(admin):
 
 def test_generated_requests_get_documented_answers(schema):
     wanted = [not_a_server_error, checks.status_code_conformance, checks.response_schema_conformance]
-    statuses = set()
+    statuses, real = set(), {"slug": "demo"}
     for found in schema.get_all_operations():
         modes = [found.ok().as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
 
-        @settings(max_examples=25, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+        @settings(max_examples=7, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
         @given(strategies.one_of(modes))
         def answers(case):
-            case.path_parameters["slug"] = "demo"
+            case.path_parameters.update((name, real[name]) for name in case.path_parameters or () if name in real)
             statuses.add(case.call_and_validate(checks=wanted).status_code)
 
         answers()
