@@ -9,7 +9,7 @@ from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
 from calibration import names, prompts, templating
-from calibration.models import IMPORTED, Judge, JudgeLabel, Version
+from calibration.models import Judge, JudgeLabel, Version
 from calibration.providers import PROVIDERS, rules
 from calibration.providers.provider import Parameters
 from calibration.reading_rules import Rule
@@ -114,7 +114,7 @@ def drafted(
     prompt of today's rubric, and the version reads the fields that annotators see now. `parameters` holds any fields
     of providers.provider.Parameters. `examples` are pairs of a case's name and its label.
     """
-    base = base if base and base.provider != IMPORTED else Version()
+    base = base if base and not base.asked_elsewhere else Version()
     provider, model = provider or base.provider, (base.model if model is None else model).strip()
     if provider not in PROVIDERS:
         raise Refusal("no_such_provider", _("Choose a provider: {known}."), known=", ".join(PROVIDERS))

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext, gettext_lazy
 
+from calibration.providers.function import FUNCTION
 from kappadesk.domain.scale import MAX_LABEL_LENGTH, Scale
 from labeling.models import Case, Criterion, Project, Rubric
 from labeling.models.imports import import_key
@@ -113,6 +114,11 @@ class Version(models.Model):
     @property
     def url(self) -> str:
         return reverse("version", args=[self.judge.project.slug, self.judge_id, self.number])
+
+    @property
+    def asked_elsewhere(self) -> bool:
+        """Whether its labels are sent in, so that the site can neither run nor recheck it."""
+        return self.provider in (IMPORTED, FUNCTION)
 
     @property
     def scale(self) -> Scale:

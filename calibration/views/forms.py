@@ -4,7 +4,7 @@ from django import forms
 from django.utils.translation import gettext_lazy as _
 
 from calibration import prompts, reading_rules, runs, versions
-from calibration.models import IMPORTED, Version
+from calibration.models import Version
 from calibration.providers import PROVIDERS
 from calibration.providers.provider import EFFORTS, MAX_CONCURRENCY
 from labeling.models import Criterion
@@ -115,7 +115,7 @@ class VersionForm(forms.Form):
     )
 
     def __init__(self, criterion: Criterion, data: Any = None, *, base: Version | None = None) -> None:
-        self.base = base if base and base.provider != IMPORTED else Version()
+        self.base = base if base and not base.asked_elsewhere else Version()
         super().__init__(data, initial=_initial(criterion, self.base))
         offered = [each for each in PROVIDERS.values() if each.name != "rules" or versions.suits_rules(criterion)]
         self.fields["provider"].choices = [(each.name, each.title) for each in offered]  # type: ignore[attr-defined]

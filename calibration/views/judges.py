@@ -103,7 +103,7 @@ def judge(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse:
     judge = judge_of(member, judge_pk)
     history = list(versions.counted(judge.versions.select_related("rubric")).order_by("-number"))
     latest = history[history.index(judge.latest)]
-    runnable = latest.provider != IMPORTED
+    runnable = not latest.asked_elsewhere
     price = costs.price(latest) if runnable else None
     form = PriceForm(request.POST or None, initial=asdict(price) if price else {})
     if form.is_bound and not member.administers:
@@ -146,7 +146,7 @@ def version(request: HttpRequest, member: Member, judge_pk: int, number: int) ->
         "diff": diffs.between(previous, version) if previous else None,
         "settings": diffs.settings_of(version),
         "alias": alias_of(version),
-        "runnable": version.provider != IMPORTED,
+        "runnable": not version.asked_elsewhere,
         "prompted": version.provider != IMPORTED and PROVIDERS[version.provider].prompted,
     }
     if "opened" in request.GET:

@@ -12,7 +12,7 @@ from django.views.decorators.http import require_POST
 from django_htmx.http import HttpResponseClientRefresh
 
 from calibration import amounts, previews, runs, versions
-from calibration.models import IMPORTED, Purpose, Run, Version
+from calibration.models import Purpose, Run, Version
 from calibration.providers import PROVIDERS
 from calibration.views.forms import CapForm, StartForm
 from calibration.views.judges import alias_of, version_of
@@ -36,7 +36,7 @@ def _may_start(version: Version) -> bool:
 @access.requires(Role.ADMIN)
 def prepare(request: HttpRequest, member: Member, judge_pk: int, number: int) -> HttpResponse:
     version = version_of(member, judge_pk, number)
-    if version.provider == IMPORTED:
+    if version.asked_elsewhere:
         messages.error(request, runs.obstacle(version))
         return redirect(version.judge.url)
     provider = PROVIDERS[version.provider]

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
 from calibration import runs
-from calibration.models import IMPORTED, Purpose, Run, State
+from calibration.models import Purpose, Run, State
 from calibration.providers import PROVIDERS
 from calibration.views.judges import alias_of, judges_url, version_of
 from labeling import access, blindness
@@ -34,7 +34,7 @@ def index(request: HttpRequest, member: Member) -> HttpResponse:
         {
             "entry": entry,
             "alias": alias_of(entry.version),
-            "obstacle": "" if entry.latest.provider == IMPORTED else runs.obstacle(entry.latest),
+            "obstacle": "" if entry.latest.asked_elsewhere else runs.obstacle(entry.latest),
             "running": under_way.get(entry.version.judge_id),
             "last_run": last_runs.get(entry.latest.pk),
         }

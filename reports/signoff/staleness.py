@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
-from calibration.models import IMPORTED, Version
+from calibration.models import Version
 from kappadesk.analysis import finding_wording
 from kappadesk.audit.frozen import STALE
 from kappadesk.study.study import Finding
@@ -102,7 +102,7 @@ class SignOffs:
         cannot be rechecked: their renewal rests on the reviewer's word.
         """
         start = now
-        if version.provider != IMPORTED and (signed := self.signed(version)):
+        if not version.asked_elsewhere and (signed := self.signed(version)):
             start = max(
                 [signed[0].report.created, *(each.created for each in self._rechecks(version, RecheckResult.STEADY))]
             )
@@ -117,7 +117,7 @@ class SignOffs:
         return (each for each in self.rechecks if each.verdict.version_id == version.pk and each.outcome == outcome)
 
     def _expired(self, version: Version, when: datetime) -> Stale:
-        if version.provider == IMPORTED:
+        if version.asked_elsewhere:
             return Stale("expiry", when, "upload")
         steady = any(each.created > when for each in self._rechecks(version, RecheckResult.STEADY))
         return Stale("expiry", when, "sign_again" if steady else "recheck")

@@ -122,9 +122,7 @@ def list_judges(request: HttpRequest, slug: str) -> list[Judge]:
     f"{PROJECT}/judges",
     JudgeState,
     _("Add a judge"),
-    _(
-        "If the name is taken and anything differs from its latest version, this drafts the next. Role: admin."
-    ),
+    _("If the name is taken and anything differs from its latest version, this drafts the next. Role: admin."),
 )
 def add_judge(request: HttpRequest, slug: str, body: NewJudge) -> Judge:
     token = allowed(request, slug, Role.ADMIN)

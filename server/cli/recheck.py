@@ -21,7 +21,7 @@ def recheck(project_name: str, criterion: str | None, judge: str | None) -> None
 
     project = open_project(project_name)
     from calibration import runs
-    from calibration.models import IMPORTED, State
+    from calibration.models import State
     from labeling import criteria, log
     from reports.models import RecheckResult
     from reports.signoff import drift, rechecks
@@ -41,7 +41,7 @@ def recheck(project_name: str, criterion: str | None, judge: str | None) -> None
         if not any(verdict.version.judge.criterion == each for verdict in verdicts):
             sentence = _("No verdict on “{criterion}” is frozen, so it is not rechecked.")
             click.echo(one_line(sentence.format(criterion=each.name)), err=True)
-    runnable = [each for each in verdicts if each.version.provider != IMPORTED]
+    runnable = [each for each in verdicts if not each.version.asked_elsewhere]
     unanswered = False
     for verdict in runnable or verdicts:
         try:

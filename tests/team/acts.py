@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from calibration import names as judge_names
-from calibration import runs, states, versions
+from calibration import functions, runs, states, versions
 from calibration.models import Version
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import UNKNOWN
@@ -164,7 +164,7 @@ class Team:
         project = self.project
         stored = project.judges.filter(name=judge).first()
         latest = stored and stored.latest
-        if latest is None or new_prompt:
+        if latest is None or new_prompt or latest.asked_elsewhere:
             number = stored.versions.count() + 1 if stored else 1
             latest = build.askable(project, judge, prompt=f"You are the {judge}, attempt {number}.")
         self.provider.answer = lambda call: self.world.said(judge, call.fields["text"].split()[1], latest.number)
@@ -186,6 +186,19 @@ class Team:
         for each in own:
             states.set_retired(each, False, "admin")
             judge_names.rename(each, judge, "admin")
+
+    def run_function(self, judge, attempt, limit=None):
+        """The judge is now a function in someone's own process, which fails on some of the cases that it gets wrong."""
+        with may_be_refused("no_text", "retired"):
+            parts = {"function": f"{attempt:016x}"}
+            run = functions.start(self.project.asked[0], judge, parts, "token ci", limit, new_version=True)
+            while asked := functions.questions(run):
+                names = {one.id: one.fields["text"].split()[1] for one in asked}
+                said = {pk: self.world.said(judge, name, attempt) for pk, name in names.items()}
+                hard = self.some([pk for pk in said if said[pk] != self.world.truth(names[pk])], 10)
+                functions.add(
+                    run, [functions.Answer(pk, said[pk], error="Hard." * (pk in hard)) for pk in said], "token ci"
+                )
 
     # The desk
 

@@ -308,6 +308,10 @@ class TeamAtWork(RuleBasedStateMachine):
             assert {name: own.contenders for name, own in self.team.report().judges.items()} == others
         checks.assert_same(self.team.report().to_dict(), before)
 
+    @rule(attempt=one_of(101, 102), limit=one_of(None, 30))
+    def run_a_function(self, attempt, limit):
+        self.team.run_function(POOR_MODEL, attempt, limit)
+
     # The record
 
     @rule()

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
-from calibration.models import IMPORTED, Judge, Version
+from calibration.models import Judge, Version
 from kappadesk.analysis.assessment import Assessment
 from kappadesk.audit.frozen import STALE, ReportOptions
 from labeling import access
@@ -70,7 +70,7 @@ def _cards(loaded: Loaded, signatures: list[Signature], days: int | None) -> lis
         }
         if verdict := watched.get(judge.pk):
             signed = verdict in sign_offs.signed(verdict.version)
-            due = rechecks.due(verdict, sign_offs, days) if days and verdict.version.provider != IMPORTED else None
+            due = rechecks.due(verdict, sign_offs, days) if days and not verdict.version.asked_elsewhere else None
             card |= {
                 "frozen": verdict,
                 "signed": signed,
