@@ -34,9 +34,7 @@ def simulated(count: int) -> dict[str, list[Any]]:
     truth = chance.choice(["pass", "fail"], count).tolist()
     return {
         "case_id": [f"c{number}" for number in range(count)],
-        "answer": [
-            f"Simulated answer {number} should {label}. " + "More words. " * 20 for number, label in enumerate(truth)
-        ],
+        "answer": [f"Simulated answer {n} should {label}. " + "More words. " * 20 for n, label in enumerate(truth)],
         "human": [label if number < 1000 else None for number, label in enumerate(truth)],
         "judge": np.where(chance.random(count) < 0.9, truth, "pass").tolist(),
         "tag:release": chance.choice(["1.0", "1.1"], count).tolist(),

@@ -5,8 +5,8 @@ import io
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from calibration import names as judge_names
 from calibration import functions, runs, states, versions
+from calibration import names as judge_names
 from calibration.models import Version
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import UNKNOWN
