@@ -43,7 +43,7 @@ def report(
     It shows itself in a notebook, and has `exit_code`, `judges`, `table(name)`, `to_dict()` and `render(format)`. With
     several criteria and no `criterion`, it has a report for each in `criteria`.
 
-    `reading` says what the columns do not: `criterion`, `scale`, `ordinal`, `id_column`, `human_column`,
+    `reading` says what the columns do not: `criterion`, `criteria`, `scale`, `ordinal`, `id_column`, `human_column`,
     `judge_column`, `columns`, `roles`, `kind`, `judge_raters`, `spellings`, `cut`, `cut_labels`, `by_line`, `make_ids`
     and the command's other options. Bad input raises ValueError, with a `code` and the arguments that settle it.
     """

@@ -10,7 +10,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, FiniteFloat,
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import Scale
-from kappadesk.files import Options, cells
+from kappadesk.domain.text import storable
+from kappadesk.files import CriterionOptions, Options, cells
 from kappadesk.python.frames import plain
 
 # An argument's name, and an example of its value.
@@ -21,16 +22,34 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
-Text = Annotated[str, BeforeValidator(lambda value: cells.text(plain(value)))]
+Text = Annotated[str, BeforeValidator(lambda value: storable(cells.text(plain(value))))]
 Texts = Annotated[list[Text], BeforeValidator(_listed)]
 
 
-class Reading(BaseModel):
+class LabelReading(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    criterion: str = ""
     scale: Texts | None = None
     ordinal: bool | None = None
+    spellings: dict[Text, Text] = {}
+    cut: Literal["auto"] | Annotated[list[FiniteFloat], BeforeValidator(_listed)] = []
+    cut_labels: Texts = []
+
+    def choices(self, shape: Any) -> dict[str, Any]:
+        """As the fields of `Options` or `CriterionOptions`."""
+        given = self.model_dump(include=type(self).model_fields.keys() & shape.__dataclass_fields__.keys())
+        same = {name: tuple(one) if isinstance(one, list) else one for name, one in given.items()}
+        scale = None if self.scale is None else Scale(tuple(self.scale), bool(self.ordinal))
+        return same | {"scale": scale, "ordinal": bool(self.ordinal), "nominal": self.ordinal is False}
+
+
+class CriterionReading(LabelReading):
+    skip: bool = False
+
+
+class Reading(LabelReading):
+    criterion: Text = ""
+    criteria: dict[Text, CriterionReading] = {}
     id_column: Texts = []
     human_column: Texts = []
     judge_column: Texts = []
@@ -38,10 +57,9 @@ class Reading(BaseModel):
     roles: dict[str, Annotated[str, Field(pattern="^(human|judge|truth|cases|skip)(:.*)?$")]] = {}
     kind: Literal["human", "judge", "truth"] | None = None
     judge_raters: Texts = []
-    spellings: dict[Text, Text] = {}
-    cut: Literal["auto"] | Annotated[list[FiniteFloat], BeforeValidator(_listed)] = []
-    cut_labels: Texts = []
-    question: str = ""
+    judge_model: Text = ""
+    judge_prompt: Text = ""
+    question: Text = ""
     sheet: str = ""
     header_row: int | None = Field(None, ge=0, lt=100_000)
     transpose: bool = False
@@ -64,11 +82,8 @@ class Reading(BaseModel):
         raise Refusal("bad_argument", "{name}: {fault}.", name=fault["loc"][0], fault=fault["msg"])
 
     def options(self) -> Options:
-        given = self.model_dump(include=Reading.model_fields.keys() & Options.__dataclass_fields__.keys())
-        same: dict[str, Any] = {name: tuple(one) if isinstance(one, list) else one for name, one in given.items()}
-        scale = None if self.scale is None else Scale(tuple(self.scale), bool(self.ordinal))
-        same |= {"scale": scale, "ordinal": bool(self.ordinal), "nominal": self.ordinal is False, "columns": {}}
-        options = Options(**same)
+        each = {name: CriterionOptions(**own.choices(CriterionOptions)) for name, own in self.criteria.items()}
+        options = replace(Options(**self.choices(Options)), criteria=each, columns={})
         named = {"case_id": self.id_column, "human": self.human_column, "judge": self.judge_column}
         for name, role in ({name: role for role, names in named.items() for name in names} | self.columns).items():
             file, _only, column = name.rpartition("::")
@@ -90,6 +105,13 @@ def hints(message: object) -> list[Hint]:
 
 
 def _hint(flag: str, example: str) -> Hint:
+    if flag.endswith("_criterion"):
+        return "criteria", {example: dict([_hint(flag.removesuffix("_criterion"), "")])}
+    if flag in ("scale", "cut", "cut_labels", "map") and "::" in example:
+        criterion, _only, example = example.rpartition("::")
+        return "criteria", {criterion: dict([_hint(flag, example)])}
+    if flag == "judge_prompt":
+        return flag, "TEXT"
     if flag == "nominal":
         return "ordinal", False
     if name := {"column": "columns", "role": "roles", "map": "spellings"}.get(flag):

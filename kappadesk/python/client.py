@@ -131,9 +131,9 @@ class Client:
         """Take back the import of this number."""
         return self.api("POST", f"/imports/{number:d}/undo")
 
-    def cases(self, *, batch: str | None = None, give_up: bool = False) -> Any:
-        """The cases as a frame, with a column for each field. `batch` and `give_up` are as for `labels`."""
-        rows = self._pulled("/cases", batch, give_up)
+    def cases(self, *, criterion: str | None = None, batch: str | None = None, give_up: bool = False) -> Any:
+        """The cases as a frame, with a column for each field. The arguments are as for `labels`."""
+        rows = self._pulled("/cases", criterion=criterion, batch=batch, give_up=give_up)
         taken = {name for row in rows for name in row}
         for row in rows:
             shown, hidden = row.pop("content", None) or {}, row.pop("hidden", None) or {}
@@ -141,17 +141,21 @@ class Client:
             row.update({f"hidden:{name}": value for name, value in hidden.items()})
         return frame_of(rows, self._library, ["case_id"])
 
-    def labels(self, *, batch: str | None = None, give_up: bool = False) -> Any:
+    def labels(self, *, criterion: str | None = None, batch: str | None = None, give_up: bool = False) -> Any:
         """Every label as a frame, one a row. It is an export, and is logged as one.
 
         Cases that the token's maker could still label blind are left out with a warning, unless they `give_up` those.
         """
-        return frame_of(self._pulled("/labels", batch, give_up), self._library, ["case_id", "rater", "kind", "label"])
+        return frame_of(
+            self._pulled("/labels", criterion=criterion, batch=batch, give_up=give_up),
+            self._library,
+            ["case_id", "rater", "kind", "label"],
+        )
 
-    def _pulled(self, path: str, batch: str | None, give_up: bool) -> list[Answer]:
+    def _pulled(self, path: str, **asked: Any) -> list[Answer]:
         # Before anything is logged or given up.
         frame_of([], self._library)
-        page = self.api("GET", path, batch=batch, give_up=give_up, limit=50_000)
+        page = self.api("GET", path, limit=50_000, **asked)
         rows = page.rows
         while page.next:
             page = self.api("GET", path, cursor=page.next, limit=50_000)

@@ -13,7 +13,7 @@ from ninja import Field, Query, Schema
 from kappadesk.domain.refusal import Refusal
 from kappadesk.files import limits
 from kappadesk.study.rows import FIRST_BATCH
-from labeling import blindness
+from labeling import blindness, criteria
 from labeling.models import Role, Token
 from server.api import spool
 from server.api.base import PROJECT, Text, allowed, maker, operation
@@ -26,6 +26,7 @@ Export = Callable[..., Iterator[str]]
 class Paging(Schema):
     cursor: str = Field("", description=_("The last page’s `next`. It holds for an hour, with that page’s choices."))
     limit: int = Field(10_000, ge=1, le=100_000, description=_("The most rows on a page."))
+    criterion: Text = Field("", description=_("Only this criterion’s labels, or its truth."))
     batch: Text = Field("", description=_("Only this batch’s cases."))
     give_up: bool = Field(
         False, description=_("Also the cases that the token’s maker could still label blind. Then they no longer can.")
@@ -81,6 +82,9 @@ def _page(token: Token, export: Export, paging: Paging) -> HttpResponse:
 
 def _begin(token: Token, export: Export, paging: Paging) -> tuple[str, int, int]:
     project, member, name = token.project, maker(token), secrets.token_hex(16)
+    if paging.criterion:
+        # A slip in the name must not cost anyone their blindness.
+        criteria.named(project, paging.criterion)
     only: set[int] | None
     if paging.batch:
         cases = project.cases.filter(batch__name=None if paging.batch == FIRST_BATCH else paging.batch)
@@ -92,5 +96,5 @@ def _begin(token: Token, export: Export, paging: Paging) -> tuple[str, int, int]
     else:
         only = exporting.release(member, confirmed=paging.give_up)
         withheld = 0 if only is None else project.size - len(only)
-    spool.keep(token, name, (text.encode() for text in export(project, "jsonl", token.actor, only)))
+    spool.keep(token, name, (text.encode() for text in export(project, "jsonl", token.actor, only, paging.criterion)))
     return name, 0, withheld

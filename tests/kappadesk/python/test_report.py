@@ -79,6 +79,13 @@ def test_several_criteria_each_give_the_report_that_they_give_alone():
         (pd.DataFrame({"case_id": IDS, "mine": JUDGE, "its": JUDGE}), {}, "human_column='HEADER'"),
         (pd.DataFrame(COLUMNS), {"scale": [1, 2]}, "spellings={'SPELLING': 'LABEL'}"),
         (pd.DataFrame(COLUMNS | {"judge_b": JUDGE}), {"compare": ["x", "y"]}, "`judge`"),
+        (
+            pd.DataFrame({"case_id": IDS[:78], "a_human": [0, 1, 2] * 26, "a_judge": [0, 1, 2] * 26}).assign(
+                b_human="x", b_judge="x"
+            ),
+            {},
+            "criteria={'a': {'ordinal': True}}",
+        ),
         (pd.DataFrame(COLUMNS), {"cut": "half"}, "cut: "),
         (pd.DataFrame(COLUMNS), {"seed": -1}, "`seed`"),
         (pd.DataFrame([[1, 2]], columns=["human", "human"]), {}, "two columns called “human”"),
