@@ -15,7 +15,7 @@ from server.api.base import api
 from server.transfer.planning import REPLACEABLE
 
 # Importing a subject adds its operations. The reference lists them in this order.
-SUBJECTS = ("projects", "criteria", "imports", "exports", "judges", "runs", "functions", "reports")
+SUBJECTS = ("projects", "criteria", "imports", "exports", "judges", "runs", "functions", "reports", "monitoring")
 _MISSING = ("no_such_import", "no_such_judge", "project_deleted")
 _SETTLED_BY = dict.fromkeys(REPLACEABLE, ("replace", True)) | {
     "criterion_needed": ("criterion", "NAME"),
