@@ -214,7 +214,7 @@ def extend(run: Run, cases: QuerySet[Case], *, cap: float, token_cap: int, concu
 
     Call it within the project's turn. It is not logged, as a feed may call for it every minute.
     """
-    run.total += _add_questions(run, cases.exclude(pk__in=run.questions.values("case")))
+    run.total += add_questions(run, cases.exclude(pk__in=run.questions.values("case")))
     run.cap, run.token_cap, run.concurrency = run.cost + cap, run.unpriced_tokens + token_cap, concurrency
     run.state, run.reason, run.ended, run.held_until = State.RUNNING, {}, None, timezone.now() - timedelta(seconds=1)
     run.save(update_fields=["total", "cap", "token_cap", "concurrency", "state", "reason", "ended", "held_until"])

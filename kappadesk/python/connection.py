@@ -76,7 +76,7 @@ class Connection:
     def _refusal(self, response: httpx2.Response) -> Exception:
         try:
             problem = response.json()
-            detail, settle = problem["detail"], [(name, example) for name, example in problem.get("settle", ())]
+            detail, settle = problem["detail"], [hint for one in problem.get("settle", ()) for hint in one.items()]
         except (ValueError, LookupError, TypeError):
             return self._stranger(response)
         if response.is_server_error:

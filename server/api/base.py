@@ -34,7 +34,7 @@ class Sent(BaseModel):
 class Problem(Schema):
     detail: str = Field(description=gettext_noop("A sentence on what was wrong. Nothing was stored."))
     code: str = Field("", description=gettext_noop("For programs: which rule was not met."))
-    settle: list[tuple[str, Any]] = Field(
+    settle: list[dict[str, Any]] = Field(
         [], description=gettext_noop("The fields that `detail` ends with, each with an example of its value.")
     )
 

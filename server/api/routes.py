@@ -42,8 +42,9 @@ def _refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     # Rows with fixed names take no choices about reading.
     settle = arguments.hints(refusal) if request.path.endswith("/imports") else []
     settle += [_SETTLED_BY[refusal.code]] if refusal.code in _SETTLED_BY else []
+    fields = [{name: example} for name, example in settle]
     status = 404 if refusal.code in _MISSING else 422
-    return _problem(request, status, arguments.in_json(refusal, settle), code=refusal.code, settle=settle)
+    return _problem(request, status, arguments.in_json(refusal, settle), code=refusal.code, settle=fields)
 
 
 @api.exception_handler(ValidationError)

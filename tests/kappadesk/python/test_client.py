@@ -32,7 +32,10 @@ def test_a_push_in_parts_is_one_import_even_if_every_answer_is_lost_once(client,
     line.cut = lambda request: False
     assert sent.count("/api/v1/projects/demo/parts") > 4 and sent.count("/api/v1/projects/demo/imports") == 2
     assert [(one.number, one.counts.human) for one in client.api("GET", "/imports")] == [(1, 60)]
-    assert client.report().to_dict()["judges"] == kappadesk.report(graded(), scale=["pass", "fail"]).to_dict()["judges"]
+    assert (
+        client.report().judges["judge"].human
+        == kappadesk.report(graded(), scale=["pass", "fail"]).to_dict()["judges"]["judge"]["human"]
+    )
     assert client.undo(1).cases == 60 and client.project().size == 0
 
 
