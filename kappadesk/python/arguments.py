@@ -37,7 +37,7 @@ class LabelReading(BaseModel):
 
     def choices(self, shape: Any) -> dict[str, Any]:
         """As the fields of `Options` or `CriterionOptions`."""
-        given = self.model_dump(include=type(self).model_fields.keys() & shape.__dataclass_fields__.keys())
+        given = self.model_dump(include=Reading.model_fields.keys() & shape.__dataclass_fields__.keys() | {"skip"})
         same = {name: tuple(one) if isinstance(one, list) else one for name, one in given.items()}
         scale = None if self.scale is None else Scale(tuple(self.scale), bool(self.ordinal))
         return same | {"scale": scale, "ordinal": bool(self.ordinal), "nominal": self.ordinal is False}

@@ -51,6 +51,8 @@ def test_it_sees_only_the_shown_fields_and_nobody_sees_an_answer(run, client, ad
     assert client.report().exit_code == 0
     admin.project.refresh_from_db()
     assert blindness.at_stake(admin) == 10 and not Exposure.objects.exists() and not Spent.objects.exists()
+    with refused("own_process"):
+        client.start("mine")
     version, browser = Version.objects.get(), build.client(admin)
     for url in (
         version.url,
@@ -60,8 +62,6 @@ def test_it_sees_only_the_shown_fields_and_nobody_sees_an_answer(run, client, ad
         f"{admin.project.url}judges/",
     ):
         assert browser.get(url, follow=True).status_code == 200
-    with refused("own_process"):
-        client.start("mine")
 
 
 def test_an_exception_or_nonsense_is_a_failed_reply_that_the_ledger_counts(run, client):
