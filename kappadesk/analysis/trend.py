@@ -8,6 +8,7 @@ import numpy as np
 
 from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.batch_figures import Agreed, BatchFigures
+from kappadesk.analysis.certification import OVERDUE
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import quoted
@@ -19,6 +20,8 @@ from kappadesk.study.study import Judge, Study
 
 # A tag may hold a value for each customer, and each value takes a pass over the pool.
 MOST_VALUES = 60
+# The tag that dates give, unless the cases have one of this name. Its value is the week's Monday.
+WEEK = "week"
 
 
 class Facets(NamedTuple):
@@ -47,11 +50,13 @@ class Facets(NamedTuple):
         return mask
 
     def values(self, tag: str) -> list[str]:
-        """The commonest values that enough cases have, in the order of their names."""
+        """The commonest values that enough cases have, or the latest weeks, in the order of their names."""
         column = self.column(tag)
         sizes = np.bincount(column.codes[column.codes != NONE], minlength=len(column.names))
-        commonest = np.argsort(sizes, kind="stable")[-MOST_VALUES:]
-        return sorted((column.names[code] for code in commonest if sizes[code] >= batches.CROWD), key=natural_order)
+        size = {name: own for name, own in zip(column.names, sizes.tolist(), strict=True) if own >= batches.CROWD}
+        ordered = sorted(size, key=natural_order)
+        kept = set((ordered if tag == WEEK else sorted(ordered, key=size.__getitem__))[-MOST_VALUES:])
+        return [name for name in ordered if name in kept]
 
 
 @dataclass(frozen=True)
@@ -87,7 +92,7 @@ class Trend:
     points: tuple[Point, ...]
     # The cases of no point: they lack the tag, or have one of its rarest values.
     left_out: int
-    # The judge's share of agreement in the sample that its verdict rests on, if that verdict is trustworthy.
+    # The judge's share of agreement in the sample that last certified it, if one has.
     certified_agreement: float | None
     tags: tuple[str, ...]
     simulated: bool
@@ -111,7 +116,7 @@ def trend(study: Study, facets: Facets, assessed: Assessment, by: str | None = N
         value=value,
         points=tuple(points),
         left_out=len(study.cases) - sum(point.size for point in points) if by and value is None else 0,
-        certified_agreement=assessed.human.accuracy if assessed.human and not assessed.reasons else None,
+        certified_agreement=_certified_agreement(assessed),
         tags=tuple(facets.tags),
         simulated=judge.simulated or bool(study.humans.simulated.any()),
     )
@@ -166,6 +171,12 @@ def _by_batch(study: Study, facets: Facets, judge: Judge, assessed: Assessment, 
             )
         )
     return points
+
+
+def _certified_agreement(assessed: Assessment) -> float | None:
+    if assessed.human and all(reason.code in (OVERDUE, "stale") for reason in assessed.reasons):
+        return assessed.human.accuracy
+    return 1 - assessed.alarms[-1].certified_rate if assessed.alarms else None
 
 
 def _agreed(found: Agreed | None) -> tuple[float | None, Interval | None, float | None, Interval | None]:

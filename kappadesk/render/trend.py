@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kappadesk.analysis.contrast import Contrast
-from kappadesk.analysis.trend import Point, Trend
+from kappadesk.analysis.trend import WEEK, Point, Trend
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.domain.wording import figure, interval, paragraph, percent, whole_percent
@@ -13,7 +13,10 @@ from kappadesk.render.blocks import Block, Cell, Listing, Text, Titles, estimate
 from kappadesk.render.sections.batches import judge_alone
 from kappadesk.stats.results import Interval
 
-_MOST_NAMES = 7
+# Up to this many points, the two charts stand side by side.
+SIDE_BY_SIDE = 30
+# How many characters of names fit under a chart on a phone, and under one of half the page’s width.
+_NARROW, _WIDE = 24, 48
 
 
 class Mark(NamedTuple):
@@ -30,7 +33,7 @@ class Mark(NamedTuple):
 class Name(NamedTuple):
     across: str
     text: str
-    # A narrow screen has room for only every third.
+    # A phone has no room for it.
     minor: bool
 
 
@@ -119,18 +122,20 @@ def _plot(title: str, trend: Trend, read: Callable[[Point], _Reading | None], le
     corrected = [(across(place), found.value, found.ci95) for place, _point, found in readings if found.ci95]
     edges = [(x, ends[1]) for x, _value, ends in corrected] + [(x, ends[0]) for x, _value, ends in corrected[::-1]]
     in_order = trend.by is None or trend.value is not None
-    every = max(1, math.ceil(len(points) / _MOST_NAMES))
-    named = range(len(points) - 1, -1, -every)
+    in_order |= trend.by == WEEK
+    # The latest point is named, and as many before it as there is room for.
+    length = len(points) * (2 + max(len(_short(point.name)) for point in points))
+    every = math.ceil(length / (_WIDE if len(points) <= SIDE_BY_SIDE else 2 * _WIDE))
+    on_a_phone = every * math.ceil(length / _NARROW / every)
+    back = range(0, len(points), every)
+    names = [Name(share(across(len(points) - 1 - n)), _short(points[-1 - n].name), n % on_a_phone > 0) for n in back]
     return Plot(
         title,
         marks,
-        [
-            Name(share(across(at)), _short(points[at].name), len(named) > 3 and nth % 3 > 0)
-            for nth, at in enumerate(named)
-        ],
+        names,
         [(share(up(tick * step)), whole_percent(tick * step)) for tick in range(first, last + 1)],
         "" if level is None else share(up(level)),
-        1.5 if crowded else 3 if len(points) > 30 else 4.5,
+        1.5 if crowded else 3 if len(points) > SIDE_BY_SIDE else 4.5,
         " ".join(f"{x:.2f},{up(value):.2f}" for x, value, _ends in corrected) if in_order else "",
         " ".join(f"{x:.2f},{up(end):.2f}" for x, end in edges) if crowded else "",
     )
@@ -156,21 +161,17 @@ def listing(
         return [
             Cell(point.name, href=address(point)),
             Cell(words, _("all but {n:,}").format(n=point.unchecked) if partly else "", tone=tone),
-            Cell(dates),
             number(point.size),
             number(point.labelled),
             _rate(point, label),
             estimate(point.agreement, point.agreement_ci95, whole_percent, disagreements(point)),
             estimate(point.kappa, point.kappa_ci95, figure),
+            Cell(dates),
         ]
 
     share = _("Share of “{label}”").format(label=label)
-    titles: Titles = (
-        heading,
-        _("State"),
-        _("Dates"),
-        *numeric(_("Cases"), _("Labels that count"), share, _("Agreement"), "κ"),
-    )
+    figures = numeric(_("Cases"), _("Labels that count"), share, _("Agreement"), "κ")
+    titles: Titles = (heading, _("State"), *figures, _("Dates"))
     caption = _("Shares are corrected by people’s labels, and each figure has its 95% interval.")
     return table(titles, map(row, points), caption)
 
@@ -195,8 +196,8 @@ def heading(trend: Trend) -> str:
 
 def remarks(trend: Trend) -> str:
     left_out = ngettext(
-        "{n:,} case is left out: it lacks this tag, or has one of its rarest values.",
-        "{n:,} cases are left out: they lack this tag, or have one of its rarest values.",
+        "{n:,} case is left out: it lacks this tag, or has a value that is too rare or too old to list.",
+        "{n:,} cases are left out: they lack this tag, or have a value that is too rare or too old to list.",
         trend.left_out,
     )
     return paragraph(left_out.format(n=trend.left_out) if trend.left_out else "", _simulated(trend.simulated))

@@ -8,14 +8,12 @@ from django.db.models import Q, TextField
 from django.db.models.functions import Cast
 from pydantic_core import from_json
 
-from kappadesk.analysis.trend import Facets
+from kappadesk.analysis.trend import WEEK, Facets
 from kappadesk.study.cases import NONE, Column
 from labeling.models import Project
 from reports.loading import cache
 from reports.loading.pool import Pool, columns
 
-# The tag that dates give, unless the cases have one of this name. Its value is the week's Monday.
-WEEK = "week"
 MOST_TAGS = 100
 
 

@@ -36,13 +36,14 @@ def on(loaded: Loaded, best_first: Sequence[Assessment]) -> Iterator[Warned]:
             if stale and stale.report:
                 ended = _("{judge} is no longer trustworthy, and its signed report {number} is stale.")
             ended = ended.format(judge=titled(criterion, judge.name), number=stale and stale.report)
+            where = _("Spot checks of the batch “{batch}” raised an alarm.").format(batch=batch)
             way_back = _("Certify it afresh on the batches from that one on, or mend it as a new version.")
             ways = [
                 (_("Read the disagreements"), links.to_cases(list="batch", judge=judge.name, batch=batch)),
                 (_("See the trend"), links.to_trend(judge.name)),
                 (_("Improve the judge"), links.to("improve", links.judge_pks[judge.name])),
             ]
-            yield Warned(paragraph(ended, judge.alarms[-1].text, way_back), "bad", ways)
+            yield Warned(paragraph(ended, where, way_back), "bad", ways)
     if best_first and not best_first[0].reasons and (check := best_first[0].spot_check):
         due = deadlines.by_batch(criterion).get(check.batch)
         if due and due > timezone.now() and check.batch != links.filling:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from django.utils.translation import gettext as _
 
-from kappadesk.analysis.certification import ALARM, UNCOUNTED, assess_judges
+from kappadesk.analysis.certification import ALARM, UNCOUNTED
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.batches import SPOT_CHECKS, per_batch
 from kappadesk.study.rows import FIRST_BATCH
@@ -14,6 +14,7 @@ from labeling.models import Criterion, Project
 from reports.loading.studies import load_study
 from reports.monitoring.changes import Lookout
 from reports.sampling import alarms
+from reports.verdicts.reporting import verdicts_on
 
 
 def ask_for(project: Project, actor: str, wanted: Mapping[str, int]) -> None:
@@ -22,8 +23,11 @@ def ask_for(project: Project, actor: str, wanted: Mapping[str, int]) -> None:
         keys = _keys(current)
         if unknown := wanted.keys() - keys.keys():
             raise Refusal("no_such_batch", _("There is no batch called “{batch}”."), batch=min(unknown))
+        advanced = queue.advanced(current)
         for name, count in wanted.items():
-            queue.advance(current, keys[name], count)
+            # A small request must not take the place of a batch's spot checks.
+            owed = SPOT_CHECKS - current.cases.filter(batch=keys[name], votes__gt=0).count()
+            queue.advance(current, keys[name], max(count, min(owed, advanced.get(keys[name], 0))))
         log.record(current, actor, "labels_asked", cases=sum(wanted.values()), batches=len(wanted))
 
 
@@ -48,7 +52,7 @@ def recertify(criterion: Criterion) -> None:
     study, names = loaded.study, loaded.study.cases.batches
     sizes, seen = per_batch(study), per_batch(study, study.humans.seen)
     wanted: dict[str, int] = {}
-    for judge in assess_judges(study, loaded.criterion.policy, loaded.project.seed).values():
+    for judge in verdicts_on(loaded).values():
         for reason in (each for each in judge.reasons if each.code in (ALARM, UNCOUNTED)):
             start = names.index(reason.values["batch"])
             share = (seen[start:].sum() + max(SPOT_CHECKS, judge.look_after or judge.labels_needed or 0)) / sizes[

@@ -1,32 +1,49 @@
-"""A certified judge meets a broken week, on a real server."""
+"""A signed judge meets a broken week, on a real server."""
+
+import re
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.checks import assert_accessible
+from tests import build
+from tests.browser.checks import assert_accessible, sign_in
+from tests.reports import scene
+from tests.reports.monitoring.feed import arrive, certified, wrong
 
 pytestmark = pytest.mark.browser
 
 
-def test_from_new_cases_through_their_spot_checks_to_the_alarm(site, page, tmp_path):
-    first, later = tmp_path / "first.csv", tmp_path / "later.csv"
-    said = ["pass", "fail"] * 40
-    first.write_text("case_id,text,human,judge\n" + "".join(f"a{n},Case {n},{y},{y}\n" for n, y in enumerate(said)))
-    later.write_text("case_id,text,judge\n" + "".join(f"b{n},Later case {n},pass\n" for n in range(600)))
-    site.run("import", "aml", first, "--scale", "pass,fail")
-    site.run("import", "aml", later, "--batch", "week 2")
-    site.serve()
-    page.goto(site.sign_in_link("ada", "aml", "admin"))
+def test_from_a_signed_judge_through_a_broken_week_to_the_alarm_and_back(live_server, page):
+    project = certified()
+    scene.signed(project)
+    arrive(project, range(100, 125), wrong, batch="week 2")
+    sign_in(page, live_server, build.member(project, "admin"))
+    overview, main = live_server.url + project.url, page.locator("main")
 
-    page.goto(f"{site.url}/p/aml/")
-    expect(page.get_by_text("600 cases are unchecked").first).to_be_visible()
-    page.get_by_role("link", name="Check the new cases").first.click()
+    page.goto(overview)
+    expect(main).to_contain_text("25 new cases, none checked: label 20")
+    page.get_by_role("link", name="Check the new cases").click()
     for _ in range(20):
-        shown = page.get_by_text("Later case").first.inner_text()
-        page.get_by_role("button", name="fail").click()
+        shown = page.get_by_text(re.compile(r"^Case \d{4}$")).inner_text()
+        page.keyboard.press("1" if scene.truth_of(int(shown[-4:])) == "pass" else "2")
         expect(page.get_by_text(shown, exact=True)).to_have_count(0)
 
-    page.goto(f"{site.url}/p/aml/report/")
-    expect(page.get_by_text("“week 2” raised an alarm").first).to_be_visible()
+    page.goto(overview)
+    expect(main).to_contain_text("its signed report 1 is stale. Spot checks of the batch “week 2” raised an alarm.")
+    expect(main).to_contain_text("20 of the 80 labelled cases count")
+    page.get_by_role("link", name="See the trend").click()
+    expect(page.get_by_role("row", name="week 2")).to_contain_text("alarm")
     assert_accessible(page)
-    site.run("report", "aml", "--batch", "week 2", exits=(4,))
+    page.go_back()
+    page.get_by_role("link", name="Read the disagreements").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("disagrees with people in the batch “week 2”")
+
+    arrive(project, range(1000, 1900), human=range(1000, 1100), batch="week 3")
+    page.goto(overview)
+    page.get_by_role("link", name="See the sign-off").click()
+    page.get_by_role("button", name=re.compile("^Freeze a")).click()
+    page.get_by_label("I have reviewed").check()
+    page.get_by_role("button", name="Sign as admin").click()
+    page.goto(overview)
+    expect(main).to_contain_text("judge is signed off in report 2")
+    expect(main).not_to_contain_text("no longer trustworthy")

@@ -27,18 +27,18 @@ PAGE_SIZE = 50
 
 
 @require_safe
-@access.requires(Role.REVIEWER)
+@access.requires(Role.AUDITOR)
 def trend(request: HttpRequest, member: Member) -> HttpResponse:
     criterion = access.criterion_of(request, member.project)
     context: dict[str, Any] = {"criterion": criterion}
     try:
-        context |= _figures(criterion, follow(criterion, request.GET.get("judge") or None), request.GET)
+        context |= _figures(criterion, follow(criterion, request.GET.get("judge") or None), request.GET, member)
     except Refusal as refusal:
         context["refusal"] = refusal
     return render(request, "reports/monitoring/trend.html", context)
 
 
-def _figures(criterion: Criterion, followed: Followed, query: QueryDict) -> dict[str, Any]:
+def _figures(criterion: Criterion, followed: Followed, query: QueryDict, member: Member) -> dict[str, Any]:
     found = followed.trend(query.get("by") or None, query.get("value") or None)
     label, links = chosen_label(criterion.scale, query.get("label")), links_in(criterion)
     kept = {"judge": found.judge, "label": label, "by": found.by or ""}
@@ -52,7 +52,7 @@ def _figures(criterion: Criterion, followed: Followed, query: QueryDict) -> dict
 
     def disagreements(point: Point) -> str:
         # A list of the cases with a tag would tell a reviewer those cases' tag.
-        listed = found.by is None and point.agreement is not None and point.agreement < 1
+        listed = member.reviews and found.by is None and point.agreement is not None and point.agreement < 1
         return links.to_cases(list="batch", judge=found.judge, batch=point.name) if listed else ""
 
     context = {
@@ -67,6 +67,7 @@ def _figures(criterion: Criterion, followed: Followed, query: QueryDict) -> dict
     }
     if found.points:
         context["plots"] = [layout.rate_plot(found, label), layout.agreement_plot(found)]
+        context["side_by_side"] = len(found.points) <= layout.SIDE_BY_SIDE
         context["words"] = {"verdicts": context["title"]}
         context["table"] = layout.listing(layout.heading(found), list(page), label, address, disagreements)
     if found.by and by_value and len(found.points) > 1:

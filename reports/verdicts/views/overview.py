@@ -12,7 +12,7 @@ from calibration.models import Run, State, Version
 from kappadesk.analysis.assessment import Assessment
 from kappadesk.render.next_step import Action, Stage, next_step
 from kappadesk.render.sections.verdicts import ranked
-from labeling import access, adjudication
+from labeling import access, adjudication, queue
 from labeling.models import Criterion, Member, Project, Role
 from reports.loading.studies import Loaded, load_studies
 from reports.monitoring import warnings
@@ -60,6 +60,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         "labels_needed": best_first[0].labels_needed if best_first and stage == "labels" else None,
         "offer": guidance.offer(studies) if stage == "labels" and uncertified else None,
         "warnings": [each for path in paths for each in warnings.on(path.loaded, path.verdicts)],
+        "asked_for": sum(queue.advanced(project).values()) if stage != "labels" else 0,
         "afresh_from": warnings.standing_alarm(best_first[0]) if best_first else None,
         "goal": criterion.policy.min_labels,
         "unresolved": [
