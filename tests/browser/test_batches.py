@@ -25,7 +25,7 @@ def test_from_a_signed_judge_through_a_broken_week_to_the_alarm_and_back(live_se
     page.get_by_role("link", name="Check the new cases").click()
     for _ in range(20):
         shown = page.get_by_text(re.compile(r"^Case \d{4}$")).inner_text()
-        page.keyboard.press("1" if scene.truth_of(int(shown[-4:])) == "pass" else "2")
+        page.get_by_role("button", name=scene.truth_of(int(shown[-4:]))).click()
         expect(page.get_by_text(shown, exact=True)).to_have_count(0)
 
     page.goto(overview)

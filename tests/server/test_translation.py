@@ -17,7 +17,7 @@ TYPED = """PLANTED id reason note ruling Walk walk yes no other admin reviewer a
     task transactions Transactions from to amount date img src out outside local imported
     Kappadesk Label Studio Inspect promptfoo Langfuse AMLSim DeepSeek OpenRouter OpenAI Azure Anthropic Gemini DashScope
     minimal low medium high xhigh max
-    case_id human runs winner csv CSV JSON Lines HTML Markdown UTF Windows UTC"""
+    first case_id human runs winner csv CSV JSON Lines HTML Markdown UTF Windows UTC"""
 
 
 class Read(HTMLParser):
