@@ -1,5 +1,6 @@
 """A scratch installation of Kappadesk, and a person at its labelling page."""
 
+import re
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -44,10 +45,11 @@ class Desk:
         self._show(client.get("label/"))
 
     def label(self) -> None:
-        answer = self._client.post("label/", {"case": self.case, "label": data.SCALE[0]}, htmx=True)
+        answer = self._client.post("label/", {"case": self.case, **self._answers}, htmx=True)
         if b'id="saved"' not in answer.body or b'role="alert"' in answer.body:
             raise RuntimeError("the label was not saved as one that counts")
         self._show(answer)
 
     def _show(self, page: Answer) -> None:
-        self.case = page.found(r'name="case" value="(\d+)')[-1] if b'name="label"' in page.body else None
+        self.case = page.found(r'name="case" value="(\d+)')[-1] if b'name="label' in page.body else None
+        self._answers = dict.fromkeys(re.findall(r'name="(label\d*)"', page.body.decode()), data.SCALE[0])

@@ -38,17 +38,28 @@ def label(bench: Bench) -> Iterator[Row]:
         tool.site.load("late", *files)
         return tool.seat("late", tool.site.person("late", "late", "annotator"))
 
+    def four_criteria(tool: Kappadesk) -> Seat:
+        tool.site.load("four", files[0])
+        admin = tool.site.person("four", "four", "admin")
+        for name in ("second", "third", "fourth"):
+            added = {"name": name, "text": "Which is it?", "preset": "own", "labels": "\n".join(data.SCALE)}
+            if not admin.post("settings/criteria/new/", added | {"first_name": "first"}).found("is added"):
+                raise RuntimeError("the criterion was not added")
+        return tool.seat("four", admin)
+
     seats = [
         bench.each(bench.holding("small", FEW_CASES), lambda tool: tool.seat("small", tool.admin)),
         bench.each(bench.holding("large", bench.cases), lambda tool: tool.seat("large", tool.admin)),
         bench.each(bench.ours, nearly_done),
+        bench.each(bench.ours, four_criteria),
     ]
-    few, many, late = _in_turns(bench, seats)
+    few, many, late, four = _in_turns(bench, seats)
     work = "Store a label and get the next case"
     yield Row(f"{work}, {FEW_CASES:,} cases", few, PEER, factor=10)
     yield Row(f"{work}, {bench.cases:,} cases", many, PEER, factor=10)
     yield _growth(f"… at {bench.cases:,} cases against {FEW_CASES:,}", many, few)
     yield _growth("… and with 90% of them labelled", late, few)
+    yield _growth("A case with four criteria, against one with one", four, many)
 
 
 def _in_turns(bench: Bench, projects: list[dict[str, Seat]]) -> list[Figures]:

@@ -55,7 +55,7 @@ def test_fifty_cases_on_four_criteria_take_two_hundred_keys_and_give_four_verdic
     for name in NAMES:
         page.goto(urljoin(page.url, f"{project.url}report/?criterion={name}"))
         verdicts.append(page.locator(".verdicts strong").first.inner_text())
-    assert verdicts == ["Trustworthy"] * 3 + ["Not trustworthy"]
+    assert verdicts == ["Trustworthy"] * 3 + ["Recalibrate"]
 
 
 def test_going_back_undoing_reloading_and_a_phone_lose_and_shift_no_answer(page, four_criteria):

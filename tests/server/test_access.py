@@ -1,10 +1,15 @@
 """Every URL, as each kind of visitor."""
 
+import re
+
 import pytest
 from django.db import transaction
 from django.test import Client
 
-from labeling import tokens
+from calibration import versions
+from calibration.models import JudgeLabel
+from calibration.replies import Reading
+from labeling import labels, tokens
 from labeling.models import Role
 from server.api.base import api
 from tests import build
@@ -66,21 +71,37 @@ def test_each_role_opens_its_pages_and_no_others(scene, role):
                 assert b"<img" not in answer.bytes, route
 
 
+def plant_a_second_criterion(project):
+    tone, cases = build.criterion(project, "tone", ("no", "kind"), may_not_apply=True), list(project.cases.all())
+    colleague = build.member(project, "PLANTED-3")
+    for case in cases[::2]:
+        labels.record(colleague, case.key, "kind", "PLANTED-note", criterion=tone)
+    judge = versions.add_judge(tone, "PLANTED-tone", "admin", provider="local", model="m")
+    build.run(judge, lambda name: Reading("kind", "PLANTED-reason"))
+    for case in cases:
+        project.cases.filter(pk=case.pk).update(truths=case.truths | {tone.truth_key: ["kind", "PLANTED"]})
+    return tone
+
+
 def test_no_planted_answer_reaches_an_annotator(scene):
     annotator = scene.people[Role.ANNOTATOR]
+    plant_a_second_criterion(scene.project)
     sent = [answer for _, answers in walk(scene, annotator, Role.ANNOTATOR) for answer in answers]
     client, desk = build.client(annotator), f"{scene.project.url}label/"
     sent.append(client.get(desk))
     while key := build.hidden(sent[-1], "case"):
-        sent.append(client.post(desk, {"case": key, "label": "no"}, headers={"HX-Request": "true"}))
+        answers = dict.fromkeys(re.findall(r'name="(label\d*)"', sent[-1].text), "no")
+        sent.append(client.post(desk, {"case": key, **answers}, headers={"HX-Request": "true"}))
     assert "No case is open to you" in sent[-1].text
-    sent.append(client.get(f"{desk}mine/"))
+    assert annotator.labels.filter(criterion__name="tone").count() == 70
+    sent += [client.get(f"{desk}mine/"), client.get(f"{scene.project.url}rubric/?criterion=tone")]
     assert not any(b"PLANTED" in answer.serialize() for answer in sent)
     # The same search does find them where they may be shown.
     assert b"PLANTED" in build.client(scene.people[Role.REVIEWER]).get(f"{scene.project.url}cases/").serialize()
 
 
-def test_what_an_annotator_is_sent_does_not_depend_on_the_truth(scene):
+def test_what_an_annotator_is_sent_does_not_depend_on_any_criterions_answers(scene):
+    tone = plant_a_second_criterion(scene.project)
     client = build.client(scene.people[Role.ANNOTATOR])
 
     def desk():
@@ -88,7 +109,9 @@ def test_what_an_annotator_is_sent_does_not_depend_on_the_truth(scene):
         return page.text.replace(str(page.context["csrf_token"]), "")
 
     before = desk()
-    scene.project.cases.update(truths={"truth": ["no", ""]})
+    scene.project.cases.update(truths={"truth": ["no", ""], tone.truth_key: ["no", ""]})
+    scene.project.human_labels.exclude(member=scene.people[Role.ANNOTATOR]).update(value="no")
+    JudgeLabel.objects.update(value="no")
     assert desk() == before
 
 

@@ -3,6 +3,7 @@
 import csv
 import http.client
 import io
+import json
 import os
 import re
 import shutil
@@ -33,6 +34,13 @@ projects.set_overlap(project, 0, 2, "test")
 for name in ["reviewer", *(f"person{number}" for number in range(8))]:
     print(name, links.issue("sign_in", user=build.member(project, name).user))
 runs.start(versions.add_judge(project.criterion, "judge", "test", provider="local", model="m"), "test", concurrency=4)
+build.criterion(project, "tone")
+"""
+STANDING = """
+import json
+from server.cli.site import open_project
+labels = open_project("p").human_labels.filter(superseded=None).order_by("case__name", "criterion__number")
+print(json.dumps(list(labels.values_list("case__name", "rater", "value"))))
 """
 
 
@@ -79,9 +87,9 @@ class Crowd:
         page = self.insist(browser, "label/")
         while case := re.search(r"Case (c\d+)\.", page):
             form = dict(re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)"', page))
-            form["label"] = ("pass", "fail")[len(self.acknowledged) % 2]
+            form["label"], form["label2"] = [("pass", "fail"), ("fail", "pass")][len(self.acknowledged) % 2]
             if page := self.insist(browser, "label/", form, {"HX-Request": "true"}):
-                self.acknowledged.append((case[1], name, form["label"]))
+                self.acknowledged.append((case[1], name, form["label"], form["label2"]))
             time.sleep(0.1)
 
     def review(self, name, browser):
@@ -99,9 +107,10 @@ class Crowd:
 
         wait_for(lambda: len(self.acknowledged) >= CASES, 120)
         wait_for(lambda: len(exported("judge")) >= CASES, 120)
-        assert exported("human") == sorted(self.acknowledged)
-        for kind in ("human", "judge"):
-            assert [case for case, *_ in exported(kind)] == sorted(f"c{n}" for n in range(CASES))
+        both = [[case, name, value] for case, name, *values in sorted(self.acknowledged) for value in values]
+        assert sorted(json.loads(self.site.python(STANDING)), key=lambda label: label[0]) == both
+        for given in (sorted(self.acknowledged), exported("judge")):
+            assert [case for case, *_ in given] == sorted(f"c{n}" for n in range(CASES))
 
 
 @pytest.fixture

@@ -215,8 +215,25 @@ class Team:
             self.given.add((person, name, value))
         return count
 
+    def answer_all(self, person, count):
+        """Answer every question that the queue asks. On a later criterion, a third of the cases do not apply."""
+        for _ in range(count):
+            member = self.member(person)
+            if (case := queue.claim(member).case) is None:
+                return
+            name = member.project.cases.values_list("name", flat=True).get(pk=case.pk)
+            said = {
+                one.number: self.world.said(person, name) if one.number == 1 else one.answers[case.pk % 3 - 1]
+                for one in queue.questions(member, case)
+            }
+            fates = labels.record_all(member, case.key, {number: labels.Answer(said[number]) for number in said})
+            assert set(fates.values()) == {labels.Fate.COUNTS}
+            self.given.update((person, name, value) for value in said.values())
+
     def own(self, person, names):
-        return list(labels.own(self.member(person)).filter(case__name__in=names).select_related("case"))
+        return list(
+            labels.own(self.member(person)).filter(criterion__number=1, case__name__in=names).select_related("case")
+        )
 
     def change(self, person, names, value=None):
         """Change one's labels of these cases to `value`, or else to the truth."""

@@ -78,20 +78,24 @@ def kept_counts_equal_a_recount(team):
     project, votes, rulings = team.project, defaultdict(list), {}
     for label in project.human_labels.filter(superseded=None):
         if label.adjudicated:
-            rulings[label.case_id] = label.value, label.blind
+            rulings[label.case_id, label.criterion_id] = label.value, label.blind
         elif label.blind:
-            votes[label.case_id].append(label.value)
-    overlap, kept, counted = queue.Overlap.of(project), {}, {}
-    for pk, name, draw, *own in project.criterion.cases.values_list("pk", "name", "draw", "votes", "status", "wanted"):
-        ruling, blind = rulings.get(pk, (None, True))
-        kept[name], counted[name] = (
-            own,
-            [len(votes[pk]), resolve(votes[pk], ruling, blind=blind)[0], overlap.wanted(draw)],
-        )
-    assert_same(kept, counted)
-    voteless = (Status.UNLABELLED, Status.CANT_TELL, Status.EXCLUDED)
-    assert project.labelled == sum(status not in voteless for _, status, _ in counted.values())
-    assert project.size == len(counted) == project.stored_cases.count()
+            votes[label.case_id, label.criterion_id].append(label.value)
+    overlap, cases = queue.Overlap.of(project), project.cases.values_list("pk", "draw", "votes", "wanted")
+    assert_same(
+        {pk: own for pk, _, *own in cases},
+        {pk: [min(len(votes[pk, one.pk]) for one in project.asked), overlap.wanted(draw)] for pk, draw, *_ in cases},
+    )
+    for criterion in project.criteria.all():
+        counted = {}
+        for pk, *_ in cases:
+            ruling, blind = rulings.get((pk, criterion.pk), (None, True))
+            if status := resolve(votes[pk, criterion.pk], ruling, blind=blind)[0]:
+                counted[pk] = [len(votes[pk, criterion.pk]), status]
+        assert_same({pk: own for pk, *own in criterion.tallies.values_list("case", "votes", "status")}, counted)
+        voteless = (Status.CANT_TELL, Status.EXCLUDED, Status.NOT_APPLICABLE)
+        assert criterion.labelled == sum(status not in voteless for _, status in counted.values())
+    assert project.size == len(cases) == project.stored_cases.count()
 
 
 @always
@@ -108,7 +112,7 @@ def no_desk_label_is_lost(team):
     project, aside = team.project, team.aside()
     stored = list(project.human_labels.filter(imported=False).select_related("case").order_by("pk"))
     assert team.given <= {(label.rater, label.case.name, label.value) for label in stored}
-    changed = rubrics.meaning_changed(project.criterion)
+    changed = {one.pk: rubrics.meaning_changed(one) for one in project.criteria.all()}
     latest = {_slot(label): label for label in stored}
     for label in stored:
         assert label.case.shown(project.fields) == {"text": team.world.case(label.case.name)["text"]}
@@ -116,7 +120,7 @@ def no_desk_label_is_lost(team):
             "": label.superseded is None,
             Ending.WITHDRAWN: label.pk in team.withdrawn,
             Ending.REPLACED: latest[_slot(label)] != label,
-            Ending.SENT_BACK: changed and changed > label.created,
+            Ending.SENT_BACK: (when := changed[label.criterion_id]) and when > label.created,
             Ending.SET_ASIDE: label.rater in aside,
             Ending.SURPLUS: label.superseded == label.created,
         }
@@ -145,7 +149,7 @@ def imported_labels_are_those_of_the_imports_that_stand(team):
     in_force = versions.in_force(project.criterion).filter(provider=IMPORTED)
     assert_same({each.judge.name: dict(each.labels.values_list("case__name", "value")) for each in in_force}, judges)
 
-    votes = project.human_labels.filter(superseded=None, blind=True, adjudicated=False)
+    votes = project.criterion.human_labels.filter(superseded=None, blind=True, adjudicated=False)
     stored = {
         (case, rater): rest for case, rater, *rest in votes.values_list("case__name", "rater", "value", "imported")
     }
@@ -157,7 +161,7 @@ def imported_labels_are_those_of_the_imports_that_stand(team):
 
 
 def _slot(label):
-    return (label.case_id,) if label.adjudicated else (label.case_id, label.rater, label.blind)
+    return (label.case_id, label.criterion_id, *(() if label.adjudicated else (label.rater, label.blind)))
 
 
 # The rest are slower, and are acts of their own.

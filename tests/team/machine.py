@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from kappadesk.domain.scale import UNKNOWN
-from labeling import adjudication, projects
+from labeling import adjudication, criteria, projects, rubrics
 from labeling.models import Project
+from tests import build
 from tests.team import advice, checks
 from tests.team.acts import ANNOTATORS, REVIEWERS, Team, label_row
 from tests.team.world import CARELESS, GOOD, GOOD_MODEL, POOR, POOR_MODEL, World
@@ -192,6 +193,22 @@ class TeamAtWork(RuleBasedStateMachine):
                 team.undo(number)
 
     # The desk
+
+    @rule(person=annotators, count=one_of(5, 30), redefined=yes_or_no)
+    def ask_another_criterion_for_a_while(self, person, count, redefined):
+        team = self.team
+        if tone := criteria.find(team.project, "tone"):
+            criteria.bring_back(tone, "admin")
+        else:
+            tone = build.criterion(team.project, "tone", ("kind", "curt"), may_not_apply=True)
+        team.answer_all(person, count)
+        checks.kept_counts_equal_a_recount(team)
+        checks.the_queue_skips_no_open_case(team)
+        if redefined:
+            before = checks.what_an_undo_gives_back(team)["figures"]
+            rubrics.revise(tone, "admin", f"Wording {tone.rubrics.count()}.", {}, affected=["kind"])
+            assert checks.what_an_undo_gives_back(team)["figures"] == before
+        criteria.retire(tone, "admin")
 
     @rule(person=annotators, count=counts, unsure=one_of("never", "now and then", "of errors"))
     def label(self, person, count, unsure):

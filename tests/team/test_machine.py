@@ -31,6 +31,7 @@ TOUR = [
     ("label", "ben", 70, "never"),
     ("change_labels_on_errors", "ben", "unknown"),
     ("adjudicate", "reviewer"),
+    ("ask_another_criterion_for_a_while", "ben", 5, True),
     ("freeze", False),
     ("sign", 0),
     ("import_the_wrong_file_for_the_good_judge", 10_000),
