@@ -11,7 +11,7 @@ from calibration.models import Version
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import UNKNOWN
 from kappadesk.files import File
-from labeling import adjudication, blindness, labels, projects, queue, raters, rubrics
+from labeling import adjudication, blindness, criteria, labels, projects, queue, raters, rubrics
 from labeling.models import Member, Project, Seen
 from reports.cases import consent, drilldown
 from reports.loading.studies import load_study
@@ -32,6 +32,7 @@ class Upload(NamedTuple):
     """What an import that stands said, as label rows."""
 
     rows: list[dict]
+    criterion: int
     # It is wrong, and the team will undo it when told to improve the judge.
     mistaken: bool = False
 
@@ -59,15 +60,17 @@ def label_row(case, rater, kind, label, **more):
 
 class Team:
     def __init__(self, world, provider=None):
-        self.world, self.provider = world, provider
+        self._world, self.provider = world, provider
+        # The number of the criterion that its acts are about.
+        self.focus = 1
         self.pk = projects.create("team", world.scale, text="What happened?", seed=world.seed, simulated=True).pk
         self.people = []
         for name in ("admin", *REVIEWERS, *ANNOTATORS):
             self.invite(name)
         self.uploads: dict[int, Upload] = {}
         # Every case that was ever uploaded, and the attempt that each uploaded judge is at.
-        self.named, self.attempts = [], {}
-        # Each label that the desk accepted, as (person, case, value); and the keys of those that were taken back.
+        self.named, self._attempts = [], {}
+        # Each label that the desk accepted, as (person, criterion, case, value); and the keys of those taken back.
         self.given, self.withdrawn = set(), set()
         self._choices = world.chance("choices")
 
@@ -77,11 +80,29 @@ class Team:
     def project(self):
         return Project.objects.get(pk=self.pk)
 
+    @property
+    def criterion(self):
+        return next(each for each in self.project.criteria.all() if each.number == self.focus)
+
+    @property
+    def world(self):
+        return self._world.asked(self.focus)
+
+    @property
+    def attempts(self):
+        return self._attempts.setdefault(self.focus, {})
+
+    @contextmanager
+    def turned_to(self, number):
+        before, self.focus = self.focus, number
+        yield
+        self.focus = before
+
     def member(self, name):
         return Member.objects.select_related("project", "user").get(project=self.pk, user__username=name)
 
     def report(self):
-        return report_on(self.project.criterion).report
+        return report_on(self.criterion).report
 
     def names(self):
         return sorted(self.project.cases.values_list("name", flat=True))
@@ -92,7 +113,7 @@ class Team:
     def errors(self, judge=POOR):
         """The cases that the judge gets wrong. A hopeful team is assumed to know them all, opened or not."""
         said = (
-            versions.in_force(self.project.criterion)
+            versions.in_force(self.criterion)
             .filter(judge__name=judge)
             .values_list("labels__case__name", "labels__value")
         )
@@ -113,7 +134,8 @@ class Team:
 
     def upload(self, rows=(), cases=(), *, mistaken=False, **how):
         """Gives the import's number, or None if it was refused or had nothing to add."""
-        parts = {"cases.csv": [self.world.case(name) for name in cases], "labels.csv": list(rows)}
+        named = {"criterion": name} if (name := self.criterion.name) else {}
+        parts = {"cases.csv": list(map(self.world.case, cases)), "labels.csv": [row | named for row in rows]}
         files = [as_file(name, own) for name, own in parts.items() if own]
         if not files:
             return None
@@ -121,7 +143,7 @@ class Team:
             "judge_differs", "human_label_differs", "desk_label_differs", "rater_set_aside", "truth_differs"
         ):
             if number := importing.import_sources(self.project, files, actor="admin", **how).number:
-                self.uploads[number] = Upload(list(rows), mistaken)
+                self.uploads[number] = Upload(list(rows), self.focus, mistaken)
             return number
         return None
 
@@ -143,13 +165,15 @@ class Team:
     def upload_version(self, judge, names, *, numbered):
         """Labels from a new prompt. Unless the file numbers them, they correct the version in force."""
         self.attempts[judge] = self.attempts.get(judge, 0) + 1
-        stored = Version.objects.filter(judge__project=self.pk, judge__name=judge).values_list("number", flat=True)
+        stored = Version.objects.filter(judge__criterion=self.criterion, judge__name=judge).values_list(
+            "number", flat=True
+        )
         more = {"version": max(stored, default=0) + 1} if numbered else {}
         return self.upload(self.judge_rows(judge, names, **more), replace=True)
 
     def imported_rows(self, names, **mark):
         """The imported labels that count on these cases, as a file would give them."""
-        stored = self.project.human_labels.filter(case__name__in=names, imported=True, superseded=None, blind=True)
+        stored = self.criterion.human_labels.filter(case__name__in=names, imported=True, superseded=None, blind=True)
         rows = stored.filter(adjudicated=False).order_by("pk").values_list("case__name", "rater", "value")
         return [label_row(case, rater, "human", value, **mark) for case, rater, value in rows]
 
@@ -161,24 +185,27 @@ class Team:
     # Judges that the project runs
 
     def run(self, judge, *, new_prompt=False, smoke_test=False):
-        project = self.project
-        stored = project.judges.filter(name=judge).first()
+        stored = self.criterion.judges.filter(name=judge).first()
         latest = stored and stored.latest
         if latest is None or new_prompt or latest.asked_elsewhere:
             number = stored.versions.count() + 1 if stored else 1
-            latest = build.askable(project, judge, prompt=f"You are the {judge}, attempt {number}.")
+            settings = {"provider": "local", "model": "small", "prompt": f"You are the {judge}, attempt {number}."}
+            if stored:
+                latest = versions.new_version(stored, "admin", again=True, **settings)
+            else:
+                latest = versions.add_judge(self.criterion, judge, "admin", **settings)
         self.provider.answer = lambda call: self.world.said(judge, call.fields["text"].split()[1], latest.number)
         with may_be_refused("no_text"), suppress(runs.NothingToDo):
             runs.smoke_test(latest, "admin") if smoke_test else runs.start(latest, "admin")
             finish_runs()
 
     def use(self, judge, place):
-        if own := list(Version.objects.filter(judge__project=self.pk, judge__name=judge).order_by("number")):
+        if own := list(Version.objects.filter(judge__criterion=self.criterion, judge__name=judge).order_by("number")):
             states.use(own[place % len(own)], "admin")
 
     @contextmanager
     def renamed_and_retired(self, judge):
-        own = list(self.project.judges.filter(name=judge))
+        own = list(self.criterion.judges.filter(name=judge))
         for each in own:
             judge_names.rename(each, f"{judge}, renamed", "admin")
             states.set_retired(each, True, "admin")
@@ -191,7 +218,7 @@ class Team:
         """The judge is now a function in someone's own process, which fails on some of the cases that it gets wrong."""
         with may_be_refused("no_text", "retired"):
             parts = {"function": f"{attempt:016x}"}
-            run = functions.start(self.project.asked[0], judge, parts, "token ci", limit, new_version=True)
+            run = functions.start(self.criterion, judge, parts, "token ci", limit, new_version=True)
             while asked := functions.questions(run):
                 names = {one.id: one.fields["text"].split()[1] for one in asked}
                 said = {pk: self.world.said(judge, name, attempt) for pk, name in names.items()}
@@ -210,45 +237,37 @@ class Team:
             if case is None:
                 return done
             name = member.project.cases.values_list("name", flat=True).get(pk=case.pk)
-            value = UNKNOWN if name in unsure_of else self.world.said(person, name)
-            assert labels.record(member, case.key, value, after=case.last_own or 0) is labels.Fate.COUNTS
-            self.given.add((person, name, value))
+            said = {
+                one.number: self._world.asked(one.number).said(person, name) for one in queue.questions(member, case)
+            }
+            if name in unsure_of and self.focus in said:
+                said[self.focus] = UNKNOWN
+            answers = {number: labels.Answer(value) for number, value in said.items()}
+            fates = labels.record_all(member, case.key, answers, after=case.last_own or 0)
+            assert set(fates.values()) == {labels.Fate.COUNTS}
+            self.given.update((person, number, name, value) for number, value in said.items())
         return count
 
-    def answer_all(self, person, count):
-        """Answer every question that the queue asks. On a later criterion, a third of the cases do not apply."""
-        for _ in range(count):
-            member = self.member(person)
-            if (case := queue.claim(member).case) is None:
-                return
-            name = member.project.cases.values_list("name", flat=True).get(pk=case.pk)
-            said = {
-                one.number: self.world.said(person, name) if one.number == 1 else one.answers[case.pk % 3 - 1]
-                for one in queue.questions(member, case)
-            }
-            fates = labels.record_all(member, case.key, {number: labels.Answer(said[number]) for number in said})
-            assert set(fates.values()) == {labels.Fate.COUNTS}
-            self.given.update((person, name, value) for value in said.values())
-
     def own(self, person, names):
-        return list(
-            labels.own(self.member(person)).filter(criterion__number=1, case__name__in=names).select_related("case")
-        )
+        own = labels.own(self.member(person)).filter(criterion=self.criterion, case__name__in=names)
+        return list(own.select_related("case"))
 
     def change(self, person, names, value=None):
         """Change one's labels of these cases to `value`, or else to the truth."""
         member = self.member(person)
         for label in self.own(person, names):
             new = value or self.world.truth(label.case.name)
-            assert labels.record(member, label.case.key, new, replaces=label.pk) is not labels.Fate.CLASH
-            self.given.add((person, label.case.name, new))
+            fate = labels.record(member, label.case.key, new, criterion=label.criterion, replaces=label.pk)
+            assert fate is not labels.Fate.CLASH
+            self.given.add((person, self.focus, label.case.name, new))
 
     def take_back(self, person, names):
         member = self.member(person)
         for label in self.own(person, names):
             with may_be_refused("seen"):
-                assert labels.withdraw(member, label.case.key, label.pk)
-                self.withdrawn.add(label.pk)
+                # Undo takes back what was last stored together, which may be answers to other criteria.
+                undone = labels.withdraw(member, label.case.key)
+                self.withdrawn.update(each.pk for each in undone.labels)
 
     # Reviewing
 
@@ -256,31 +275,30 @@ class Team:
         """Rule on these cases, by default with the truth. Gives how many rulings were new."""
         member, before = self.member(reviewer), self.project.human_labels.count()
         for case in sorted(cases, key=lambda case: case.name):
-            if not adjudication.is_open(self.project.criterion, case):
+            if not adjudication.is_open(self.criterion, case):
                 continue
             blindness.show(member, [case.pk], confirmed=True, seen=Seen.COLLEAGUES)
-            standing = case.human_labels.filter(adjudicated=True, superseded=None).values_list("pk", flat=True).first()
-            value = (value_of or self.world.truth)(case.name)
+            rulings = case.human_labels.filter(criterion=self.criterion, adjudicated=True, superseded=None)
+            standing = rulings.values_list("pk", flat=True).first()
+            value = value_of(case.name) if value_of else self.world.said(reviewer, case.name)
             with may_be_refused("seen"):
-                adjudication.rule(
-                    member, self.project.criterion, case, value, "After a second reading.", replaces=standing
-                )
-                self.given.add((reviewer, case.name, value))
+                adjudication.rule(member, self.criterion, case, value, "After a second reading.", replaces=standing)
+                self.given.add((reviewer, self.focus, case.name, value))
         return self.project.human_labels.count() - before
 
     def waiting(self, reviewer):
-        return [case for group in adjudication.waiting(self.member(reviewer), self.project.criterion) for case in group]
+        return [case for group in adjudication.waiting(self.member(reviewer), self.criterion) for case in group]
 
     def withdraw_rulings(self, reviewer, names):
         member = self.member(reviewer)
-        for ruling in adjudication.own(member).filter(superseded=None, case__name__in=names):
+        for ruling in adjudication.own(member).filter(criterion=self.criterion, superseded=None, case__name__in=names):
             with may_be_refused("seen"):
-                adjudication.withdraw(member, self.project.criterion, ruling.case, ruling.pk)
+                adjudication.withdraw(member, self.criterion, ruling.case, ruling.pk)
                 self.withdrawn.add(ruling.pk)
 
     def open_results(self, person, names):
         """Open these cases from a list of results, agreeing to whatever that costs."""
-        member, loaded = self.member(person), load_study(self.project.criterion)
+        member, loaded = self.member(person), load_study(self.criterion)
         pks, _ = drilldown.listed(loaded, loaded.study.cases.positions(sorted(names)))
         blindness.show(member, pks, confirmed=True)
         consent.show(member, pks, agreed=loaded.project.size, by_result=True)
@@ -290,10 +308,15 @@ class Team:
 
     # Administering
 
+    def add_criterion(self):
+        self.focus = self.project.criteria.count() + 1
+        name, scale = f"question {self.focus}", self.world.scale
+        criteria.add(self.project, name, scale, "admin", text="And this?", may_not_apply=self.focus == 2)
+
     def revise(self, affected=None, new_label=None):
-        rubric = self.project.criterion.rubric
+        rubric = self.criterion.rubric
         definitions = dict(rubric.definitions) | ({new_label: "Seldom needed."} if new_label else {})
-        rubrics.revise(self.project.criterion, "admin", f"Wording {rubric.number + 1}.", definitions, affected=affected)
+        rubrics.revise(self.criterion, "admin", f"Wording {rubric.number + 1}.", definitions, affected=affected)
 
     def set_aside(self, rater):
         with may_be_refused("already_set_aside", "no_labels"):
@@ -310,9 +333,9 @@ class Team:
         with may_be_refused("no_cases_left", "no_guide", "one_stratum"):
             (guidance.turn_on if on else guidance.turn_off)(self.project, "admin")
 
-    def freeze(self):
+    def freeze(self, *, alone=False):
         with may_be_refused("no_verdict"):
-            return freezing.freeze(self.project, "admin")
+            return freezing.freeze(self.project, "admin", criterion=self.criterion if alone else None)
         return None
 
     def sign(self, report):

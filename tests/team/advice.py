@@ -21,8 +21,8 @@ def follow(team, judge):
     taken = []
     for _ in range(MOST_STEPS):
         team.wait()
-        project = team.project
-        found = assess_judges(load_study(project.criterion).study, project.criterion.policy, project.seed).get(judge)
+        project, criterion = team.project, team.criterion
+        found = assess_judges(load_study(criterion).study, criterion.policy, project.seed).get(judge)
         if found and found.verdict == "trustworthy" and not found.spot_check:
             return taken
         page = next_step(found, _PAGE_NAMES).address.split("?")[0] if found else "judge" if project.size else "cases"
@@ -74,7 +74,7 @@ def _run(team, judge, found):
 def _adjudicate(team, judge, found):
     """A reviewer who has seen no judge's label rules on what waits, or else looks again at the excluded cases."""
     reviewer = team.invite()
-    return team.rule(reviewer, team.waiting(reviewer) or team.project.criterion.cases.filter(status=Status.EXCLUDED))
+    return team.rule(reviewer, team.waiting(reviewer) or team.criterion.cases.filter(status=Status.EXCLUDED))
 
 
 def _improve(team, judge, found):
@@ -87,7 +87,8 @@ def _improve(team, judge, found):
 
 def _sign(team, judge, found):
     frozen = team.freeze()
-    return team.sign(frozen) and frozen.verdicts.get(version__judge__name=judge).verdict == "trustworthy"
+    own = frozen.verdicts.filter(version__judge__criterion=team.criterion)
+    return team.sign(frozen) and own.get(version__judge__name=judge).verdict == "trustworthy"
 
 
 _PAGES = {

@@ -3,6 +3,7 @@
 import io
 import json
 from collections import Counter, OrderedDict, defaultdict
+from functools import wraps
 from itertools import islice
 from unittest.mock import patch
 
@@ -10,6 +11,7 @@ from calibration import versions
 from calibration.models import IMPORTED
 from kappadesk.analysis.certification import certify
 from kappadesk.audit import verification
+from kappadesk.audit.frozen import criteria_of, criterion_of
 from kappadesk.domain.reference import Status, resolve
 from kappadesk.files import read
 from labeling import blindness, projects, queue, rubrics
@@ -17,7 +19,7 @@ from labeling.models import Ending
 from reports.loading import cache
 from reports.loading.studies import load_study
 from reports.signoff import freezing, signing
-from reports.verdicts.reporting import report_on
+from reports.verdicts.reporting import report_on, reports_on
 from server.transfer import archive, importing, restoring
 from tests.server.transfer.exports import assessed, exported, verdicts
 from tests.team.world import POOR, POOR_MODEL
@@ -29,6 +31,18 @@ def always(check):
     """The machine runs this check after every act."""
     ALWAYS.append(check)
     return check
+
+
+def for_each_criterion(check):
+    """The check sees the team turned to each criterion in turn, retired or not."""
+
+    @wraps(check)
+    def run(team):
+        for number in team.project.criteria.values_list("number", flat=True):
+            with team.turned_to(number):
+                check(team)
+
+    return run
 
 
 def assert_same(first, second):
@@ -52,18 +66,20 @@ def _differences(first, second, path):
 
 
 @always
+@for_each_criterion
 def no_poor_judge_is_trusted(team):
-    loaded = load_study(team.project.criterion)
+    loaded = load_study(team.criterion)
     for judge in filter(None, map(loaded.study.judge, (POOR, POOR_MODEL))):
-        certified = certify(loaded.study, judge, loaded.project.criterion.policy, loaded.project.seed)
+        certified = certify(loaded.study, judge, loaded.criterion.policy, loaded.project.seed)
         assert certified.ruling.verdict != "trustworthy", (
             f"{judge.name} is trusted on {len(certified.ruling.paired.at)} cases"
         )
 
 
 @always
+@for_each_criterion
 def the_cached_study_equals_a_cold_one(team):
-    _assert_fresh(lambda: load_study(team.project.criterion).study.to_dict())
+    _assert_fresh(lambda: load_study(team.criterion).study.to_dict())
 
 
 def _assert_fresh(read):
@@ -110,8 +126,8 @@ def the_queue_skips_no_open_case(team):
 def no_desk_label_is_lost(team):
     """Each is stored beside the text that was read, and stands unless someone meant to end it."""
     project, aside = team.project, team.aside()
-    stored = list(project.human_labels.filter(imported=False).select_related("case").order_by("pk"))
-    assert team.given <= {(label.rater, label.case.name, label.value) for label in stored}
+    stored = list(project.human_labels.filter(imported=False).select_related("case", "criterion").order_by("pk"))
+    assert team.given <= {(label.rater, label.criterion.number, label.case.name, label.value) for label in stored}
     changed = {one.pk: rubrics.meaning_changed(one) for one in project.criteria.all()}
     latest = {_slot(label): label for label in stored}
     for label in stored:
@@ -134,10 +150,11 @@ def no_vote_of_a_rater_set_aside_counts(team):
 
 
 @always
+@for_each_criterion
 def imported_labels_are_those_of_the_imports_that_stand(team):
     """The plain rule, whatever was undone: apply those imports in order."""
-    project, judges, people = team.project, defaultdict(dict), {}
-    for upload in team.uploads.values():
+    criterion, judges, people = team.criterion, defaultdict(dict), {}
+    for upload in (each for each in team.uploads.values() if each.criterion == team.focus):
         for name in {row["rater"] for row in upload.rows if row.get("version")}:
             judges[name] = {}
         for row in upload.rows:
@@ -146,16 +163,16 @@ def imported_labels_are_those_of_the_imports_that_stand(team):
             elif row["kind"] == "human":
                 counts = row.get("superseded") != "true" and row.get("blind") != "false"
                 people[row["case_id"], row["rater"]] = row["label"] if counts else None
-    in_force = versions.in_force(project.criterion).filter(provider=IMPORTED)
+    in_force = versions.in_force(criterion).filter(provider=IMPORTED)
     assert_same({each.judge.name: dict(each.labels.values_list("case__name", "value")) for each in in_force}, judges)
 
-    votes = project.criterion.human_labels.filter(superseded=None, blind=True, adjudicated=False)
+    votes = criterion.human_labels.filter(superseded=None, blind=True, adjudicated=False)
     stored = {
         (case, rater): rest for case, rater, *rest in votes.values_list("case__name", "rater", "value", "imported")
     }
     assert {slot: value for slot, (value, imported) in stored.items() if imported and people.get(slot) != value} == {}
-    if not rubrics.meaning_changed(project.criterion):
-        ended_here = set(project.human_labels.filter(imported=False).values_list("case__name", "rater"))
+    if not rubrics.meaning_changed(criterion):
+        ended_here = set(criterion.human_labels.filter(imported=False).values_list("case__name", "rater"))
         missing, aside = {slot for slot, value in people.items() if value} - stored.keys() - ended_here, team.aside()
         assert {(case, rater) for case, rater in missing if rater not in aside} == set()
 
@@ -174,28 +191,32 @@ def the_cached_report_equals_a_cold_one(team):
 
 def what_an_undo_gives_back(team):
     """The cases, the labels that stand, and each judge's N and κ."""
-    project = team.project
-    standing = project.human_labels.filter(superseded=None)
+    criterion = team.criterion
+    standing = team.project.human_labels.filter(superseded=None)
     return {
-        "cases": set(
-            project.criterion.cases.values_list("name", "body", "truth", "typology", "cluster", "batch__name")
-        ),
-        "people": Counter(standing.values_list("case__name", "rater", "value", "blind", "adjudicated")),
-        "judges": set(
-            versions.in_force(project.criterion).values_list("judge__name", "labels__case__name", "labels__value")
-        ),
+        "cases": set(criterion.cases.values_list("name", "body", "truth", "typology", "cluster", "batch__name")),
+        "people": Counter(standing.values_list("criterion", "case__name", "rater", "value", "blind", "adjudicated")),
+        "judges": set(versions.in_force(criterion).values_list("judge__name", "labels__case__name", "labels__value")),
         "figures": {name: own.human and (own.human.n, own.human.kappa) for name, own in team.report().judges.items()},
     }
 
 
+def the_other_criteria(team):
+    return {each.number: load_study(each).study.to_dict() for each in team.project.criteria.exclude(number=team.focus)}
+
+
+def everything(project):
+    return reports_on(project).report.to_dict()
+
+
 def the_export_agrees(team, format, *, with_cases):
-    expected = verdicts(team.report().to_dict())
-    if not expected:
+    if not any(map(versions.in_force, team.project.asked)):
         return
+    expected = verdicts(everything(team.project))
     files = exported(team.project, format)[0 if with_cases else 1 :]
     assert_same(verdicts(assessed(files)), expected)
     copy, _ = importing.create_from("exported", read(files))
-    assert_same(verdicts(report_on(copy.criterion).report.to_dict()), expected)
+    assert_same(verdicts(everything(copy)), expected)
     projects.delete(copy, "admin")
 
 
@@ -203,22 +224,25 @@ def the_frozen_report_agrees(team, frozen):
     """With the project as it is now, but that a new report is the way out of a stale one."""
     document = json.loads(freezing.hand_out(frozen, "admin"))
     assert [step.mismatches for step in verification.verify(document) if step.mismatches] == []
-    stated, today = verdicts(document["report"]), verdicts(team.report().to_dict())
-    assert stated.keys() == today.keys()
-    for name, (verdict, reasons, figures) in today.items():
-        assert stated[name][1:] == ([code for code in reasons if code != "stale"], figures)
-        assert stated[name][0] == verdict or "stale" in reasons
+    for part in criteria_of(document):
+        with team.turned_to(criterion_of(part)[0]):
+            stated, today = verdicts(part["report"]), verdicts(team.report().to_dict())
+        assert stated.keys() == today.keys()
+        for name, (verdict, reasons, figures) in today.items():
+            assert stated[name][1:] == ([code for code in reasons if code != "stale"], figures)
+            assert stated[name][0] == verdict or "stale" in reasons
 
 
 def a_signature_vouches_only_for_what_holds(team, frozen):
     vouched = {claim.verdict.version for claim in signing.claims(frozen)}
-    today = team.report().judges
-    for version in vouched.intersection(versions.in_force(team.project.criterion)):
-        assert {reason.code for reason in today[version.judge.name].reasons} <= {"stale"}
+    for criterion in team.project.criteria.all():
+        for version in vouched.intersection(versions.in_force(criterion)):
+            today = report_on(criterion).report.judges[version.judge.name]
+            assert {reason.code for reason in today.reasons} <= {"stale"}
 
 
 def the_restored_archive_agrees(team):
     archive.write(team.project, packed := io.BytesIO())
     copy, _ = restoring.restore(packed, "restored")
-    assert_same(report_on(copy.criterion).report.to_dict(), team.report().to_dict())
+    assert_same(everything(copy), everything(team.project))
     projects.delete(copy, "admin")

@@ -9,10 +9,9 @@ import sys
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from kappadesk.domain.scale import UNKNOWN
-from labeling import adjudication, criteria, projects, rubrics
+from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
+from labeling import adjudication, criteria, projects
 from labeling.models import Project
-from tests import build
 from tests.team import advice, checks
 from tests.team.acts import ANNOTATORS, REVIEWERS, Team, label_row
 from tests.team.world import CARELESS, GOOD, GOOD_MODEL, POOR, POOR_MODEL, World
@@ -47,10 +46,13 @@ class TeamAtWork(RuleBasedStateMachine):
         seed=st.integers(0, 999),
         scale=one_of(*SCALES),
         sliced=yes_or_no,
+        second=one_of(False, False, True),
         start=one_of("desk", "files", "one file", "judged", "empty"),
     )
-    def begin(self, seed, scale, sliced, start):
+    def begin(self, seed, scale, sliced, start, second):
         team = self.team = Team(World(seed, sliced=sliced, **SCALES[scale]), self.provider)
+        if second:
+            team.add_criterion()
         if start == "one file":
             names = team.new_names(130)
             judged = team.judge_rows(GOOD, names) + team.judge_rows(POOR, names)
@@ -103,7 +105,7 @@ class TeamAtWork(RuleBasedStateMachine):
     @rule(rater=raters, to=one_of("truth", "unsure of errors"))
     def import_corrections(self, rater, to):
         team = self.team
-        own = set(team.project.human_labels.filter(rater=rater, imported=True).values_list("case__name", flat=True))
+        own = set(team.criterion.human_labels.filter(rater=rater, imported=True).values_list("case__name", flat=True))
         said = (
             {name: team.world.truth(name) for name in own}
             if to == "truth"
@@ -176,7 +178,7 @@ class TeamAtWork(RuleBasedStateMachine):
             elif meanwhile == "open":
                 team.open_results("reviewer", [*names, *strays])
             elif meanwhile == "sign":
-                self.freeze(sign=True)
+                self.freeze(sign=True, alone=False)
             team.undo(number)
             if put_aside:
                 checks.no_vote_of_a_rater_set_aside_counts(team)
@@ -193,22 +195,6 @@ class TeamAtWork(RuleBasedStateMachine):
                 team.undo(number)
 
     # The desk
-
-    @rule(person=annotators, count=one_of(5, 30), redefined=yes_or_no)
-    def ask_another_criterion_for_a_while(self, person, count, redefined):
-        team = self.team
-        if tone := criteria.find(team.project, "tone"):
-            criteria.bring_back(tone, "admin")
-        else:
-            tone = build.criterion(team.project, "tone", ("kind", "curt"), may_not_apply=True)
-        team.answer_all(person, count)
-        checks.kept_counts_equal_a_recount(team)
-        checks.the_queue_skips_no_open_case(team)
-        if redefined:
-            before = checks.what_an_undo_gives_back(team)["figures"]
-            rubrics.revise(tone, "admin", f"Wording {tone.rubrics.count()}.", {}, affected=["kind"])
-            assert checks.what_an_undo_gives_back(team)["figures"] == before
-        criteria.retire(tone, "admin")
 
     @rule(person=annotators, count=counts, unsure=one_of("never", "now and then", "of errors"))
     def label(self, person, count, unsure):
@@ -232,8 +218,8 @@ class TeamAtWork(RuleBasedStateMachine):
 
     @rule(reviewer=reviewers)
     def exclude_errors(self, reviewer):
-        cases = self.team.project.criterion.cases.filter(name__in=self.team.errors(), status__in=adjudication.OPEN)
-        self.team.rule(reviewer, cases, lambda name: UNKNOWN)
+        cases = self.team.criterion.cases.filter(name__in=self.team.errors(), status__in=adjudication.OPEN)
+        self.team.rule(reviewer, cases, lambda name: NOT_APPLICABLE if self.team.criterion.may_not_apply else UNKNOWN)
 
     @rule(reviewer=reviewers)
     def open_disputes_and_side_with_the_judge(self, reviewer):
@@ -273,13 +259,15 @@ class TeamAtWork(RuleBasedStateMachine):
 
     @rule(change=one_of("meaning", "clarify", "meaning of nothing", "new label"), place=places)
     def revise_the_rubric(self, change, place):
-        labels = self.team.project.criterion.labels
+        labels = self.team.criterion.labels
+        before = checks.the_other_criteria(self.team)
         if change == "new label":
             self.team.revise([], new_label=str(len(labels) + 1))
         else:
             self.team.revise(
                 {"clarify": None, "meaning of nothing": [], "meaning": [labels[place % len(labels)]]}[change]
             )
+        checks.assert_same(checks.the_other_criteria(self.team), before)
 
     @rule(rater=one_of("ann", "vendor", CARELESS, "agency", "ben"))
     def set_aside(self, rater):
@@ -329,15 +317,49 @@ class TeamAtWork(RuleBasedStateMachine):
     def run_a_function(self, attempt, limit):
         self.team.run_function(POOR_MODEL, attempt, limit)
 
+    # Several criteria
+
+    @precondition(lambda self: self.team.project.criteria.count() < 3)
+    @rule(judged=one_of(True, True, False))
+    def add_a_criterion(self, judged):
+        """Neither it nor its judges, which bear the names of the others', move any figure of another."""
+        team, earlier = self.team, self.team.focus
+        before = team.report().to_dict()
+        team.add_criterion()
+        for judge in (GOOD, POOR) if judged else ():
+            team.upload(team.judge_rows(judge, team.names()))
+        with team.turned_to(earlier):
+            checks.assert_same(team.report().to_dict(), before)
+
+    @precondition(lambda self: len(self.team.project.asked) > 1)
+    @rule(place=places)
+    def turn_to_another_criterion(self, place):
+        others = [each.number for each in self.team.project.asked if each.number != self.team.focus]
+        self.team.focus = others[place % len(others)]
+
+    @rule(place=places)
+    def rename_and_move_the_criterion(self, place):
+        team, before = self.team, self.team.report().to_dict()
+        criteria.rename(team.criterion, f"question {team.focus}, take {place}", "admin")
+        criteria.move(team.criterion, place % 3, "admin")
+        checks.assert_same(team.report().to_dict(), before)
+
+    @precondition(lambda self: self.team.project.criteria.count() > 1)
+    @rule(place=places)
+    def retire_or_bring_back_another_criterion(self, place):
+        others = list(self.team.project.criteria.exclude(number=self.team.focus))
+        other = others[place % len(others)]
+        (criteria.bring_back if other.retired else criteria.retire)(other, "admin")
+
     # The record
 
     @rule()
     def read_the_report(self):
         checks.the_cached_report_equals_a_cold_one(self.team)
 
-    @rule(sign=yes_or_no)
-    def freeze(self, sign):
-        if frozen := self.team.freeze():
+    @rule(sign=yes_or_no, alone=one_of(False, False, True))
+    def freeze(self, sign, alone):
+        if frozen := self.team.freeze(alone=alone):
             checks.the_frozen_report_agrees(self.team, frozen)
             if sign:
                 self.sign(0)
@@ -359,7 +381,7 @@ class TeamAtWork(RuleBasedStateMachine):
 
     @rule(model=yes_or_no, sign=yes_or_no)
     def follow_the_advice(self, model, sign):
-        judge = GOOD_MODEL if model and self.team.project.judges.filter(name=GOOD_MODEL).exists() else GOOD
+        judge = GOOD_MODEL if model and self.team.criterion.judges.filter(name=GOOD_MODEL).exists() else GOOD
         advice.follow(self.team, judge)
         if sign:
-            self.freeze(sign=True)
+            self.freeze(sign=True, alone=False)

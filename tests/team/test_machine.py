@@ -31,8 +31,7 @@ TOUR = [
     ("label", "ben", 70, "never"),
     ("change_labels_on_errors", "ben", "unknown"),
     ("adjudicate", "reviewer"),
-    ("ask_another_criterion_for_a_while", "ben", 5, True),
-    ("freeze", False),
+    ("freeze", False, False),
     ("sign", 0),
     ("import_the_wrong_file_for_the_good_judge", 10_000),
     ("undo_an_import", 0),
@@ -54,6 +53,12 @@ TOUR = [
     ("import_a_version", "poor", False, 20),
     ("open_errors_so_that_the_queue_passes_over_them", "ann"),
     ("import_a_version_without_its_errors",),
+    ("add_a_criterion", True),
+    ("import_peoples_labels", "agency", 70, False),
+    ("rename_and_move_the_criterion", 0),
+    ("freeze", True, False),
+    ("turn_to_another_criterion", 0),
+    ("retire_or_bring_back_another_criterion", 0),
     ("read_the_report",),
     ("archive",),
 ]
@@ -76,7 +81,7 @@ def test_whatever_a_team_does_every_check_holds(transactional_db, model):
 def test_a_hopeful_team_tries_every_act(transactional_db, model):
     """A short run draws only some of the rules, so this one order has them all."""
     state, tried = TeamAtWork(model), set()
-    state.begin(seed=1, scale="even", sliced=False, start="judged")
+    state.begin(seed=1, scale="even", sliced=False, start="judged", second=False)
     for act, *arguments in TOUR:
         getattr(state, act)(*arguments)
         state.everything_holds()
