@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.middleware import LoginRequiredMiddleware
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
@@ -53,15 +54,15 @@ def member_of(user: User, slug: str) -> Member:
     return member
 
 
-def requires(role: Role, find: Callable[[User, str], Member] = member_of) -> Callable[[View], View]:
-    """Turn `view(request, member, ...)` into a view of `/p/<slug>/...` for members with at least this role."""
+def requires(*roles: Role, find: Callable[[User, str], Member] = member_of) -> Callable[[View], View]:
+    """Turn `view(request, member, ...)` into a view of `/p/<slug>/...` for members whose role covers one of these."""
 
     def guard(view: View) -> View:
         @wraps(view)
         def guarded(request: HttpRequest, slug: str, **parts: Any) -> HttpResponseBase:
             member = find(user_of(request), slug)
-            if member.role < role:
-                raise PermissionDenied(_only_for(role))
+            if not any(map(Role(member.role).covers, roles)):
+                raise PermissionDenied(_only_for(max(roles), member))
             request.member = member  # type: ignore[attr-defined]
             response = view(request, member, **parts)
             response.headers.setdefault("Cache-Control", "no-store")
@@ -87,7 +88,9 @@ def criterion_of(request: HttpRequest, project: Project) -> Criterion:
         raise Http404(refusal) from None
 
 
-def _only_for(role: Role) -> str:
+def _only_for(role: Role, member: Member) -> str:
+    if member.audits:
+        return _("An auditor reads the reports, the frozen files, the rubric and the log, and changes nothing.")
     if role == Role.ADMIN:
         return _("This page is for the project’s admins. An admin can change your role.")
     return _("This page is for the project’s reviewers. An admin can change your role.")
@@ -100,4 +103,5 @@ def may_create_projects(user: User) -> bool:
 
 def page_context(request: HttpRequest) -> dict[str, Any]:
     member = getattr(request, "member", None)
-    return {"member": member, "project": member.project} if member else {}
+    ways_in = {"sign_on": bool(settings.OIDC_ISSUER), "passwords": settings.PASSWORDS}
+    return ways_in | ({"member": member, "project": member.project} if member else {})

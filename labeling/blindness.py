@@ -8,7 +8,7 @@ from django.db.models.functions import Coalesce
 from django.db.models.lookups import LessThan
 
 from labeling import locking, log
-from labeling.models import Case, Criterion, Exposure, HumanLabel, Member, Project, Seen, SetAside, Tally
+from labeling.models import Case, Criterion, Exposure, HumanLabel, Member, Project, Role, Seen, SetAside, Tally
 from labeling.models.cases import NO_CONTENT
 
 WANTS_A_LABEL = Q(votes__lt=F("wanted")) & ~Q(body=NO_CONTENT)
@@ -60,6 +60,7 @@ def nobody_can_label(project: Project, *, afresh: bool = False, losing: str | No
         ~Exists(Exposure.objects.filter(case=case, member=OuterRef("pk"))),
         ~Exists(SetAside.objects.filter(project=project, rater=OuterRef("rater"))),
         removed=False,
+        role__gt=Role.AUDITOR,
         shown_through__lt=OuterRef("pk"),
     )
     if losing is not None:

@@ -61,6 +61,9 @@ def withdraw(admin: Member, invitation: Link) -> None:
 
 def reset(admin: Member, member: Member) -> str:
     """Whoever holds the link owns the account, so the admin must already control all that the account can reach."""
+    if hasattr(member.user, "identity"):
+        sentence = _("{name} signs in by single sign-on, and has no password here.")
+        raise Refusal("signs_on", sentence, name=member.name)
     controlled = admin.user.memberships.filter(role=Role.ADMIN, removed=False).values("project")
     elsewhere = member.user.memberships.filter(removed=False).exclude(project__in=controlled)
     if not admin.user.is_superuser and (member.user.is_superuser or elsewhere.exists()):

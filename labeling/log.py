@@ -9,7 +9,8 @@ COMMAND_LINE = _("command line")
 DEMO = _("the demo")
 SCHEDULE = _("the schedule")
 SPOT_CHECKS = _("spot checks")
-NOT_PEOPLE = (COMMAND_LINE, DEMO, SCHEDULE, SPOT_CHECKS)
+SIGN_ON = _("single sign-on")
+NOT_PEOPLE = (SIGN_ON, COMMAND_LINE, DEMO, SCHEDULE, SPOT_CHECKS)
 
 
 def record(project: Project, actor: str, action: str, /, **values: object) -> None:

@@ -1,7 +1,7 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from labeling.views import accounts, adjudication, criteria, desk, people, projects, rubric, settings, tokens
+from labeling.views import accounts, adjudication, criteria, desk, people, projects, rubric, settings, sign_on, tokens
 
 in_project = [
     path("label/", desk.label, name="label"),
@@ -29,6 +29,8 @@ urlpatterns = [
     path("", projects.index, name="projects"),
     path("new/", projects.create, name="new_project"),
     path("sign-in/", accounts.SignIn.as_view(), name="sign_in"),
+    path("sign-on/", sign_on.start, name="sign_on"),
+    path("sign-on/done/", sign_on.finish, name="signed_on"),
     path("sign-out/", LogoutView.as_view(), name="sign_out"),
     path("link/<str:token>/", accounts.follow_link, name="link"),
     path("account/", accounts.account, name="account"),

@@ -8,7 +8,7 @@ from csp.constants import NONE, SELF
 
 from calibration.providers import connections
 from kappadesk.location import SITE
-from server import home
+from server import home, sign_on_settings
 
 env = environ.Env()
 
@@ -122,7 +122,18 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [SITE / "static"]
 WHITENOISE_USE_FINDERS = True
 
-AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+OIDC_ISSUER = env.str("KAPPADESK_OIDC_ISSUER", "")
+OIDC_CLIENT_ID = env.str("KAPPADESK_OIDC_CLIENT_ID", "")
+OIDC_CLIENT_SECRET = env.str("KAPPADESK_OIDC_SECRET", "")
+OIDC_SCOPES = env.str("KAPPADESK_OIDC_SCOPES", "") or "profile email"
+OIDC_GROUPS_CLAIM = env.str("KAPPADESK_OIDC_GROUPS_CLAIM", "") or "groups"
+OIDC_ROLES = sign_on_settings.roles(env.str("KAPPADESK_OIDC_ROLES", ""))
+PASSWORDS = sign_on_settings.passwords(env.str("KAPPADESK_PASSWORDS", ""))
+sign_on_settings.check(OIDC_ISSUER, OIDC_CLIENT_ID, OIDC_CLIENT_SECRET, PASSWORDS)
+PASSWORD_BACKEND = "django.contrib.auth.backends.ModelBackend"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "labeling.sign_in.WithoutPassword"]
+if PASSWORDS:
+    AUTHENTICATION_BACKENDS.append(PASSWORD_BACKEND)
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},

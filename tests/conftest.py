@@ -1,11 +1,13 @@
 import os
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from django.db import connections
 
-from tests.sites import Site
+from tests.sites import Site, free_port, listens, wait_for
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
@@ -42,6 +44,24 @@ def site(tmp_path_factory, migrated_site):
     made = Site(tmp_path_factory.mktemp("site"), like=migrated_site)
     yield made
     made.close()
+
+
+@pytest.fixture(scope="session")
+def sign_on_provider():
+    """It has a process of its own, since it needs an older Authlib than ours: see scripts/setup."""
+    port, older = free_port(), Path(__file__).parents[1] / ".venv/older-authlib"
+    command = [sys.executable, "-m", "oidc_provider_mock", "--port", str(port), "--require-nonce", "true"]
+    with subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(older)}, stderr=subprocess.DEVNULL) as process:
+        wait_for(lambda: listens(port))
+        yield f"http://127.0.0.1:{port}"
+        process.kill()
+
+
+@pytest.fixture
+def issuer(sign_on_provider, settings):
+    """The address of a real OpenID Connect provider, which the site now uses."""
+    settings.OIDC_ISSUER, settings.OIDC_CLIENT_ID, settings.OIDC_CLIENT_SECRET = sign_on_provider, "kappadesk", "secret"
+    return sign_on_provider
 
 
 @pytest.fixture

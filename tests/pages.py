@@ -16,23 +16,26 @@ from server.transfer import uploads
 from tests import build
 
 MARKUP = "<img src=//outside.example/x>'\""
-ANYONE, SIGNED_IN, ANY_ADMIN = "anyone", "signed in", "an admin of any project"
+ANYONE, SIGNED_IN, MEMBER, ANY_ADMIN = "anyone", "signed in", "any member", "an admin of any project"
 
 _OUTSIDE_PROJECTS = {
-    ANYONE: "sign-in/ link/<token>/ api/v1/openapi.json api/v1/",
+    ANYONE: "sign-in/ sign-on/ sign-on/done/ link/<token>/ api/v1/openapi.json api/v1/",
     SIGNED_IN: "/ account/ sign-out/ api/docs/",
     ANY_ADMIN: "new/ new/file/ new/file/<token>/ new/file/<token>/progress/",
 }
 _IN_PROJECTS = {
-    Role.ANNOTATOR: "/ label/ label/undo/ label/mine/ label/<key>/ rubric/",
+    MEMBER: "/ rubric/",
+    Role.AUDITOR: """log/ report/ report/download/
+        frozen/ frozen/<number>/ frozen/<number>/download/ frozen/<number>/printable/""",
+    Role.ANNOTATOR: "label/ label/undo/ label/mine/ label/<key>/",
     Role.REVIEWER: """imports/ imports/<number>/confirm/
         adjudicate/ adjudicate/mine/ adjudicate/<key>/
-        log/ cases/ cases/<key>/ annotators/ export/ holdout/ sampling/
+        cases/ cases/<key>/ annotators/ export/ holdout/ sampling/
         judges/ judges/<judge_pk>/ judges/<judge_pk>/versions/<number>/ judges/<judge_pk>/improve/
-        judges/<judge_pk>/probes/ runs/<run_pk>/ runs/<run_pk>/progress/ report/ report/download/ report/cases/
+        judges/<judge_pk>/probes/ runs/<run_pk>/ runs/<run_pk>/progress/ report/cases/
+        report/labels/ frozen/new/ frozen/<number>/sign/
+        judges/<judge_pk>/versions/<number>/verdict/
         report/trend/ report/trend/labels/
-        report/labels/ frozen/ frozen/new/ frozen/<number>/ frozen/<number>/sign/ frozen/<number>/download/
-        frozen/<number>/printable/ judges/<judge_pk>/versions/<number>/verdict/
         judges/<judge_pk>/versions/<number>/download/""",
     Role.ADMIN: """annotators/set-aside/ imports/<number>/undo/
         settings/criteria/ settings/criteria/new/ settings/criteria/<number>/
@@ -96,7 +99,8 @@ class Scene:
         adjudication.rule(admin, project.criterion, cases[1], no, f"PLANTED-ruling {MARKUP}")
         self.own = {role: cases[20 + role] for role in Role}
         for role, case in self.own.items():
-            record(self.people[role], case.key, case.truth, MARKUP)
+            if role != Role.AUDITOR:
+                record(self.people[role], case.key, case.truth, MARKUP)
 
         project.refresh_from_db()
         version = versions.add_judge(project.criterion, f"PLANTED {MARKUP}", admin.name, provider="local", model=MARKUP)

@@ -13,8 +13,15 @@ atexit.register(shutil.rmtree, os.environ["KAPPADESK_HOME"], ignore_errors=True)
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # As the command's launcher does.
 gc.set_threshold(50_000)
+_SIGN_ON = ("KAPPADESK_OIDC", "KAPPADESK_PASSWORDS")
 # No test may reach a real provider with a developer's key.
-OUTSIDE = (*(f"{profile.upper()}_" for profile in PROFILES), "KAPPADESK_URL", "KAPPADESK_CONNECTIONS")
+OUTSIDE = (
+    *(f"{profile.upper()}_" for profile in PROFILES),
+    "KAPPADESK_URL",
+    "KAPPADESK_OIDC",
+    "KAPPADESK_PASSWORDS",
+    "KAPPADESK_CONNECTIONS",
+)
 for name in [name for name in os.environ if name.startswith(OUTSIDE)]:
     del os.environ[name]
 

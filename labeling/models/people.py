@@ -8,11 +8,15 @@ from labeling.models.projects import Project
 
 
 class Role(models.IntegerChoices):
-    """Each role may do all that the one before it may."""
+    """An auditor reads and an annotator labels. A reviewer may do all that both may, and an admin all that it may."""
 
+    AUDITOR = 0, _("auditor")
     ANNOTATOR = 1, _("annotator")
     REVIEWER = 2, _("reviewer")
     ADMIN = 3, _("admin")
+
+    def covers(self, other: "Role") -> bool:
+        return self == other or (self >= Role.REVIEWER and self > other)
 
 
 class Member(models.Model):
@@ -24,6 +28,8 @@ class Member(models.Model):
     joined = models.DateTimeField(default=timezone.now)
     # A removed member keeps the row, and so the record of what they were shown.
     removed = models.BooleanField(default=False)
+    # A group at the sign-on provider gave the role, and takes it away again. An admin's own change ends that.
+    by_group = models.BooleanField(default=False)
     has_labelled = models.BooleanField(default=False)
     # Every case up to this primary key has had its answers shown to this person, by a download.
     shown_through = models.BigIntegerField(default=0)
@@ -45,12 +51,27 @@ class Member(models.Model):
         return self.user.username
 
     @property
+    def audits(self) -> bool:
+        return self.role == Role.AUDITOR
+
+    @property
     def reviews(self) -> bool:
         return self.role >= Role.REVIEWER
 
     @property
     def administers(self) -> bool:
         return self.role >= Role.ADMIN
+
+
+class Identity(models.Model):
+    """Who an account's owner is to the sign-on provider. Such an account has no password."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="identity")
+    issuer = models.TextField()
+    subject = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_account_an_identity")]
 
 
 class LinkPurpose(models.TextChoices):

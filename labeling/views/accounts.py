@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth import login, update_session_auth_hash
+from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm, UserCreationForm
 from django.contrib.auth.models import User
@@ -18,6 +19,7 @@ from django.views.decorators.cache import never_cache
 from labeling import access, links, sign_in, team
 from labeling.models import Link, LinkPurpose, Member, Role
 from labeling.views.forms import refusal_shown
+from labeling.views.sign_on import connecting_address
 
 
 class SignIn(LoginView):
@@ -37,10 +39,7 @@ def _plain_help(form: BaseForm) -> None:
 
 
 def _enter(request: HttpRequest, user: User, link: Link) -> HttpResponse:
-    login(request, user, backend="django.contrib.auth.backends.ModelBackend")
-    response = redirect(link.project.url if link.project else "projects")
-    sign_in.remember_browser(response, user)
-    return response
+    return sign_in.enter(request, user, link.project.url if link.project else "")
 
 
 def _set_password(form: Any) -> User:
@@ -54,9 +53,10 @@ def _accept(link: Link, user: User) -> None:
     if link.purpose == LinkPurpose.FIRST_ADMIN:
         User.objects.filter(pk=user.pk).update(is_superuser=True)
         links.end_all(user)
-    elif link.project and link.role:
+    elif link.project and link.role is not None:
         present = Member.objects.filter(project=link.project, user=user, removed=False).first()
-        team.join(link.project, user, Role(max(link.role, present.role if present else 0)), link.issuer)
+        if not (present and Role(present.role).covers(Role(link.role))):
+            team.join(link.project, user, Role(link.role), link.issuer)
 
 
 @login_not_required
@@ -65,7 +65,7 @@ def follow_link(request: HttpRequest, token: str) -> HttpResponse:
     """Only a link from the command line acts on being opened: a chat program's preview would use up the others."""
     link = links.find(token)
     if link is None:
-        sentence = _("It has been used or has expired. Ask an admin for a new one, or sign in with your password.")
+        sentence = _("It has been used or has expired. Ask an admin for a new one, or sign in.")
         return render(
             request, "server/failure.html", {"title": _("This link no longer works"), "sentence": sentence}, status=410
         )
@@ -83,7 +83,7 @@ def follow_link(request: HttpRequest, token: str) -> HttpResponse:
             return _enter(request, access.user_of(request), link)
         return redirect("projects")
 
-    sent = request.POST or None
+    sent = request.POST if request.POST and settings.PASSWORDS else None
     form: Any = SetPasswordForm(link.user, sent) if link.user else UserCreationForm(sent)
     _plain_help(form)
     if form.is_valid():
@@ -92,15 +92,18 @@ def follow_link(request: HttpRequest, token: str) -> HttpResponse:
             user = _set_password(form)
             _accept(link, user)
             return _enter(request, user, link)
-    return render(request, "labeling/accounts/link.html", {"link": link, "form": form})
+    return render(request, "labeling/accounts/link.html", {"link": link, "token": token, "form": form})
 
 
 def account(request: HttpRequest) -> HttpResponse:
     user = access.user_of(request)
+    context: dict[str, Any] = {"connect": connecting_address(request)}
+    if not settings.PASSWORDS or hasattr(user, "identity"):
+        return render(request, "labeling/accounts/account.html", context)
     form = (PasswordChangeForm if user.has_usable_password() else SetPasswordForm)(user, request.POST or None)
     _plain_help(form)
     if form.is_valid():
         update_session_auth_hash(request, _set_password(form))
         messages.success(request, _("Your password is set."))
         return redirect("projects")
-    return render(request, "labeling/accounts/account.html", {"form": form})
+    return render(request, "labeling/accounts/account.html", context | {"form": form})

@@ -31,6 +31,7 @@ def people(request: HttpRequest, member: Member) -> HttpResponse:
                 return new_secrets.give(request, path)
         return _back(member)
     context: dict[str, Any] = {"members": _members(member), "invitations": _invitations(member), "roles": Role.choices}
+    context["usual_role"] = Role.ANNOTATOR
     if path := new_secrets.taken(request):
         context |= {"link": links.find(resolve(path).kwargs["token"]), "address": request.build_absolute_uri(path)}
     return render(request, "labeling/accounts/people.html", context)
@@ -41,7 +42,8 @@ def _act(request: HttpRequest, member: Member) -> str | None:
     form = ActionForm(request.POST)
     if not form.is_valid():
         raise Http404
-    role, target = Role(form.cleaned_data["role"] or Role.ANNOTATOR), form.cleaned_data["target"]
+    chosen, target = form.cleaned_data["role"], form.cleaned_data["target"]
+    role = Role.ANNOTATOR if chosen == "" else Role(chosen)
     match form.cleaned_data["action"]:
         case "invite":
             return links.invite(member, role)
@@ -74,7 +76,7 @@ def remove(request: HttpRequest, member: Member, member_pk: int) -> HttpResponse
 
 def _members(member: Member) -> QuerySet[Member]:
     present = member.project.members.filter(removed=False)
-    return present.select_related("user", "project").order_by("-role", "user__username")
+    return present.select_related("user__identity", "project").order_by("-role", "user__username")
 
 
 def _other(member: Member, pk: int | None) -> Member:

@@ -72,7 +72,7 @@ class RubricForm(forms.Form):
         return present | {label: "" for label in self.cleaned_data["added"] if label not in present}
 
 
-@access.requires(Role.ANNOTATOR)
+@access.requires(Role.AUDITOR, Role.ANNOTATOR)
 def read(request: HttpRequest, member: Member) -> HttpResponse:
     criterion = access.criterion_of(request, member.project)
     stored = list(criterion.rubrics.order_by("number"))

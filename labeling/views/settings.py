@@ -127,7 +127,7 @@ def general(request: HttpRequest, member: Member) -> HttpResponse:
     return render(request, "labeling/projects/settings.html", {"parts": parts, "criterion": criterion})
 
 
-@access.requires(Role.REVIEWER)
+@access.requires(Role.AUDITOR)
 def log(request: HttpRequest, member: Member) -> HttpResponse:
     page = Paginator(member.project.events.order_by("-pk"), 100).get_page(request.GET.get("page"))
     return render(request, "labeling/projects/log.html", {"page": page})

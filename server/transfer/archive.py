@@ -74,6 +74,8 @@ class Archive:
         # By each model's label: the names of its `fields`, its number of `rows`, and its lowest and highest `keys`.
         self.models: dict[str, Any] = manifest["models"]
         self.users: dict[int, str] = {int(key): name for key, name in manifest["users"].items()}
+        # The issuer and the subject of each user who signs on, by name.
+        self.identities: dict[str, list[str]] = manifest.get("identities", {})
 
     def rows(self, label: str) -> Iterator[list[Any]]:
         number = 0
@@ -111,12 +113,15 @@ def pack(project: Project, target: IO[bytes]) -> int:
             rows = project.cases if model is project.cases.model else model._base_manager.filter(**{lookup: project.pk})
             with package.open(f"{model._meta.label_lower}.jsonl", "w", force_zip64=True) as member:
                 models[model._meta.label_lower] = _write_rows(rows.using(database), member, users)
+        people = User.objects.using(database).filter(pk__in=users)
+        signing_on = people.exclude(identity=None).values_list("username", "identity__issuer", "identity__subject")
         manifest = {
             "format": FORMAT,
             "kappadesk": version("kappadesk"),
             "migrations": latest_migrations(),
             "models": models,
-            "users": dict(User.objects.using(database).filter(pk__in=users).values_list("pk", "username")),
+            "users": dict(people.values_list("pk", "username")),
+            "identities": {name: identity for name, *identity in signing_on},
         }
         package.writestr(MANIFEST, json.dumps(manifest, indent=1))
     return sum(about["rows"] for about in models.values())

@@ -13,7 +13,7 @@ from django.utils.translation import gettext as _
 
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
-from labeling import log, projects
+from labeling import log, projects, sign_on
 from labeling.models import Case, Project
 from server.transfer import bulk
 from server.transfer.archive import Archive, archived_models, value_reader
@@ -33,12 +33,12 @@ Convert = Callable[[Any], Any]
 def restore(source: IO[bytes], name: str = "", actor: str = log.COMMAND_LINE) -> tuple[Project, list[str]]:
     """Store the archive's project in one transaction, under `name` if given. Also gives the accounts that it made.
 
-    A member whose user name is taken is that account's owner. The others' accounts have no password yet.
+    A member is found by their sign-on, or else among the accounts with none by name. New ones have no password yet.
     """
     try:
-        with zipfile.ZipFile(source) as package, up_to_date(Archive(package)) as archive:
+        with zipfile.ZipFile(source) as package, up_to_date(written := Archive(package)) as archive:
             with bulk.roomy(), transaction.atomic():
-                restored = _Restoration(archive).run(name, actor)
+                restored = _Restoration(archive, written.identities).run(name, actor)
                 connection.check_constraints([model._meta.db_table for model in archived_models()])
             bulk.analyse(*archived_models())
             return restored
@@ -52,7 +52,8 @@ def restore(source: IO[bytes], name: str = "", actor: str = log.COMMAND_LINE) ->
 class _Restoration:
     """Each model's keys move up by one amount, past all that the database has used, so their order is kept."""
 
-    def __init__(self, archive: Archive) -> None:
+    def __init__(self, archive: Archive, identities: dict[str, list[str]]) -> None:
+        self.identities = identities
         self.archive, self.about = archive, archive.models
         self.models = {model._meta.label_lower: model for model in archived_models()}
         self.shifts: dict[Any, int] = {}
@@ -96,10 +97,13 @@ class _Restoration:
     def _accounts(self) -> list[str]:
         made = []
         for key, username in self.archive.users.items():
-            user = User.objects.filter(username=username).first()
-            if user is None:
-                user = User.objects.create_user(username)
-                made.append(username)
+            user = User.objects.filter(username=username, identity=None).first()
+            if username in self.identities:
+                issuer, subject = self.identities[username]
+                user = sign_on.account_for({"iss": issuer, "sub": subject, "preferred_username": username})
+            elif user is None:
+                user = User.objects.create_user(sign_on.free_name(username))
+                made.append(user.username)
             self.users[key] = user.pk
         return made
 

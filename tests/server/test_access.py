@@ -13,7 +13,7 @@ from labeling import labels, tokens
 from labeling.models import Role
 from server.api.base import api
 from tests import build
-from tests.pages import ANY_ADMIN, ANYONE, API_RULES, RULES, SIGNED_IN, Scene, routes
+from tests.pages import ANY_ADMIN, ANYONE, API_RULES, MEMBER, RULES, SIGNED_IN, Scene, routes
 
 
 @pytest.fixture
@@ -57,9 +57,9 @@ def test_an_admin_of_another_project_finds_nothing(scene):
 @pytest.mark.parametrize("role", Role)
 def test_each_role_opens_its_pages_and_no_others(scene, role):
     for route, answers in walk(scene, scene.people[role], role):
-        least = {ANYONE: 0, SIGNED_IN: 0, ANY_ADMIN: Role.ADMIN}.get(RULES[route], RULES[route])
+        least = {ANYONE: role, SIGNED_IN: role, MEMBER: role, ANY_ADMIN: Role.ADMIN}.get(RULES[route], RULES[route])
         statuses = [answer.status_code for answer in answers]
-        if role < least:
+        if not role.covers(least):
             assert set(statuses) == {403}, route
         elif route != "api/v1/":
             assert statuses[0] in (200, 302) or route.endswith("undo/"), route

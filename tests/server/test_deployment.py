@@ -3,7 +3,6 @@
 import os
 import resource
 import shutil
-import socket
 import subprocess
 import urllib.request
 from contextlib import ExitStack
@@ -13,14 +12,9 @@ import pytest
 from kombu.exceptions import OperationalError
 
 from server.celery import make_app
-from tests.sites import free_port, wait_for
+from tests.sites import free_port, listens, wait_for
 
 PAIRS = "case_id,text,human,judge\n" + "".join(f"c{n},Text {n},{'ab'[n % 2]},{'ab'[n % 2]}\n" for n in range(80))
-
-
-def listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def test_nobody_else_can_read_the_database_in_a_folder_that_was_there(site):
@@ -71,7 +65,7 @@ def test_redis_over_tls_is_used_only_with_a_trusted_certificate_for_its_name(sit
     served = f"redis-server --bind 127.0.0.1 --port 0 --tls-port {port} --tls-auth-clients no"
     files = ["--tls-cert-file", certificate, "--tls-key-file", key]
     site.processes.append(subprocess.Popen([*served.split(), *files], cwd=site.home, stdout=subprocess.DEVNULL))
-    wait_for(lambda: listening(port))
+    wait_for(lambda: listens(port))
 
     def connects(host, options=""):
         with make_app(f"rediss://{host}:{port}/0{options}").connection_for_write() as connection:
@@ -102,7 +96,7 @@ def test_the_main_job_works_behind_pgbouncer_in_transaction_mode(site):
     program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
     assert program, "this test needs PgBouncer"
     site.processes.append(subprocess.Popen([program, "--quiet", settings]))
-    wait_for(lambda: listening(port))
+    wait_for(lambda: listens(port))
     site.env["DATABASE_URL"] = direct._replace(netloc=f"{direct.username}@127.0.0.1:{port}").geturl()
 
     (site.home / "pairs.csv").write_text(PAIRS)

@@ -24,7 +24,7 @@ from reports.signoff.thawing import Part, Thawed
 from reports.verdicts.links import titled
 
 
-@access.requires(Role.REVIEWER)
+@access.requires(Role.AUDITOR)
 def report(request: HttpRequest, member: Member, number: int) -> HttpResponse:
     stored = _stored(member, number)
     thawed, signatures = thawing.thaw(stored), list(stored.signatures.order_by("pk"))
@@ -60,7 +60,7 @@ def sign(request: HttpRequest, member: Member, number: int) -> HttpResponse:
 
 
 @require_POST
-@access.requires(Role.REVIEWER)
+@access.requires(Role.AUDITOR)
 def download(request: HttpRequest, member: Member, number: int) -> HttpResponse:
     stored = _stored(member, number)
     if "confirmed" not in request.POST and blindness.at_stake(member, thawing.last_case(stored)):
@@ -71,7 +71,7 @@ def download(request: HttpRequest, member: Member, number: int) -> HttpResponse:
     return _attachment(freezing.hand_out(stored, member.name), "application/json", _file_name(stored, "json"))
 
 
-@access.requires(Role.REVIEWER)
+@access.requires(Role.AUDITOR)
 def printable(request: HttpRequest, member: Member, number: int) -> HttpResponse:
     """The figures and signatures without any case's label."""
     stored = _stored(member, number)

@@ -34,7 +34,7 @@ class ScheduleForm(forms.Form):
     )
 
 
-@access.requires(Role.REVIEWER)
+@access.requires(Role.AUDITOR)
 def index(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
     days = Schedule.objects.filter(project=project).values_list("days", flat=True).first()

@@ -40,11 +40,11 @@ class _Path(NamedTuple):
         return get_args(Stage).index(self.stage), -(needed or 0)
 
 
-@access.requires(Role.ANNOTATOR)
+@access.requires(Role.AUDITOR, Role.ANNOTATOR)
 def overview(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
     if not member.reviews:
-        return redirect("label", project.slug)
+        return redirect("report" if member.audits else "label", project.slug)
     studies = load_studies(project)
     paths = list(map(_path, studies))
     loaded, best_first, action, stage = min(paths, key=attrgetter("to_go"))

@@ -111,7 +111,7 @@ def _shown(loaded: Loaded, query: QueryDict) -> _Shown:
 
 
 @require_safe
-@access.requires(Role.REVIEWER)
+@access.requires(Role.AUDITOR)
 def report(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
     if not project.size:
@@ -156,7 +156,7 @@ def _downloads(links: Links) -> list[tuple[str, str]]:
 
 
 @require_safe
-@access.requires(Role.REVIEWER)
+@access.requires(Role.AUDITOR)
 def download(request: HttpRequest, member: Member) -> HttpResponse:
     """The page's report as a file. It holds no case's answers, so it spends nothing and ends nobody's blindness."""
     name = request.GET.get("format", "html")
