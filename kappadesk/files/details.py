@@ -4,7 +4,7 @@ import contextlib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from kappadesk.domain.messages import gettext as _
@@ -19,6 +19,8 @@ _TH = "(?:st|nd|rd|th)?"
 _NAMED_MONTH = re.compile(
     rf"^(?:[a-z]{{3,9}},? )??(?:(\d\d?){_TH}[- ])?({'|'.join(_MONTHS)})[a-z]*\.?,?[- ](?(1)|(\d\d?){_TH},? )(\d{{4}})"
 )
+# A spreadsheet's count of days, from 2009 to 2064.
+_SERIAL = re.compile(r"([45]\d{4})(?:[.,]\d+)?")
 # Seconds or milliseconds since 1970, from 2001 to 2065.
 _EPOCH = re.compile(r"([12]\d{9})(?:\d{3}|\.\d+)?")
 
@@ -86,6 +88,8 @@ def dates(cells: Iterable[str]) -> dict[str, str]:
 
 
 def _in_numbers(cell: str) -> str:
+    if serial := _SERIAL.fullmatch(cell):
+        return (date(1899, 12, 30) + timedelta(int(serial[1]))).isoformat()
     if epoch := _EPOCH.fullmatch(cell):
         return datetime.fromtimestamp(int(epoch[1]), UTC).date().isoformat()
     return _NAMED_MONTH.sub(_numbered, cell)

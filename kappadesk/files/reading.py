@@ -94,7 +94,12 @@ def interpret(loaded: formats.OpenedFile, options: Options, so_far: Progress) ->
     if not any(one.labels for one in labelled) and (options.kind or any(one.sheet.of_raters for one in so_far.mapped)):
         raise no_labels(so_far.mapped)
     remembered = as_json(_to_remember(so_far, found, options))
-    return Dataset(cases, labelled, list(dict.fromkeys(notes)), shown.fields, shown.hidden, loaded.origins, remembered)
+    dataset = Dataset(cases, labelled, notes, shown.fields, shown.hidden, loaded.origins, remembered)
+    both = len({kind == "judge" for asked in so_far.criteria.values() for kind, _text in asked.counts}) == 2
+    if both and len(labelled) > 1 and dataset.lacks_a_side:
+        sentence = _("People and judges share no criterion. If two names mean one question, rename one or join them.")
+        notes.append(FileNote.of("criteria_apart", sentence, flags="--question NAME,NAME"))
+    return replace(dataset, notes=list(dict.fromkeys(notes)))
 
 
 @contextmanager

@@ -107,7 +107,10 @@ def _to_take_over(first: Criterion, dataset: Dataset) -> Criterion | None:
 
 def _on_scale(given: CriterionLabels, scale: Scale) -> CriterionLabels:
     """The labels on the scale that the project was made with, if they fit it: they may not use all of it."""
-    if given.scale_exported or not all(map(scale.match, given.scale.labels)):
+    matched = [scale.match(label) for label in given.scale.labels]
+    in_order = not scale.ordinal or matched == [label for label in scale.labels if label in matched]
+    alike = len(matched) < 2 or (given.scale.ordinal == scale.ordinal and in_order)
+    if given.scale_exported or not (all(matched) and alike):
         return given
     spelt = {text: scale.match(text) or text for text in {label.label for label in given.labels}}
     return replace(given, scale=scale, labels=[label._replace(label=spelt[label.label]) for label in given.labels])
@@ -115,8 +118,9 @@ def _on_scale(given: CriterionLabels, scale: Scale) -> CriterionLabels:
 
 def refusals(targets: list[Target]) -> Iterator[Refusal]:
     for target in targets:
-        if not target.criterion.may_not_apply and any(
-            label.label == NOT_APPLICABLE and label.kind == "human" and not label.superseded and not label.given_at
+        # An export may hold such answers from when they were allowed.
+        if not (target.criterion.may_not_apply or target.given.scale_exported) and any(
+            label.label == NOT_APPLICABLE and label.kind == "human" and not label.superseded
             for label in target.given.labels
         ):
             sentence = _("Some labels say “does not apply”. Allow that answer in Settings, or map it.")
@@ -203,7 +207,7 @@ def take_back(project: Project, record: Import, going: list[Criterion], actor: s
     kept = [one for one in project.asked if one not in going] or [min(going, key=lambda one: one.number)]
     for criterion in (one for one in going if one not in kept):
         log.record(project, actor, "criterion_retired", name=criterion.name)
-        if _has_history(criterion):
+        if _has_history(criterion) or project.frozen_reports.exists():
             project.criteria.filter(pk=criterion.pk).update(retired=True)
         else:
             project.criteria.filter(pk=criterion.pk).delete()

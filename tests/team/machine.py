@@ -257,6 +257,17 @@ class TeamAtWork(RuleBasedStateMachine):
 
     # Administering
 
+    @rule(count=one_of(5, 60))
+    def import_a_further_criterion_and_undo_it(self, count):
+        team = self.team
+        if names := list(team.project.cases.order_by("pk").values_list("name", flat=True)[:count]):
+            before = checks.what_an_undo_gives_back(team)
+            rows = [*team.human_rows("a stranger", names), *team.judge_rows(POOR, names)]
+            number = team.upload([row | {"criterion": "by mistake"} for row in rows])
+            assert len(team.project.asked) > 1
+            team.undo(number)
+            checks.assert_same(checks.what_an_undo_gives_back(team), before)
+
     @rule(change=one_of("meaning", "clarify", "meaning of nothing", "new label"), place=places)
     def revise_the_rubric(self, change, place):
         labels = self.team.criterion.labels

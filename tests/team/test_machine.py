@@ -35,6 +35,7 @@ TOUR = [
     ("sign", 0),
     ("import_the_wrong_file_for_the_good_judge", 10_000),
     ("undo_an_import", 0),
+    ("import_a_further_criterion_and_undo_it", 60),
     ("set_aside", "ben"),
     ("bring_back", 0),
     ("import_cases", 100, "week 2", True),

@@ -126,7 +126,9 @@ def test_a_judges_confidence_model_and_prompt_are_read_and_never_shown():
     assert "confidence_unread" in notes(table(human=SAFE, judge=SAFE, confidence=["high"] * 12))
 
 
-@pytest.mark.parametrize("day", ["2027-01-13T09:00Z", "Wed, 13 Jan 2027", "January 13th, 2027", "1799830800000"])
+@pytest.mark.parametrize(
+    "day", ["2027-01-13T09:00Z", "Wed, 13 Jan 2027", "January 13th, 2027", "1799830800000", "46400"]
+)
 def test_dates_and_tags_are_read_as_people_write_them(day):
     typed = f'id,text,Date,Tag: release,tags.lang\n1,Some words,"{day}",v2,en\n'
     logged = [{"id": 1, "text": "Some words", "timestamp": day, "tags": {"release": "v2", "lang": "en"}}]

@@ -137,6 +137,13 @@ def test_exports_and_archives_give_each_criterion_the_same_verdict(format):
     assert (carried(restored), exports.verdicts(reports_on(restored).report.to_dict())) == (carried(project), expected)
 
 
+def test_each_criterion_keeps_its_own_weights_in_an_export():
+    strata = table(stratum=["a"] * 24 + ["b"] * 48, batch=["first", "second"] * 36)
+    project = importing.create_from("p", read([File("a", study().encode()), File("b", strata.encode())]))[0]
+    assert b"weight" in exports.exported(project, "csv")[1].data
+    exports.assert_export_agrees(project, "csv")
+
+
 def test_a_stated_model_and_prompt_reach_the_frozen_report_and_go_with_an_undo():
     project, labels = projects.create("p", Scale(("pass", "fail"))), table(human=SAFE, judge=SAFE)
     put(project, labels)
