@@ -134,7 +134,7 @@ def notes(project: Project, targets: list[Target]) -> Iterator[str]:
             sentence = _("{name} is a new criterion, on the scale {scale}.")
             yield sentence.format(name=quote(target.criterion.name), scale=spelt_out(target.criterion.scale))
     first = project.asked[0]
-    if not first.name and {each.criterion.pk == first.pk for each in targets if each.new} == {False}:
+    if name_of(first) != first.name and {each.criterion.pk == first.pk for each in targets if each.new} == {False}:
         sentence = _("The project’s first criterion had no name, so it is called {name}. Rename it in Settings.")
         yield sentence.format(name=quote(criteria.FIRST_NAME))
 
@@ -150,7 +150,11 @@ def write(project: Project, targets: list[Target], record: Import) -> None:
     if nameless and new:
         record.mapping["nameless_criterion"] = {"labels": nameless.labels, "ordinal": nameless.ordinal}
         if nameless not in new:
-            criteria.rename(nameless, criteria.FIRST_NAME, record.actor)
+            taken = criteria.find(project, criteria.FIRST_NAME)
+            criteria.rename(nameless, criteria.FIRST_NAME + f" {nameless.number}" * bool(taken), record.actor)
+            # Files that only bring retired criteria back leave it with nothing to ask.
+            if is_vacant(nameless) and all(each.given.name for each in targets):
+                project.criteria.filter(pk=nameless.pk).update(retired=True)
     for wanted in new:
         if stored := project.criteria.filter(pk=wanted.pk).first():
             if _has_labels(stored) or (stored.name and not stored.retired):
@@ -211,8 +215,8 @@ def take_back(project: Project, record: Import, going: list[Criterion], actor: s
             project.criteria.filter(pk=criterion.pk).update(retired=True)
         else:
             project.criteria.filter(pk=criterion.pk).delete()
-    if before and len(kept) == 1 and (kept[0] in going or kept[0].name == criteria.FIRST_NAME):
+    if len(kept) == 1 and (kept[0] in going or (before and kept[0].name == criteria.FIRST_NAME)):
         project.criteria.filter(pk=kept[0].pk).update(name="")
-        if kept[0] in going and not _has_history(kept[0]):
+        if before and kept[0] in going and not _has_history(kept[0]):
             _set_scale(kept[0], **before)
     tally.set_fewest(project, project.stored_cases.filter(tally.LABELLED))

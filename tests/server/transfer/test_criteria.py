@@ -81,6 +81,16 @@ def test_a_further_criterion_leaves_the_first_alone_and_a_try_outlasts_its_undo(
     assert [judge.tried + judge.rivals for judge in judges] == [1, 2]
 
 
+@pytest.mark.parametrize("then", ["tone", "style"])
+def test_the_wrong_file_leaves_no_criterion_to_be_asked(then):
+    project = importing.create_from("p", read([File("a", WIDE.encode())]))[0]
+    undoing.undo(project, None, "admin")
+    put(project, table(human=TONE, judge=TONE), criterion=then)
+    assert asked(project) == {then: ([*"1234"], 12, 1)}
+    assert reports_on(project).report.judges["judge"].human.n == 12
+    assert_counts_are_right(project)
+
+
 def test_an_undo_passes_a_label_only_to_an_import_that_gave_it_on_the_same_criterion():
     project = projects.create("p", Scale(("pass", "fail")))
     put(project, table(safe_human=SAFE, safe_judge=SAFE, kind2_human=SAFE, kind2_judge=SAFE))
