@@ -38,7 +38,7 @@ def imported(project, cases=(), rows=(), **how):
     """Import these `CaseRow`s and `LabelRow`s, as if a file had been read so."""
     named = {row.case_id: CaseRow(row.case_id, {}) for row in rows} | {case.id: case for case in cases}
     ordered = [*cases, *(named[name] for name in sorted(named.keys() - {case.id for case in cases}))]
-    return importing.import_dataset(project, Dataset.of(project.criterion.scale, ordered, list(rows)), "test", **how)
+    return importing.import_dataset(project, Dataset.of(project.asked[0].scale, ordered, list(rows)), "test", **how)
 
 
 def add_cases(project, rows, **how):
@@ -53,7 +53,7 @@ def add_cases(project, rows, **how):
     ]
     truths = [LabelRow(row["name"], "truth", "truth", row["truth"]) for row in rows if row.get("truth")]
     imported(project, cases, truths, **how)
-    stored = {case.name: case for case in project.criterion.cases.all()}
+    stored = {case.name: case for case in project.asked[0].cases.all()}
     return [stored[case.id] for case in cases]
 
 
@@ -96,7 +96,7 @@ def askable(project, name, actor="admin", **settings):
     settings = {"provider": "local", "model": "small"} | settings
     if known := project.judges.filter(name=name).first():
         return versions.new_version(known, actor, again=True, **settings)
-    return versions.add_judge(project.criterion, name, actor, **settings)
+    return versions.add_judge(project.asked[0], name, actor, **settings)
 
 
 def run(version, answer, cases=None, actor="admin"):

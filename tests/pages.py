@@ -91,19 +91,19 @@ class Scene:
         projects.set_overlap(project, 100, 2, "test")
         self.people = {role: build.member(project, role.name.lower()) for role in Role}
         admin, first, second = self.people[Role.ADMIN], *(build.member(project, f"PLANTED-{n}") for n in (1, 2))
-        rubrics.revise(project.criterion, admin.name, f"# Read\n{MARKUP}", {yes: MARKUP, no: MARKUP}, note=MARKUP)
+        rubrics.revise(project.asked[0], admin.name, f"# Read\n{MARKUP}", {yes: MARKUP, no: MARKUP}, note=MARKUP)
         for number, case in enumerate(cases[:60]):
             record(first, case.key, case.truth, f"PLANTED-note {MARKUP}")
             if number < 10:
                 record(second, case.key, scale[(number + (number < 2)) % 2], f"PLANTED-note {MARKUP}")
-        adjudication.rule(admin, project.criterion, cases[1], no, f"PLANTED-ruling {MARKUP}")
+        adjudication.rule(admin, project.asked[0], cases[1], no, f"PLANTED-ruling {MARKUP}")
         self.own = {role: cases[20 + role] for role in Role}
         for role, case in self.own.items():
             if role != Role.AUDITOR:
                 record(self.people[role], case.key, case.truth, MARKUP)
 
         project.refresh_from_db()
-        version = versions.add_judge(project.criterion, f"PLANTED {MARKUP}", admin.name, provider="local", model=MARKUP)
+        version = versions.add_judge(project.asked[0], f"PLANTED {MARKUP}", admin.name, provider="local", model=MARKUP)
         answers = {
             case.name: Reading(f"PLANTED {MARKUP}" if n % 9 == 3 else case.truth, f"PLANTED-reason-{n} {MARKUP}")
             for n, case in enumerate(cases)

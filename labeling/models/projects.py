@@ -59,11 +59,6 @@ class Project(models.Model):
     def labelled(self) -> int:
         return self.neediest.labelled
 
-    @property
-    def criterion(self) -> "Criterion":
-        """Its first question. The pages, commands and files ask only this one."""
-        return self.asked[0]
-
     def refresh_from_db(self, *args: Any, **how: Any) -> None:
         vars(self).pop("asked", None)
         super().refresh_from_db(*args, **how)

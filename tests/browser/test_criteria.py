@@ -1,4 +1,4 @@
-from urllib.parse import urljoin
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -50,12 +50,12 @@ def test_fifty_cases_on_four_criteria_take_two_hundred_keys_and_give_four_verdic
         # The judge of tone always passes, and the others agree with the person.
         answers = {name: Reading("pass" if criterion.name == "tone" else said[name][place], "") for name in order}
         build.run(versions.add_judge(criterion, f"j{place}", "admin", provider="local", model="m"), answers.get)
-    expect(page.get_by_role("link", name="Read the verdict")).to_be_visible()
-    verdicts = []
-    for name in NAMES:
-        page.goto(urljoin(page.url, f"{project.url}report/?criterion={name}"))
-        verdicts.append(page.locator(".verdicts strong").first.inner_text())
-    assert verdicts == ["Trustworthy"] * 3 + ["Recalibrate"]
+    page.get_by_role("link", name="Read the verdict").click()
+    rows = page.get_by_role("table").first.locator("tbody tr")
+    verdicts = zip(NAMES, ["Trustworthy"] * 3 + ["Recalibrate"], strict=True)
+    expect(rows).to_have_text(
+        [re.compile(f"{name}.*{verdict}", re.DOTALL | re.IGNORECASE) for name, verdict in verdicts]
+    )
 
 
 def test_going_back_undoing_reloading_and_a_phone_lose_and_shift_no_answer(page, four_criteria):

@@ -27,7 +27,7 @@ def provider(monkeypatch):
 def judge_of(kind="local", cases=6, project=None, name="judge", **settings):
     project = project or build.project(cases=cases)
     return versions.add_judge(
-        project.criterion, name, "admin", **{"provider": kind, "model": MODELS[kind][0]} | settings
+        project.asked[0], name, "admin", **{"provider": kind, "model": MODELS[kind][0]} | settings
     )
 
 

@@ -59,7 +59,7 @@ def test_the_form_warns_of_a_rubric_without_instructions():
     project = build.project()
     admin = build.client(build.member(project, "admin"))
     for instructions, warned in (("Check each sum.", False), ("", True)):
-        rubrics.revise(project.criterion, "admin", instructions, dict.fromkeys(project.criterion.labels, ""))
+        rubrics.revise(project.asked[0], "admin", instructions, dict.fromkeys(project.asked[0].labels, ""))
         assert ("Write the rubric first" in text(admin.get(f"{project.url}judges/new/"))) == warned
 
 

@@ -27,7 +27,7 @@ def test_only_the_default_prompt_without_examples_is_unedited():
 def test_a_default_prompt_follows_the_rubric_into_the_next_version_only():
     first = judge_of()
     Rubric.objects.create(
-        criterion=first.judge.project.criterion, number=2, text="Was it safe?", definitions=[["pass", "Safe."]]
+        criterion=first.judge.project.asked[0], number=2, text="Was it safe?", definitions=[["pass", "Safe."]]
     )
     second = versions.new_version(first.judge, "admin")
     first.refresh_from_db()
@@ -103,7 +103,7 @@ def test_the_built_in_rules_read_transactions_with_no_key():
     build.add_cases(
         project, [{"name": "split", "transactions": deposits}, {"name": "one", "transactions": deposits[:1]}]
     )
-    version = versions.add_judge(project.criterion, "rules", "admin", provider="rules")
+    version = versions.add_judge(project.asked[0], "rules", "admin", provider="rules")
     assert run_of(version).cost == 0
     assert labels_of(version) == {"split": "structuring", "one": "normal"}
 
@@ -112,7 +112,7 @@ def test_a_label_added_to_the_scale_changes_neither_what_a_version_is_asked_nor_
     server, version = provider(lambda call: Says("Partly" if number(call) == 5 else "pass")), judge_of()
     project = version.judge.project
     run_of(version)
-    rubrics.revise(project.criterion, "admin", "Did it?", dict.fromkeys(["pass", "fail", "Partly"], ""))
+    rubrics.revise(project.asked[0], "admin", "Did it?", dict.fromkeys(["pass", "fail", "Partly"], ""))
     again = run_of(Version.objects.get(), purpose="repeat")
     asked = sorted(json.dumps(call.body) for call in server.calls[:6])
     assert sorted(json.dumps(call.body) for call in server.calls[6:]) == asked

@@ -6,6 +6,7 @@ from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 from kappadesk.study.rows import LabelRow
 from labeling import adjudication, blindness, criteria, labels, projects, queue, raters, rubrics
 from labeling.labels import Answer
+from reports.loading.studies import load_study
 from tests import build
 
 
@@ -103,6 +104,17 @@ def test_a_later_criterion_is_asked_first_on_the_cases_drawn_and_only_of_those_s
     both = ["overall", "tone"]
     assert work(ann, 3) == [(seeded[0].name, ["tone"]), (seeded[6].name, ["tone"]), (seeded[2].name, both)]
     assert work(bea, 2) == [(seeded[1].name, ["tone"]), (seeded[3].name, both)]
+
+
+def test_a_case_that_a_later_criterion_passes_over_is_accounted_for(project):
+    ann = build.member(project, "ann")
+    (opened, _), *_ = work(ann, 4)
+    blindness.show(ann, [project.cases.get(name=opened).pk])
+    tone = build.criterion(project, "tone")
+    work(ann, 99)
+    first, later = (load_study(criterion).study for criterion in (project.asked[0], tone))
+    assert first.opened is None
+    assert [name for name, passed in zip(later.cases.ids, later.opened, strict=True) if passed] == [opened]
 
 
 def test_a_retired_criterion_is_not_asked_and_catches_up_when_it_is_back(project):

@@ -111,9 +111,7 @@ def test_undo_brings_the_case_back_and_keeps_the_history(project):
 def test_undo_gives_back_a_label_that_had_outlived_a_change_of_meaning(project):
     desk = Desk(project)
     desk.send("pass")
-    rubrics.revise(
-        project.criterion, "admin", "Be stricter about failing.", {"pass": "", "fail": ""}, affected=["fail"]
-    )
+    rubrics.revise(project.asked[0], "admin", "Be stricter about failing.", {"pass": "", "fail": ""}, affected=["fail"])
     desk.change("fail")
     desk.undo()
     assert standing() == [("pass", True)]
@@ -141,7 +139,7 @@ def test_undo_steps_back_through_changes_and_acts_once_when_sent_twice(project):
         assert (standing(), note_on(page), "1 of 50" in page.text) == ([("fail", True)], "second", True)
     assert 'Its note was: <bdi class="text">second' in desk.undo().text
     assert standing() == [("pass", True)]
-    assert load_study(project.criterion).study.reference.max() == project.criterion.labels.index("pass")
+    assert load_study(project.asked[0]).study.reference.max() == project.asked[0].labels.index("pass")
     desk.undo()
     assert list(HumanLabel.objects.values_list("ending", flat=True)) == [Ending.WITHDRAWN] * 3
     assert "no longer stands" in desk.client.get(f"{desk.url}{desk.key}/", follow=True).text
@@ -151,7 +149,7 @@ def test_undo_does_not_bring_back_a_label_of_an_earlier_meaning(project):
     desk = Desk(project)
     desk.send("pass")
     desk.change("fail")
-    rubrics.revise(project.criterion, "admin", "Stricter.", {}, affected=["pass"])
+    rubrics.revise(project.asked[0], "admin", "Stricter.", {}, affected=["pass"])
     assert build.hidden(desk.undo(), "case") == desk.key
     assert standing() == []
 
@@ -179,7 +177,7 @@ def test_each_note_comes_back_after_two_undos(project):
 @pytest.mark.parametrize("headers", [HTMX, {}])
 def test_a_note_outlives_a_change_of_meaning(project, headers):
     desk = Desk(project)
-    rubrics.revise(project.criterion, "admin", "Stricter.", {}, affected=["pass"])
+    rubrics.revise(project.asked[0], "admin", "Stricter.", {}, affected=["pass"])
     page = desk.client.post(
         desk.url, {"case": desk.key, "label": "pass", "note": "Mine.", "rubric": 1}, headers=headers
     )
@@ -212,9 +210,9 @@ def test_the_desk_says_how_the_rubric_changed_until_the_next_label(project):
     desk, newcomer = Desk(project), Desk(project, "newcomer")
     desk.send("pass")
     rubrics.revise(
-        project.criterion, "admin", "Did the agent do the whole task?", {}, note="Halves fail.", affected=["pass"]
+        project.asked[0], "admin", "Did the agent do the whole task?", {}, note="Halves fail.", affected=["pass"]
     )
-    rubrics.revise(project.criterion, "admin", "Did the agent do the whole task?", {"fail": "Not all of it."})
+    rubrics.revise(project.asked[0], "admin", "Did the agent do the whole task?", {"fail": "Not all of it."})
     page = desk.client.get(desk.url)
     told = ["meaning has changed", "Halves fail.", "<ins>Not all of it.</ins>", "do the <ins>whole </ins>task?"]
     assert [words for words in told if words not in page.text] == []
@@ -232,7 +230,7 @@ def test_all_done_is_said_only_when_no_case_needs_a_label(project):
 
     assert "All done" in page()
     blindness.show_all(admin)
-    rubrics.revise(project.criterion, "admin", "Stricter.", {}, affected=["pass"])
+    rubrics.revise(project.asked[0], "admin", "Stricter.", {}, affected=["pass"])
     assert "All done" not in page()
     assert "5 cases need someone new" in page()
     colleague = build.member(project, "colleague")
@@ -262,8 +260,8 @@ def test_after_seeing_the_answers_the_blind_label_stands(project):
     assert "a change will not count" in change.text
     assert "does not count" in desk.send("fail", replaces=build.hidden(change, "replaces")).text
     assert standing() == [("pass", True), ("fail", False)]
-    assert [code for code in load_study(project.criterion).study.reference if code >= 0] == [
-        project.criterion.labels.index("pass")
+    assert [code for code in load_study(project.asked[0]).study.reference if code >= 0] == [
+        project.asked[0].labels.index("pass")
     ]
 
 
@@ -287,7 +285,7 @@ def test_a_label_that_comes_after_its_lease_is_kept_but_not_surplus(project):
 @pytest.mark.parametrize(("affected", "counts"), [(None, True), (["pass"], False)])
 def test_a_label_is_stamped_with_the_rubric_that_was_on_screen(project, affected, counts):
     desk = Desk(project)
-    rubrics.revise(project.criterion, "admin", "New words.", {}, affected=affected)
+    rubrics.revise(project.asked[0], "admin", "New words.", {}, affected=affected)
     assert "New words." in desk.send("pass", rubric=1).text
     assert HumanLabel.objects.get().rubric.number == 1
     assert bool(standing()) is counts

@@ -27,13 +27,13 @@ def test_members_names_and_endings_are_found_again(db):
         earlier = adjudication.own(reviewer).first()
         adjudication.rule(
             reviewer,
-            project.criterion,
+            project.asked[0],
             project.cases.get(name="c3"),
             value,
             "Because.",
             replaces=earlier and earlier.pk,
         )
-    rubrics.revise(project.criterion, "admin", "Stricter.", {}, affected=["fail"])
+    rubrics.revise(project.asked[0], "admin", "Stricter.", {}, affected=["fail"])
     labels.record(alice, keys["c4"], "pass", rubric=1)
 
     def stored():

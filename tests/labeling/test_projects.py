@@ -36,7 +36,7 @@ def client(project):
 def test_a_project_starts_from_a_preset_or_ones_own_labels(client, sent, labels, ordinal):
     assert 'aria-current="step"' in client.post("/new/", {"name": "反洗钱 2027", **sent}, follow=True).text
     made = Project.objects.get(slug="反洗钱-2027")
-    assert (made.criterion.labels, made.criterion.ordinal, made.members.get().name) == (labels, ordinal, "admin")
+    assert (made.asked[0].labels, made.asked[0].ordinal, made.members.get().name) == (labels, ordinal, "admin")
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_the_admin_orders_and_hides_fields(project, client):
 
 
 def test_the_floor_of_fifty_can_be_raised_but_not_lowered(project, client):
-    policy = {"part": "policy", **vars(project.criterion.policy)}
+    policy = {"part": "policy", **vars(project.asked[0].policy)}
     assert "raised, not lowered" in client.post(f"{project.url}settings/", policy | {"min_labels": 49}).text
     client.post(f"{project.url}settings/", policy | {"min_labels": 80})
     assert "0 of 80" in client.get(f"{project.url}label/").text

@@ -29,9 +29,9 @@ def test_an_invitee_who_takes_an_imported_raters_name_stays_another_person(db, t
     assert labels.withdraw(invitee, case.key) is None
 
     assert labels.record(invitee, case.key, "fail") is labels.Fate.COUNTS
-    assert project.criterion.cases.values_list("votes", "status").get() == (2, Status.TIE)
+    assert project.asked[0].cases.values_list("votes", "status").get() == (2, Status.TIE)
     both = {"alice", f"{username} (member)"}
-    assert set(load_study(project.criterion).study.humans.rater.names) == both
+    assert set(load_study(project.asked[0]).study.humans.rater.names) == both
 
     export = tmp_path / "labels.csv"
     export.write_text("".join(exporting.labels(project)), encoding="utf-8")
@@ -64,7 +64,7 @@ def admin(project):
 
 
 def statuses(project):
-    return [Status(status).name for status in project.criterion.cases.order_by("name").values_list("status", flat=True)]
+    return [Status(status).name for status in project.asked[0].cases.order_by("name").values_list("status", flat=True)]
 
 
 def test_labels_are_set_aside_with_a_reason_and_brought_back(project, admin):
@@ -99,7 +99,7 @@ def test_setting_aside_is_refused_where_it_makes_no_sense(project, admin):
 
 def test_labels_of_an_earlier_meaning_are_not_brought_back(project, admin):
     raters.set_aside(admin, "careless", "Why.")
-    rubrics.revise(project.criterion, "admin", "Stricter.", {}, affected=["fail"])
+    rubrics.revise(project.asked[0], "admin", "Stricter.", {}, affected=["fail"])
     assert raters.bring_back(admin, "careless", "Why.") == 1
     assert HumanLabel.objects.filter(ending=Ending.SENT_BACK).count() == 2
 
@@ -110,12 +110,12 @@ def test_a_tie_that_was_broken_by_setting_aside_waits_for_a_second_look(project,
     case = project.cases.get(name="c1")
     careful = build.member(project, "careful")
     labels.record(careful, case.key, "pass", "Still so.", replaces=labels.own(careful).get(case=case).pk)
-    assert list(adjudication.waiting(admin, project.criterion).second_look) == [case]
+    assert list(adjudication.waiting(admin, project.asked[0]).second_look) == [case]
     if way_out == "ruling":
-        adjudication.rule(admin, project.criterion, case, "pass", "Plainly.")
+        adjudication.rule(admin, project.asked[0], case, "pass", "Plainly.")
     else:
         build.label(admin, {"c1": "pass"})
-    assert raters.unconfirmed(project.criterion) == []
+    assert raters.unconfirmed(project.asked[0]) == []
 
 
 @pytest.mark.parametrize("shared", [False, True])

@@ -66,7 +66,7 @@ def judge(project, name="judge", *, cases=None, actor="admin", **settings):
 
 def asked_judge(project, name="judge", **settings):
     """A new judge that the provider has answered for."""
-    version = versions.add_judge(project.criterion, name, "admin", provider="local", model="small", **settings)
+    version = versions.add_judge(project.asked[0], name, "admin", provider="local", model="small", **settings)
     runs.start(version, "admin")
     finish_runs()
     return version
@@ -83,11 +83,11 @@ def browse(member):
 
 
 def loaded_judge(project, name="judge"):
-    return load_study(project.criterion).study.judge(name)
+    return load_study(project.asked[0]).study.judge(name)
 
 
 def result(project, name="judge"):
-    return report_on(project.criterion).report.judges[name]
+    return report_on(project.asked[0]).report.judges[name]
 
 
 def codes(project, name="judge"):
@@ -95,7 +95,7 @@ def codes(project, name="judge"):
 
 
 def record(project):
-    return {name: text for name, text, *_ in report_on(project.criterion).about.facts}
+    return {name: text for name, text, *_ in report_on(project.asked[0]).about.facts}
 
 
 def signed(project, signer="reviewer"):

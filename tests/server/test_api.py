@@ -49,7 +49,7 @@ def test_a_pipeline_adds_cases_and_labels_runs_a_judge_and_reads_the_verdict(adm
     with Provider(lambda asked: asked.fields["text"]) as provider:
         for name, value in provider.env.items():
             monkeypatch.setenv(name, value)
-        versions.add_judge(admin.project.criterion, "judge", "test", provider="local", model="any")
+        versions.add_judge(admin.project.asked[0], "judge", "test", provider="local", model="any")
         started = call(f"{ROOT}/runs", {"judge": "judge"})
         assert (started.status_code, started.json()["state"]) == (202, "running")
         drive(started.json()["id"])
@@ -128,7 +128,7 @@ def test_asking_again_does_not_pass_the_cap_and_a_higher_one_finishes_the_run(ad
     with Provider(kind="openrouter", usage={"cost": 0.3}) as provider:
         for name, value in provider.env.items():
             monkeypatch.setenv(name, value)
-        versions.add_judge(admin.project.criterion, "judge", "test", provider="openrouter", model="qwen/qwen3-32b")
+        versions.add_judge(admin.project.asked[0], "judge", "test", provider="openrouter", model="qwen/qwen3-32b")
         run = call(f"{ROOT}/runs", {"judge": "judge", "cap": 1}).json()["id"]
         drive(run)
         assert "Raise the cap" in call(f"{ROOT}/runs", {"judge": "judge", "cap": 1}).json()["detail"]

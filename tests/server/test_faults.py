@@ -33,7 +33,7 @@ from tests import build
 projects.set_overlap(project, 0, 2, "test")
 for name in ["reviewer", *(f"person{number}" for number in range(8))]:
     print(name, links.issue("sign_in", user=build.member(project, name).user))
-runs.start(versions.add_judge(project.criterion, "judge", "test", provider="local", model="m"), "test", concurrency=4)
+runs.start(versions.add_judge(project.asked[0], "judge", "test", provider="local", model="m"), "test", concurrency=4)
 build.criterion(project, "tone")
 """
 STANDING = """

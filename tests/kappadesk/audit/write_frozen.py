@@ -43,7 +43,7 @@ def add_cases(project, numbers, about=lambda number: {}, **how):
 
 def add_labels(project, rater, kind, numbers, truth, slips=0, **marks):
     """The rater gives the next label of the scale in `slips` cases of a hundred."""
-    scale = project.criterion.scale.labels
+    scale = project.asked[0].scale.labels
 
     def label(n):
         return scale[(scale.index(truth(n)) + 1) % len(scale)] if chance(rater, n) < slips else truth(n)

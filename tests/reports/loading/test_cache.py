@@ -14,19 +14,19 @@ pytestmark = pytest.mark.django_db
 def test_labels_keep_the_pool_and_any_act_that_is_not_known_to_be_harmless_drops_it():
     project = build.project(cases=3)
     member = build.member(project)
-    pool = load_study(project.criterion).pool
+    pool = load_study(project.asked[0]).pool
     build.label(member, {"c0": "pass"})
     log.record(project, "admin", "exported", what="labels")
-    assert load_study(project.criterion).pool is pool
+    assert load_study(project.asked[0]).pool is pool
     log.record(project, "admin", "token_made", name="ci", role=1)
-    assert load_study(project.criterion).pool is not pool
+    assert load_study(project.asked[0]).pool is not pool
 
 
 def test_an_import_that_only_changes_stored_cases_shows_at_once():
     project = build.project(cases=2)
-    load_study(project.criterion)
+    load_study(project.asked[0])
     build.add_cases(project, [{"name": "c1", "typology": "mule", "truth": "fail"}])
-    study = load_study(project.criterion).study
+    study = load_study(project.asked[0]).study
     assert (study.cases.typology.texts(), study.truth.tolist()) == (["", "mule"], [-1, 1])
 
 

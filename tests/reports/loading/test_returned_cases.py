@@ -19,7 +19,7 @@ def people(number):
 
 def project(judge):
     made = scene.project(len(NUMBERS), labelled=0)
-    rubrics.revise(made.criterion, "admin", "Three labels.", dict.fromkeys(SCALE, ""))
+    rubrics.revise(made.asked[0], "admin", "Three labels.", dict.fromkeys(SCALE, ""))
     made = type(made).objects.get(pk=made.pk)
     scene.label(made, NUMBERS, people)
     build.judge(made, "judge", {f"c{n:04}": judge(n) for n in NUMBERS})
@@ -32,7 +32,7 @@ def never_borderline(number):
 
 def change_the_meaning(project):
     rubrics.revise(
-        project.criterion, "admin", "Borderline means more.", dict.fromkeys(SCALE, ""), affected=["borderline"]
+        project.asked[0], "admin", "Borderline means more.", dict.fromkeys(SCALE, ""), affected=["borderline"]
     )
 
 

@@ -31,7 +31,7 @@ def spelt(loaded):
 def test_labels_slices_and_truth_stay_with_their_case_whatever_the_order_of_import(project):
     build.label(build.member(project), {"b": "fail", "a": "pass"})
     build.judge(project, "qwen", {"c": "maybe", "b": "fail"}, model="qwen3")
-    loaded = load_study(project.criterion)
+    loaded = load_study(project.asked[0])
     stored = loaded.study.to_dict()
     assert stored["cases"] == {"id": ["a", "b", "c"], "typology": ["t-a", "t-b", "t-c"]}
     assert [(row["case_id"], row["label"]) for row in stored["humans"]] == [("a", "pass"), ("b", "fail")]
@@ -43,7 +43,7 @@ def test_labels_slices_and_truth_stay_with_their_case_whatever_the_order_of_impo
 
 
 def test_an_empty_project_loads():
-    study = load_study(build.project().criterion).study
+    study = load_study(build.project().asked[0]).study
     assert (len(study.cases), study.judges, study.truth) == (0, (), None)
 
 
@@ -53,14 +53,14 @@ def test_a_judge_is_its_latest_version_that_has_run(project):
     probed = build.judge(project, "qwen", {})
     JudgeLabel.objects.create(version=probed, case=project.cases.first(), trial=1, value="pass")
     build.judge(project, "idle", {})
-    assert load_study(project.criterion).versions == {"qwen": second}
-    assert spelt(load_study(project.criterion, versions=[first])) == {"qwen": {"a": "pass"}}
-    assert spelt(load_study(project.criterion, versions=[first, second])) == {
+    assert load_study(project.asked[0]).versions == {"qwen": second}
+    assert spelt(load_study(project.asked[0], versions=[first])) == {"qwen": {"a": "pass"}}
+    assert spelt(load_study(project.asked[0], versions=[first, second])) == {
         "qwen v1": {"a": "pass"},
         "qwen v2": {"a": "fail"},
     }
     with pytest.raises(Refusal) as refused:
-        load_study(project.criterion, "idle")
+        load_study(project.asked[0], "idle")
     assert (refused.value.code, refused.value.values["others"]) == ("no_such_judge", "qwen")
 
 
@@ -68,32 +68,32 @@ def test_new_labels_and_cases_show_at_once(project):
     version = build.judge(project, "qwen", {"a": "pass"})
     member = build.member(project)
     build.label(member, {"a": "pass"})
-    load_study(project.criterion)
+    load_study(project.asked[0])
     JudgeLabel.objects.create(version=version, case=project.cases.get(name="b"), value="fail", spent=True)
     labels.record(member, project.cases.get(name="a").key, "fail", replaces=HumanLabel.objects.get().pk)
-    loaded = load_study(project.criterion)
+    loaded = load_study(project.asked[0])
     assert spelt(loaded) == {"qwen": {"a": "pass", "b": "fail"}}
     assert loaded.study.judges[0].spent.tolist() == [False, True, False]
     assert loaded.study.reference.tolist() == [1, -1, -1]
     build.add_cases(project, [{"name": "0"}])
-    assert load_study(project.criterion).study.reference.tolist() == [-1, 1, -1, -1]
+    assert load_study(project.asked[0]).study.reference.tolist() == [-1, 1, -1, -1]
 
 
 def test_a_label_that_commits_late_under_an_earlier_key_is_not_missed(project):
     version = build.judge(project, "qwen", {})
     JudgeLabel.objects.create(pk=900, version=version, case=project.cases.get(name="a"), value="pass")
     update_states(version.judge)
-    load_study(project.criterion)
+    load_study(project.asked[0])
     JudgeLabel.objects.create(pk=800, version=version, case=project.cases.get(name="b"), value="fail")
-    assert spelt(load_study(project.criterion)) == {"qwen": {"a": "pass", "b": "fail"}}
+    assert spelt(load_study(project.asked[0])) == {"qwen": {"a": "pass", "b": "fail"}}
 
 
 def test_an_unfinished_import_is_left_out(project):
     version = build.judge(project, "qwen", {"a": "pass"})
     half = Case.objects.create(project=project, name="half", key=1, draw=1, position=1)
     JudgeLabel.objects.create(version=version, case=half, value="fail")
-    HumanLabel.objects.create(project=project, criterion=project.criterion, case=half, rater="ann", value="fail")
-    loaded = load_study(project.criterion)
+    HumanLabel.objects.create(project=project, criterion=project.asked[0], case=half, rater="ann", value="fail")
+    loaded = load_study(project.asked[0])
     assert (loaded.study.cases.ids, spelt(loaded)) == (("a", "b", "c"), {"qwen": {"a": "pass"}})
     assert loaded.study.humans.to_rows() == []
 
@@ -114,8 +114,8 @@ def test_what_others_write_while_it_loads_is_left_for_the_next_reading(project, 
         return read_humans(*arguments)
 
     monkeypatch.setattr(reading, "_humans", after_an_import)
-    assert load_study(project.criterion).study.reference.tolist() == [-1, -1, -1]
-    assert load_study(project.criterion).study.reference.tolist() == [1, -1, -1, 1]
+    assert load_study(project.asked[0]).study.reference.tolist() == [-1, -1, -1]
+    assert load_study(project.asked[0]).study.reference.tolist() == [1, -1, -1, 1]
 
 
 @pytest.mark.django_db(transaction=True)
@@ -128,9 +128,9 @@ def test_a_snapshot_refuses_to_write_and_leaves_the_connection_usable(project):
 def test_copies_are_found_among_the_fields_that_are_shown_now():
     project, text = build.project(), "The refund was issued to the original card."
     build.add_cases(project, [{"name": name, "text": text, "agent": name} for name in "ab"])
-    assert load_study(project.criterion).study.cases.groups is None
+    assert load_study(project.asked[0]).study.cases.groups is None
     projects.set_fields(project, ["text"], "admin")
-    assert load_study(project.criterion).study.cases.copy_of.texts() == ["a", "a"]
+    assert load_study(project.asked[0]).study.cases.copy_of.texts() == ["a", "a"]
 
 
 def test_cached_human_labels_follow_every_change(monkeypatch):
@@ -143,8 +143,8 @@ def test_cached_human_labels_follow_every_change(monkeypatch):
         if earlier and draws.random() < 0.4:
             labels.withdraw(member, case.key)
         else:
-            labels.record(member, case.key, draws.choice(project.criterion.labels), replaces=earlier and earlier.pk)
-        rows = load_study(project.criterion).study.humans.to_rows()
+            labels.record(member, case.key, draws.choice(project.asked[0].labels), replaces=earlier and earlier.pk)
+        rows = load_study(project.asked[0]).study.humans.to_rows()
         standing = HumanLabel.objects.filter(superseded=None).values_list("case__name", "value")
         assert sorted((row.case_id, row.label) for row in rows if not row.superseded) == sorted(standing)
         times = HumanLabel.objects.values_list("created", flat=True)

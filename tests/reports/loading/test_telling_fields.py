@@ -81,7 +81,7 @@ def test_a_case_that_was_on_screen_when_the_field_went_is_in_doubt(project):
 def test_only_another_person_can_label_those_cases_blind(project):
     scene.label(project, range(100))
     judged(project)
-    rubrics.revise(project.criterion, "admin", "Another question.", {}, affected=["pass", "fail"])
+    rubrics.revise(project.asked[0], "admin", "Another question.", {}, affected=["pass", "fail"])
     scene.label(project, range(100))
     assert scene.codes(project) == ["telling_field"]
     raters.set_aside(build.member(project, "admin"), "ann", "She saw the bot's answers.")

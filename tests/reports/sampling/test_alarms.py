@@ -42,7 +42,7 @@ def project():
 
 def a_higher_floor(project):
     spot_checks(project, wrong)
-    projects.set_policy(project.criterion, Policy(min_labels=65), "admin")
+    projects.set_policy(project.asked[0], Policy(min_labels=65), "admin")
 
 
 def a_corrected_file(project):
@@ -69,7 +69,7 @@ def rulings(project):
     build.imported(project, rows=[LabelRow(f"c{n}", who, "human", value(n)) for n in LATE for who, value in votes])
     for case in project.cases.exclude(batch=None):
         adjudication.rule(
-            build.member(project, "reviewer"), project.criterion, case, scene.truth_of(int(case.name[1:])), "Read again"
+            build.member(project, "reviewer"), project.asked[0], case, scene.truth_of(int(case.name[1:])), "Read again"
         )
 
 

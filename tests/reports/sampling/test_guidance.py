@@ -40,19 +40,19 @@ def label_next(scene, count, member=None):
 
 
 def report_of(project):
-    return build_report(load_study(project.criterion).study, project.criterion.policy)
+    return build_report(load_study(project.asked[0]).study, project.asked[0].policy)
 
 
 def test_guidance_is_offered_while_it_is_off_and_would_pay():
     project = scene().project
-    assert "fewer labels" in guidance.offer([load_study(project.criterion)]).text
+    assert "fewer labels" in guidance.offer([load_study(project.asked[0])]).text
     guidance.turn_on(project, "admin")
-    assert guidance.offer([load_study(project.criterion)]) is None
+    assert guidance.offer([load_study(project.asked[0])]) is None
 
 
 def test_guidance_is_not_offered_on_even_classes_with_one_judge():
     project = scene(majority=0.5).project
-    assert guidance.offer([load_study(project.criterion, "first")]) is None
+    assert guidance.offer([load_study(project.asked[0], "first")]) is None
 
 
 def test_a_plan_needs_a_judge_that_has_labelled_the_pool():
@@ -112,7 +112,7 @@ def test_an_export_gives_the_same_report_as_the_project():
     label_next(here, 60)
     batch = read([File("labels.csv", "".join(exporting.labels(here.project, "csv", "admin")).encode())])
     from_file = build_report(
-        Study.from_rows(batch.scale, batch.cases, batch.labels), here.project.criterion.policy
+        Study.from_rows(batch.scale, batch.cases, batch.labels), here.project.asked[0].policy
     ).to_dict()
     stored = report_of(here.project).to_dict()
     assert stored["judges"]["first"]["human"]["weighted"]

@@ -57,7 +57,7 @@ def test_as_frozen_a_typology_of_one_class_shows_no_kappa_of_zero(monkeypatch):
 
 def test_the_file_holds_what_an_auditor_needs_and_no_case_text(project):
     document = scene.document(scene.signed(project))
-    assert document["report"] == scene.report_on(project.criterion).report.to_dict()
+    assert document["report"] == scene.report_on(project.asked[0]).report.to_dict()
     assert len(document["study"]["humans"]) == 80
     assert len(document["case_hashes"]) == len(document["study"]["judges"][0]["labels"]) == 120
     assert document["rubric"]["text"] == "Did the agent do the task?"
@@ -72,7 +72,7 @@ def test_it_never_changes(project):
     report = freezing.freeze(project, "admin")
     before = scene.document(report)
     scene.label(project, range(80, 120))
-    projects.set_policy(project.criterion, replace(project.criterion.policy, min_kappa=0.7), "admin")
+    projects.set_policy(project.asked[0], replace(project.asked[0].policy, min_kappa=0.7), "admin")
     assert scene.document(project.frozen_reports.get()) == before
     with pytest.raises(TypeError):
         FrozenFile.objects.update(text="{}")
@@ -136,11 +136,11 @@ def test_batches_copies_and_returned_and_opened_cases_are_frozen_and_verified():
     drawn = list(project.cases.order_by("draw").values_list("pk", "name"))
     blindness.show(build.member(project, "ann"), [pk for pk, _ in drawn[:3]], confirmed=True)
     scene.label(project, [int(name[1:]) for _, name in drawn[3:]])
-    rubrics.revise(project.criterion, "admin", "Something else.", {}, affected=["fail"])
+    rubrics.revise(project.asked[0], "admin", "Something else.", {}, affected=["fail"])
     build.add_cases(project, [{"name": "c0100", "text": "A later case"}])
     scene.judge(project)
     document = scene.document(freezing.freeze(project, "admin"))
-    assert document["report"] == scene.report_on(project.criterion).report.to_dict()
+    assert document["report"] == scene.report_on(project.asked[0]).report.to_dict()
     assert not any(step.mismatches for step in verification.verify(document))
 
     study = document["study"]
@@ -189,9 +189,9 @@ def test_a_lucky_snapshot_cannot_be_signed_once_later_labels_tell_against_it(pro
 
 def test_only_policy_changes_after_results_are_shown():
     project = scene.project(60)
-    projects.set_policy(project.criterion, replace(project.criterion.policy, min_recall=0.7), "early")
+    projects.set_policy(project.asked[0], replace(project.asked[0].policy, min_recall=0.7), "early")
     scene.judge(project)
-    projects.set_policy(project.criterion, replace(project.criterion.policy, min_kappa=0.4), "late")
+    projects.set_policy(project.asked[0], replace(project.asked[0].policy, min_kappa=0.4), "late")
     kept = {each["name"]: each["text"] for each in scene.document(freezing.freeze(project, "admin"))["record"]}
     for record in (scene.record(project), kept):
         said = record["Policy changed after results existed"]
@@ -205,7 +205,7 @@ def test_a_label_dated_in_the_future_hides_no_change_of_policy():
     rows = "".join(f"c{n:04},rater,human,{scene.truth_of(n)},{{when}}\n" for n in range(60))
     file = "case_id,rater,kind,label,given_at\n" + rows.format(when=(timezone.now() + timedelta(hours=2)).isoformat())
     importing.import_sources(project, [File("labels.csv", file.encode())])
-    projects.set_policy(project.criterion, replace(project.criterion.policy, min_kappa=0.4), "late")
+    projects.set_policy(project.asked[0], replace(project.asked[0].policy, min_kappa=0.4), "late")
     assert "late: min_kappa 0.6 → 0.4" in scene.record(project)["Policy changed after results existed"]
 
 

@@ -48,11 +48,11 @@ def recheck(project):
 
 
 def change_meaning(project):
-    rubrics.revise(project.criterion, "admin", "Something else.", {}, affected=[])
+    rubrics.revise(project.asked[0], "admin", "Something else.", {}, affected=[])
 
 
 def assert_stale(project, words):
-    report = report_on(project.criterion, compare=("a", "b")).report
+    report = report_on(project.asked[0], compare=("a", "b")).report
     (reason,) = report.judges["judge"].reasons
     assert (reason.code, report.judges["judge"].verdict, report.exit_code) == ("stale", "gated", 4)
     assert words in reason.text
@@ -63,7 +63,7 @@ def assert_stale(project, words):
 
 
 def assert_holds(project):
-    report = report_on(project.criterion, compare=("a", "b")).report
+    report = report_on(project.asked[0], compare=("a", "b")).report
     assert (report.exit_code, report.comparison.conclusion) == (0, "significant")
 
 
@@ -77,7 +77,7 @@ def test_an_unchanged_judge_stays_trustworthy(project, model):
 def test_a_verdict_is_stale_while_a_rater_that_it_rests_on_is_set_aside(project):
     admin, rater = build.member(project, "admin"), project.human_labels.first().rater
     raters.set_aside(admin, rater, "Careless.")
-    stale = SignOffs(project.criterion).of_verdict(project.frozen_reports.get().verdicts.get())
+    stale = SignOffs(project.asked[0]).of_verdict(project.frozen_reports.get().verdicts.get())
     assert (stale.cause, stale.why[-15:]) == ("set_aside", "were set aside.")
     raters.bring_back(admin, rater, "A mistake.")
     assert_holds(project)
@@ -153,7 +153,7 @@ def test_an_outage_or_a_cancel_proves_nothing(project, model):
     for run in (check.first, check.second):
         runs.cancel(run, "admin")
     assert_holds(project)
-    assert drift.rechecks_of(project.criterion)[-1].outcome == RecheckResult.INCONCLUSIVE
+    assert drift.rechecks_of(project.asked[0])[-1].outcome == RecheckResult.INCONCLUSIVE
 
 
 def test_drift_shows_as_soon_as_the_runs_end_and_reading_it_writes_nothing(project, model):
@@ -194,7 +194,7 @@ def test_freezing_draws_no_conclusion_that_the_report_withholds(project):
 
 
 def test_a_change_of_meaning_is_stale_until_a_new_report_is_signed_and_a_clarification_is_not(project):
-    rubrics.revise(project.criterion, "admin", "In other words.", {})
+    rubrics.revise(project.asked[0], "admin", "In other words.", {})
     assert_holds(project)
     change_meaning(project)
     assert_stale(project, "meaning changed")

@@ -38,10 +38,10 @@ def counts(project, name="judge"):
 
 def reword(project):
     Rubric.objects.create(
-        criterion=project.criterion,
-        number=project.criterion.rubrics.count() + 1,
+        criterion=project.asked[0],
+        number=project.asked[0].rubrics.count() + 1,
         text="Clearer.",
-        definitions=project.criterion.rubric.definitions,
+        definitions=project.asked[0].rubric.definitions,
     )
 
 
@@ -92,7 +92,7 @@ def test_every_judge_on_the_cases_is_counted_though_retired_or_not_shown():
     for model in ("one", "two", "three"):
         scene.judge(project, model, model=model)
     project.judges.filter(name="three").update(retired=timezone.now())
-    assert report_on(project.criterion, "one").report.judges["one"].contenders == 3
+    assert report_on(project.asked[0], "one").report.judges["one"].contenders == 3
 
 
 def test_a_default_prompt_from_a_rubric_edited_after_results_is_tuned(seen):
@@ -184,9 +184,9 @@ def test_a_frozen_report_spends_nothing_but_is_listed():
 
 def test_queries_do_not_grow_with_judges_or_versions(seen):
     def queries():
-        load_study(seen.criterion)
+        load_study(seen.asked[0])
         with CaptureQueriesContext(connection) as captured:
-            load_study(seen.criterion)
+            load_study(seen.asked[0])
         return len(captured)
 
     scene.judge(seen, prompt="Second.")

@@ -142,7 +142,7 @@ def test_a_repeat_gives_stability_and_no_second_judge(model):
     admin(judge).post(f"{judge.url}probes/")
     scene.finish_runs()
     assert "same label on 90.0% of 60 cases" in admin(judge).get(f"{judge.url}probes/").text
-    report = scene.report_on(project.criterion).report
+    report = scene.report_on(project.asked[0]).report
     assert (list(report.judges), report.between_judges, report.exit_code) == (["judge"], (), 0)
 
 
@@ -196,8 +196,8 @@ def test_two_answers_are_probed_for_a_liking_for_the_longer():
     project = build.project(scale=("response_1", "response_2"))
     answers = [{"answer_1": "long " * 9, "answer_2": "short"}, {"answer_1": "short", "answer_2": "long " * 9}]
     build.add_cases(project, [{"name": f"c{n:04}", "text": f"Case {n}"} | answers[n % 2] for n in range(200)])
-    scene.label(project, range(200), lambda n: project.criterion.labels[n // 2 % 2])
-    build.judge(project, "judge", {f"c{n:04}": project.criterion.labels[n % 2] for n in range(200)})
+    scene.label(project, range(200), lambda n: project.asked[0].labels[n // 2 % 2])
+    build.judge(project, "judge", {f"c{n:04}": project.asked[0].labels[n % 2] for n in range(200)})
     assert "chooses the longer answer 50.0 points more often" in scene.record(project)["Probes of judge"]
     assert "length_bias" in scene.codes(project)
 

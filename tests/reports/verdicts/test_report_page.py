@@ -64,7 +64,7 @@ def test_a_new_label_or_policy_changes_the_very_next_page():
     assert "qwen is gated" in page(project)
     build.label(build.member(project, "ann"), {"last": "fail"})
     assert "qwen is trustworthy" in page(project)
-    projects.set_policy(project.criterion, Policy(min_kappa=0.95), "admin")
+    projects.set_policy(project.asked[0], Policy(min_kappa=0.95), "admin")
     assert "qwen must be recalibrated" in page(project)
 
 

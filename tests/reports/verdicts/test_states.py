@@ -37,7 +37,7 @@ def with_dropped(project, label):
 
 def signed_and_sent_back(project):
     scene.signed(project)
-    rubrics.revise(project.criterion, "admin", "Something else.", {}, affected=["fail"])
+    rubrics.revise(project.asked[0], "admin", "Something else.", {}, affected=["fail"])
     return project
 
 
@@ -101,7 +101,7 @@ def test_every_view_gives_one_verdict_and_one_next_step(make, step, phrase):
     project = make()
     client, headline = (
         build.client(build.member(project, "admin")),
-        report_on(project.criterion).report.judges["qwen"].headline,
+        report_on(project.asked[0]).report.judges["qwen"].headline,
     )
     overview, page = (unescape(client.get(project.url + path).text) for path in ("", "report/"))
     (address,) = re.findall(rf'class="button primary" href="([^"]*)">{step}<', overview)

@@ -31,4 +31,4 @@ def assert_same_kappas(report, stored, slug):
 def assert_as_it_was(project, stored, slug):
     exported = (stored / f"exports/{slug}-labels.jsonl").read_text("utf-8")
     assert labels_in("".join(exporting.labels(project, "jsonl"))) == labels_in(exported)
-    assert_same_kappas(report_on(project.criterion).report.to_dict(), stored, slug)
+    assert_same_kappas(report_on(project.asked[0]).report.to_dict(), stored, slug)

@@ -35,7 +35,7 @@ def every_page_opens(stored):
         parts = [
             *({"judge_pk": version.judge_id, "number": version.number} for version in versions),
             *({"run_pk": run.pk} for run in Run.objects.filter(version__in=versions)),
-            *({"key": case.key} for case in project.criterion.cases.order_by("-status", "pk")[:2]),
+            *({"key": case.key} for case in project.asked[0].cases.order_by("-status", "pk")[:2]),
         ]
         reports = [{"number": report.number} for report in project.frozen_reports.all()]
         for route in (route for route in RULES if route.startswith("p/")):

@@ -136,7 +136,7 @@ def worked(db):
 @pytest.mark.parametrize("format", FORMATS)
 def test_the_labels_file_alone_gives_the_same_report(worked, format):
     batch = read(exported(worked, format)[1:])
-    expected = build_report(load_study(worked.criterion).study, worked.asked[0].policy).to_dict()
+    expected = build_report(load_study(worked.asked[0]).study, worked.asked[0].policy).to_dict()
     assert (expected["counts"]["superseded"], expected["counts"]["not_blind"]) == (1, 1)
     assert (
         build_report(Study.from_rows(batch.scale, batch.cases, batch.labels), worked.asked[0].policy).to_dict()

@@ -200,7 +200,7 @@ def test_nor_does_undoing_the_judges_labels_first_or_renaming_it(db):
 def test_the_policy_that_an_export_brought_goes_with_it(db):
     source, copy = build.project("source"), build.project("copy")
     build.imported(source, rows=study_rows(range(4)))
-    projects.set_policy(source.criterion, Policy(min_kappa=0.4), "admin")
+    projects.set_policy(source.asked[0], Policy(min_kappa=0.4), "admin")
     exported = build.client(build.member(source, "admin")).post(
         f"{source.url}export/", {"what": "labels", "format": "csv", "everything": ""}
     )
