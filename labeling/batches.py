@@ -35,9 +35,7 @@ def assign(
     with locking.turn(project) as current:
         named = batches_in_order(cases)
         new = {*named, name.strip()}.difference(["", FIRST_BATCH], current.batches.values_list("name", flat=True))
-        if new and len(new) + current.batches.count() > MAX_BATCHES:
-            sentence = _("A project can name at most {most:,} batches. Put more cases in each.")
-            raise Refusal("too_many_batches", sentence, most=MAX_BATCHES)
+        _check_room(current, len(new))
         found: dict[str, int | None] = {}
         if any(not case.batch for case in cases):
             found[""] = _named(current, name) if name.strip() else _unnamed(current, completes)
@@ -102,6 +100,12 @@ def set_days(project: Project, days: int, actor: str) -> None:
     project.batch_days = days
 
 
+def _check_room(project: Project, more: int) -> None:
+    if more and more + project.batches.count() > MAX_BATCHES:
+        sentence = _("A project can name at most {most:,} batches. Put more cases in each.")
+        raise Refusal("too_many_batches", sentence, most=MAX_BATCHES)
+
+
 def _is_open(project: Project, batch: Batch) -> bool:
     return bool(batch.open_until and batch.open_until > timezone.now()) and not _labels(project, batch.pk).exists()
 
@@ -125,6 +129,7 @@ def _unnamed(project: Project, completes: Collection[int]) -> int | None:
     now = timezone.now()
     if latest and _is_open(project, latest):
         return latest.pk
+    _check_room(project, 1)
     return Batch.objects.create(
         project=project, name=_free_name(project), open_until=now + timedelta(days=project.batch_days)
     ).pk

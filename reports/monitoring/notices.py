@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 from calibration.models import Judge, Run, State
 from calibration.providers import faults
 from kappadesk.analysis import batch_wording
+from kappadesk.domain.wording import listed, paragraph
 from labeling import log
 from labeling.models import Criterion, Project
 from reports.models import AutoRun, RaisedAlarm, Recheck, RecheckResult
@@ -44,10 +45,16 @@ def _overdue_on(criterion: Criterion) -> None:
     project, days = criterion.project, criterion.policy.spot_check_days
     sent = project.notices.filter(body__event="overdue", body__criterion_number=criterion.number)
     told = {name for notice in sent for name in notice.body["batches"]}
-    if late := [name for name in overdue.batches(criterion) if name not in told]:
-        sentence = _of(criterion, batch_wording.overdue({"batches": late, "days": days}))
+    gated = overdue.batches(criterion)
+    if late := [name for name in gated if name not in told]:
+        judges = sorted({judge for name in late for judge in gated[name]})
+        found = batch_wording.overdue({"batches": late, "days": days})
+        sentence = _of(
+            criterion, paragraph(_("The verdict on {judges} is gated.").format(judges=listed(judges)), found)
+        )
+        about = _naming(criterion) | {"batches": late, "judges": judges}
         key = webhook.key_of(project, "overdue", criterion.number, late)
-        webhook.announce(project, "overdue", key, sentence, project.url, **_naming(criterion), batches=late)
+        webhook.announce(project, "overdue", key, sentence, project.url, **about)
 
 
 def _alarms() -> None:
@@ -106,6 +113,17 @@ def _waiting_cases() -> None:
         elif code not in ("stopped", "cancelled", "retired", "others_running"):
             sentence = _("{judge} cannot be run on the new cases. Its settings say why.").format(judge=judge.name)
             _tell(judge, "run_stopped", [code, allowance.month_began().isoformat()], sentence, path, reason=code)
+
+
+def recheck_held_back(judge: Judge) -> None:
+    """Tell that a scheduled recheck is due, and that the judge's cap for the month leaves no room for it."""
+    if webhook.is_set():
+        sentence = _("A recheck of {judge} is due, and its cap for the month leaves no room for one.")
+        path, identity = (
+            reverse("monitoring", args=[judge.project.slug]),
+            ["recheck", allowance.month_began().isoformat()],
+        )
+        _tell(judge, "run_stopped", identity, sentence.format(judge=judge.name), path, reason="monthly_cap")
 
 
 def _out_of_money(judge: Judge, path: str) -> None:

@@ -15,19 +15,21 @@ from reports.monitoring import deadlines
 MAX_REASON = 500
 
 
-def batches(criterion: Criterion) -> list[str]:
-    """Those that gate any of the criterion's judges, earliest first."""
+def batches(criterion: Criterion) -> dict[str, list[str]]:
+    """The criterion's overdue batches, earliest first, each with the names of the judges that it gates."""
     if not deadlines.passed(criterion):
-        return []
+        return {}
     study = load_study(criterion).study
-    findings = (each for judge in study.judges for each in judge.findings if each.code == OVERDUE)
-    late = {name for each in findings for name in each.values["batches"]}
-    return [name for name in study.cases.batches if name in late]
+    gated: dict[str, list[str]] = {name: [] for name in study.cases.batches}
+    for judge in study.judges:
+        for name in (name for each in judge.findings if each.code == OVERDUE for name in each.values["batches"]):
+            gated.get(name, []).append(judge.name)
+    return {name: judges for name, judges in gated.items() if judges}
 
 
 def set_spot_checks(criterion: Criterion, on: bool, actor: str, reason: str = "") -> None:
     """Turning them off lifts any gate of theirs. That takes a `reason`, which every later report's record gives."""
-    reason, late = one_line(reason).strip(), [] if on else batches(criterion)
+    reason, late = one_line(reason).strip(), [] if on else list(batches(criterion))
     if late and not reason:
         sentence = _(
             "Turning spot checks off would lift the gate for {batches}. Check those cases, or give a reason, which "

@@ -1,7 +1,6 @@
 """Starting a recheck, by hand or on the project's schedule."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -15,7 +14,7 @@ from kappadesk.stats.drift import MIN_CASES
 from labeling import locking, log
 from labeling.models import Project
 from reports.models import FrozenVerdict, Recheck, RecheckResult, Schedule
-from reports.monitoring import allowance
+from reports.monitoring import allowance, notices
 from reports.signoff import drift
 from reports.signoff.staleness import SignOffs
 from reports.verdicts.links import titled
@@ -109,6 +108,9 @@ def tend() -> None:
             for verdict in watched(sign_offs):
                 when = due(verdict, sign_offs, schedule.days)
                 # Another worker may hold the provider's key. If none does, the Sign-off tab shows the recheck overdue.
-                with suppress(Refusal):
+                try:
                     if when and when <= timezone.now():
                         start(verdict, log.SCHEDULE)
+                except Refusal as refusal:
+                    if refusal.code == "monthly_cap":
+                        notices.recheck_held_back(verdict.version.judge)

@@ -40,6 +40,7 @@ _IN_FULL = {
 # Of these, only the latest few are.
 _IN_BRIEF = {
     "version_used": gettext_noop("Versions put in force on purpose"),
+    "spot_checks_on": gettext_noop("Spot checks turned on"),
     "holdout_opened": gettext_noop("Holdout opened"),
     "exported": gettext_noop("Exports"),
     "report_frozen": gettext_noop("Frozen reports"),

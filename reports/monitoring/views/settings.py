@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_http_methods
 
-from calibration.models import IMPORTED, Version, VersionState
+from calibration.models import Version, VersionState
 from kappadesk.domain.refusal import Refusal
 from labeling import access, batches
 from labeling.models import Member, Role
@@ -24,8 +24,9 @@ def monitoring(request: HttpRequest, member: Member) -> HttpResponse:
             messages.success(request, _act(request, member))
         return redirect("monitoring", project.slug)
     judges = project.judges.filter(retired=None, criterion__in=project.asked).order_by("criterion__position", "name")
-    runnable = Version.objects.filter(judge__in=judges, state=VersionState.IN_FORCE).exclude(provider=IMPORTED)
-    shown = judges.filter(pk__in=runnable.values("judge")) | judges.filter(auto_run__isnull=False)
+    in_force = Version.objects.filter(judge__in=judges, state=VersionState.IN_FORCE)
+    runnable = [version.judge_id for version in in_force if not version.asked_elsewhere]
+    shown = judges.filter(pk__in=runnable) | judges.filter(auto_run__isnull=False)
     context = {
         "criteria": [(each, deadlines.required(each), overdue.batches(each)) for each in project.asked],
         "judges": [(judge, options.of_judge(judge)) for judge in shown.select_related("criterion", "project")],

@@ -1,6 +1,7 @@
 """A judge that runs on new cases by itself, against a provider on loopback."""
 
 import json
+from unittest import mock
 
 import pytest
 
@@ -10,6 +11,7 @@ from calibration.models import Run
 from calibration.providers.prices import Price
 from kappadesk.domain.refusal import Refusal
 from labeling import log
+from reports.models import Recheck
 from reports.monitoring import allowance, auto_runs, options
 from reports.signoff import rechecks
 from tests import build
@@ -50,7 +52,7 @@ def test_a_trickle_is_one_run_that_sees_no_date_or_tag_and_asks_no_failure_twice
     assert "Case 010" in desk and "PLANTED" not in desk and "2031" not in desk
 
 
-def test_the_cap_holds_over_runs_by_hand_and_rechecks_and_begins_afresh_each_month(version, model):
+def test_the_cap_holds_over_runs_by_hand_and_rechecks_and_begins_afresh_each_month(version, model, settings):
     judge, project = version.judge, version.judge.project
     scene.signed(project)
     auto_runs.set_cap(judge, 0.2, "admin")
@@ -59,8 +61,10 @@ def test_the_cap_holds_over_runs_by_hand_and_rechecks_and_begins_afresh_each_mon
     feed(version, range(100, 140))
     feed(version, range(140, 145))
     rechecks.set_schedule(project, 1, "admin")
-    with pytest.raises(Refusal, match="for the month"):
-        rechecks.start(project.frozen_reports.get().verdicts.get(), log.SCHEDULE)
+    settings.WEBHOOK_URL = "set, and never called"
+    with later(days=2), mock.patch.object(allowance, "month_began", return_value=project.created):
+        rechecks.tend()
+    assert not Recheck.objects.exists() and "leaves no room" in project.notices.get().body["text"]
     assert 0.15 < model.count * CALL == pytest.approx(allowance.spent(judge)) and model.count * CALL <= 0.2
     assert "for the month" in options.of_judge(judge)["waits"]
     before = model.count
