@@ -63,7 +63,7 @@ def measure(site: Site, count: int) -> None:
     print(f"| {count:,} cases | Wall | Processor |\n|---|---|---|")
     row("`report`, pandas", lambda: kappadesk.report(frame))
     row("`report`, Polars", lambda: kappadesk.report(other))
-    row("`push`", lambda: client.push(frame))
+    row("`push`", lambda: client.push(frame, columns={"answer": "content"}))
     row("`Client.report`", client.report)
     row("`trend` by a tag", lambda: client.trend(by="release"))
     row("`labels`", lambda: client.labels(give_up=True))

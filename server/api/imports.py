@@ -13,6 +13,7 @@ from pydantic import FiniteFloat
 from kappadesk.domain.refusal import Refusal
 from kappadesk.files import File, Options, Records, limits
 from kappadesk.python import arguments
+from labeling import criteria
 from labeling.models import Import, Role, Token
 from server.api import spool
 from server.api.base import PROJECT, CriterionName, Sent, Text, allowed, operation
@@ -137,7 +138,7 @@ def add_cases(request: HttpRequest, slug: str, body: NewCases) -> dict[str, Any]
         | {f"tag:{name}": tag for name, tag in case.tags.items()}
         for case in body.cases
     ]
-    return _import(token, [Records("cases", rows)], Options(criterion=body.criterion), body)
+    return _import(token, [Records("cases", rows)], _known(token, body.criterion), body)
 
 
 @operation(
@@ -150,7 +151,15 @@ def add_cases(request: HttpRequest, slug: str, body: NewCases) -> dict[str, Any]
 def add_labels(request: HttpRequest, slug: str, body: NewLabels) -> dict[str, Any]:
     token = allowed(request, slug, Role.ADMIN)
     rows = [label.model_dump(exclude_defaults=True) | {"blind": label.blind} for label in body.labels]
-    return _import(token, [Records("labels", rows)], Options(criterion=body.criterion), body)
+    options = _known(token, body.criterion, *{label.criterion for label in body.labels})
+    return _import(token, [Records("labels", rows)], options, body)
+
+
+def _known(token: Token, criterion: str, *others: str) -> Options:
+    """A file may bring a new criterion. Here a slip in a name would put one more question to everybody."""
+    for name in filter(None, (criterion, *others)):
+        criteria.named(token.project, name)
+    return Options(criterion=criterion)
 
 
 @operation(
