@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import Max
+from django.db.models import Exists, Max, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -26,6 +26,8 @@ MAX_TEXT = 20_000
 class Asked(NamedTuple):
     id: int
     fields: dict[str, Any]
+    # Whether an earlier run of this version failed on the case.
+    again: bool
 
 
 class Answer(NamedTuple):
@@ -49,7 +51,7 @@ def start(
 ) -> Run:
     """A run over the cases that lack this function's label, failed ones included; with none left, its last run.
 
-    `parts` are digests of all that the function is. Other parts are another version, made only if `new_version`.
+    `parts` are digests of all that the function is. Any version but the one in force needs `new_version`.
     """
     with locking.turn(criterion.project) as project:
         criterion = project.criteria.get(pk=criterion.pk)
@@ -85,11 +87,13 @@ def _version(criterion: Criterion, name: str, parts: Mapping[str, str], actor: s
     # In the prompt's place, so that a function is as old as its first use, and tuning it spends what a prompt would.
     prompt = "\n".join(f"{digest} {one_line(part)}" for part, digest in sorted(parts.items()))
     asked = {"provider": FUNCTION, "prompt": prompt, "fields": project.fields, "offered": criterion.labels}
-    for known in judge.versions.filter(provider=FUNCTION).order_by("-number"):
-        if all(getattr(known, key) == value for key, value in asked.items()):
-            return known
-    if not may_add and (earlier := _to_protect(judge)):
+    functions = judge.versions.filter(provider=FUNCTION).order_by("-number")
+    known = next((one for one in functions if all(getattr(one, key) == asked[key] for key in asked)), None)
+    # A known version too: a weekly job must not run one function and then pass on another's verdict.
+    if not may_add and (earlier := _to_protect(judge)) and earlier != known:
         raise _changed(earlier, prompt)
+    if known:
+        return known
     last = judge.versions.aggregate(last=Max("number", default=0))["last"]
     model = f"function-{hashlib.sha256(prompt.encode()).hexdigest()[:12]}"
     version = judge.versions.create(
@@ -129,8 +133,9 @@ def questions(run: Run, after: int = 0) -> list[Asked]:
         sentence = _("This version reads “{field}”, which is now hidden. Make a new version.")
         raise Refusal("field_hidden", sentence, field=hidden[0])
     waiting = run.questions.filter(cause="", pk__gt=after, run__state=State.RUNNING).order_by("pk")
-    for pk, body in waiting.values_list("pk", "case__body")[:PAGE_QUESTIONS].iterator(100):
-        found.append(Asked(pk, Case(body=body).shown(version.fields)))
+    failed = Question.objects.filter(run__in=version.runs.exclude(pk=run.pk), case=OuterRef("case"), cause__gt="")
+    for pk, body, again in waiting.values_list("pk", "case__body", Exists(failed))[:PAGE_QUESTIONS].iterator(100):
+        found.append(Asked(pk, Case(body=body).shown(version.fields), again))
         if (characters := characters + len(body)) > PAGE_CHARACTERS:
             break
     return found

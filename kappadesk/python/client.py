@@ -232,7 +232,7 @@ class Client:
         dict with `label`, `reason` and `confidence`. Anything else, or an exception, is a failed reply. Calling this
         again resumes, and asks the failed cases again.
 
-        A function that differs from the judge's versions is refused unless `new_version`. That covers its code and the
+        A function that differs from the version in force is refused unless `new_version`. That covers its code and the
         values that it names, less the names in `ignore`, and `depends_on`: whatever else its answers rest on.
         """
         if not callable(function):
@@ -251,8 +251,8 @@ class Client:
         run = self.api("POST", "/function-runs", asked)
         if run.state != "running":
             return _ended(run, whole=True)
-        unsent = self._unsent.setdefault(run.id, [])
-        return _ended(judging.Judging(self.api, run, function, unsent).through(concurrency, progress))
+        work = judging.Judging(self.api, run, function, self._unsent.setdefault(run.id, []))
+        return _ended(work.through(concurrency, progress), fault=work.fault)
 
     def report(
         self,
@@ -270,6 +270,12 @@ class Client:
         html = self._connection.send("GET", f"{self._root}/report", format="html", **asked).text
         exit_code = int(answer.headers["Kappadesk-Exit-Code"])
         return FetchedReport(answer.json(object_hook=Answer), html, exit_code, self._library)
+
+    def monitoring(self, **changes: Any) -> Answer:
+        """How new cases are watched, after any `changes`: `spot_checks`, `batch_days`, `monthly_caps`, `criterion`."""
+        if changes.keys() <= {"criterion"}:
+            return self.api("GET", "/monitoring", **changes)
+        return self.api("PATCH", "/monitoring", changes)
 
     def trend(
         self, *, criterion: str | None = None, judge: str | None = None, by: str | None = None, value: Any = None
@@ -296,7 +302,7 @@ def _id(run: Answer | int) -> int:
     return run.id if isinstance(run, Answer) else int(run)
 
 
-def _ended(run: Answer, *, whole: bool = False) -> Answer:
+def _ended(run: Answer, *, whole: bool = False, fault: Exception | None = None) -> Answer:
     """`whole` says that no case is left, however the last run ended."""
     if run.state == "cancelled" and not whole:
         raise Refusal("cancelled", _("The run was cancelled. The same call resumes it."))
@@ -305,6 +311,8 @@ def _ended(run: Answer, *, whole: bool = False) -> Answer:
     said = [f"{failed.cases:,}: {failed.cause} {failed.example}".strip() for failed in run.failures]
     if said:
         said.insert(0, _("{failed:,} of {total:,} cases got no label. The same call asks them again.").format(**run))
+    if fault:
+        said.append(_("The last was {fault!r}.").format(fault=fault))
     if run.version_state != "in_force":
         sentence = _("Version {version} is not in force, so reports do not speak of it. change_judge can put it there.")
         said.append(sentence.format(**run))

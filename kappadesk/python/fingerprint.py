@@ -29,9 +29,11 @@ from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
+from narwhals.dependencies import is_into_dataframe, is_into_series
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
+from kappadesk.python import frames
 
 _LITERALS = (type(None), int, float, complex, str, bytes, Decimal, date, timedelta, range, Enum)
 _WHEREABOUTS = {"__name__", "__file__"}
@@ -65,10 +67,12 @@ class _Walk:
         # Each object is held, so that no other takes its id.
         self.described: dict[int, tuple[Any, str]] = {}
 
-    def add(self, name: str, value: Any) -> None:
-        if name not in self.ignore:
-            text = self.describe(value)
-            self.found.setdefault(name, set()).add(text)
+    def add(self, name: str, value: Any) -> str:
+        if name in self.ignore:
+            return ""
+        text = self.describe(value)
+        self.found.setdefault(name, set()).add(text)
+        return text
 
     def describe(self, value: Any) -> str:
         if isinstance(value, np.generic):
@@ -96,6 +100,10 @@ class _Walk:
                 return value.template
             case np.ndarray():
                 return self.describe(value.tolist())
+            case _ if is_into_dataframe(value):
+                return _digest(frames.files_of(value)[0].read())
+            case _ if is_into_series(value):
+                return self.describe(value.to_list())
             case functools.partial():
                 return self.describe([value.func, value.args, value.keywords])
             case MethodType():
@@ -128,9 +136,7 @@ class _Walk:
             or (isinstance(member, FunctionType) and not member.__code__.co_filename.startswith("<string"))
             if name not in self.ignore and not name.startswith(("__annotat", "__replace"))
         ]
-        for name in names:
-            self.add(name, members[name])
-        return sorted(names)
+        return [f"{name} {self.add(name, members[name])}" for name in sorted(names)]
 
     def _function(self, function: FunctionType) -> Any:
         code = function.__code__
@@ -146,7 +152,9 @@ class _Walk:
         attributes = sorted({name for inner in _nested(code) for name in inner.co_names})
         for name in sorted(named.keys() - assigned):
             self._follow(name, named[name], attributes)
-        return _source(function), self.describe([function.__defaults__, function.__kwdefaults__])
+        # Two functions from one factory share these names, so each must answer for its own values.
+        enclosed = [self.add(name, named[name]) for name in sorted(closure.keys() - assigned)]
+        return _source(function), enclosed, self.describe([function.__defaults__, function.__kwdefaults__])
 
     def _follow(self, name: str, value: Any, attributes: list[str]) -> None:
         self.add(name, value)

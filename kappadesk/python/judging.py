@@ -8,15 +8,17 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import islice
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 from anyio.from_thread import BlockingPortal, start_blocking_portal
 from tqdm import tqdm
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
+from kappadesk.domain.scale import Scale
 from kappadesk.domain.text import one_line, storable
 from kappadesk.files import cells
+from kappadesk.files.errors import listing, quote
 from kappadesk.python.connection import Answer
 from kappadesk.python.frames import plain
 
@@ -28,8 +30,14 @@ SEND_SECONDS = 1.0
 SEND_REPLIES = 1000
 SEND_CHARACTERS = 2_000_000
 MAX_TEXT = 20_000
-# So many exceptions in a row mean a bug, a bad key or an outage, not hard cases.
+# So many failures in a row mean a bug, a bad key or an outage, not hard cases.
 HOPELESS = 20
+
+
+class Asked(NamedTuple):
+    reply: Reply
+    fault: Exception | None
+    again: bool
 
 
 def bar(run: Answer, shown: bool) -> Any:
@@ -62,7 +70,9 @@ class Judging:
     def __init__(self, api: Call, run: Answer, function: Call, unsent: list[Reply]) -> None:
         self.api, self.run, self.function, self.unsent = api, run, function, unsent
         self.path, self.sent_at, self.characters = f"/runs/{run.id}", time.monotonic(), 0
-        self.raised: list[Exception] = []
+        self.scale, self.in_a_row = Scale(tuple(run.labels)), 0
+        # Why the latest failed reply failed.
+        self.fault: Exception | None = None
 
     def through(self, concurrency: int, progress: bool) -> Answer:
         """Whatever ends it, the replies in hand are sent and the run does not stay open."""
@@ -85,12 +95,12 @@ class Judging:
     def _one_by_one(self, portal: BlockingPortal) -> None:
         """In the caller's thread, where Ctrl-C interrupts it and objects that belong to a thread work."""
         for question in self._questions():
-            self._take(*self._ask(portal, question))
+            self._take(self._ask(portal, question))
             self._keep_up()
 
     def _in_threads(self, portal: BlockingPortal, concurrency: int) -> None:
         questions = self._questions()
-        flying: set[Future[tuple[Reply, Exception | None]]] = set()
+        flying: set[Future[Asked]] = set()
         with ThreadPoolExecutor(concurrency) as pool:
             try:
                 while True:
@@ -100,13 +110,13 @@ class Judging:
                         return
                     for done in wait(flying, SEND_SECONDS, FIRST_COMPLETED).done:
                         flying.remove(done)
-                        self._take(*done.result())
+                        self._take(done.result())
                     self._keep_up()
             finally:
                 # Calls in flight have been paid for.
                 for done in wait(flying).done:
                     if done.exception() is None:
-                        self._take(*done.result())
+                        self._take(done.result())
 
     def _questions(self) -> Iterator[Answer]:
         after = 0
@@ -117,25 +127,31 @@ class Judging:
                 yield question
             after = page[-1].id
 
-    def _ask(self, portal: BlockingPortal, question: Answer) -> tuple[Reply, Exception | None]:
-        began, raised = time.monotonic(), None
+    def _ask(self, portal: BlockingPortal, question: Answer) -> Asked:
+        began = time.monotonic()
+        fault: Exception | None = None
         try:
             returned = self.function(plain(question.fields))
             reply = reply_of(portal.call(_awaited, returned) if inspect.isawaitable(returned) else returned)
         except Exception as error:
-            reply, raised = {"error": storable(f"{type(error).__name__}: {error}")[:MAX_TEXT]}, error
-        return reply | {"question": question.id, "seconds": time.monotonic() - began}, raised
+            reply, fault = {"error": storable(f"{type(error).__name__}: {error}")[:MAX_TEXT]}, error
+        if not fault and not self.scale.match(reply["label"]):
+            sentence = _("It returned {label}, which is not one of {labels}.")
+            fault = ValueError(sentence.format(label=quote(reply["label"] or None), labels=listing(self.scale.labels)))
+        return Asked(reply | {"question": question.id, "seconds": time.monotonic() - began}, fault, question.again)
 
-    def _take(self, reply: Reply, raised: Exception | None) -> None:
-        self.unsent.append(reply)
-        self.characters += sum(len(text) for text in reply.values() if isinstance(text, str))
-        self.raised = [*self.raised, raised] if raised else []
+    def _take(self, asked: Asked) -> None:
+        self.unsent.append(asked.reply)
+        self.characters += sum(len(text) for text in asked.reply.values() if isinstance(text, str))
+        self.fault = asked.fault or self.fault
+        # Cases that failed before may well fail again, and must not keep the rest from being asked.
+        self.in_a_row = self.in_a_row + (not asked.again) if asked.fault else 0
         self.bar.update()
 
     def _keep_up(self) -> None:
-        if len(self.raised) >= HOPELESS:
-            sentence = _("The function raised {count} times in a row, so the run was stopped. The last was {error!r}.")
-            raise Refusal("hopeless", sentence, count=len(self.raised), error=self.raised[-1]) from self.raised[-1]
+        if self.in_a_row >= HOPELESS:
+            sentence = _("The function failed {count} times in a row, so the run was stopped. The last was {fault!r}.")
+            raise Refusal("hopeless", sentence, count=self.in_a_row, fault=self.fault) from self.fault
         full = len(self.unsent) >= SEND_REPLIES or self.characters > SEND_CHARACTERS
         if self.unsent and (full or time.monotonic() - self.sent_at >= SEND_SECONDS):
             self._send()

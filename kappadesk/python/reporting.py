@@ -10,6 +10,7 @@ from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
 from kappadesk.files import cells, read
+from kappadesk.files.errors import listing
 from kappadesk.python import arguments, frames
 from kappadesk.python.shown import Shown
 from kappadesk.render import About, render
@@ -75,6 +76,10 @@ def report(
         # The readers' own calls would only bury the sentence.
         raise refusal.with_traceback(None) from None
     notes = [arguments.in_python(note, arguments.hints(note)) for note in dataset.notes]
+    if dataset.hidden:
+        sentence = _("These columns may hold answers, and were not read as labels: {columns}.")
+        choices = [("human_column", "HEADER"), ("judge_column", "HEADER")]
+        notes.append(arguments.in_python(sentence.format(columns=listing(dataset.hidden)), choices))
     about, library = About(", ".join(file.name for file in files)), frames.library_of(source)
     if isinstance(made, CriteriaReport):
         return MadeReports(made, about, notes, library)

@@ -56,7 +56,7 @@ def allowed(request: Any, slug: str | None, role: Role) -> Token:
     token: Token = request.auth
     if slug not in (None, token.project.slug):
         raise HttpError(404, _("This token belongs to no project of that name."))
-    if token.role < role:
+    if not Role(token.role).covers(role):
         raise HttpError(403, _("This needs a token with the role {role}.").format(role=role.label))
     return token
 

@@ -23,13 +23,14 @@ class NewFunctionRun(Sent):
     parts: dict[Name, Annotated[str, Field(pattern="^[0-9a-f]{8,64}$")]] = Field(
         min_length=1, max_length=2000, description=_("A digest of each thing that the function’s answers depend on.")
     )
-    new_version: bool = Field(False, description=_("Let a changed function become the judge’s next version."))
+    new_version: bool = Field(False, description=_("Allow a function that is not the version in force."))
     limit: int | None = Field(None, ge=1, le=10**9, description=_("Only the first so many cases."))
 
 
 class Question(Schema):
     id: int
     fields: dict[str, Any] = Field(description=_("The case’s shown fields, and nothing else of it."))
+    again: bool = Field(description=_("Whether an earlier run of this version failed on the case."))
 
 
 class Reply(Sent):

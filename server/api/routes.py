@@ -14,7 +14,7 @@ from kappadesk.python import arguments
 from server.api.base import api
 from server.transfer.planning import REPLACEABLE
 
-# Importing a subject adds its operations. The reference lists them in this order.
+# Importing a subject adds its operations.
 SUBJECTS = ("projects", "criteria", "imports", "exports", "judges", "runs", "functions", "reports", "monitoring")
 _MISSING = ("no_such_import", "no_such_judge", "project_deleted")
 _SETTLED_BY = dict.fromkeys(REPLACEABLE, ("replace", True)) | {

@@ -42,6 +42,7 @@ class RunState(Schema):
     version_state: str = Field(
         validation_alias="version.state", description=_("Reports speak of its labels only if this is in_force.")
     )
+    labels: list[str] = Field(validation_alias="version.offered", description=_("The scale that it answers on."))
     state: Literal["running", "finished", "cancelled", "stopped"]
     note: str = Field(description=_("Why it stopped, or what it waits for."))
     total: int

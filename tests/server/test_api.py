@@ -63,7 +63,13 @@ def test_a_pipeline_adds_cases_and_labels_runs_a_judge_and_reads_the_verdict(adm
 
 
 @pytest.mark.parametrize(
-    ("change", "words"), [({"label": "perhaps"}, "perhaps"), ({"kind": "robot"}, "kind"), ({"blnd": False}, "blnd"), ({"criterion": "tnoe"}, "tnoe")]
+    ("change", "words"),
+    [
+        ({"label": "perhaps"}, "perhaps"),
+        ({"kind": "robot"}, "kind"),
+        ({"blnd": False}, "blnd"),
+        ({"criterion": "tnoe"}, "tnoe"),
+    ],
 )
 def test_a_bad_row_is_named_and_nothing_is_stored(admin, call, change, words):
     good = {"case_id": "1", "rater": "a", "kind": "human", "label": "pass"}

@@ -1,6 +1,8 @@
+import dataclasses
 import importlib
 import sys
 
+import pandas as pd
 import pytest
 
 from kappadesk.python import fingerprint
@@ -77,7 +79,22 @@ def load(tmp_path_factory, monkeypatch):
 )
 def test_a_change_that_could_change_an_answer_is_named(load, old, new, part):
     before, after = fingerprint.parts(load().judge), fingerprint.parts(load(old, new).judge)
-    assert [name for name in before if before[name] != after[name]] == [part]
+    differing = {name for name in before if before[name] != after[name]}
+    assert part in differing and differing <= {part, "function", "SETTINGS"}
+
+
+def test_examples_that_trade_their_labels_are_other_examples():
+    @dataclasses.dataclass
+    class Example:
+        text: str
+        label: str
+
+    def parts(labels, shape):
+        examples = shape([Example(text, label) for text, label in zip("ab", labels, strict=True)])
+        return fingerprint.parts(lambda case: examples)
+
+    for shape in (list, pd.DataFrame, lambda examples: [(lambda one: lambda: one)(each) for each in examples]):
+        assert parts("xy", shape) == parts("xy", shape) != parts("yx", shape)
 
 
 @pytest.mark.parametrize(("old", "new"), [("calls += 1", "calls  +=  1  # Counted.\n"), ('"one"', '"two"')])

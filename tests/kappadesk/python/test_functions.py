@@ -86,7 +86,19 @@ def test_a_function_that_only_raises_is_stopped_and_can_be_mended(run):
     with refused("hopeless") as raised:
         run(lambda case: case["anwser"])
     assert isinstance(raised.value.__cause__, KeyError)
+    with pytest.raises(ValueError, match="returned “true”, which is not one of “pass”, “fail”"):
+        run(lambda case: True)
     assert run(good).labelled == 70
+
+
+@pytest.mark.filterwarnings("ignore:.*got no label")
+def test_cases_that_always_fail_do_not_keep_new_ones_from_being_asked(run, client):
+    def half(case):
+        return good(case) if good(case) == "pass" else 1 / 0
+
+    assert run(half).failed == 35
+    client.push(graded(10, 70)[["case_id", "answer"]])
+    assert run(half).labelled == 5
 
 
 @pytest.mark.parametrize("concurrency", [1, 3])
@@ -129,7 +141,9 @@ def test_a_changed_function_never_adds_to_the_version_that_was_certified(run, cl
     with pytest.warns(UserWarning, match="Version 2 is not in force"):
         run(make("guarantee"), new_version=True, limit=5)
     assert client.report().judges["mine"].human.n == 60
-    run(make("guarantee"))
+    with refused("function_changed"):
+        run(make("guarantee"))
+    run(make("guarantee"), new_version=True)
     judge = client.report().judges["mine"]
     assert (judge.version, judge.human.n) == (2, 60 - Spent.objects.count())
     assert [version.labels.count() for version in Version.objects.order_by("number")] == [80, 80]
