@@ -80,11 +80,11 @@ def test_several_criteria_each_give_the_report_that_they_give_alone():
         (pd.DataFrame(COLUMNS), {"scale": [1, 2]}, "spellings={'SPELLING': 'LABEL'}"),
         (pd.DataFrame(COLUMNS | {"judge_b": JUDGE}), {"compare": ["x", "y"]}, "`judge`"),
         (
-            pd.DataFrame({"case_id": IDS[:78], "a_human": [0, 1, 2] * 26, "a_judge": [0, 1, 2] * 26}).assign(
-                b_human="x", b_judge="x"
+            pd.DataFrame({"case_id": IDS[:78], "tone_human": [0, 1, 2] * 26, "tone_judge": [0, 1, 2] * 26}).assign(
+                safe_human="x", safe_judge="x"
             ),
             {},
-            "criteria={'a': {'ordinal': True}}",
+            "criteria={'tone': {'ordinal': True}}",
         ),
         (pd.DataFrame(COLUMNS), {"cut": "half"}, "cut: "),
         (pd.DataFrame(COLUMNS), {"seed": -1}, "`seed`"),
