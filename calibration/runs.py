@@ -23,7 +23,6 @@ from labeling.models.cases import NO_CONTENT
 SMOKE_CASES = 2
 MAX_TOKEN_CAP = 10**15
 _RESERVATION = timedelta(seconds=10)
-_ORDER = ("untouched", "position", "pk")
 
 
 class NothingToDo(Refusal):
@@ -66,12 +65,13 @@ def obstacle(version: Version) -> str:
     return ""
 
 
-def in_order(version: Version) -> QuerySet[Case]:
+def in_order(version: Version) -> QuerySet[Any]:
     """The order of every run: cases that people have labelled, then those that the queue will serve next."""
     # A file of labels can name a case whose content has yet to come.
     cases = version.judge.project.cases.exclude(body=NO_CONTENT)
     # By name: within a subquery, Django confuses the tables of an Exists that stands in order_by itself.
-    return cases.alias(untouched=~Exists(Tally.objects.filter(case=OuterRef("pk")))).order_by(*_ORDER)
+    voted = Tally.objects.filter(criterion=version.judge.criterion_id, case=OuterRef("pk"))
+    return cases.alias(untouched=~Exists(voted)).order_by("untouched", "position", "pk")
 
 
 def unlabelled(version: Version, limit: int | None = None) -> QuerySet[Case]:
@@ -91,7 +91,9 @@ def smoke_test(version: Version, actor: str) -> Run:
     """A run of two cases. Its labels are kept apart, so that it changes no report and counts as no try."""
     # Cases of an earlier test go last: one that moderation refuses must not bar the rest.
     failed = Exists(Question.objects.filter(run__version=version, case=OuterRef("pk")).exclude(cause=""))
-    cases = in_order(version).order_by(failed, Exists(version.labels.filter(case=OuterRef("pk"))), *_ORDER)
+    # A reply that cannot be read gets looked at, so it should be about a case that is least likely to count.
+    answered = Exists(version.labels.filter(case=OuterRef("pk")))
+    cases = in_order(version).order_by(failed, answered, "-untouched", "-position")
     return start(version, actor, purpose=Purpose.SMOKE, cases=list(cases.values_list("pk", flat=True)[:SMOKE_CASES]))
 
 

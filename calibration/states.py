@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from calibration.models import IMPORTED, Judge, JudgeLabel, Purpose, Question, Run, State, Version, VersionState
 from kappadesk.domain.refusal import Refusal
@@ -72,9 +73,11 @@ def why_draft(version: Version) -> str:
         return _("A later version is in force.")
     # A criterion's first judge disturbs no report, so its verdict grows with its labels.
     if in_force(version.judge.criterion).exists() and (left := _unasked(version, rival).count()):
-        return _("It comes into force once it has run on the cases that count. Left to ask: {left:,}.").format(
-            left=left
-        )
+        return ngettext(
+            "It comes into force once it has run on {left:,} more case.",
+            "It comes into force once it has run on {left:,} more cases.",
+            left,
+        ).format(left=left)
     return "" if version.labels.filter(trial=0).exists() else _("It has labelled no case yet.")
 
 

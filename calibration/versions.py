@@ -13,8 +13,6 @@ from calibration.models import Judge, JudgeLabel, Version
 from calibration.providers import PROVIDERS, rules
 from calibration.providers.provider import Parameters
 from calibration.reading_rules import Rule
-from calibration.states import in_force as in_force
-from calibration.states import update_states as update_states
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
 from kappadesk.domain.text import storable

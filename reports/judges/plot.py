@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from calibration import amounts
-from kappadesk.domain import wording
 from reports.judges.ranking import Entry
 
 
@@ -57,6 +56,6 @@ def plot_of(entries: Sequence[Entry], min_kappa: float) -> Plot | None:
     return Plot(
         [Point(row, entry, x(entry.cost), y(of.kappa), y(of.ci95[1]), y(of.ci95[0])) for row, entry, of in shown],
         [Tick(x(cost), amounts.dollars(cost).rstrip("0").rstrip(".")) for cost in costs],
-        [Tick(y(fifth / 5), wording.decimal(fifth / 5)) for fifth in fifths],
-        Tick(y(min_kappa), wording.decimal(min_kappa)),
+        [Tick(y(fifth / 5), f"{fifth / 5:g}") for fifth in fifths],
+        Tick(y(min_kappa), f"{min_kappa:g}"),
     )

@@ -55,6 +55,7 @@ def _standing(version: Version) -> dict[str, Any]:
     signed = loaded.standings[name].signed
     return {
         "verdict": assess_judges(loaded.study, loaded.criterion.policy, loaded.project.seed)[name].verdict,
+        "simulated": loaded.project.simulated or version.judge.simulated,
         "signed": signed
         and {"report": signed.report.number, "digest": signed.report.digest, "until": signed.valid_until.isoformat()},
     }

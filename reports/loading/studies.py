@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from django.utils.translation import gettext as _
 
 from calibration.models import Version
-from calibration.versions import in_force
+from calibration.states import in_force
 from kappadesk.analysis.chosen_judges import narrowed
 from kappadesk.analysis.criteria import with_judges
 from kappadesk.domain.raters import RESERVED_NAMES

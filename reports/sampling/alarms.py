@@ -11,7 +11,7 @@ from typing import NamedTuple
 from django.db.models import Max
 
 from calibration.models import JudgeLabel, Version
-from calibration.versions import in_force
+from calibration.states import in_force
 from kappadesk.analysis.assessment import Alarm
 from kappadesk.analysis.certification import ALARM, certify
 from kappadesk.study.study import Finding, Study

@@ -50,7 +50,7 @@ def test_an_admin_takes_a_judge_from_nothing_through_failures_to_a_second_versio
         press("Make the version")
         press("flash")
         assert_accessible(page)
-        press("Version 2")
+        page.get_by_role("link", name="Version 2", exact=True).click()
         expect(page.locator("ins").first).to_contain_text("sum")
         assert_accessible(page)
         press("Judges")

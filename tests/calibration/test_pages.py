@@ -43,7 +43,6 @@ def test_an_admin_adds_a_judge_passes_the_smoke_test_and_runs_it(provider):
     admin.post(f"{version.url}smoke-test/")
     finish(Run.objects.get())
     assert server.calls[0].system in text(page)
-    assert any(call.case in text(page) for call in server.calls)
     assert text(admin.get(f"{version.url}run/")).count("answered with a valid label") == 2
 
     first, second = (admin.post(f"{version.url}run/", {"cap": 1}) for _ in range(2))
@@ -51,6 +50,7 @@ def test_an_admin_adds_a_judge_passes_the_smoke_test_and_runs_it(provider):
     assert "Waiting for a worker" in text(admin.get(f"{first.url}progress/"))
     run = finish(Run.objects.latest("pk"))
     assert admin.get(f"{run.url}progress/").headers["HX-Refresh"] == "true"
+    assert any(call.case in text(page) for call in server.calls)
     assert "5 of 5" in text(admin.get(run.url))
     assert server.count == 2 + version.labels.filter(trial=0).count() == 7
 

@@ -69,7 +69,7 @@ def test_a_draft_comes_into_force_once_it_has_run_on_the_cases_that_count(first)
     judge = first.judge
     second, cases = versions.new_version(judge, "admin", prompt="Be lax."), revisions.labelled(judge.criterion)
     always_passes(second, cases.everything[1:])
-    assert states_of(judge) == ["in_force", "draft"] and "Left to ask: 1." in states.why_draft(second)
+    assert states_of(judge) == ["in_force", "draft"] and "on 1 more case." in states.why_draft(second)
     always_passes(second, cases.everything)
     assert (states_of(judge), report(first).exit_code) == (["replaced", "in_force"], 3)
 

@@ -113,9 +113,7 @@ class Team:
     def errors(self, judge=POOR):
         """The cases that the judge gets wrong. A hopeful team is assumed to know them all, opened or not."""
         said = (
-            versions.in_force(self.criterion)
-            .filter(judge__name=judge)
-            .values_list("labels__case__name", "labels__value")
+            states.in_force(self.criterion).filter(judge__name=judge).values_list("labels__case__name", "labels__value")
         )
         return {name for name, value in said if value != self.world.truth(name)}
 

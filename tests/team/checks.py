@@ -7,7 +7,7 @@ from functools import wraps
 from itertools import islice
 from unittest.mock import patch
 
-from calibration import versions
+from calibration import states
 from calibration.models import IMPORTED
 from kappadesk.analysis.certification import certify
 from kappadesk.audit import verification
@@ -163,7 +163,7 @@ def imported_labels_are_those_of_the_imports_that_stand(team):
             elif row["kind"] == "human":
                 counts = row.get("superseded") != "true" and row.get("blind") != "false"
                 people[row["case_id"], row["rater"]] = row["label"] if counts else None
-    in_force = versions.in_force(criterion).filter(provider=IMPORTED)
+    in_force = states.in_force(criterion).filter(provider=IMPORTED)
     assert_same({each.judge.name: dict(each.labels.values_list("case__name", "value")) for each in in_force}, judges)
 
     votes = criterion.human_labels.filter(superseded=None, blind=True, adjudicated=False)
@@ -196,7 +196,7 @@ def what_an_undo_gives_back(team):
     return {
         "cases": set(criterion.cases.values_list("name", "body", "truth", "typology", "cluster", "batch__name")),
         "people": Counter(standing.values_list("criterion", "case__name", "rater", "value", "blind", "adjudicated")),
-        "judges": set(versions.in_force(criterion).values_list("judge__name", "labels__case__name", "labels__value")),
+        "judges": set(states.in_force(criterion).values_list("judge__name", "labels__case__name", "labels__value")),
         "figures": {name: own.human and (own.human.n, own.human.kappa) for name, own in team.report().judges.items()},
     }
 
@@ -210,7 +210,7 @@ def everything(project):
 
 
 def the_export_agrees(team, format, *, with_cases):
-    if not any(map(versions.in_force, team.project.asked)):
+    if not any(map(states.in_force, team.project.asked)):
         return
     expected = verdicts(everything(team.project))
     files = exported(team.project, format)[0 if with_cases else 1 :]
@@ -236,7 +236,7 @@ def the_frozen_report_agrees(team, frozen):
 def a_signature_vouches_only_for_what_holds(team, frozen):
     vouched = {claim.verdict.version for claim in signing.claims(frozen)}
     for criterion in team.project.criteria.all():
-        for version in vouched.intersection(versions.in_force(criterion)):
+        for version in vouched.intersection(states.in_force(criterion)):
             today = report_on(criterion).report.judges[version.judge.name]
             assert {reason.code for reason in today.reasons} <= {"stale"}
 

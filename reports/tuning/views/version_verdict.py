@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-from calibration import versions
+from calibration import states
 from calibration.views.judges import version_of
 from kappadesk.analysis.certification import assess_judges
 from labeling import access
@@ -19,7 +19,7 @@ from reports.verdicts import record
 @access.requires(Role.REVIEWER)
 def verdict(request: HttpRequest, member: Member, judge_pk: int, number: int) -> HttpResponse:
     version = version_of(member, judge_pk, number)
-    in_force = versions.in_force(version.judge.criterion).filter(judge=judge_pk).first()
+    in_force = states.in_force(version.judge.criterion).filter(judge=judge_pk).first()
     context: dict[str, Any] = {"version": version, "in_force": in_force}
     if version.labels.filter(trial=0).exists():
         loaded = load_study(version.judge.criterion, versions=[version])

@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from django.db import DatabaseError, connection
 
+from calibration import states
 from calibration.models import JudgeLabel
-from calibration.versions import update_states
 from kappadesk.domain.refusal import Refusal
 from labeling import labels, projects
 from labeling.models import Case, HumanLabel
@@ -82,7 +82,7 @@ def test_new_labels_and_cases_show_at_once(project):
 def test_a_label_that_commits_late_under_an_earlier_key_is_not_missed(project):
     version = build.judge(project, "qwen", {})
     JudgeLabel.objects.create(pk=900, version=version, case=project.cases.get(name="a"), value="pass")
-    update_states(version.judge)
+    states.use(version, "admin")
     load_study(project.asked[0])
     JudgeLabel.objects.create(pk=800, version=version, case=project.cases.get(name="b"), value="fail")
     assert spelt(load_study(project.asked[0])) == {"qwen": {"a": "pass", "b": "fail"}}
