@@ -22,7 +22,8 @@ def mask(criterion: Criterion, pool: Pool, study: Study) -> np.ndarray | None:
     opened = list(unlabelled.values_list("created", "case", "case__draw"))
     if not opened:
         return None
-    at_the_desk = criterion.human_labels.filter(imported=False, adjudicated=False, created__gt=min(opened)[0], **known)
+    given = project.human_labels.filter(criterion=criterion, **known)
+    at_the_desk = given.filter(imported=False, adjudicated=False, created__gt=min(opened)[0])
     moments = [(*row, False) for row in opened]
     moments += [(*row, True) for row in at_the_desk.values_list("created", "case", "case__draw")]
     moments.sort(reverse=True)

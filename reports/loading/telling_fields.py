@@ -113,7 +113,8 @@ def _labelled_during(criterion: Criterion, spells: list[tuple[datetime | None, d
     """The cases with a standing label from someone who had them on screen then. Labelling one again mends nothing."""
     if not spells:
         return []
-    at_the_desk = criterion.human_labels.filter(imported=False, case_id__lte=criterion.project.last_case)
+    project = criterion.project
+    at_the_desk = project.human_labels.filter(criterion=criterion, imported=False, case_id__lte=project.last_case)
     seen, standing = set(), set()
     for case, member, given, seconds, blind, ruling, ended in at_the_desk.values_list(
         "case", "member", "created", "seconds", "blind", "adjudicated", "superseded"

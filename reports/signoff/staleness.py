@@ -54,7 +54,8 @@ class SignOffs:
         self._undone: list[Import] = []
         self._set_aside: list[tuple[datetime, datetime | None]] = []
         if self.verdicts:
-            first = criterion.human_labels.filter(rater=OuterRef("rater")).order_by("created").values("created")[:1]
+            theirs = project.human_labels.filter(criterion=criterion, rater=OuterRef("rater"))
+            first = theirs.order_by("created").values("created")[:1]
             self._set_aside = list(project.set_aside.order_by("pk").values_list("created", Subquery(first)))
             self._undone = list(project.imports.filter(undone__isnull=False).order_by("undone"))
             self.rechecks = drift.rechecks_of(criterion)

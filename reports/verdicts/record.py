@@ -8,6 +8,7 @@ from django.db.models import Exists, Min, OuterRef
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_noop, ngettext
 
+from calibration import changes
 from calibration.models import IMPORTED, JudgeLabel, Version
 from kappadesk.audit.frozen import signed_by
 from kappadesk.domain.wording import listed
@@ -63,6 +64,9 @@ def facts(loaded: Loaded, *, sign_off: bool = True, alone: bool = True) -> list[
         if standing.probes:
             text = " ".join(each.text for each in standing.probes)
             found.append(Fact(_("Probes of {judge}").format(judge=name), text, name))
+    for name, version in loaded.versions.items():
+        if sent_instead := changes.sentences(version):
+            found.append(Fact(_("Parameters of {judge}").format(judge=name), " ".join(sent_instead), name))
     if sign_off and any(standing.signed or standing.stale for standing in loaded.standings.values()):
         found += _signed(loaded)
     return [*found, *(Fact(*each) for each in _logged(loaded.criterion))]
@@ -170,10 +174,13 @@ def _first_labels(criterion: Criterion) -> tuple[datetime | None, datetime | Non
     """When the criterion first held a person's label, and a judge's, by the server's clock.
 
     A file can give its labels any time, and an undo deletes them, so imported ones are dated by the log.
-    Its entries name no criterion, so any import may have been the first.
+    Its entries name no criterion, so any import since it was added may have been the first.
     """
     project = criterion.project
-    imports = list(project.events.filter(action="imported"))
+    added = criterion.rubrics.earliest("number").created
+    imports = [
+        each for each in project.events.filter(action="imported") if criterion.number == 1 or each.created > added
+    ]
     ran = Version.objects.filter(Exists(JudgeLabel.objects.filter(version=OuterRef("pk"))), judge__criterion=criterion)
     people = [project.human_labels.filter(criterion=criterion, imported=False).aggregate(first=Min("created"))["first"]]
     people += [event.created for event in imports if event.values.get("human")]

@@ -15,15 +15,17 @@ from calibration.replies import Reading
 from kappadesk.audit import frozen, verification
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
+from kappadesk.files import File
 from labeling import criteria, projects, rubrics, tally
 from labeling.models import HumanLabel
 from reports.loading.studies import load_study
-from reports.signoff import drift, freezing, signing
+from reports.signoff import drift, freezing, rechecks, signing
 from reports.signoff.staleness import SignOffs
 from reports.tuning import holdout
 from reports.verdicts.reporting import report_on, reports_on
 from server.cli.report import report as report_command
 from server.cli.verify import verify as verify_command
+from server.transfer import importing, undoing
 from tests import build
 from tests.refusals import refused
 from tests.reports import scene
@@ -185,6 +187,28 @@ def test_one_file_and_one_signature_cover_all_criteria_and_each_goes_stale_alone
     alone = freezing.freeze(project, "admin", criterion=harmless)
     signing.sign(alone, build.member(project, "reviewer2"))
     assert scene.document(alone)["criterion"] == {"number": 1, "name": "harmless"}
+    criteria.retire(harmless, "admin")
+    assert "frozen/2/" in page(project, "frozen/").partition("Retired criteria")[2]
+
+
+def test_one_criterions_drift_and_undone_labels_leave_the_others_signed(model):
+    project = project_of("safe", "tone")
+    signing.sign(freezing.freeze(project, "admin"), build.member(project, "reviewer"))
+    rows = "".join(f"{case},tone,vendor,human,{said('tone', case)}\n" for case in NAMES[100:])
+    file = File("more.csv", f"case_id,criterion,rater,kind,label\n{rows}".encode())
+    number = importing.import_sources(project, [file], actor="admin").number
+    signing.sign(freezing.freeze(project, "admin"), build.member(project, "reviewer"))
+
+    def causes():
+        found = [SignOffs(each).of_version(each.judges.get().latest) for each in project.asked]
+        return [each and each.cause for each in found]
+
+    undoing.undo(project, number, "admin")
+    assert causes() == [None, "undone"]
+    model.answer = lambda call: "pass"
+    rechecks.start(rechecks.watched(SignOffs(project.asked[0]))[0], "admin")
+    scene.finish_runs()
+    assert causes() == ["drift", "undone"]
 
 
 @pytest.mark.parametrize("sent", [{}, {"criterion": "tone", "judge": "judge"}])

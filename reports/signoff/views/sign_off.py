@@ -43,6 +43,9 @@ def index(request: HttpRequest, member: Member) -> HttpResponse:
     context = {
         "groups": groups,
         "several": len(groups) > 1,
+        "retired": verdicts_of(project)
+        .filter(version__judge__criterion__retired=True)
+        .select_related("version__judge__criterion"),
         "judges": sum(len(cards) for _criterion, cards in groups),
         "ready": any(card.get("ready") for _criterion, cards in groups for card in cards),
         "days": days,
