@@ -143,7 +143,9 @@ def drafted(
             raise Refusal("bad_reading", _("A system message belongs to a template, which needs a rule for its reply."))
         version.prompt = prompts.tidy(prompt) or default_prompt(criterion)
         version.examples = _examples(criterion, base.examples if examples is None else examples)
-    given = {"structured": not reading} | (base.parameters if parameters is None else parameters)
+    # Whether replies are held to JSON is carried over only to a reply of the same kind.
+    carried = base.parameters | ({} if bool(reading) == bool(base.reading) else {"structured": not reading})
+    given = {"structured": not reading} | (carried if parameters is None else parameters)
     if base.parameters:
         given.setdefault("probabilities", Parameters(**base.parameters).probabilities)
     version.parameters = asdict(Parameters.chosen(model, given))

@@ -5,6 +5,7 @@ from click.testing import CliRunner
 
 from calibration import names, runs, states, versions
 from calibration.replies import Reading
+from kappadesk.study.rows import LabelRow
 from reports.models import RecheckResult
 from reports.signoff import drift, rechecks
 from reports.tuning import revisions
@@ -155,6 +156,8 @@ def test_a_former_name_stays_with_its_judge(first):
         with refused(code):
             names.rename(other, name, "admin")
     assert names.named(judge.project, "judge") == [judge]
+    build.imported(judge.project, rows=[LabelRow("c0000", "judge", "judge", "fail")], replace=True)
+    assert judge.versions.count() == 2
     names.rename(judge, "judge", "admin")
     assert judge.names == ["judge", "final"]
 

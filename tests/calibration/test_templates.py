@@ -3,7 +3,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from calibration import previews
+from calibration import previews, versions
 from calibration.models import JudgeLabel, Version
 from kappadesk.domain.scale import NOT_APPLICABLE, Scale
 from labeling import criteria, projects
@@ -96,6 +96,12 @@ def test_the_command_takes_chat_messages_and_refuses_options_that_do_not_fit(tmp
     assert (version.system, version.prompt, version.reading["cuts"]) == ("S", "{{text}}", [0.5])
     file.write_text(json.dumps(messages * 2))
     assert "one user message" in add(*words).stderr
+
+
+def test_a_template_does_not_inherit_the_json_mode_of_the_default_format():
+    first = judge_of(parameters={"max_tokens": 9})
+    second = versions.new_version(first.judge, "admin", prompt="{{text}}", reading=READING)
+    assert second.parameters == first.parameters | {"structured": False} != first.parameters
 
 
 def test_instructions_that_name_a_field_are_pointed_out():
