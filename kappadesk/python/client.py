@@ -13,10 +13,11 @@ from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import fold
+from kappadesk.files import cells
 from kappadesk.python import fingerprint, judging, tables
 from kappadesk.python.arguments import Reading
 from kappadesk.python.connection import Answer, Connection
-from kappadesk.python.frames import files_of, frame_of, library_of
+from kappadesk.python.frames import files_of, frame_of, library_of, plain
 from kappadesk.python.shown import Shown
 
 PART_BYTES = 8 * 1024 * 1024
@@ -111,7 +112,7 @@ class Client:
             raise Refusal("no_such_criterion", sentence, names=", ".join(repr(one.name) for one in known))
         return self.api("PATCH", f"/criteria/{found[0].number}", changes)
 
-    def push(self, source: Any, *, batch: str = "", replace: bool = False, **reading: Any) -> Answer:
+    def push(self, source: Any, *, batch: object = "", replace: bool = False, **reading: Any) -> Answer:
         """Add the cases and labels of frames or files, read as `kappadesk.report` reads them.
 
         Whatever their size they are one import: stored whole or not at all, and undone by its `number`. What the
@@ -125,7 +126,8 @@ class Client:
             parts = [self.api("POST", "/parts", piece).sha256 for piece in pieces]
             files.append({"name": PurePath(file.name).name, "parts": parts})
         self._library = self._settings["frames"] or library_of(source) or self._library
-        return self.api("POST", "/imports", {"files": files, "batch": batch, "replace": replace, **options})
+        how = {"batch": cells.text(plain(batch)), "replace": replace, **options}
+        return self.api("POST", "/imports", {"files": files, **how})
 
     def undo(self, number: int) -> Answer:
         """Take back the import of this number."""

@@ -115,7 +115,10 @@ class _Walk:
             case ModuleType():
                 return value.__name__
             case type() if _is_own_class(value):
-                return self._members(vars(value)), self.describe([one for one in value.__bases__ if _is_own_class(one)])
+                bases = [one for one in value.__bases__ if _is_own_class(one)]
+                # A Pydantic model's descriptions are sent to the model, as part of its prompt.
+                told = {name: one.description for name, one in vars(value).get("__pydantic_fields__", {}).items()}
+                return self._members(vars(value)), self.describe([bases, told])
             case _ if _is_own_class(type(value)):
                 return self.describe(type(value)), self._members(_state(value))
         # A library's decorator keeps what it wraps.
@@ -129,13 +132,7 @@ class _Walk:
 
     def _members(self, members: Mapping[str, Any]) -> list[str]:
         """Without those that Python adds to a class, which differ between its versions."""
-        names = [
-            name
-            for name, member in members.items()
-            if not name.startswith(("__", "_abc"))
-            or (isinstance(member, FunctionType) and not member.__code__.co_filename.startswith("<string"))
-            if name not in self.ignore and not name.startswith(("__annotat", "__replace"))
-        ]
+        names = [name for name in members if name not in self.ignore and _is_written(name, members[name])]
         return [f"{name} {self.add(name, members[name])}" for name in sorted(names)]
 
     def _function(self, function: FunctionType) -> Any:
@@ -168,6 +165,13 @@ class _Walk:
 def _state(value: Any) -> dict[str, Any]:
     slots = [field.name for field in fields(value)] if is_dataclass(value) else getattr(value, "__slots__", ())
     return getattr(value, "__dict__", {}) | {name: getattr(value, name, None) for name in slots}
+
+
+def _is_written(name: str, member: Any) -> bool:
+    if not name.startswith(("__", "_abc")) or name == "__call__":
+        return True
+    file = member.__code__.co_filename if isinstance(member, FunctionType) else ""
+    return _is_own(file) and file != "<string>" and not name.startswith("__annotat")
 
 
 def _is_setting(name: str, value: Any) -> bool:

@@ -43,7 +43,7 @@ def _named(source: Any) -> Iterator[tuple[str, Any]]:
 
 
 def _no_source(source: object) -> TypeError:
-    sentence = _("Give a path, a pandas or Polars DataFrame, or a list or dict of those, not {kind}.")
+    sentence = _("Give a path, a pandas or Polars DataFrame, or a list or dict of those. A {kind} was found instead.")
     return TypeError(sentence.format(kind=type(source).__name__))
 
 
@@ -96,6 +96,8 @@ def plain(value: Any) -> Any:
         return plain(value.tolist())
     if value is None or isinstance(value, str | int):
         return value
+    if type(value).__name__ in ("NaTType", "NAType"):
+        return None
     if isinstance(value, Mapping):
         return {str(key): plain(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):

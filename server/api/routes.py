@@ -19,6 +19,7 @@ SUBJECTS = ("projects", "criteria", "imports", "exports", "judges", "runs", "fun
 _MISSING = ("no_such_import", "no_such_judge", "project_deleted")
 _SETTLED_BY = dict.fromkeys(REPLACEABLE, ("replace", True)) | {
     "criterion_needed": ("criterion", "NAME"),
+    "which_criterion": ("criterion", "NAME"),
     "function_changed": ("new_version", True),
 }
 
@@ -41,7 +42,8 @@ def _problem(request: HttpRequest, status: int, sentence: str, **more: Any) -> H
 def _refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     # Rows with fixed names take no choices about reading.
     settle = arguments.hints(refusal) if request.path.endswith("/imports") else []
-    settle += [_SETTLED_BY[refusal.code]] if refusal.code in _SETTLED_BY else []
+    if (hint := _SETTLED_BY.get(refusal.code)) and hint not in settle:
+        settle.append(hint)
     fields = [{name: example} for name, example in settle]
     status = 404 if refusal.code in _MISSING else 422
     return _problem(request, status, arguments.in_json(refusal, settle), code=refusal.code, settle=fields)

@@ -4,7 +4,7 @@ import re
 import pytest
 import schemathesis
 from django.core import signals
-from django.db import close_old_connections
+from django.db import close_old_connections, transaction
 from django.test import Client
 from hypothesis import HealthCheck, given, settings, strategies
 from schemathesis.checks import not_a_server_error
@@ -107,9 +107,9 @@ def schema(admin):
         signal.connect(close_old_connections)
 
 
-def test_generated_requests_get_documented_answers(schema):
+def test_generated_requests_get_documented_answers(schema, admin):
     wanted = [not_a_server_error, checks.status_code_conformance, checks.response_schema_conformance]
-    statuses, real = set(), {"slug": "demo"}
+    statuses, real = set(), {"slug": "demo", "id": admin.project.judges.get().pk, "number": 1}
     for found in schema.get_all_operations():
         modes = [found.ok().as_strategy(generation_mode=mode) for mode in schemathesis.GenerationMode]
 
@@ -117,7 +117,9 @@ def test_generated_requests_get_documented_answers(schema):
         @given(strategies.one_of(modes))
         def answers(case):
             case.path_parameters.update((name, real[name]) for name in case.path_parameters or () if name in real)
-            statuses.add(case.call_and_validate(checks=wanted).status_code)
+            with transaction.atomic():
+                statuses.add(case.call_and_validate(checks=wanted).status_code)
+                transaction.set_rollback(True)
 
         answers()
     assert {200, 404, 422} <= statuses
