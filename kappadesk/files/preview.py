@@ -7,11 +7,12 @@ from typing import Any, NamedTuple
 
 from kappadesk.domain.scale import Scale
 from kappadesk.files import cells, columns, formats, mapping, nesting, repair, scales
+from kappadesk.files.asked import Asked
 from kappadesk.files.columns import FIELDS, ColumnRole
 from kappadesk.files.dataset import Dataset, Field
 from kappadesk.files.errors import FileError
 from kappadesk.files.options import Options
-from kappadesk.files.reading import Asked, Progress, interpret
+from kappadesk.files.reading import Progress, interpret
 from kappadesk.files.sheets import Sheet
 from kappadesk.files.sources import Source
 

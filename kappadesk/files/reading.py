@@ -1,13 +1,11 @@
 """Sources to a dataset: all of it, or an error."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import compress
 
 from kappadesk.domain.messages import gettext as _
-from kappadesk.domain.scale import MAX_LABELS, Scale, number, says_not_applicable
 from kappadesk.files import (
     case_rows,
     criteria,
@@ -22,27 +20,12 @@ from kappadesk.files import (
     terms,
     visibility,
 )
+from kappadesk.files.asked import Asked, options_for
 from kappadesk.files.dataset import CriterionLabels, Dataset, Nameless
 from kappadesk.files.errors import FileError, FileNote, listing
 from kappadesk.files.layout import Layout
 from kappadesk.files.options import ONLY, Options, Remembered, as_json
 from kappadesk.files.sources import Source
-
-
-@dataclass
-class Asked:
-    """One criterion's labels, on their way to its scale."""
-
-    layouts: list[Layout]
-    counts: scales.Uses
-    scale: Scale | None = None
-    cuts: "dict[str, cuts.Cut]" = field(default_factory=dict)
-
-    def as_found(self) -> Scale:
-        """The commonest labels that people and the truth used, or else judges, with no question asked."""
-        theirs = Counter({text: count for (kind, text), count in self.counts.items() if kind != "judge"})
-        uses = theirs or Counter({text: count for (_kind, text), count in self.counts.items()})
-        return Scale.found_in(dict(uses.most_common(MAX_LABELS)))
 
 
 @dataclass
@@ -76,7 +59,7 @@ def interpret(loaded: formats.OpenedFile, options: Options, so_far: Progress) ->
         raise FileError(
             "too_many_labels", _("The files are over the limit of {most:,} labels. Split them."), most=limits.LABELS
         )
-    found = _options_for(criteria.chosen(split, options, notes), options, so_far)
+    found = options_for({name: so_far.criteria[name] for name in criteria.chosen(split, options, notes)}, options)
     matched, labelled = {}, []
     for name in found:
         with _about(name if len(split) > 1 else "", notes) as own_notes:
@@ -111,39 +94,6 @@ def _about(name: str, notes: list[str]) -> Iterator[list[str]]:
     except FileError as error:
         raise error.about(name) if name else error from None
     notes += [note.about(name) if name and isinstance(note, FileNote) else note for note in own]
-
-
-def _options_for(names: list[str], options: Options, so_far: Progress) -> dict[str, Options]:
-    """Among several criteria, a choice that names none is for those that it fits, if it fits any."""
-    found = {name: options.for_criterion(name) for name in names}
-    if len(names) > 1:
-        chosen = {name: options.choices_for(name) for name in names}
-        fits = {name: _fitting(found[name], so_far.criteria[name], name) for name in names}
-        for choice in ("cut", "cut_labels", "ordinal", "nominal", "scale"):
-            if any(choice in own for own in fits.values()):
-                for name in (name for name in names if choice not in fits[name]):
-                    found[name] = replace(found[name], **{choice: getattr(chosen[name], choice)})
-        for name, own in found.items():
-            if scale := own.scale or options.known.get(name):
-                meant = {
-                    text: label
-                    for text, label in options.spellings.items()
-                    if not label or scale.match(label) or says_not_applicable(label)
-                }
-                found[name] = replace(own, spellings={**meant, **chosen[name].spellings})
-    return found
-
-
-def _fitting(options: Options, asked: Asked, name: str) -> set[str]:
-    """Which of the choices that name no criterion suit this one's labels."""
-    used = options.known.get(name) or asked.as_found()
-    scores = any(kind == "judge" and number(t) is not None and not used.match(t) for kind, t in asked.counts)
-    on_scale = options.scale is not None and 2 * sum(bool(options.scale.match(x)) for x in used.labels) > len(
-        used.labels
-    )
-    ordered = name not in options.known and len(used.labels) > 2 and (used.is_numeric or on_scale)
-    fits = {"cut": scores, "cut_labels": scores, "ordinal": ordered, "nominal": ordered, "scale": on_scale}
-    return {choice for choice, fit in fits.items() if fit}
 
 
 def _labels_of(
