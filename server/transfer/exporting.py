@@ -19,7 +19,7 @@ from kappadesk.study.study import Study
 from kappadesk.study.terms import Terms
 from labeling import blindness, criteria, log
 from labeling.models import Case, Criterion, Member, Project
-from reports.loading.studies import Loaded, load_study
+from reports.loading.studies import Loaded, load_studies, load_study
 from server.transfer import bulk
 from server.transfer.case_changes import SLICES
 
@@ -41,7 +41,7 @@ def labels(
     these primary keys. The export is logged at once, not when it is read.
     """
     project = Project.objects.get(pk=project.pk)
-    studies = list(map(load_study, [criteria.named(project, criterion)] if criterion else project.asked))
+    studies = [load_study(criteria.named(project, criterion))] if criterion else load_studies(project)
     _record(project, actor, "labels", format, only)
     placed = _dates_and_tags(project)
     about = [_about_cases(loaded.study) for loaded in studies]

@@ -12,6 +12,7 @@ from kappadesk.files import CriterionOptions, File, Options, read
 from labeling import criteria, log, projects, tally
 from labeling.models import Tally
 from reports.loading.studies import load_study
+from reports.models import AutoRun, RequiredChecks
 from reports.signoff import freezing
 from reports.verdicts.reporting import reports_on
 from server.transfer import archive, importing, restoring, undoing
@@ -133,25 +134,28 @@ def carried(project):
     ]
 
 
-@pytest.mark.parametrize("format", ["csv", "jsonl"])
-def test_exports_and_archives_give_each_criterion_the_same_verdict(format):
+def test_exports_and_archives_give_each_criterion_the_same_verdict():
     stated = Options(judge_model="gpt-5", judge_prompt="=Be fair.\nSay why.")
     project = importing.create_from("p", read([File("a", study().encode())], stated))[0]
     criteria.add(project, "Not yet: asked/judged", Scale(("a", "b")), "admin")
     expected = exports.verdicts(reports_on(project).report.to_dict())
     assert [own["judge"][0] for own in expected.values() if own] == ["trustworthy", "recalibrate"]
-    assert carried(exports.assert_export_agrees(project, format)) == carried(project)
-    assert importing.import_sources(project, exports.exported(project, format)).number is None
+    assert carried(exports.assert_export_agrees(project, "csv")) == carried(project)
+    assert importing.import_sources(project, exports.exported(project, "jsonl")).number is None
+    RequiredChecks.objects.create(criterion=project.asked[1])
+    AutoRun.objects.create(judge=project.asked[1].judges.get(), monthly_cap=5)
     archive.write(project, packed := io.BytesIO())
     restored = restoring.restore(packed, "again")[0]
+    assert RequiredChecks.objects.get(criterion__project=restored).criterion.name == "tone"
+    assert AutoRun.objects.get(judge__project=restored).judge.criterion.name == "tone"
     assert (carried(restored), exports.verdicts(reports_on(restored).report.to_dict())) == (carried(project), expected)
 
 
 def test_each_criterion_keeps_its_own_weights_in_an_export():
     strata = table(stratum=["a"] * 24 + ["b"] * 48, batch=["first", "second"] * 36)
     project = importing.create_from("p", read([File("a", study().encode()), File("b", strata.encode())]))[0]
-    assert b"weight" in exports.exported(project, "csv")[1].data
-    exports.assert_export_agrees(project, "csv")
+    assert b"weight" in exports.exported(project, "jsonl")[1].data
+    exports.assert_export_agrees(project, "jsonl")
 
 
 def test_a_stated_model_and_prompt_reach_the_frozen_report_and_go_with_an_undo():

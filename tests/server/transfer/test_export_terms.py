@@ -6,6 +6,7 @@ from datetime import date
 
 import pytest
 
+from calibration import states
 from kappadesk.domain.policy import Policy
 from kappadesk.files import File, FileError, read
 from labeling import blindness, projects, rubrics
@@ -68,7 +69,7 @@ def test_rivals_and_spent_cases_that_a_version_never_ran_on_are_carried():
         scene.judge(project, "rival", model="another")
     scene.browse(build.member(project, "reviewer"))
     unspent = set(project.cases.values_list("pk", flat=True)) - holdout.split(project).tuning
-    scene.judge(project, prompt="Tuned.", cases=unspent)
+    states.use(scene.judge(project, prompt="Tuned.", cases=unspent), "admin")
     assert (scene.loaded_judge(project).rivals, scene.codes(project)) == (5, [])
     assert_export_agrees(project, "csv")
 
