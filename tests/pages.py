@@ -25,7 +25,7 @@ _OUTSIDE_PROJECTS = {
 }
 _IN_PROJECTS = {
     MEMBER: "/ rubric/",
-    Role.AUDITOR: """log/ report/ report/download/
+    Role.AUDITOR: """log/ report/ report/download/ report/trend/
         frozen/ frozen/<number>/ frozen/<number>/download/ frozen/<number>/printable/""",
     Role.ANNOTATOR: "label/ label/undo/ label/mine/ label/<key>/",
     Role.REVIEWER: """imports/ imports/<number>/confirm/
@@ -35,7 +35,7 @@ _IN_PROJECTS = {
         judges/<judge_pk>/probes/ runs/<run_pk>/ runs/<run_pk>/progress/ report/cases/
         report/labels/ frozen/new/ frozen/<number>/sign/
         judges/<judge_pk>/versions/<number>/verdict/
-        report/trend/ report/trend/labels/
+        report/trend/labels/
         judges/<judge_pk>/versions/<number>/download/""",
     Role.ADMIN: """annotators/set-aside/ imports/<number>/undo/
         settings/criteria/ settings/criteria/new/ settings/criteria/<number>/

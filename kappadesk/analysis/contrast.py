@@ -137,6 +137,8 @@ def _in_words(found: Contrast) -> str:
         sentences = [
             _("People’s labels show no significant difference between “{b}” and “{a}” in “{label}”: {figures}.")
         ]
+    if corrected and found.judge_delta is not None and not corrected.ci95[0] <= found.judge_delta <= corrected.ci95[1]:
+        sentences.append(_("{judge} alone gives {scored} points, which that does not bear out."))
     unchecked = found.a.unchecked + found.b.unchecked
     if corrected and unchecked:
         sentences.append(

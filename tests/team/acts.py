@@ -3,11 +3,15 @@
 import csv
 import io
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from typing import NamedTuple
 
-from calibration import functions, runs, states, versions
+from django.db.models import F
+
+from calibration import costs, functions, runs, states, versions
 from calibration import names as judge_names
 from calibration.models import Version
+from calibration.providers.prices import Price
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import UNKNOWN
 from kappadesk.files import File
@@ -15,6 +19,7 @@ from labeling import adjudication, blindness, criteria, labels, projects, queue,
 from labeling.models import Member, Project, Seen
 from reports.cases import consent, drilldown
 from reports.loading.studies import load_study
+from reports.monitoring import allowance, auto_runs, overdue
 from reports.sampling import guidance, spot_checks
 from reports.signoff import freezing, signing
 from reports.tuning import holdout
@@ -128,6 +133,13 @@ class Team:
         guidance.tend()
         spot_checks.tend()
 
+    def pass_days(self, days):
+        """The batches grow older, which is all that the clock means to them."""
+        passed = timedelta(days)
+        self.project.batches.update(created=F("created") - passed, open_until=F("open_until") - passed)
+        Project.objects.filter(pk=self.pk).update(created=F("created") - passed)
+        self.wait()
+
     # Importing
 
     def upload(self, rows=(), cases=(), *, mistaken=False, **how):
@@ -196,6 +208,23 @@ class Team:
         with may_be_refused("no_text"), suppress(runs.NothingToDo):
             runs.smoke_test(latest, "admin") if smoke_test else runs.start(latest, "admin")
             finish_runs()
+
+    def run_by_itself(self, judge, count, cap):
+        """Cases arrive while the judge runs by itself. Gives what that cost, and what the month had cost before."""
+        version = states.in_force(self.criterion).filter(judge__name=judge).first()
+        if version is None or version.asked_elsewhere:
+            return 0, 0
+        costs.set_price(version, Price(1, 1, 1), "admin")
+        before = allowance.spent(version.judge)
+        self.provider.answer = lambda call: self.world.said(judge, call.fields["text"].split()[1], version.number)
+        with may_be_refused("no_text", "retired"):
+            auto_runs.set_cap(version.judge, cap, "admin")
+        for _ in range(2):
+            self.add_cases(count)
+            auto_runs.tend()
+            finish_runs()
+        auto_runs.set_cap(version.judge, None, "admin")
+        return allowance.spent(version.judge) - before, before
 
     def use(self, judge, place):
         if own := list(Version.objects.filter(judge__criterion=self.criterion, judge__name=judge).order_by("number")):
@@ -326,6 +355,11 @@ class Team:
 
     def aside(self):
         return sorted(self.project.set_aside.values_list("rater", flat=True))
+
+    def require_spot_checks(self, *, on):
+        with may_be_refused("reason_needed"):
+            return overdue.set_spot_checks(self.criterion, on, "admin")
+        return overdue.set_spot_checks(self.criterion, on, "admin", "Nobody is free to label.")
 
     def guide(self, *, on):
         with may_be_refused("no_cases_left", "no_guide", "one_stratum"):

@@ -3,9 +3,12 @@
 import io
 import json
 from collections import Counter, OrderedDict, defaultdict
+from datetime import timedelta
 from functools import wraps
 from itertools import islice
 from unittest.mock import patch
+
+from django.utils import timezone
 
 from calibration import states
 from calibration.models import IMPORTED
@@ -18,8 +21,10 @@ from labeling import blindness, projects, queue, rubrics
 from labeling.models import Ending
 from reports.loading import cache
 from reports.loading.studies import load_study
+from reports.models import Spent
+from reports.monitoring import deadlines, trends
 from reports.signoff import freezing, signing
-from reports.verdicts.reporting import report_on, reports_on
+from reports.verdicts.reporting import report_on, reports_on, verdicts_on
 from server.transfer import archive, importing, restoring
 from tests.server.transfer.exports import assessed, exported, verdicts
 from tests.team.world import POOR, POOR_MODEL
@@ -181,7 +186,28 @@ def _slot(label):
     return (label.case_id, label.criterion_id, *(() if label.adjudicated else (label.rater, label.blind)))
 
 
+@always
+@for_each_criterion
+def no_judge_is_trusted_past_a_batch_that_nobody_checked_in_time(team):
+    if not deadlines.required(team.criterion):
+        return
+    project, labelled = team.project, team.criterion.human_labels.values("case__batch").exclude(case__batch=None)
+    late = project.batches.filter(created__lt=timezone.now() - timedelta(14)).exclude(pk__in=labelled)
+    # A case that was spent on tuning could never count.
+    if project.cases.filter(batch__in=late).exclude(pk__in=Spent.objects.values("case")).exists():
+        assert all(judge.reasons for judge in verdicts_on(load_study(team.criterion)).values())
+
+
 # The rest are slower, and are acts of their own.
+
+
+def the_trend_agrees_with_the_report(team):
+    for name, judge in team.report().judges.items():
+        points = trends.trend_on(team.criterion, name).points
+        assert [(each.name, each.size, each.state) for each in points] == [
+            (batch, own.size, own.state) for batch, own in judge.batches.items()
+        ]
+        assert all(each.rates in ({}, judge.batches[each.name].rates) for each in points)
 
 
 def the_cached_report_equals_a_cold_one(team):

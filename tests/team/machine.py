@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
-from labeling import adjudication, criteria, projects
+from labeling import adjudication, batches, criteria, projects
 from labeling.models import Project
 from tests.team import advice, checks
 from tests.team.acts import ANNOTATORS, REVIEWERS, Team, label_row
@@ -301,6 +301,27 @@ class TeamAtWork(RuleBasedStateMachine):
     @rule()
     def let_the_worker_tend(self):
         self.team.wait()
+
+    @rule(days=one_of(15, 8, 1))
+    def let_days_pass(self, days):
+        self.team.pass_days(days)
+
+    @rule(on=one_of(True, True, False))
+    def require_spot_checks(self, on):
+        self.team.require_spot_checks(on=on)
+
+    @rule(days=one_of(1, 30))
+    def cut_the_feed(self, days):
+        batches.set_days(self.team.project, days, "admin")
+
+    @rule(judge=one_of(POOR_MODEL, GOOD_MODEL), count=one_of(3, 20), cap=one_of(5, 0.01))
+    def let_a_judge_run_by_itself(self, judge, count, cap):
+        cost, before = self.team.run_by_itself(judge, count, cap)
+        assert cost <= max(0, cap - before)
+
+    @rule()
+    def read_the_trend(self):
+        checks.the_trend_agrees_with_the_report(self.team)
 
     @rule(judge=one_of(POOR_MODEL, GOOD_MODEL), new_prompt=yes_or_no)
     def run_a_judge(self, judge, new_prompt):

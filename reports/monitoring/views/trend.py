@@ -27,7 +27,7 @@ PAGE_SIZE = 50
 
 
 @require_safe
-@access.requires(Role.REVIEWER)
+@access.requires(Role.AUDITOR)
 def trend(request: HttpRequest, member: Member) -> HttpResponse:
     criterion = access.criterion_of(request, member.project)
     context: dict[str, Any] = {"criterion": criterion}

@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 from django.urls import reverse
 
+from kappadesk.study.rows import LabelRow
 from labeling import queue
 from labeling.models import Exposure
 from reports.monitoring.trends import trend_on
@@ -64,3 +65,15 @@ def test_settings_change_together_or_not_at_all(project, monkeypatch):
     client, url = build.client(build.member(project, "admin")), reverse("monitoring", args=[project.slug])
     assert "Turn spot checks off" in client.post(url, {"part": "checks_on"}, follow=True).text
     assert "1 to 90 days" in client.post(url, {"part": "days", "days": 0}, follow=True).text
+
+
+def test_no_page_of_a_case_has_its_date_or_tags_and_the_trend_has_them_as_text():
+    project = certified(tags=(("<i>PLANTED", "<b>PLANTED"),), date="2031-05-06")
+    build.imported(project, rows=[LabelRow("c0001", "cy", "human", "pass")])
+    arrive(project, range(100, 110), tags=(("<i>PLANTED", "<u>PLANTED"),), date="2031-05-07")
+    client, key = build.client(build.member(project, "reviewer")), project.cases.get(name="c0001").key
+    for path in ("label/", "cases/", f"cases/{key}/", f"adjudicate/{key}/"):
+        page = client.get(project.url + path, follow=True).text
+        assert "Case 0" in page and "PLANTED" not in page and "2031-05" not in page
+    page = client.get(reverse("trend", args=[project.slug]), {"by": "<i>PLANTED"}).text
+    assert "&lt;b&gt;PLANTED" in page and ">PLANTED" not in page
