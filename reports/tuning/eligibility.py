@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-from django.db.models import Exists, F, Max, OuterRef, Q, Subquery, Sum
+from django.db.models import Case, Exists, F, Max, OuterRef, Q, Subquery, Sum, Value, When
 
 from calibration.models import IMPORTED, JudgeLabel, Version
 from calibration.providers.rules import Rules
@@ -40,7 +40,8 @@ def tunings(criterion: Criterion, pool: Pool, versions: Sequence[Version]) -> di
         pool.revision, "spent", lambda: (_spent_at(project, pool), _informed_uploads(project)), last_opening
     )
     written = {version.pk: informed.get(version.pk) or _written(version, everyone) for version in asked}
-    contested = _contested(criterion, written)
+    drafts = {each.pk: _written(each, everyone) for each in everyone if each.in_force_since is None}
+    contested = _contested(criterion, written, drafts)
     tries = UndoneTry.objects.filter(source__project=project, criterion=criterion.number)
     undone = tries.aggregate(tried=Sum("tried", default=0))["tried"]
     found, cases = {}, pool.cases
@@ -95,8 +96,11 @@ def _authors(version: Version, everyone: Sequence[Version]) -> frozenset[str]:
     return frozenset(one.author for one in earlier if one.judge_id == version.judge_id or one.prompt == version.prompt)
 
 
-def _contested(criterion: Criterion, written: dict[int, datetime]) -> set[tuple[int, int]]:
-    """Pairs of a version and any that labelled a case which counts for it. A try on spent cases is free."""
+def _contested(criterion: Criterion, written: dict[int, datetime], drafts: dict[int, datetime]) -> set[tuple[int, int]]:
+    """Pairs of a version and any that labelled a case which counts for it. A try on spent cases is free.
+
+    So is a draft's try on cases that were spent before it was written: they cannot certify it, so it is no contender.
+    """
     # A subquery with a limit is looked up case by case, so the first hit ends the search. Given a join, PostgreSQL may
     # read all of a version's labels first.
     project = criterion.project
@@ -106,13 +110,15 @@ def _contested(criterion: Criterion, written: dict[int, datetime]) -> set[tuple[
     exported = set(Version.objects.filter(source__in=exports).values_list("pk", flat=True))
     touches = []
     for pk, when in written.items():
-        counting = labelled.filter(Q(spent=None) | Q(spent__opening__created__gte=when))
+        unspent = Q(spent__opening__created__gte=when) & Q(spent__opening__created__gte=OuterRef("since"))
+        counting = labelled.filter(Q(spent=None) | unspent)
         if pk in exported:
             # Its cases were spent in another project. Its labels say which, and the export how many rivals it had.
             own = JudgeLabel.objects.filter(version=pk, trial=0, case=OuterRef("pk"), spent=False)
             counting = counting.filter(Exists(own))
         touches.append(Exists(counting))
-    rows = Version.objects.filter(judge__criterion=criterion).values_list("pk", *touches)
+    since = Case(*(When(pk=pk, then=Value(when)) for pk, when in drafts.items()), default=Value(project.created))
+    rows = Version.objects.filter(judge__criterion=criterion).annotate(since=since).values_list("pk", *touches)
     return {(pk, other) for other, *flags in rows for pk, touched in zip(written, flags, strict=True) if touched}
 
 

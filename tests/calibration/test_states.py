@@ -51,19 +51,11 @@ def test_smoke_tests_and_tries_change_nothing_in_the_report(first, provider):
         assert finish(runs.smoke_test(draft, "admin")).labelled == 2
     admin = build.member(judge.project, "admin")
     finish(revisions.revise(admin, judge, 2, "Be laxer.", [], [], tuning_only=True))
-    after = report(first).to_dict()
-    assert (states_of(judge), list(after["judges"])) == (["in_force", "draft", "draft"], ["judge"])
-    # The tuning cases count for the untuned version, so the try is one more version tried on them.
-    assert after["judges"]["judge"]["tried"] == 2
-    assert after["judges"]["judge"]["human"]["kappa"] == before["judges"]["judge"]["human"]["kappa"]
-    assert report(first).exit_code == 0
+    assert (states_of(judge), report(first).to_dict()) == (["in_force", "draft", "draft"], before)
 
-
-def test_a_smoke_test_is_not_counted_as_a_version_tried(first, provider):
-    provider()
-    before = report(first).to_dict()
-    finish(runs.smoke_test(versions.new_version(first.judge, "admin", prompt="Be lax."), "admin"))
-    assert report(first).to_dict() == before
+    # These count for it, so it has now been tried.
+    always_passes(judge.latest, revisions.labelled(judge.criterion).everything[:20])
+    assert (report(first).judges["judge"].version, report(first).judges["judge"].tried) == (1, 2)
 
 
 def test_a_draft_comes_into_force_once_it_has_run_on_the_cases_that_count(first):
