@@ -38,7 +38,7 @@ def connecting_address(request: HttpRequest) -> str:
 def start(request: HttpRequest) -> HttpResponse:
     """A link and not a form: the content security policy lets no form lead to another site."""
     if not settings.OIDC_ISSUER:
-        return redirect("sign_in")
+        return redirect("projects")
     errand = {key: request.GET.get(key, "") for key in ("next", "link")}
     request.session[_ERRAND] = errand | {"connect": request.GET.get("connect") == _proof(request)}
     back = (settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/")) + reverse("signed_on")
@@ -52,7 +52,7 @@ def start(request: HttpRequest) -> HttpResponse:
 @never_cache
 def finish(request: HttpRequest) -> HttpResponse:
     if not settings.OIDC_ISSUER:
-        return redirect("sign_in")
+        return redirect("projects")
     errand = request.session.pop(_ERRAND, {})
     try:
         claims = _claims(request)

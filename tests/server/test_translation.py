@@ -13,7 +13,8 @@ from tests import build
 from tests.pages import MARKUP, RULES, Scene
 
 # What the scene's people typed, and names that are the same in any language.
-TYPED = """PLANTED id reason note ruling Walk walk yes no other admin reviewer annotator test text Read Did the agent do
+TYPED = """PLANTED id reason note ruling Walk walk yes no other admin auditor reviewer annotator test text Read
+Did the agent do
     task transactions Transactions from to amount date img src out outside local imported
     Kappadesk Label Studio Inspect promptfoo Langfuse AMLSim DeepSeek OpenRouter OpenAI Azure Anthropic Gemini DashScope
     minimal low medium high xhigh max
