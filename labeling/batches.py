@@ -70,6 +70,9 @@ def filling(project: Project) -> Batch | None:
     recent = list(project.batches.exclude(open_until=None).order_by("-pk")[: 1 + _RECENT])
     if len(recent) < 2 or not _is_open(project, latest := recent[0]):
         return None
+    # People must be left time to check it before it is overdue.
+    if timezone.now() - latest.created > timedelta(min(each.policy.spot_check_days for each in project.asked) / 2):
+        return None
     own = project.cases.filter(batch__in=recent).values_list("batch")
     counts = {pk: rest for pk, *rest in own.annotate(size=Count("pk"), imports=Count("source", distinct=True))}
     size, _imports = counts.pop(latest.pk, (0, 0))
@@ -78,7 +81,7 @@ def filling(project: Project) -> Batch | None:
 
 
 def serve_overlooked(project: Project) -> None:
-    """Ask for the spot checks of a batch that closed while it was `filling`."""
+    """Ask for the spot checks of a batch that time has stopped `filling`."""
     recent = project.batches.exclude(open_until=None).order_by("-pk").values_list("pk", flat=True)[:_RECENT]
     asked, held = queue.advanced(project), filling(project)
     for batch in set(recent) - asked.keys() - {held and held.pk}:

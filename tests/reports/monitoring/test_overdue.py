@@ -89,6 +89,7 @@ def test_a_feed_is_cut_as_the_project_chooses():
 
 def test_cases_that_trickle_in_during_a_sitting_wait_for_the_next():
     project = certified()
+    batches.set_days(project, 30, "admin")
     arrive(project, range(100, 130))
     arrive(project, range(130, 160))
     label_next(project, 1)
