@@ -41,6 +41,7 @@ def qualify(
     left_out = undone.left_out(criterion, pool, study)
     moved = len(raters.unconfirmed(criterion))
     set_aside = (Finding("set_aside", {"cases": moved}, "gated"),) if moved else ()
+    late = deadlines.passed(criterion)
     judges, standings = [], {}
     for judge in study.judges:
         version = versions[judge.name]
@@ -50,7 +51,7 @@ def qualify(
         found += undone.findings(criterion, study, judge, left_out) + set_aside
         found += telling_fields.findings(criterion, pool, study, judge, version.pk)
         found += (stale.finding,) if stale else ()
-        found += deadlines.findings(criterion, study, judge)
+        found += deadlines.findings(criterion, study, judge, late)
         imported = tuple(each for each in judge.findings if each.code not in {own.code for own in found})
         judges.append(replace(judge, findings=found + imported))
         signed = None if stale else next(reversed(sign_offs.signed(version)), None)

@@ -31,6 +31,7 @@ def passed(criterion: Criterion) -> list[str]:
     return [name for name, deadline in by_batch(criterion).items() if deadline <= now]
 
 
-def findings(criterion: Criterion, study: Study, judge: Judge) -> tuple[Finding, ...]:
-    due = Finding(OVERDUE, {"batches": passed(criterion), "days": criterion.policy.spot_check_days}, "gated")
-    return overdue(study, replace(judge, findings=(due,))) if due.values["batches"] else ()
+def findings(criterion: Criterion, study: Study, judge: Judge, late: list[str]) -> tuple[Finding, ...]:
+    """`late` is from `passed`."""
+    due = Finding(OVERDUE, {"batches": late, "days": criterion.policy.spot_check_days}, "gated")
+    return overdue(study, replace(judge, findings=(due,))) if late else ()
