@@ -62,6 +62,7 @@ def read_labels(request: HttpRequest, slug: str, paging: Query[Paging]) -> HttpR
 
 
 def _page(token: Token, export: Export, paging: Paging) -> HttpResponse:
+    spool.sweep()
     signer = signing.Signer(salt=export.__name__)
     try:
         name, start, withheld = signer.unsign_object(paging.cursor) if paging.cursor else _begin(token, export, paging)

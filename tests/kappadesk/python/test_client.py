@@ -61,7 +61,7 @@ def test_what_is_pulled_gives_the_same_verdict_and_the_same_cases(client):
     assert client.push([cases, labels]).number is None
 
 
-def test_pages_are_one_moment_and_one_entry_in_the_log(client, admin):
+def test_pages_are_one_moment_and_one_entry_in_the_log(client, admin, monkeypatch):
     client.push(graded())
     pages = [client.api("GET", "/labels", limit=25)]
     client.push(graded(10, start=60))
@@ -71,6 +71,9 @@ def test_pages_are_one_moment_and_one_entry_in_the_log(client, admin):
     assert admin.project.events.filter(action="exported").count() == 1
     with refused("bad_cursor"):
         kappadesk.Client(token=tokens.issue(admin, "other", Role.REVIEWER)).api("GET", "/labels", cursor=pages[0].next)
+    monkeypatch.setattr("server.api.spool.KEPT_SECONDS", -1)
+    with refused("bad_cursor"):
+        client.api("GET", "/labels", cursor=pages[0].next)
 
 
 def test_pulling_leaves_out_what_the_tokens_maker_could_label_until_they_give_it_up(client, admin):
