@@ -212,10 +212,11 @@ def one_sided_part(studies: int) -> Iterator[Line]:
 
 def failures_part(studies: int) -> Iterator[Line]:
     failing = partial(dropping_run, how="failed", share=0.02, errors=False)
-    starts = (random_run, failing, outright(failing))
     for world, part in ((EVEN, 20), (SKEWED, 10), (GRADES, 40)):
-        without, answered, whole = (labels(start, world, studies // part) for start in starts)
-        yield (*_named(world), ratio(answered, without, most=1.25), ratio(whole, without))
+        without, answered = (labels(start, world, studies // part) for start in (random_run, failing))
+        # On the other scales this takes several minutes.
+        whole = ratio(labels(outright(failing), world, studies // part), without) if world is EVEN else ""
+        yield (*_named(world), ratio(answered, without, most=1.25), whole)
 
 
 def confident_part(studies: int) -> Iterator[Line]:
@@ -223,7 +224,7 @@ def confident_part(studies: int) -> Iterator[Line]:
     for world, surest, rest, part in (
         (EVEN, 1.0, 0.59, 1),
         (SKEWED, 1.0, 0.59, 2),
-        (replace(GRADES, errors="top"), 1.0, 0.59, 8),
+        (replace(GRADES, errors="top"), 1.0, 0.59, 3),
         (EVEN, 0.5, 0.3, 4),
         (SKEWED, 0.5, 0.3, 4),
     ):
