@@ -1,6 +1,6 @@
 """Simulated people and judges whose true κ is known, and their studies."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
@@ -129,10 +129,12 @@ def reveal(pool: Study, positions: np.ndarray, plan: Plan | None = None) -> Stud
     return replace(pool, cases=cases, humans=Humans.of_one(pool.scale, cases, labels))
 
 
-def guided(pool: Study, rng: np.random.Generator, earlier: int = 0) -> tuple[Plan | None, np.ndarray]:
+def guided(
+    pool: Study, rng: np.random.Generator, earlier: int = 0, to_prove: Collection[str] = ()
+) -> tuple[Plan | None, np.ndarray]:
     """The product's plan, made after `earlier` random labels, and the order in which all the cases get labelled."""
     first, waiting = np.split(rng.permutation(len(pool.cases)), [earlier])
-    plan = make_plan(reveal(pool, first))
+    plan = make_plan(reveal(pool, first), to_prove)
     if plan:
         waiting = guided_order(plan.stratum.codes, plan.shares, waiting, int(rng.integers(2**31)))
     return plan, np.concatenate([first, waiting])

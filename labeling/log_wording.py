@@ -26,7 +26,11 @@ _WORDS = {
 
 
 def _policy(values: Values) -> str:
-    return "; ".join(f"{name} {old} → {new}" for name, old, new in values["changes"])
+    def shown(value: object) -> object:
+        listed = ", ".join(f"{label} {floor}" for label, floor in value.items()) if isinstance(value, dict) else value
+        return "–" if listed == "" else listed
+
+    return "; ".join(f"{name} {shown(old)} → {shown(new)}" for name, old, new in values["changes"])
 
 
 def _overlap(values: Values) -> str:

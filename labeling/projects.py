@@ -59,6 +59,7 @@ def create(
 
 
 def set_policy(criterion: Criterion, policy: Policy, actor: str) -> None:
+    policy.check_labels(criterion.labels)
     locking.before_revising(criterion.project)
     with locking.turn(criterion.project) as project:
         stored = project.criteria.filter(pk=criterion.pk)

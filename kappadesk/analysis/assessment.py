@@ -3,11 +3,12 @@
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Literal
 
-from kappadesk.analysis import batch_wording, gate_wording
+from kappadesk.analysis import batch_wording, gate_wording, recall_wording
 from kappadesk.domain.wording import paragraph
-from kappadesk.stats.results import Agreement
+from kappadesk.stats.results import Agreement, Interval
 
 Verdict = Literal["trustworthy", "recalibrate", "gated"]
+State = Literal["passed", "failed", "not_reached"]
 # What to do next. A finding has none: its own sentence says.
 NextStep = Literal[
     "", "label", "add_cases", "spot_check", "other_clusters", "run_judge", "adjudicate", "label_others", "improve"
@@ -21,7 +22,7 @@ class Check:
     WORDED: ClassVar = ("title", "detail")
 
     code: str
-    state: Literal["passed", "failed", "not_reached"]
+    state: State
     value: float | None = None
     threshold: float | None = None
     # The other figures that its sentences name.
@@ -121,6 +122,24 @@ class SpotCheck:
 
 
 @dataclass(frozen=True)
+class Overlooked:
+    """Of the cases that people gave any other label, those that the judge calls "nothing to report"."""
+
+    WORDED: ClassVar = ("text",)
+
+    label: str
+    cases: int
+    passed: int
+    # Weighted where the sample is.
+    share: float
+    ci95: Interval
+
+    @property
+    def text(self) -> str:
+        return recall_wording.overlooked(**vars(self))
+
+
+@dataclass(frozen=True)
 class Assessment:
     """A judge's verdict and the calibration that it rests on."""
 
@@ -160,6 +179,7 @@ class Assessment:
     refuting: tuple[str, ...] = ()
     # It is trustworthy only on the cases that it answers. People must label the share `ledger.unanswered`.
     answered_only: bool = False
+    overlooked: Overlooked | None = None
 
     @property
     def headline(self) -> str:

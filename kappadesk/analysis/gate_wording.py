@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from kappadesk.analysis import batch_wording, finding_wording
+from kappadesk.analysis import batch_wording, finding_wording, recall_wording
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.domain.wording import figure, listed, paragraph, percent, quoted, stated
@@ -144,6 +144,12 @@ def _more_labels(values: Values, step: str) -> str:
         estimate = ngettext(
             "About {n:,} more labelled case settles the verdict, one way or the other, in 3 studies out of 4.",
             "About {n:,} more labelled cases settle the verdict, one way or the other, in 3 studies out of 4.",
+            needed,
+        )
+    elif values.get("for_recall"):
+        estimate = ngettext(
+            "At today’s figures it takes about {n:,} more labelled case to find enough of them.",
+            "At today’s figures it takes about {n:,} more labelled cases to find enough of them.",
             needed,
         )
     else:
@@ -430,6 +436,15 @@ _ROWS = {
         _typologies_detail,
         _typologies_found,
         _describe_the_misses,
+    ),
+    "recall_low": _Row(
+        recall_wording.low_title, recall_wording.low_detail, recall_wording.low_found, _describe_the_misses
+    ),
+    "recall_unproven": _Row(
+        recall_wording.unproven_title,
+        recall_wording.unproven_detail,
+        recall_wording.unproven_found,
+        recall_wording.unproven_advice,
     ),
     "unresolved": _dropped(lambda values: _("Too few cases are unresolved or excluded to matter")),
     "passed_over": _dropped(lambda values: _("Too few cases await a blind label to matter")),

@@ -1,7 +1,7 @@
 """The plan for guided sampling: strata from the judges' labels, and each stratum's share of the human labels."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import NamedTuple
@@ -47,17 +47,18 @@ def guides(study: Study) -> tuple[Judge, ...]:
     return tuple(judge for judge in study.judges if np.count_nonzero(judge.labels != NONE) >= least)
 
 
-def make_plan(study: Study) -> Plan | None:
+def make_plan(study: Study, to_prove: Collection[str] = ()) -> Plan | None:
     """`plan_for` one criterion."""
-    return plan_for({"": study})
+    return plan_for({"": study}, {"": to_prove})
 
 
-def plan_for(studies: Mapping[str, Study]) -> Plan | None:
+def plan_for(studies: Mapping[str, Study], to_prove: Mapping[str, Collection[str]] = {}) -> Plan | None:
     """One plan for these criteria of the same cases. None when no judge has labelled the pool, or divides it.
 
     Strata depend on the judges alone. Human labels inform only one number, how often the judges err together.
     Strata that the cases already have are kept or split, never merged, so that earlier labels keep a known chance.
     Each criterion splits them in turn, and the shares minimise the sum of the criteria's relative variances of κ.
+    Where a criterion has labels whose recall is `to_prove`, each of those weighs as much as its κ.
     """
     cases = next(iter(studies.values())).cases
     stratum, models = cases.stratum, {}
@@ -66,7 +67,8 @@ def plan_for(studies: Mapping[str, Study]) -> Plan | None:
             stratum, models[name] = model.stratum, model
     if len(stratum.names) < 2:
         return None
-    spreads = {name: found for name, model in models.items() if (found := _spread(studies[name], model, stratum))}
+    each = {name: _spread(studies[name], model, stratum, to_prove.get(name, ())) for name, model in models.items()}
+    spreads = {name: found for name, found in each.items() if found}
     if not spreads:
         return None
     # With no judge to go by, a criterion's errors are as likely in one stratum as in another.
@@ -122,19 +124,19 @@ def _model(study: Study, before: Column, criterion: str, floor: float) -> _Model
     return _Model(tuple(judge.name for judge in judges), patterns, pattern_of, human, named.take(pattern_of))
 
 
-def _spread(study: Study, model: _Model, stratum: Column) -> allocation.Spread | None:
-    """The mean over the criterion's judges."""
+def _spread(study: Study, model: _Model, stratum: Column, to_prove: Collection[str]) -> allocation.Spread | None:
+    """The mean over the criterion's judges, and over their κ and the recalls to prove."""
     strata, classes = len(stratum.names), len(study.scale.labels)
     (pattern, code), _, sizes = _patterns(np.stack([model.pattern_of, stratum.codes]))
     cost = costs(classes + 1, classes, 2 if study.scale.ordinal else 0, study.scale.positions)
-    spreads = []
+    spreads: list[allocation.Spread] = []
     for own in model.patterns[:, pattern]:
         tables, place = np.zeros((strata, classes + 1, classes + 1)), code * (classes + 1) + own
         for label in range(classes):
             expected = sizes * model.human[pattern, label]
             tables[:, label] = np.bincount(place, expected, tables[:, 0].size).reshape(strata, -1)
-        if found := allocation.spread(tables, cost):
-            spreads.append(found)
+        recalls = (allocation.recall_spread(tables, study.scale.labels.index(label)) for label in to_prove)
+        spreads += filter(None, (allocation.spread(tables, cost), *recalls))
     if not spreads:
         return None
     return allocation.Spread(np.mean([s.within for s in spreads], axis=0), float(np.mean([s.between for s in spreads])))

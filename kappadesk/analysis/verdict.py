@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kappadesk.analysis import dropouts, gate
+from kappadesk.analysis import dropouts, gate, recalls
 from kappadesk.analysis.assessment import Assessment, Check, NextStep, Reason, Verdict
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.policy import Policy
@@ -61,6 +61,8 @@ class _Need(NamedTuple):
 
     cases: int | None = None
     settle: bool = False
+    # It is a recall that needs so many.
+    for_recall: bool = False
 
 
 def check_seed(seed: int) -> None:
@@ -76,19 +78,21 @@ def rule(pairing: Pairing, judge: Judge, policy: Policy, seed: int) -> Ruling:
         measured = measure(paired.pairs, seed, "gate", policy.min_recall, tail, policy.min_kappa)
         human = measured.agreement
         human.excluded.update(paired.excluded)
+    proofs = recalls.rows(pairing, judge, paired, policy, tail)
     rows = [
         gate.enough_labels(paired, human, policy, pairing.balance(paired.at)),
         gate.two_classes(human),
         gate.kappa(human, policy),
         *gate.blind_spots(paired, measured, pairing.study.cases.typology, policy),
+        *proofs[:1],
         *gate.findings(judge.findings),
     ]
     bound = gate.bound(human, contenders, policy)
     # Findings come and go, and must not hide a reason that would stand without them.
     given = {finding.code for finding in judge.findings}
-    decides = not any(row.failed and row.check.code not in given for row in (*rows, bound))
+    decides = not any(row.failed and row.check.code not in given for row in (*rows, bound, *proofs))
     dropped = dropouts.weigh(pairing, judge, policy, seed, tail, decides=decides)
-    rows += [*gate.dropped(dropped.ledger, dropped.worst_bound, policy), bound]
+    rows += [*gate.dropped(dropped.ledger, dropped.worst_bound, policy), bound, *proofs[1:]]
     verdict: Verdict = next((row.verdict for row in rows if row.failed), "trustworthy")
     return Ruling(verdict, tuple(row.check for row in rows), paired, measured, dropped, contenders, tail)
 
@@ -107,6 +111,8 @@ def assessment(pairing: Pairing, judge: Judge, ruling: Ruling, policy: Policy, s
         "clustered": bool(human and human.clusters),
         "look_after": human.n if human and need.settle and _is_rough(need, human, policy) else None,
     }
+    if need.for_recall:
+        more["for_recall"] = True
     return Assessment(
         name=judge.name,
         verdict=ruling.verdict,
@@ -118,6 +124,7 @@ def assessment(pairing: Pairing, judge: Judge, ruling: Ruling, policy: Policy, s
         excluded=ruling.paired.excluded,
         ledger=ruling.dropped.ledger,
         answered_only=ruling.answered_only,
+        overlooked=recalls.overlooked(ruling.paired, policy) if human else None,
         model=judge.model,
         version=judge.version,
         simulated=judge.simulated,
@@ -138,7 +145,7 @@ def _reason(check: Check, more: dict[str, Any]) -> Reason:
     grow: NextStep = "label" if more["left"] else "add_cases"
     if code == "too_few_labels" and (cure := _other_cure(values)):
         return Reason(code, values, cure)
-    if code in ("too_few_labels", "interval_wide"):
+    if code in ("too_few_labels", "interval_wide", recalls.UNPROVEN):
         return Reason(code, values | more, grow if more["needed"] else "improve")
     if code == "one_class":
         return Reason(code, values, grow)
@@ -181,17 +188,22 @@ def _need(pairing: Pairing, ruling: Ruling, failed: dict[str, dict[str, Any]], p
         short, tail = ruling.dropped.worst, ruling.dropped.tail
     kappa, least = short.agreement.kappa, policy.min_kappa
     can_plan = worth >= _PAIRS_TO_PLAN_BY and not (
-        human.only_class or failed.keys() & {"class_fails", "typology_fails"}
+        human.only_class or failed.keys() & {"class_fails", "typology_fails", recalls.LOW}
     )
     settle = can_plan and short.agreement.safe_lower < least < kappa
     if settle:
         even_chance = growth_for_bound(short.table, kappa, short.bounds, least, seed, tail)
         growth = max(growth, growth_to_settle(short.table, even_chance, tail))
-    elif not too_few:
+    to_prove = recalls.growth(failed[recalls.UNPROVEN]) if recalls.UNPROVEN in failed else 0.0
+    # Until the policy's floor is reached, the figures are too few to plan a recall by.
+    for_recall = not too_few and (to_prove or 0) > growth
+    if for_recall:
+        growth, settle = to_prove or 0, False
+    elif not (too_few or (settle and to_prove is not None)):
         return _Need()
     more = pairing.labels_to_grow(ruling.paired.at, growth) * max(1, short.agreement.n / human.n)
     # The question will not apply to some of the cases to come either.
     more *= 1 + ruling.paired.excluded.get("not_applicable", 0) / ruling.dropped.ledger.drawn
     needed = max(1, math.ceil(round(more, 6)))
-    need = _Need(needed, settle)
+    need = _Need(needed, settle, for_recall)
     return need if needed <= max(_MAX_LABELS_NEEDED, policy.min_labels) or _is_rough(need, human, policy) else _Need()

@@ -1,11 +1,13 @@
 """The thresholds that a project's verdicts are held to. Needs no Django."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 
 MIN_LABELS = 50
+_PLAINLY_NOTHING = {"normal", "benign", "not suspicious", "nothing to report", "正常", "无异常", "不可疑"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,10 @@ class Policy:
     valid_days: int = 180
     # Once spot checks are turned on, a batch that is still unchecked after this long gates the verdict.
     spot_check_days: int = 14
+    # For each label whose recall must be proven, the floor that its safe lower bound must reach.
+    proven_recall: dict[str, float] = field(default_factory=dict, hash=False)
+    # The label that means "nothing to report". Left empty, it is one that plainly does, such as "normal".
+    nothing_to_report: str = ""
 
     def __post_init__(self) -> None:
         if self.min_labels < MIN_LABELS:
@@ -29,7 +35,7 @@ class Policy:
                 _("The gate needs at least {least} labels; that can be raised, not lowered."),
                 least=MIN_LABELS,
             )
-        if not (0 < self.min_kappa < 1 and 0 < self.min_recall < 1):
+        if not (all(0 < each < 1 for each in (self.min_kappa, self.min_recall, *self.proven_recall.values()))):
             raise Refusal("threshold_out_of_range", _("The thresholds for κ and for recall lie between 0 and 1."))
         if not (0 <= self.max_unresolved < 1 and 0 <= self.max_bias < 1):
             raise Refusal("share_out_of_range", _("The tolerated shares lie between 0 and 1."))
@@ -37,3 +43,14 @@ class Policy:
             raise Refusal("term_out_of_range", _("A signed verdict lasts from 1 to 3,650 days."))
         if not 1 <= self.spot_check_days <= 365:
             raise Refusal("wait_out_of_range", _("A batch may wait from 1 to 365 days for its spot checks."))
+
+    def check_labels(self, labels: Sequence[str]) -> None:
+        for label in filter(None, (*self.proven_recall, self.nothing_to_report)):
+            if label not in labels:
+                raise Refusal("no_such_label", _("The policy names “{label}”, which is not on the scale."), label=label)
+
+    def nothing_to_report_among(self, labels: Sequence[str]) -> str | None:
+        if self.nothing_to_report:
+            return self.nothing_to_report if self.nothing_to_report in labels else None
+        plain = [label for label in labels if label.casefold().replace("_", " ") in _PLAINLY_NOTHING]
+        return plain[0] if len(plain) == 1 else None

@@ -24,8 +24,18 @@ class Spread(NamedTuple):
 def spread(tables: np.ndarray, cost: np.ndarray) -> Spread | None:
     """From one judge's expected counts, by stratum, human label and judge's label. None where κ does not vary."""
     whole = tables.sum(axis=0) / tables.sum()
-    moves = influence(whole.sum(axis=1), whole.sum(axis=0), cost, float((whole * cost).sum()))
-    total = float((whole * moves**2).sum())
+    return _spread(tables, influence(whole.sum(axis=1), whole.sum(axis=0), cost, float((whole * cost).sum())))
+
+
+def recall_spread(tables: np.ndarray, label: int) -> Spread | None:
+    """The same for one label's recall."""
+    row, moves = tables[:, label].sum(axis=0), np.zeros(tables.shape[1:])
+    moves[label] = (np.arange(len(row)) == label) - row[label] / max(row.sum(), 1e-300)
+    return _spread(tables, moves)
+
+
+def _spread(tables: np.ndarray, moves: np.ndarray) -> Spread | None:
+    total = float((tables * moves**2).sum() / tables.sum())
     if total < 1e-12:
         return None
     sizes = tables.sum(axis=(1, 2))

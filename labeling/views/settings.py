@@ -47,20 +47,40 @@ class PolicyForm(SettingsForm):
     def __init__(self, criterion: Criterion, sent: Any) -> None:
         self.criterion = criterion
         super().__init__(criterion.project, sent)
+        policy, labels = criterion.policy, criterion.labels
+        plain = Policy().nothing_to_report_among(labels)
+        self.fields["nothing_to_report"] = forms.ChoiceField(
+            label=_("Label that means “nothing to report”"),
+            help_text=_("Reports then give the share of all other cases that the judge calls so."),
+            choices=[("", plain or _("None")), *((label, label) for label in labels if label != plain)],
+            required=False,
+        )
+        for number, label in enumerate(labels):
+            self.fields[f"floor_{number}"] = forms.FloatField(
+                label=gettext("Recall to prove for “{label}”").format(label=label),
+                help_text="" if number else _("Such as 0.8. Left empty, a recall need only not be shown to fail."),
+                initial=policy.proven_recall.get(label),
+                required=False,
+            )
 
     def present(self, project: Project) -> dict[str, Any]:
         return asdict(self.criterion.policy)
+
+    def policy(self) -> Policy:
+        sent = dict(self.cleaned_data)
+        floors = {label: sent.pop(f"floor_{number}") for number, label in enumerate(self.criterion.labels)}
+        return Policy(**sent, proven_recall={label: floor for label, floor in floors.items() if floor is not None})
 
     def clean(self) -> None:
         if self.errors:
             return
         try:
-            Policy(**self.cleaned_data)
+            self.policy()
         except Refusal as error:
             raise forms.ValidationError(str(error)) from None
 
     def save(self, actor: str) -> None:
-        projects.set_policy(self.criterion, Policy(**self.cleaned_data), actor)
+        projects.set_policy(self.criterion, self.policy(), actor)
 
 
 class OverlapForm(SettingsForm):

@@ -101,7 +101,8 @@ def proposal(studies: Sequence[Loaded]) -> Offer:
     if not any(guides(each.study) for each in studies):
         sentence = _("A plan needs a judge that has labelled at least {share} of the cases. Run one first.")
         raise Refusal("no_guide", sentence, share=percent(MIN_COVERAGE))
-    plan = plan_for({each.criterion.name: each.study for each in studies})
+    to_prove = {each.criterion.name: each.criterion.policy.proven_recall for each in studies}
+    plan = plan_for({each.criterion.name: each.study for each in studies}, to_prove)
     if plan is None:
         sentence = _("The judges’ labels do not divide the cases into groups, so there is nothing to guide by.")
         raise Refusal("one_stratum", sentence)

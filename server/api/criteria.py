@@ -1,14 +1,15 @@
 """A project's questions: adding one, and changing its name, place, rubric or policy."""
 
+from contextlib import suppress
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, get_type_hints
 
 from django.http import HttpRequest
 from django.utils.translation import gettext
 from django.utils.translation import gettext_noop as _
 from ninja import Field, Schema
 from ninja.errors import HttpError
-from pydantic import FiniteFloat
+from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
@@ -47,7 +48,9 @@ class CriterionChange(Sent):
     changes_meaning_of: list[Text] | None = Field(
         None, description=_("Labels whose cases go back to the queue. Without it the new rubric is a clarification.")
     )
-    policy: dict[str, FiniteFloat] = Field({}, description=_("The thresholds that change, such as min_kappa."))
+    policy: dict[str, FiniteFloat | Text | dict[Text, FiniteFloat]] = Field(
+        {}, description=_("The thresholds that change, such as min_kappa.")
+    )
 
 
 class CriterionState(Schema):
@@ -115,12 +118,15 @@ def change_criterion(request: HttpRequest, slug: str, number: int, body: Criteri
         return project.criteria.get(pk=criterion.pk)
 
 
-def _policy(present: Policy, changes: dict[str, float]) -> Policy:
+def _policy(present: Policy, changes: dict[str, Any]) -> Policy:
     _check_among(changes, list(asdict(present)), "policy")
-    typed: dict[str, Any] = {name: type(getattr(Policy(), name))(value) for name, value in changes.items()}
+    typed, kinds = {}, get_type_hints(Policy)
     for name, value in changes.items():
-        if typed[name] != value or abs(value) > 10**6:
-            raise Refusal("bad_field", gettext("policy: “{name}” cannot be {value:g}."), name=name, value=value)
+        with suppress(ValidationError):
+            typed[name] = TypeAdapter(kinds[name]).validate_python(value)
+        if name not in typed or (isinstance(value, float) and abs(value) > 10**6):
+            sentence = gettext("policy: “{name}” cannot be {value}.")
+            raise Refusal("bad_field", sentence, name=name, value=str(value)[:100])
     return replace(present, **typed)
 
 

@@ -1,5 +1,6 @@
 """What the report rests on: the sampling, the labels, the policy and the seed."""
 
+from kappadesk.analysis import recall_wording
 from kappadesk.analysis.report import Counts, Report
 from kappadesk.domain import wording
 from kappadesk.domain.messages import gettext as _
@@ -51,13 +52,16 @@ def _listed(facts: list[Fact]) -> Items:
 def _policy(policy: Policy) -> str:
     return wording.paragraph(
         _("At least {min_labels:,} labels, κ {min_kappa:g} and recall {min_recall:g}; a bias of at most {max_bias:g}."),
+        _("Recall must be proven to be at least {floors}.") if policy.proven_recall else "",
         _("If over {dropped} of the drawn cases do not count, the safe bound must hold with them against the judge."),
         ngettext(
             "A signed verdict lasts {valid_days:,} day.",
             "A signed verdict lasts {valid_days:,} days.",
             policy.valid_days,
         ),
-    ).format(dropped=f"{100 * policy.max_unresolved:g}%", **vars(policy))
+    ).format(
+        dropped=f"{100 * policy.max_unresolved:g}%", floors=recall_wording.floors(policy.proven_recall), **vars(policy)
+    )
 
 
 def _cases(counts: Counts) -> str:

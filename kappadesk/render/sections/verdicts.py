@@ -128,7 +128,7 @@ def ranked(judges: Iterable[Judged]) -> list[Judged]:
 def verdict(judge: JudgeReport, links: Links, *, alone: bool) -> Item:
     step = next_step(judge, links) if links else None
     return Item(
-        paragraph(judge.headline, confident.under_verdict(judge)),
+        paragraph(judge.headline, judge.overlooked.text if judge.overlooked else "", confident.under_verdict(judge)),
         mark=figures.verdict(judge.verdict),
         tone=figures.TONES[judge.verdict],
         href="" if alone else links.to_judge(judge.name),
@@ -164,6 +164,8 @@ def _in_brief(code: str) -> str:
         "one_class": _("people used one label"),
         "kappa_low": _("κ too low"),
         "class_fails": _("a class fails"),
+        "recall_low": _("a required recall is too low"),
+        "recall_unproven": _("a required recall is unproven"),
         "typology_fails": _("a typology fails"),
         "passed_over": _("cases await a blind label"),
         "unresolved": _("too many cases unresolved"),

@@ -20,7 +20,7 @@ from reports.sampling import guidance
 from reports.verdicts.links import links_for, titled
 from reports.verdicts.reporting import verdicts_on
 
-_SHORT_OF_LABELS = ("too_few_labels", "one_class", "interval_wide")
+_SHORT_OF_LABELS = ("too_few_labels", "one_class", "interval_wide", "recall_unproven")
 
 
 class _Path(NamedTuple):
