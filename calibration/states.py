@@ -71,6 +71,9 @@ def why_draft(version: Version) -> str:
         return sentence.format(number=rival.number)
     if rival and rival.number > version.number:
         return _("A later version is in force.")
+    if not rival and (signed := signed_in_force(version.judge.criterion)):
+        sentence = _("“{judge}” is signed, so another judge joins its report only when it is put in force on purpose.")
+        return sentence.format(judge=signed.judge.name)
     # A criterion's first judge disturbs no report, so its verdict grows with its labels.
     if in_force(version.judge.criterion).exists() and (left := _unasked(version, rival).count()):
         return ngettext(
@@ -108,6 +111,10 @@ def is_signed(version: Version) -> bool:
     verdicts = version.frozen_verdicts.all()
     signed = verdicts.filter(verdict="trustworthy", report__signatures__isnull=False)
     return signed.exists() and not verdicts.filter(rechecks__outcome="drifted").exists()
+
+
+def signed_in_force(criterion: Criterion) -> Version | None:
+    return next(filter(is_signed, in_force(criterion)), None)
 
 
 def _unasked(version: Version, rival: Version | None) -> QuerySet[Case]:

@@ -116,6 +116,14 @@ class Version(models.Model):
         return reverse("version", args=[self.judge.project.slug, self.judge_id, self.number])
 
     @property
+    def verdict_url(self) -> str:
+        """The report or, for a version that no report speaks of, a page of its own."""
+        slug = self.judge.project.slug
+        if self.state == VersionState.IN_FORCE and not self.judge.retired:
+            return reverse("report", args=[slug]) + self.judge.query
+        return reverse("version_verdict", args=[slug, self.judge_id, self.number])
+
+    @property
     def asked_elsewhere(self) -> bool:
         """Whether its labels are sent in, so that the site can neither run nor recheck it."""
         return self.provider in (IMPORTED, FUNCTION)

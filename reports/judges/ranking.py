@@ -16,7 +16,7 @@ from reports.verdicts.reporting import verdicts_on
 
 @dataclass
 class Entry:
-    # The judge's version in force or, with no verdict, its latest.
+    # The judge's version in force or, if it has none, its latest.
     version: Version
     latest: Version
     verdict: Assessment | None
@@ -44,6 +44,9 @@ def entries(criterion: Criterion) -> list[Entry]:
         return []
     loaded = load_study(criterion)
     verdicts = verdicts_on(loaded) if loaded.versions else {}
+    # Drafts have a study of their own, since judges in one study count against each other.
+    if drafts := [own[0] for name, own in by_judge.items() if name not in verdicts and vars(own[0])["labelled"]]:
+        verdicts = verdicts | verdicts_on(load_study(criterion, versions=drafts), "drafts")
     found = []
     for name, own in by_judge.items():
         version = next((each for each in own if each == loaded.versions.get(name)), own[0])

@@ -8,7 +8,7 @@ from django.utils.text import slugify
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST, require_safe
 
-from calibration import runs
+from calibration import runs, states
 from calibration.models import Purpose, Run, State
 from calibration.providers import PROVIDERS
 from calibration.views.judges import alias_of, judges_url, version_of
@@ -65,6 +65,7 @@ def models(request: HttpRequest, member: Member, judge_pk: int, number: int) -> 
         "version": version,
         "rows": (given + [(version.provider, "")] * _ROWS)[: max(_ROWS, min(len(given), other_models.MOST))],
         "providers": offered,
+        "signed": states.signed_in_force(version.judge.criterion),
         "known_models": sorted({model for each in offered for model in each.suggested}),
         "cases": len(revisions.labelled(version.judge.criterion).everything),
     }

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from django.utils.translation import gettext as _
 
+from calibration import names
 from calibration.models import Version
 from calibration.states import in_force
 from kappadesk.analysis.chosen_judges import narrowed
@@ -89,6 +90,11 @@ def latest_versions(criterion: Criterion, judge: str | None = None) -> list[Vers
         return [found[name] for name in sorted(found)]
     if judge in found:
         return [found[judge]]
+    if (named := names.bearer(criterion, judge)) and named.name != judge:
+        raise Refusal("no_such_judge", _("“{old}” is now called “{name}”."), old=judge, name=named.name)
+    if named and (named.retired or named.versions.filter(labels__trial=0).exists()):
+        sentence = _("“{judge}” is a draft or is retired, so no report speaks of it. Put it in force on its page.")
+        raise Refusal("no_such_judge", sentence, judge=judge)
     if found:
         sentence = _("No judge called “{judge}” has labelled this project’s cases. Those that have: {others}.")
     else:
@@ -97,8 +103,8 @@ def latest_versions(criterion: Criterion, judge: str | None = None) -> list[Vers
 
 
 def _named(versions: list[Version]) -> dict[str, Version]:
-    names = [version.judge.name for version in versions]
+    judges = [version.judge.name for version in versions]
     return {
-        name if names.count(name) == 1 else f"{name} v{version.number}": version
-        for name, version in zip(names, versions, strict=True)
+        name if judges.count(name) == 1 else f"{name} v{version.number}": version
+        for name, version in zip(judges, versions, strict=True)
     }

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-from django.db.models import Case, Exists, F, Max, OuterRef, Q, Subquery, Sum, Value, When
+from django.db.models import Case, Exists, F, Max, Min, OuterRef, Q, Subquery, Sum, Value, When
 
-from calibration.models import IMPORTED, JudgeLabel, Version
+from calibration.models import IMPORTED, JudgeLabel, Purpose, Run, Version
 from calibration.providers.rules import Rules
 from labeling.models import Criterion, Project
 from reports.loading import cache
 from reports.loading.pool import Pool, columns
-from reports.models import ImportedTerms, Spent, UndoneTry
+from reports.models import FrozenVerdict, ImportedTerms, Spent, UndoneTry
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,8 @@ class Tuning:
     tried: tuple[Version, ...]
     # How many versions of other judges have such labels, retired or not, and how many uploads of labels were undone.
     rivals: int
+    # How many more were tried only after it was signed. They had no part in choosing it, so they are in neither.
+    later: int
     # Those who wrote or chose its prompt, or an earlier one that it grew from.
     authors: frozenset[str]
 
@@ -44,6 +46,7 @@ def tunings(criterion: Criterion, pool: Pool, versions: Sequence[Version]) -> di
     contested = _contested(criterion, written, drafts)
     tries = UndoneTry.objects.filter(source__project=project, criterion=criterion.number)
     undone = tries.aggregate(tried=Sum("tried", default=0))["tried"]
+    too_late = _after_signing(criterion, everyone)
     found, cases = {}, pool.cases
     for version in asked:
         spent = spent_at < written[version.pk].timestamp()
@@ -51,9 +54,11 @@ def tunings(criterion: Criterion, pool: Pool, versions: Sequence[Version]) -> di
         if cases.groups is not None and spent.any():
             spent = np.isin(cases.groups, cases.groups[spent])
         tried = [other for other in everyone if other == version or (version.pk, other.pk) in contested]
+        later = sum(other.tried for other in tried if (version.pk, other.pk) in too_late)
+        tried = [other for other in tried if (version.pk, other.pk) not in too_late]
         own = tuple(other for other in tried if other.judge_id == version.judge_id)
         rivals = undone + sum(other.tried for other in tried if other.judge_id != version.judge_id)
-        found[version.pk] = Tuning(written[version.pk], spent, own, rivals, _authors(version, everyone))
+        found[version.pk] = Tuning(written[version.pk], spent, own, rivals, later, _authors(version, everyone))
     return found
 
 
@@ -120,6 +125,22 @@ def _contested(criterion: Criterion, written: dict[int, datetime], drafts: dict[
     since = Case(*(When(pk=pk, then=Value(when)) for pk, when in drafts.items()), default=Value(project.created))
     rows = Version.objects.filter(judge__criterion=criterion).annotate(since=since).values_list("pk", *touches)
     return {(pk, other) for other, *flags in rows for pk, touched in zip(written, flags, strict=True) if touched}
+
+
+def _after_signing(criterion: Criterion, everyone: Sequence[Version]) -> set[tuple[int, int]]:
+    """Pairs of a signed version and any that was first run, or uploaded, after its first signed report was frozen."""
+    verdicts = FrozenVerdict.objects.filter(version__judge__criterion=criterion, verdict="trustworthy")
+    signed = verdicts.filter(report__signatures__isnull=False).values_list("version").annotate(Min("report__created"))
+    if not signed:
+        return set()
+    runs = Run.objects.filter(version__judge__criterion=criterion, purpose=Purpose.LABEL)
+    began = dict(runs.values_list("version").annotate(Min("created")))
+    return {
+        (pk, other.pk)
+        for pk, frozen in signed
+        for other in everyone
+        if other.pk != pk and began.get(other.pk, other.created) > frozen
+    }
 
 
 def _spent_at(project: Project, pool: Pool) -> np.ndarray:

@@ -97,6 +97,9 @@ def cases_that_count(loaded: Loaded, judge: Judge) -> str:
         sentences.append(_("Versions tried on them: {tried:,} (the latest being {versions})."))
     elif judge.tried > 1:
         sentences.append(_("Versions tried on them: {tried:,} ({versions})."))
+    if tuning.later:
+        later = _("Versions first tried after it was signed, which do not count against it: {later:,}.")
+        sentences.append(later.format(later=tuning.later))
     versions = "; ".join(each.title for each in tuning.tried[-_FEW:])
     return " ".join(sentences).format(
         total=total, counted=total - spent, tried=judge.tried, versions=versions, date=tuning.written.date()

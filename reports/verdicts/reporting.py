@@ -30,12 +30,12 @@ class Reported(NamedTuple, Generic[Whole]):
     about: About
 
 
-def verdicts_on(loaded: Loaded) -> dict[str, Assessment]:
+def verdicts_on(loaded: Loaded, kept_as: str = "verdicts") -> dict[str, Assessment]:
     """Each judge's verdict, without the rest of the report."""
     study, terms = loaded.study, (loaded.criterion.policy, loaded.project.seed)
     return cache.kept(
         loaded.pool.revision,
-        ("verdicts", loaded.criterion.pk),
+        (kept_as, loaded.criterion.pk),
         lambda: assess_judges(study, *terms),
         (fingerprint(study), terms),
     )

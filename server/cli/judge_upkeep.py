@@ -38,6 +38,7 @@ def list_(project_name: str, criterion: str | None) -> None:
 
 def print_ranking(criterion: "Criterion") -> None:
     from calibration import amounts
+    from calibration.models import VersionState
     from kappadesk.render import figures
     from reports.judges import ranking
 
@@ -48,7 +49,8 @@ def print_ranking(criterion: "Criterion") -> None:
         verdict, (cost, seconds, _calls) = entry.verdict, entry.measured
         latest = entry.latest
         parts = [
-            figures.verdict(verdict.verdict) if verdict else entry.version.get_state_display(),
+            verdict and figures.verdict(verdict.verdict),
+            entry.version.state != VersionState.IN_FORCE and entry.version.get_state_display(),
             verdict and verdict.human and figures.kappa(verdict.human),
             cost is not None and _("{cost} for 1,000 cases").format(cost=amounts.dollars(cost)),
             seconds is not None and _("{time} a call").format(time=amounts.latency(seconds)),

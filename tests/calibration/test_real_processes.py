@@ -152,7 +152,7 @@ def test_runs_outlive_a_restart_of_redis(scene):
     wait_for(lambda: len(scene.labels()) > CASES + 2, 30)
     scene.wait_until_finished()
     scene.assert_each_case_has_its_one_label(judges=2)
-    assert scene.provider.count == 2 * CASES
+    assert scene.provider.count == 2 * (CASES + 2)
 
 
 def test_the_command_labels_every_case_though_three_calls_in_ten_fail(scene):

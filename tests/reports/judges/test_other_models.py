@@ -9,8 +9,10 @@ from click.testing import CliRunner
 from calibration import costs, versions
 from calibration.models import Version
 from calibration.providers.provider import Price
+from kappadesk.domain.refusal import Refusal
 from labeling.models import Exposure
-from reports.judges import other_models
+from reports.judges import other_models, ranking
+from reports.verdicts.reporting import report_on
 from server.cli import main
 from tests import build
 from tests.calibration.conftest import finish, run_of
@@ -70,6 +72,30 @@ def test_one_prompt_runs_on_several_models_and_the_cheapest_that_passes_is_marke
     assert tiny.x == plot.costs[0].at < plot.costs[1].at < mid.x < plot.costs[2].at < small.x < plot.costs[3].at
     assert mid.y < plot.threshold.at < tiny.y
     assert re.search(r"own@mid, version 1: .*\$0.35 for 1,000 cases.*the cheapest", command("list").stdout)
+
+
+def test_models_tried_beside_a_signed_judge_are_ranked_and_change_nothing_until_one_is_used(provider, any_model):
+    provider(answer)
+    project = scene.uploaded_project(70, 70)
+    source = scene.judge(project, "own", **TEMPLATE)
+    early = build.askable(project, "early")
+    scene.signed(project)
+    before = report_on(project.asked[0]).report.to_dict()
+    mid, _tiny = other_models.run(source, [("local", "mid"), ("local", "tiny")], "admin")
+    scene.finish_runs()
+    for draft in (early, versions.new_version(source.judge, "admin", prompt="Be lax. {{text}}")):
+        build.run(draft, lambda case: scene.Reading("pass"))
+    assert report_on(project.asked[0]).report.to_dict() == before
+    assert scene.record(project)["Cases that count"].endswith("do not count against it: 4.")
+    with pytest.raises(Refusal, match="is a draft"):
+        report_on(project.asked[0], "own@mid")
+
+    costs.set_price(mid, Price(0, 0, 0), "admin")
+    ranked = {each.version.judge.name: each for each in ranking.entries(project.asked[0])}
+    assert (ranked["own@mid"].verdict.contenders, ranked["own"].verdict.contenders) == (5, 1)
+    assert ranked["own@mid"].passes and not ranked["own@tiny"].passes
+    command("use", "own@mid", 1)
+    assert set(report_on(project.asked[0]).report.judges) == {"own", "own@mid"}
 
 
 def test_the_command_takes_ids_with_colons_and_goes_on_after_a_model_that_fails(provider, any_model, monkeypatch):
