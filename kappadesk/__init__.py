@@ -36,20 +36,24 @@ def report(
     batch: Any = None,
     seed: int | None = None,
     policy: Policy | Mapping[str, Any] | None = None,
+    language: str | None = None,
     **reading: Any,
 ) -> MadeReport | MadeReports:
     """The report that `kappadesk assess` makes, on a path, a pandas or Polars frame, or a list or dict of those.
 
     It shows itself in a notebook, and has `exit_code`, `judges`, `table(name)`, `to_dict()` and `render(format)`. With
-    several criteria and no `criterion`, it has a report for each in `criteria`.
+    several criteria and no `criterion`, it has a report for each in `criteria`. `language` is "en" or "zh"; by default
+    it is the environment's.
 
     `reading` says what the columns do not: `criterion`, `criteria`, `scale`, `ordinal`, `id_column`, `human_column`,
     `judge_column`, `columns`, `roles`, `kind`, `judge_raters`, `spellings`, `cut`, `cut_labels`, `by_line`, `make_ids`
     and the command's other options. Bad input raises ValueError, with a `code` and the arguments that settle it.
     """
+    from kappadesk.domain.messages import speaking
     from kappadesk.python import reporting
 
-    return reporting.report(source, judge, compare, success, batch, seed, policy, reading)
+    with speaking(language):
+        return reporting.report(source, judge, compare, success, batch, seed, policy, reading)
 
 
 def assess(

@@ -8,6 +8,7 @@ from django.db import IntegrityError, transaction
 from django.utils.text import slugify
 from django.utils.translation import gettext as _
 
+from kappadesk.domain.messages import ENGLISH
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import Scale
@@ -31,6 +32,7 @@ def create(
     scale_in_use: bool = False,
     criterion: str = "",
     may_not_apply: bool = False,
+    language: str = ENGLISH,
 ) -> Project:
     """A project with its first criterion. With no `admin` it has no members yet, as when a command creates it.
 
@@ -43,7 +45,7 @@ def create(
     actor = admin.username if admin else log.COMMAND_LINE
     try:
         with transaction.atomic():
-            project = Project.objects.create(slug=slug, name=name, seed=seed, simulated=simulated)
+            project = Project.objects.create(slug=slug, name=name, seed=seed, simulated=simulated, language=language)
             first = criteria.create(
                 project, "", scale, actor, text=text, definitions=definitions, may_not_apply=may_not_apply
             )

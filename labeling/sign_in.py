@@ -17,6 +17,7 @@ from django.urls import reverse
 
 from kappadesk.domain.scale import fold
 from kappadesk.domain.text import storable
+from labeling import languages
 
 _COOKIE = "kappadesk_browser"
 _REMEMBERED = timedelta(days=365)
@@ -33,6 +34,7 @@ def enter(request: HttpRequest, user: User, going_to: str = "") -> HttpResponse:
     """Sign in someone whom a link or the sign-on provider has vouched for."""
     by_password = settings.PASSWORDS and user.has_usable_password()
     login(request, user, settings.PASSWORD_BACKEND if by_password else f"{__name__}.WithoutPassword")
+    languages.carry_over(request, user)
     response = HttpResponseRedirect(going_to or reverse("projects"))
     remember_browser(response, user)
     return response

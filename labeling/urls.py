@@ -33,5 +33,6 @@ urlpatterns = [
     path("sign-on/done/", sign_on.finish, name="signed_on"),
     path("sign-out/", LogoutView.as_view(), name="sign_out"),
     path("link/<str:token>/", accounts.follow_link, name="link"),
+    path("language/", accounts.choose_language, name="language"),
     path("account/", accounts.account, name="account"),
 ]

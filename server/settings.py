@@ -7,6 +7,7 @@ import environ
 from csp.constants import NONE, SELF
 
 from calibration.providers import connections
+from kappadesk.domain import messages
 from kappadesk.location import SITE
 from server import home, sign_on_settings
 
@@ -86,8 +87,10 @@ MIDDLEWARE = [
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
     "server.health.before_the_host_is_checked",
+    "labeling.languages.by_browser",
     "labeling.sent_forms.ActOnce",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "labeling.languages.by_choice",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -142,6 +145,7 @@ LOGIN_URL = LOGOUT_REDIRECT_URL = "sign_in"
 LOGIN_REDIRECT_URL = "projects"
 # Cookies ignore the port, so Django's default names would clash with any other site on localhost.
 SESSION_COOKIE_NAME = "kappadesk_session"
+LANGUAGE_COOKIE_NAME = "kappadesk_language"
 CSRF_FAILURE_VIEW = "server.failures.stale_form"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
@@ -165,7 +169,11 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
-LANGUAGE_CODE = "en-gb"
+# Workers speak it, so what they store or send is the same whoever started them.
+LANGUAGE_CODE = messages.ENGLISH
+LANGUAGES = list(messages.LANGUAGES.items())
+LOCALE_PATHS = [messages.FOLDER]
+FORMAT_MODULE_PATH = "kappadesk.locale"
 TIME_ZONE = "UTC"
 
 LOGGING = {

@@ -11,6 +11,8 @@ from tests.sites import Site, free_port, listens, wait_for
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+# Tests read English, whatever the developer's locale.
+os.environ["KAPPADESK_LANGUAGE"] = "en"
 
 
 def pytest_runtest_setup(item):

@@ -19,7 +19,7 @@ MARKUP = "<img src=//outside.example/x>'\""
 ANYONE, SIGNED_IN, MEMBER, ANY_ADMIN = "anyone", "signed in", "any member", "an admin of any project"
 
 _OUTSIDE_PROJECTS = {
-    ANYONE: "sign-in/ sign-on/ sign-on/done/ link/<token>/ api/v1/openapi.json api/v1/",
+    ANYONE: "language/ sign-in/ sign-on/ sign-on/done/ link/<token>/ api/v1/openapi.json api/v1/",
     SIGNED_IN: "/ account/ sign-out/ api/docs/",
     ANY_ADMIN: "new/ new/file/ new/file/<token>/ new/file/<token>/progress/",
 }

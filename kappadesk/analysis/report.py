@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 from kappadesk.analysis import confident_wording, note_wording
 from kappadesk.analysis.assessment import Assessment, Verdict
 from kappadesk.analysis.conclusion import Comparison
+from kappadesk.domain.messages import writing
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.scale import Scale
 from kappadesk.domain.wording import paragraph
@@ -218,7 +219,13 @@ class Report:
 
     def to_dict(self, *, words: bool = True) -> dict[str, Any]:
         """Strict JSON: only dicts, lists, text, finite numbers, booleans and None."""
-        return plain(self, words=words)
+        return as_json(self, words=words)
+
+
+def as_json(value: Any, *, words: bool = True) -> Any:
+    """`plain`, with its sentences in English whoever reads it."""
+    with writing("json"):
+        return plain(value, words=words)
 
 
 def plain(value: Any, *, words: bool = True) -> Any:

@@ -11,7 +11,7 @@ import numpy as np
 
 from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.certification import assess_judges
-from kappadesk.analysis.report import plain
+from kappadesk.analysis.report import as_json
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
@@ -40,7 +40,7 @@ class Result(Assessment):
         return f"<{self.headline}>"
 
     def to_dict(self) -> dict[str, Any]:
-        return plain(self)
+        return as_json(self)
 
 
 def assess_sequences(

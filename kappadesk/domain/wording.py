@@ -78,5 +78,5 @@ def quoted(labels: Sequence[str], most: int = 6) -> str:
 
 
 def paragraph(*sentences: str) -> str:
-    """Whole sentences, one after another. Empty ones are left out."""
-    return " ".join(filter(None, sentences))
+    """Whole sentences, one after another. Empty ones are left out, and no space follows a full-width stop."""
+    return "".join(one if one.endswith(tuple("。！？：")) else f"{one} " for one in sentences if one).removesuffix(" ")

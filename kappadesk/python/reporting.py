@@ -5,7 +5,8 @@ from typing import Any
 
 from kappadesk import assessing
 from kappadesk.analysis.criteria import CriteriaReport
-from kappadesk.analysis.report import Report
+from kappadesk.analysis.report import Report, plain
+from kappadesk.domain import messages
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
@@ -23,6 +24,7 @@ class _Made(Shown):
 
     def __init__(self, report: Report | CriteriaReport, about: About, notes: list[str], library: str | None) -> None:
         vars(self).update(vars(report), _about=about, reading_notes=notes, _library=library)
+        vars(self).update(_language=messages.language())
 
     def to_html(self) -> str:
         return self.render("html")
@@ -30,7 +32,12 @@ class _Made(Shown):
     def render(self, format: str = "text") -> str:
         """The whole report as "text", "markdown", "json" or "html"."""
         assert isinstance(self, Report | CriteriaReport)
-        return render(self, format, self._about)
+        with messages.speaking(self._language):
+            return render(self, format, self._about)
+
+    def _worded(self) -> dict[str, dict[str, Any]]:
+        each = self.criteria if isinstance(self, CriteriaReport) else {"": self}
+        return {name: plain(report) for name, report in each.items()}
 
     def _lines(self) -> list[tuple[str, str]]:
         return [*super()._lines(), *(("", note) for note in self.reading_notes)]

@@ -5,6 +5,7 @@ from html import escape
 from typing import Any
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.messages import speaking
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
 from kappadesk.python import frames, tables
@@ -22,6 +23,7 @@ _LINE = '<p style="margin:.4em 0;padding:.15em .7em;border-left:4px solid {colou
 
 class Shown:
     _library: str | None = None
+    _language: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         raise NotImplementedError
@@ -50,10 +52,14 @@ class Shown:
     def _reports(self) -> dict[str, dict[str, Any]]:
         return tables.by_criterion(self.to_dict())
 
+    def _worded(self) -> dict[str, dict[str, Any]]:
+        """`_reports`, with sentences in the reader's language where they can be made here."""
+        return self._reports
+
     def _lines(self) -> list[tuple[str, str]]:
         """The sentences that a reader must not miss, each after the verdict whose colour it takes."""
         lines = []
-        for criterion, report in self._reports.items():
+        for criterion, report in self._worded().items():
             own = [(judge["verdict"], judge["headline"]) for judge in report["judges"].values()]
             own = own or [("gated", _("No judge has labels yet."))]
             own += [("", report["comparison"]["text"])] if report["comparison"] else []
@@ -63,11 +69,14 @@ class Shown:
         return lines
 
     def __repr__(self) -> str:
-        return "\n".join(text for _verdict, text in self._lines())
+        with speaking(self._language):
+            return "\n".join(text for _verdict, text in self._lines())
 
     def _repr_html_(self) -> str:
         """The report's own page stands in a frame without scripts, so that no style passes in or out."""
-        lines = (_LINE.format(colour=_COLOURS.get(tone, "#8886"), text=escape(text)) for tone, text in self._lines())
+        with speaking(self._language):
+            said, more = self._lines(), _("The whole report")
+        lines = (_LINE.format(colour=_COLOURS.get(tone, "#8886"), text=escape(text)) for tone, text in said)
         # Without a base of its own, a link to a section would load the notebook into the frame.
         page = self.to_html().replace("<head>", '<head><base href="about:srcdoc">', 1)
-        return _VIEW.format(lines="".join(lines), more=escape(_("The whole report")), page=escape(page))
+        return _VIEW.format(lines="".join(lines), more=escape(more), page=escape(page))

@@ -1,6 +1,6 @@
 """The report as plain text, for a terminal or a log."""
 
-import textwrap
+import re
 from collections.abc import Sequence
 
 from kappadesk.analysis.criteria import CriteriaReport
@@ -18,6 +18,9 @@ from kappadesk.render.sections.verdicts import verdicts
 
 _WIDTH = 100
 _PLOT = 31
+_WIDE = "\u2e80-\u9fff\uff00-\uff60"
+# What no line end may part: a word or a Chinese character, with the marks that open and close it.
+_UNBROKEN = re.compile(rf"[（“《]*(?:[^\s{_WIDE}]*[^\s{_WIDE}“]|\S)[，。；：、！？）》”]*\s*")
 
 
 def write(report: Report | CriteriaReport, about: About) -> str:
@@ -78,8 +81,12 @@ class _Text(Writer):
 
 
 def _wrapped(text: str, lead: str) -> str:
-    lines = textwrap.wrap(text, max(40, _WIDTH - width(lead)), break_long_words=False, break_on_hyphens=False)
-    return lead + ("\n" + " " * width(lead)).join(lines)
+    room, lines = max(40, _WIDTH - width(lead)), [""]
+    for piece in _UNBROKEN.findall(text):
+        if lines[-1] and width(lines[-1] + piece.rstrip()) > room:
+            lines.append("")
+        lines[-1] += piece
+    return lead + ("\n" + " " * width(lead)).join(map(str.rstrip, lines))
 
 
 def _place(axis: Axis, value: float) -> int:

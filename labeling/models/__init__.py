@@ -4,7 +4,7 @@ from labeling.models.cases import Batch, Case, Ending, Exposure, HumanLabel, See
 from labeling.models.events import Event
 from labeling.models.forms import SentForm
 from labeling.models.imports import Import, ImportLease, Mention
-from labeling.models.people import Identity, Link, LinkPurpose, Member, Role, Token
+from labeling.models.people import Identity, Link, LinkPurpose, Member, Preference, Role, Token
 from labeling.models.projects import Criterion, Project, Rubric
 
 __all__ = [
@@ -22,6 +22,7 @@ __all__ = [
     "LinkPurpose",
     "Member",
     "Mention",
+    "Preference",
     "Project",
     "Role",
     "Rubric",

@@ -74,6 +74,13 @@ class Identity(models.Model):
         constraints = [models.UniqueConstraint(fields=["issuer", "subject"], name="one_account_an_identity")]
 
 
+class Preference(models.Model):
+    """Without one, pages follow the browser's language."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="+")
+    language = models.CharField(max_length=10)
+
+
 class LinkPurpose(models.TextChoices):
     FIRST_ADMIN = "first_admin"
     INVITATION = "invitation"

@@ -8,6 +8,7 @@ from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
 
+from kappadesk.domain.messages import ENGLISH
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.reference import Status
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
@@ -21,6 +22,8 @@ class Project(models.Model):
     name = models.CharField(max_length=120)
     seed = models.PositiveIntegerField(default=0)
     simulated = models.BooleanField(default=False)
+    # Of its presets and its default prompts. It never changes, and pages do not go by it.
+    language = models.CharField(max_length=10, default=ENGLISH)
     # Every content field that a case has brought, and those that people and judges see, in order.
     known_fields = models.JSONField(default=list)
     fields = models.JSONField(default=list)

@@ -11,12 +11,15 @@ from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView
 from django.db import transaction
 from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
 
-from labeling import access, links, sign_in, team
+from kappadesk.domain.messages import nearest
+from labeling import access, languages, links, sign_in, team
 from labeling.models import Link, LinkPurpose, Member, Role
 from labeling.views.forms import refusal_shown
 from labeling.views.sign_on import connecting_address
@@ -27,8 +30,17 @@ class SignIn(LoginView):
 
     def form_valid(self, form: Any) -> HttpResponse:
         response = super().form_valid(form)
+        languages.carry_over(self.request, form.get_user())
         sign_in.remember_browser(response, form.get_user())
         return response
+
+
+@login_not_required
+@require_POST
+def choose_language(request: HttpRequest) -> HttpResponse:
+    languages.choose(request, nearest(request.POST.get("language", "")))
+    back = request.POST.get("next", "")
+    return HttpResponseRedirect(back) if url_has_allowed_host_and_scheme(back, None) else redirect("projects")
 
 
 def _plain_help(form: BaseForm) -> None:

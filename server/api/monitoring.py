@@ -7,7 +7,7 @@ from django.utils.translation import gettext_noop as _
 from ninja import Field, Query, Schema
 from pydantic import FiniteFloat
 
-from kappadesk.analysis.report import plain
+from kappadesk.analysis.report import as_json
 from labeling import criteria
 from labeling.models import Role
 from reports.monitoring import options, trends
@@ -64,7 +64,7 @@ class Monitoring(Schema):
 )
 def read_trend(request: HttpRequest, slug: str, asked: Query[TrendOf]) -> Any:
     criterion = criteria.named(allowed(request, slug, Role.REVIEWER).project, asked.criterion)
-    return plain(trends.trend_on(criterion, asked.judge, asked.by, asked.value))
+    return as_json(trends.trend_on(criterion, asked.judge, asked.by, asked.value))
 
 
 @operation(
@@ -76,7 +76,7 @@ def read_trend(request: HttpRequest, slug: str, asked: Query[TrendOf]) -> Any:
 )
 def read_comparison(request: HttpRequest, slug: str, asked: Query[ComparisonOf]) -> Any:
     criterion = criteria.named(allowed(request, slug, Role.REVIEWER).project, asked.criterion)
-    return plain(trends.contrast_on(criterion, asked.tag, asked.a, asked.b, asked.judge, asked.label))
+    return as_json(trends.contrast_on(criterion, asked.tag, asked.a, asked.b, asked.judge, asked.label))
 
 
 @operation(

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_noop as _
 from ninja import Query
 
 from kappadesk import render
+from kappadesk.domain.messages import writing
 from labeling.models import Role
 from reports.verdicts.reporting import reports_on
 from server.api.base import PROJECT, allowed, operation
@@ -40,7 +41,8 @@ def read_report(
 ) -> HttpResponse:
     project, judges = allowed(request, slug, Role.REVIEWER).project, judge or []
     one, several = (judges[0], []) if len(judges) == 1 else (None, judges)
-    report, about = reports_on(project, criterion, one, compare, success, seed, several, batch)
+    with writing(format):
+        report, about = reports_on(project, criterion, one, compare, success, seed, several, batch)
     headers = {"Kappadesk-Exit-Code": str(report.exit_code)}
     kind = f"{render.FORMATS[format].content_type}; charset=utf-8"
     return HttpResponse(render.render(report, format, about), kind, headers=headers)

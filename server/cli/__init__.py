@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from kappadesk.domain import messages
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import visible
@@ -49,10 +50,22 @@ class Commands(click.Group):
             raise click.ClickException(visible(str(refusal))) from None
 
 
+def _speak(ctx: click.Context, option: click.Parameter, language: str | None) -> None:
+    if language:
+        ctx.with_resource(messages.speaking(language))
+
+
 @click.group(
     cls=Commands,
     context_settings={"help_option_names": ["-h", "--help"]},
     help=_("Find out whether an LLM judge agrees with people."),
+)
+@click.option(
+    "--language",
+    type=click.Choice(["en", "zh"]),
+    callback=_speak,
+    expose_value=False,
+    help=_("The language of what the command prints. By default KAPPADESK_LANGUAGE, else the locale's."),
 )
 @click.version_option(package_name="kappadesk")
 def main() -> None:

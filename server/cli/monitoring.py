@@ -39,7 +39,7 @@ def trend(
         raise Refusal("compare_needs_tag", _("With --compare, name the tag by --by, and leave out --value."))
     project = open_project(project_name)
     from kappadesk.analysis.contrast import chosen_label
-    from kappadesk.analysis.report import plain
+    from kappadesk.analysis.report import as_json
     from kappadesk.render import text
     from kappadesk.render import trend as layout
     from labeling import criteria
@@ -50,13 +50,13 @@ def trend(
     if compare and by is not None:
         compared = followed.contrast(by, *compare, label)
         data, blocks, code = (
-            plain(compared),
+            as_json(compared),
             layout.contrast_blocks(compared),
             4 * (compared.conclusion == "unconfirmed"),
         )
     else:
         found = followed.trend(by, value)
-        data, blocks, code = plain(found), layout.blocks(found, label), 0
+        data, blocks, code = as_json(found), layout.blocks(found, label), 0
     click.echo(json.dumps(data, indent=1) if format == "json" else text.of_blocks(blocks))
     raise SystemExit(code)
 

@@ -1,6 +1,7 @@
 import click
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.messages import writing
 from server.cli.report_options import EXIT_CODES, chosen, criterion_option, finish, report_options
 from server.cli.site import open_project
 
@@ -24,4 +25,5 @@ def report(
     from reports.verdicts.reporting import reports_on
 
     judge, only = chosen(judges)
-    finish(*reports_on(project, criterion, judge, compare, success, seed, only, batch), format)
+    with writing(format):
+        finish(*reports_on(project, criterion, judge, compare, success, seed, only, batch), format)

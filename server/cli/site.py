@@ -8,6 +8,7 @@ import resource
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from kappadesk.domain import messages
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 
@@ -21,12 +22,16 @@ def open_site() -> None:
     """Start Django and bring the database up to date."""
     import django
     from django.db import OperationalError
+    from django.utils import translation
 
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "server.settings")
     _allow_many_files()
+    language = messages.language()
     try:
         django.setup()
-        _migrate()
+        translation.activate(language)
+        with messages.speaking(messages.ENGLISH):
+            _migrate()
     except (OperationalError, OSError) as fault:
         sentence = _("The database cannot be opened. Check KAPPADESK_HOME or DATABASE_URL. {fault}")
         raise Refusal("database_unreachable", sentence, fault=fault) from None

@@ -17,6 +17,7 @@ from kappadesk.analysis.chosen_judges import narrowed
 from kappadesk.analysis.comparison import compare_systems
 from kappadesk.analysis.report import Report
 from kappadesk.analysis.success import plain_success
+from kappadesk.domain.messages import writing
 from kappadesk.domain.refusal import Refusal
 from kappadesk.render import About, page
 from kappadesk.render.links import Links
@@ -162,7 +163,7 @@ def download(request: HttpRequest, member: Member) -> HttpResponse:
     name = request.GET.get("format", "html")
     if name not in formats.FORMATS:
         raise Http404
-    with refusal_shown(request):
+    with refusal_shown(request), writing(name):
         project, kind = member.project, formats.FORMATS[name]
         if _on_all(request, project):
             found, about = reports_on(project)

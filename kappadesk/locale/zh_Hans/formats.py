@@ -1,0 +1,4 @@
+"""Django would write 100000 without separators. Banks write 100,000, and so do our reports."""
+
+THOUSAND_SEPARATOR = ","
+NUMBER_GROUPING = 3
