@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from kappadesk.domain.reference import Status
+from kappadesk.domain.reference import Status, scope_in_doubt
 from kappadesk.domain.refusal import Refusal
+from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 from labeling import blindness, locking, log, raters, tally
 from labeling.models import Case, Criterion, Ending, HumanLabel, Member, Seen
 from labeling.models.cases import HumanLabels
@@ -23,7 +24,7 @@ class Waiting(NamedTuple):
     """The cases that wait for a reviewer, in the order in which they are offered."""
 
     unresolved: QuerySet[Case]
-    # Their reference was set by someone who may have known the judges' labels.
+    # Their reference was set by someone who may have known the judges' labels, or one person put them out of scope.
     second_look: QuerySet[Case]
     conflicts: QuerySet[Case]
 
@@ -34,7 +35,8 @@ def waiting(member: Member, criterion: Criterion) -> Waiting:
 
     rulings = member.project.human_labels.filter(criterion=criterion, adjudicated=True, superseded=None)
     not_blind = criterion.cases_with(*RULED).filter(pk__in=rulings.filter(blind=False).values("case"))
-    in_doubt = Q(pk__in=[*not_blind.values_list("pk", flat=True), *raters.unconfirmed(criterion)])
+    doubted = [*not_blind.values_list("pk", flat=True), *raters.unconfirmed(criterion)]
+    in_doubt = Q(pk__in=doubted + _scope_to_confirm(member, criterion))
     seen = member.exposures.filter(seen=Seen.ANSWERS).values("case")
     # As in `may_rule`: a reference can be overturned only by someone who has not seen the judges' labels.
     unseen = Q(pk__gt=member.shown_through) & ~Q(pk__in=seen)
@@ -43,6 +45,27 @@ def waiting(member: Member, criterion: Criterion) -> Waiting:
         criterion.cases.order_by("key").filter(unseen, in_doubt),
         cases(Status.CONFLICT).filter(unseen, ~in_doubt),
     )
+
+
+def _scope_to_confirm(member: Member, criterion: Criterion) -> list[int]:
+    """The cases of which only one colleague said “does not apply”, once overlap has shown that this is not enough."""
+    blind = criterion.human_labels.filter(project=criterion.project, blind=True, superseded=None)
+    vote, outside = Q(adjudicated=False), Q(value=NOT_APPLICABLE)
+    cases = (
+        blind.filter(case__in=blind.filter(vote, outside).values("case"))
+        .values("case")
+        .annotate(
+            answers=Count("pk", filter=vote),
+            sayers=Count("rater", filter=outside, distinct=True),
+            own=Count("pk", filter=outside & Q(rater=member.rater)),
+            labels=Count("pk", filter=vote & ~outside & ~Q(value=UNKNOWN)),
+            overruled=Count("pk", filter=~vote & ~outside),
+        )
+        .values_list("case", "answers", "sayers", "own", "labels", "overruled", named=True)
+    )
+    if not scope_in_doubt(sum(case.labels > 0 for case in cases), sum(case.answers > 1 for case in cases)):
+        return []
+    return [case.case for case in cases if case.sayers == 1 and not (case.own or case.labels or case.overruled)]
 
 
 def next_case(groups: Sequence[QuerySet[Case]], after: Case | None = None) -> Case | None:

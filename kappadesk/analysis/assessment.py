@@ -180,6 +180,8 @@ class Assessment:
     # It is trustworthy only on the cases that it answers. People must label the share `ledger.unanswered`.
     answered_only: bool = False
     overlooked: Overlooked | None = None
+    # How many of the cases that are out of the question's scope it labelled all the same.
+    labelled_out_of_scope: int = 0
 
     @property
     def headline(self) -> str:
@@ -199,7 +201,7 @@ class Assessment:
         # With no calibration there is no figure that could be taken to speak for unchecked cases.
         unchecked = self.unchecked if self.human else 0
         return paragraph(
-            gate_wording.where_it_applies(outside) if trusted and outside else "",
+            gate_wording.where_it_applies(outside, self.labelled_out_of_scope) if trusted and outside else "",
             batch_wording.refuting(self.refuting) if trusted and self.refuting else "",
             batch_wording.unchecked_cases(unchecked, self.unchecked_batches) if unchecked else "",
         )

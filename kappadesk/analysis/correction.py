@@ -64,10 +64,12 @@ class Correction:
         """How many of each system's drawn cases have no reference, if the difference may be owed to leaving those out.
 
         People may be unable to settle just the cases that the judge gets wrong. As with the judge's own gaps, those
-        that fall evenly are taken for chance, and uneven ones are filled against the difference.
+        that fall evenly are taken for chance, and uneven ones are filled against the difference. So too if the judge
+        hands one system more successes where the question does not apply.
         """
         gaps, errors, rose = [int(self.open[at].sum()) for at in self.cases], self.errors.copy(), corrected.delta > 0
-        if mcnemar_exact(*gaps) >= 2 * TAIL:
+        unearned = self.open & self.tasks.study.humans.out_of_scope & self.tasks.succeeded
+        if min(mcnemar_exact(*gaps), mcnemar_exact(*(int(unearned[at].sum()) for at in self.cases))) >= 2 * TAIL:
             return None
         for at, succeeds in zip(self.cases, (rose, not rose), strict=True):
             errors[at[self.open[at]]] = float(succeeds) - self.tasks.succeeded[at[self.open[at]]]

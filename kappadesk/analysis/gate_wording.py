@@ -76,12 +76,15 @@ def scope(human: Agreement, unproven: tuple[str, ...]) -> str:
     return paragraph(mix.format(shares=listed(shares)), uncovered.format(labels=quoted(unproven)))
 
 
-def where_it_applies(outside: int) -> str:
-    return ngettext(
+def where_it_applies(outside: int, labelled: int) -> str:
+    """`labelled` is how many of the cases `outside` the question's scope the judge put on the scale."""
+    only = ngettext(
         "That holds only where the question applies: to {n:,} further case it did not.",
         "That holds only where the question applies: to {n:,} further cases it did not.",
         outside,
-    ).format(n=outside)
+    )
+    overreach = _("The judge labelled {labelled:,} of those all the same, so people must set such cases aside for it.")
+    return paragraph(only, overreach if labelled else "").format(n=outside, labelled=labelled)
 
 
 def out_of_scope(outside: int) -> str:
@@ -324,6 +327,11 @@ def _causes(counts: dict[str, int]) -> str:
         return {
             "tie": ngettext("{n:,} tie", "{n:,} ties", n),
             "cant_tell": ngettext("{n:,} that people could not tell", "{n:,} that people could not tell", n),
+            "scope_unconfirmed": ngettext(
+                "{n:,} of which only one person said “does not apply”",
+                "{n:,} of which only one person said “does not apply”",
+                n,
+            ),
             "ruled_out": ngettext("{n:,} excluded by a reviewer", "{n:,} excluded by a reviewer", n),
             "ruled_not_blind": ngettext(
                 "{n:,} settled by a reviewer who had seen a judge’s label",
@@ -378,6 +386,7 @@ def _dropped_advice(values: Values, step: str) -> str:
     remedies = {
         "tie": adjudicate,
         "cant_tell": adjudicate,
+        "scope_unconfirmed": _("People differ on where the question applies, so have a second person rule on those."),
         "ruled_out": _("An excluded case is still held against the judge: give it a label if it can have one."),
         "ruled_not_blind": _("Have a reviewer who has not seen the judge’s labels rule again."),
         "returned": _("Label what went back to the queue."),

@@ -96,6 +96,13 @@ _TEXTS: dict[str, Callable[[Values], str]] = {
         "apply”, a colleague labelled {disputed:,}. If it is being said of hard cases, every judge looks better than "
         "it is. Say in the rubric when the question applies."
     ).format(**values),
+    "scope_unchecked": lambda values: ngettext(
+        "One person’s “does not apply” keeps {n:,} case out of the verdict, although a judge labelled it. If it was "
+        "only hard, the judge looks better than it is. Have a second person label or adjudicate some such cases.",
+        "One person’s “does not apply” keeps {n:,} cases out of the verdict, although a judge labelled them. If they "
+        "were only hard, the judge looks better than it is. Have a second person label or adjudicate some such cases.",
+        values["n"],
+    ).format(**values),
     "consistent_not_right": _consistent_not_right,
     "self_evaluation": lambda values: _(
         "{judge} would be scoring its own work: self-evaluation supports no conclusion."

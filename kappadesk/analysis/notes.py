@@ -10,12 +10,13 @@ from kappadesk.analysis.careless import MIN_SHARED, Careless, careless_annotator
 from kappadesk.analysis.families import family
 from kappadesk.analysis.panels import MAX_PAIRED_ANNOTATORS
 from kappadesk.analysis.report import Note, Panel, Report, plain
+from kappadesk.domain.reference import scope_in_doubt
 from kappadesk.stats.results import Agreement
 from kappadesk.study import stratum_names
 from kappadesk.study.study import Study
 
-# “Does not apply” is in doubt once colleagues have labelled this many such cases, and this share of those they saw.
-_DISPUTED, _DISPUTED_SHARE = 3, 0.25
+# Once a second person has confirmed “does not apply” on this many cases, it is taken to be used as meant.
+_SCOPE_CHECKS = 5
 
 
 def notes(report: Report, study: Study) -> tuple[Note, ...]:
@@ -36,7 +37,7 @@ def _warnings(report: Report, study: Study) -> Iterator[Note]:
         yield _warning("simulated", humans=bool(study.humans.simulated.any()), judges=judges)
     if report.humans and not report.humans.degenerate:
         yield from _people(report, report.humans, careless_annotators(study))
-    yield from _scope_disputed(study)
+    yield from _scope(report, study)
     if note := _consistent_not_right(report, "human") or _consistent_not_right(report, "truth"):
         yield note
     if report.comparison and report.comparison.self_evaluation:
@@ -47,14 +48,18 @@ def _warnings(report: Report, study: Study) -> Iterator[Note]:
         yield _warning("unsampled_strata", strata=unsampled)
 
 
-def _scope_disputed(study: Study) -> Iterator[Note]:
+def _scope(report: Report, study: Study) -> Iterator[Note]:
     """Whoever says "does not apply" of hard cases takes the judge's errors out of the sample. Only overlap shows it."""
     humans = study.humans
-    said = np.unique(humans.case[humans.not_applicable])
-    shared = int(np.count_nonzero(np.bincount(humans.case[humans.opinions], minlength=len(study.cases))[said] > 1))
-    disputed = int(np.isin(said, humans.votes.case).sum())
-    if disputed >= max(_DISPUTED, _DISPUTED_SHARE * shared):
+    disputed, shared = humans.scope_disputes
+    if scope_in_doubt(disputed, shared):
         yield _warning("scope_disputed", disputed=disputed, shared=shared)
+        return
+    trusted = [one for one in study.judges if (own := report.judges.get(one.name)) and own.verdict == "trustworthy"]
+    alone = max((np.count_nonzero(humans.on_one_word & one.on(study.scale)) for one in trusted), default=0)
+    confirmed = np.count_nonzero(humans.out_of_scope & ~humans.on_one_word)
+    if alone > report.policy.max_unresolved * report.counts.seen and confirmed < _SCOPE_CHECKS:
+        yield _warning("scope_unchecked", n=int(alone))
 
 
 def _people(report: Report, humans: Panel, careless: tuple[Careless, ...]) -> Iterator[Note]:

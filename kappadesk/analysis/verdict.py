@@ -30,6 +30,7 @@ _ROUGH_GROWTH, _ROOM_TO_PASS = 4, 0.15
 _REMEDIES: dict[str, NextStep] = {
     "tie": "adjudicate",
     "cant_tell": "adjudicate",
+    "scope_unconfirmed": "adjudicate",
     "ruled_not_blind": "adjudicate",
     "returned": "label",
     "not_blind": "label_others",
@@ -125,6 +126,7 @@ def assessment(pairing: Pairing, judge: Judge, ruling: Ruling, policy: Policy, s
         ledger=ruling.dropped.ledger,
         answered_only=ruling.answered_only,
         overlooked=recalls.overlooked(ruling.paired, policy) if human else None,
+        labelled_out_of_scope=pairing.labelled_out_of_scope(judge),
         model=judge.model,
         version=judge.version,
         simulated=judge.simulated,

@@ -65,8 +65,9 @@ class _Recount:
                 self.votes[row["rater"]][row["case_id"]] = row["label"]
                 tallies[row["case_id"]][row["label"]] += 1
         voted = {row["case_id"]: UNKNOWN for row in self.opinions}
-        voted |= {row["case_id"]: NOT_APPLICABLE for row in self.opinions if row["label"] == NOT_APPLICABLE}
         voted |= {case: _plurality(tally) for case, tally in tallies.items()}
+        outside = Counter(row["case_id"] for row in self.opinions if row["label"] == NOT_APPLICABLE)
+        voted |= {case: NOT_APPLICABLE for case, count in outside.items() if count > tallies[case].total()}
         # From method 2 on, a ruling that was not blind settles only what people left unresolved.
         rulings = [
             row

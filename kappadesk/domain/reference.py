@@ -6,6 +6,9 @@ from enum import IntEnum
 
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 
+# “Does not apply” is in doubt once colleagues have labelled this many such cases, and this share of those they saw.
+_DISPUTED, _DISPUTED_SHARE = 3, 0.25
+
 
 class Status(IntEnum):
     """These numbers are stored."""
@@ -28,7 +31,7 @@ def resolve(labels: Sequence[str], ruling: str | None = None, *, blind: bool = T
 
     A ruling that is not `blind`, as its author had seen a judge’s label, settles only what people left unresolved.
     Nor can it put a case out of scope, where a judge’s error would go unaccounted for: it excludes the case instead.
-    “Does not apply” disagrees with no label: it holds only where nobody gave one.
+    “Does not apply” disagrees with no label: it holds only where more people said it than gave one.
     """
     voted = _by_votes(labels)
     if ruling is None or not (blind or voted[0] in (Status.TIE, Status.CANT_TELL)):
@@ -38,9 +41,17 @@ def resolve(labels: Sequence[str], ruling: str | None = None, *, blind: bool = T
     return (Status.EXCLUDED, None) if ruling in (UNKNOWN, NOT_APPLICABLE) else (Status.SETTLED, ruling)
 
 
+def scope_in_doubt(disputed: int, shared: int) -> bool:
+    """Whether one person’s “does not apply” is no longer enough, as it may be being said of hard cases.
+
+    `shared` cases have that answer and someone else’s. In the `disputed` ones among them, that is a label.
+    """
+    return disputed >= max(_DISPUTED, _DISPUTED_SHARE * shared)
+
+
 def _by_votes(labels: Sequence[str]) -> tuple[Status, str | None]:
     leading = Counter(label for label in labels if label not in (UNKNOWN, NOT_APPLICABLE)).most_common(2)
-    if not leading and NOT_APPLICABLE in labels:
+    if 2 * labels.count(NOT_APPLICABLE) > len(labels) - labels.count(UNKNOWN):
         return Status.NOT_APPLICABLE, None
     if not leading:
         return Status.CANT_TELL if labels else Status.UNLABELLED, None

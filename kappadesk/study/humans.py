@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kappadesk.domain.messages import gettext as _
-from kappadesk.domain.reference import Status, resolve
+from kappadesk.domain.reference import Status, resolve, scope_in_doubt
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
 from kappadesk.study.cases import NONE, Cases, Column, encode
@@ -183,15 +183,38 @@ class Humans:
 
     @cached_property
     def out_of_scope(self) -> np.ndarray:
-        """True at the cases to which the question does not apply, and to which nobody gave a label that counts.
+        """True at the cases to which the question does not apply. They are part of the sample, and no pair.
 
-        They are part of the sample, and no pair. A ruling that overrode a label, or mere "can't tell", could be hiding
-        a hard case, so the ledger has those.
+        A ruling that overrode labels or mere "can't tell" could be hiding a hard case, and so could an answer that is
+        `scope_unconfirmed`. The ledger has those.
         """
-        found = self.status == Status.NOT_APPLICABLE
-        cant_tell = np.setdiff1d(self.case[self.opinions], self.case[self.not_applicable])
-        found[self.votes.case] = found[cant_tell] = False
-        return found
+        by_votes = self._per_case(self.not_applicable) > np.bincount(self.votes.case, minlength=len(self.cases))
+        overrode = ~by_votes & (self._per_case(self.opinions) > 0)
+        return (self.status == Status.NOT_APPLICABLE) & ~overrode & ~self.scope_unconfirmed
+
+    @cached_property
+    def on_one_word(self) -> np.ndarray:
+        """True at the cases of which one person said "does not apply", and nobody else a label or a ruling."""
+        said, sayer = self.not_applicable, np.full(len(self.cases), NONE)
+        sayer[self.case[said]] = self.rater.codes[said]
+        by_others = self.rulings[self.rater.codes[self.rulings] != sayer[self.case[self.rulings]]]
+        alone = (self._per_case(said) == 1) & (self.status == Status.NOT_APPLICABLE)
+        alone[self.votes.case] = alone[self.case[by_others]] = False
+        return alone
+
+    @cached_property
+    def scope_disputes(self) -> tuple[int, int]:
+        """The figures that `scope_in_doubt` takes."""
+        shared = (self._per_case(self.not_applicable) > 0) & (self._per_case(self.opinions) > 1)
+        return int(np.count_nonzero(shared[np.unique(self.votes.case)])), int(np.count_nonzero(shared))
+
+    @property
+    def scope_unconfirmed(self) -> np.ndarray:
+        """The cases `on_one_word`, once overlap has shown that it is not enough."""
+        return self.on_one_word & scope_in_doubt(*self.scope_disputes)
+
+    def _per_case(self, rows: np.ndarray) -> np.ndarray:
+        return np.bincount(self.case[rows], minlength=len(self.cases))
 
     @property
     def not_applicable(self) -> np.ndarray:

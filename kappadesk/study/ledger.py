@@ -10,7 +10,7 @@ from kappadesk.study.study import Judge, Study
 
 # Each cause, under the code of the reason that it gives. A case has the first of these that applies.
 CAUSES = {
-    "unresolved": ("tie", "cant_tell", "ruled_out", "ruled_not_blind"),
+    "unresolved": ("tie", "cant_tell", "scope_unconfirmed", "ruled_out", "ruled_not_blind"),
     "passed_over": ("returned", "not_blind", "opened"),
     "judge_coverage": ("no_judge_label",),
 }
@@ -41,6 +41,7 @@ def account(study: Study, judge: Judge, eligible: np.ndarray) -> Account:
     applies = {
         "tie": status == Status.TIE,
         "cant_tell": status == Status.CANT_TELL,
+        "scope_unconfirmed": humans.scope_unconfirmed[drawn],
         "ruled_out": (status == Status.EXCLUDED) | (status == Status.NOT_APPLICABLE),
         "ruled_not_blind": humans.settled_not_blind[drawn],
         "returned": humans.returned[drawn],

@@ -62,6 +62,10 @@ class Pairing:
         outside = np.flatnonzero(self.study.humans.out_of_scope & self.eligible(judge))
         return np.union1d(sample, outside) if len(outside) else sample
 
+    def labelled_out_of_scope(self, judge: Judge) -> int:
+        """How many cases the judge put on the scale, although people say that the question does not apply."""
+        return int(np.count_nonzero(self.study.humans.out_of_scope & self.within & judge.on(self.study.scale)))
+
     def unlabelled(self, judge: Judge) -> int:
         """How many more cases people could label toward this judge's verdict."""
         return int(np.count_nonzero(self.eligible(judge) & ~self.study.humans.seen))
@@ -87,13 +91,15 @@ class Pairing:
             )
         humans, within = study.humans, self.within
         cases = np.bincount(humans.status[within], minlength=len(Status)).tolist()
+        outside, unconfirmed = (
+            np.count_nonzero(mask & within) for mask in (humans.out_of_scope, humans.scope_unconfirmed)
+        )
         excluded = _counted(
             tie=cases[Status.TIE],
             cant_tell=cases[Status.CANT_TELL],
-            ruled_out=cases[Status.EXCLUDED]
-            + cases[Status.NOT_APPLICABLE]
-            - np.count_nonzero(humans.out_of_scope & within),
-            not_applicable=np.count_nonzero(humans.out_of_scope & within),
+            scope_unconfirmed=unconfirmed,
+            ruled_out=cases[Status.EXCLUDED] + cases[Status.NOT_APPLICABLE] - outside - unconfirmed,
+            not_applicable=outside,
             not_blind=np.count_nonzero(humans.only_not_blind & within),
             spent=np.count_nonzero((study.reference != NONE) & within) - len(referenced),
             no_judge_label=len(referenced) - len(at),

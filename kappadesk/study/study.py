@@ -90,6 +90,10 @@ class Judge:
         aligned = _align(cases, case_ids, encode(labels, codes), name)
         return cls(name, aligned, tuple(invented), confidence=_confidence(cases, case_ids, confidences), **details)
 
+    def on(self, scale: Scale) -> np.ndarray:
+        """True at the cases to which it gave a label of the scale."""
+        return (self.labels != NONE) & (self.labels < len(scale.labels))
+
     def label_names(self, scale: Scale) -> tuple[str, ...]:
         """What each of its codes stands for."""
         return (*scale.labels, UNKNOWN, *self.invented)

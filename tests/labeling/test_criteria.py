@@ -6,6 +6,7 @@ from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 from kappadesk.study.rows import LabelRow
 from labeling import adjudication, blindness, criteria, labels, projects, queue, raters, rubrics
 from labeling.labels import Answer
+from labeling.models import Role
 from reports.loading.studies import load_study
 from tests import build
 
@@ -149,6 +150,29 @@ def test_a_ruling_settles_one_criterion_and_shows_only_its_labels(project):
     assert adjudication.is_open(tone, case)
 
 
+def test_where_people_differ_on_scope_one_persons_word_waits_for_another_as_the_report_says(project):
+    projects.set_overlap(project, 100, 2, "test")
+    tone, cases = build.criterion(project, "tone", may_not_apply=True), list(project.cases.order_by("key"))
+    ann, bea = (build.member(project, name, Role.REVIEWER) for name in ("ann", "bea"))
+
+    def say(member, some, value):
+        for case in some:
+            labels.record_all(member, case.key, {1: Answer("pass"), 2: Answer(value)})
+
+    def waiting():
+        offered = [list(adjudication.waiting(one, tone).second_look) for one in (ann, bea)]
+        return offered, int(load_study(tone).study.humans.scope_unconfirmed.sum())
+
+    say(ann, cases[:5], NOT_APPLICABLE)
+    say(bea, cases[:2], "fail")
+    assert waiting() == ([[], []], 0)
+    say(bea, cases[2:3], "fail")
+    assert waiting() == ([[], cases[3:5]], 2)
+    adjudication.rule(ann, tone, cases[3], NOT_APPLICABLE, "As I said.")
+    adjudication.rule(bea, tone, cases[4], NOT_APPLICABLE, "No reply.")
+    assert waiting() == ([[], cases[3:4]], 1)
+
+
 def test_setting_a_rater_aside_covers_every_criterion(project):
     build.criterion(project, "tone")
     ann, admin = build.member(project, "ann"), build.member(project, "admin")
@@ -167,6 +191,7 @@ def test_setting_a_rater_aside_covers_every_criterion(project):
     [
         ([NOT_APPLICABLE, UNKNOWN], None, True, (Status.NOT_APPLICABLE, None)),
         ([NOT_APPLICABLE, "pass"], None, True, (Status.AGREED, "pass")),
+        ([NOT_APPLICABLE, "pass", NOT_APPLICABLE], None, True, (Status.NOT_APPLICABLE, None)),
         (["fail", "pass"], NOT_APPLICABLE, True, (Status.NOT_APPLICABLE, None)),
         (["fail", "pass"], NOT_APPLICABLE, False, (Status.EXCLUDED, None)),
         ([NOT_APPLICABLE], "pass", False, (Status.NOT_APPLICABLE, None)),

@@ -158,6 +158,7 @@ def _left_out(excluded: dict[str, int]) -> Text | None:
         "tie": _("the human labels tie"),
         "cant_tell": _("people could not tell"),
         "ruled_out": _("excluded by a reviewer"),
+        "scope_unconfirmed": _("“does not apply” awaits a reviewer"),
         "not_applicable": _("the question does not apply"),
         "not_blind": _("no human label was blind"),
         "spent": _("seen while tuning the prompt"),
@@ -205,6 +206,9 @@ def _rates(judge: JudgeReport) -> Section | None:
             "(prediction-powered inference)."
         ),
         _("Unchecked batches are left out.") if judge.unchecked else "",
+        _("Where the question does not apply a case has no label, so the corrected shares add up to less than 100%.")
+        if "not_applicable" in judge.excluded
+        else "",
     ).format(cases=rate.n_labelled + rate.n_unlabelled, sample=rate.n_labelled)
     titles: Titles = (_("Label"), *numeric(_("Judge"), _("People"), _("Corrected")))
     return Section(_("Corrected rates"), [table(titles, rows, caption, _("All {n:,} labels"))])

@@ -141,12 +141,17 @@ def name_of(judge: JudgeReport) -> str:
     return named if judge.simulated and "simulated" not in judge.name else judge.name
 
 
+def _limits(judge: JudgeReport) -> list[str]:
+    answers, applies = _("on the cases that it answers"), _("only where the question applies")
+    return [answers] * judge.answered_only + [applies] * ("not_applicable" in judge.excluded)
+
+
 def _verdict_row(judge: JudgeReport, links: Links) -> list[Cell]:
     return [
         Cell(name_of(judge), href=links.to_judge(judge.name)),
         Cell(
             figures.verdict(judge.verdict),
-            _("on the cases that it answers") if judge.answered_only else "",
+            "; ".join(_limits(judge)) if judge.verdict == "trustworthy" else "",
             tone=figures.TONES[judge.verdict],
         ),
         number(judge.human.n if judge.human else 0),

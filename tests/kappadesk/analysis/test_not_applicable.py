@@ -56,6 +56,44 @@ def test_saying_it_of_cases_that_colleagues_label_is_counted_and_warned_of():
     assert "scope_disputed" not in [note.code for note in report(agreed).notes]
 
 
+def test_the_headline_says_when_people_must_screen_cases_for_the_judge():
+    labelling, abstaining = (
+        report(table_study(GOOD, more=further(80, ("ann", NOT_APPLICABLE), judge=said)))
+        for said in ("a", NOT_APPLICABLE)
+    )
+    assert "labelled 80 of those all the same" in labelling.judges["judge"].headline
+    assert "all the same" not in abstaining.judges["judge"].headline
+    assert ["scope_unchecked" in [note.code for note in one.notes] for one in (labelling, abstaining)] == [True, False]
+
+
+def test_once_colleagues_dispute_it_one_persons_word_is_in_the_ledger():
+    dodged = further(43, ("ann", NOT_APPLICABLE)) + [LabelRow(f"x{n}", "ben", "human", "a") for n in range(3)]
+    found = judged(table_study(GOOD, more=dodged))
+    assert (found.verdict, found.ledger.dropped) == ("gated", {"scope_unconfirmed": 40})
+    assert (found.reasons[0].step, found.excluded) == ("adjudicate", {"scope_unconfirmed": 40})
+    ruled = [LabelRow(f"x{n}", "ben", "human", NOT_APPLICABLE, adjudicated=True) for n in range(3, 43)]
+    assert judged(table_study(GOOD, more=dodged + ruled)).verdict == "trustworthy"
+
+
+def test_two_who_say_it_outvote_one_label():
+    study = table_study(GOOD, more=further(2, ("ann", NOT_APPLICABLE), ("ben", NOT_APPLICABLE), ("cy", "a")))
+    found = judged(study)
+    assert (found.human.n, found.excluded, found.ledger.dropped) == (120, {"not_applicable": 2}, {})
+    assert_recounts(study)
+
+
+def test_successes_where_the_question_does_not_apply_confirm_no_difference():
+    """People find the systems alike. The judge passes the new one wherever there is nothing to judge."""
+    cases = [CaseRow(f"{name}{n}", {}, system=name, task_id=str(n)) for name in ("old", "new") for n in range(200)]
+    rows = []
+    for case in cases:
+        outside, label = int(case.task_id) < 60, "ab"[int(case.task_id) % 2]
+        rows.append(LabelRow(case[0], "ann", "human", NOT_APPLICABLE if outside else label))
+        rows.append(LabelRow(case[0], "judge", "judge", "ab"[case.system == "old"] if outside else label))
+    found = report(Study.from_rows(AB, cases, rows), compare=("old", "new"), success="a")
+    assert (found.judges["judge"].verdict, found.comparison.conclusion) == ("trustworthy", "unconfirmed")
+
+
 def test_guided_cases_keep_their_weights_where_one_stratum_is_mostly_out_of_scope():
     """Both strata have 1,000 cases and 100 in the sample, so all weigh the same, also once the tie is filled in."""
     first = [("a", "a")] * 50 + [("b", "b")] * 50
@@ -72,8 +110,11 @@ def test_guided_cases_keep_their_weights_where_one_stratum_is_mostly_out_of_scop
     assert found.judges["judge"].human.kappa == pytest.approx(cohen_kappa_score(*np.transpose(pairs)))
     worst = cohen_kappa_score(*np.transpose([*pairs, ("b", "a")]))
     assert found.judges["judge"].ledger.worst_kappa == pytest.approx(worst)
+    assert_recounts(study)
 
-    stated = found.to_dict()
+
+def assert_recounts(study):
+    stated = report(study).to_dict()
     document = {"study": study.to_dict(), "report": stated, "method": 3, "seed": 0, "policy": stated["policy"]}
     assert list(differences(stated, recount.figures(document), "report", lambda entry: True)) == []
     assert report(Study.from_dict(document["study"])).to_dict() == stated

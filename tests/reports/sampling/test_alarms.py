@@ -64,6 +64,17 @@ def labels_withdrawn(project):
     scene.label(project, LATE)
 
 
+def labels_changed_at_the_desk(project):
+    reviewer = build.member(project, "reviewer")
+    build.label(reviewer, {f"c{n}": wrong(n) for n in LATE})
+    client, desk = build.client(reviewer), f"{project.url}label/"
+    for case in project.cases.exclude(batch=None):
+        page = client.get(f"{desk}{case.key}/")
+        on_screen = {name: build.hidden(page, name) for name in ("case", "replaces", "rubric")}
+        client.post(desk, on_screen | {"label": scene.truth_of(int(case.name[1:]))})
+    assert project.human_labels.filter(ending="replaced").count() == len(LATE)
+
+
 def rulings(project):
     votes = (("bea", wrong), ("cy", wrong), ("di", scene.truth_of))
     build.imported(project, rows=[LabelRow(f"c{n}", who, "human", value(n)) for n in LATE for who, value in votes])
@@ -73,7 +84,9 @@ def rulings(project):
         )
 
 
-@pytest.mark.parametrize("act", [a_higher_floor, a_corrected_file, a_rater_set_aside, labels_withdrawn, rulings])
+@pytest.mark.parametrize(
+    "act", [a_higher_floor, a_corrected_file, a_rater_set_aside, labels_withdrawn, labels_changed_at_the_desk, rulings]
+)
 def test_no_later_act_lifts_an_alarm_or_revives_the_signature(project, act):
     act(project)
     assert "alarm" in scene.codes(project)
