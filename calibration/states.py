@@ -107,10 +107,10 @@ def current(judge: Judge) -> Version | None:
 
 
 def is_signed(version: Version) -> bool:
-    """Whether someone signed a report that found it trustworthy. Drift ends that for good."""
-    verdicts = version.frozen_verdicts.all()
-    signed = verdicts.filter(verdict="trustworthy", report__signatures__isnull=False)
-    return signed.exists() and not verdicts.filter(rechecks__outcome="drifted").exists()
+    """Whether a report that found it trustworthy stands approved. Drift ends that for good."""
+    verdicts = version.frozen_verdicts.select_related("report").prefetch_related("report__signatures")
+    approved = any(each.report.decision.approves for each in verdicts.filter(verdict="trustworthy"))
+    return approved and not verdicts.filter(rechecks__outcome="drifted").exists()
 
 
 def signed_in_force(criterion: Criterion) -> Version | None:

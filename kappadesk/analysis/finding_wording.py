@@ -6,7 +6,7 @@ from typing import Any
 from kappadesk.analysis import batch_wording, probe_wording
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import quoted
+from kappadesk.domain.wording import paragraph, quoted
 
 Values = dict[str, Any]
 
@@ -18,6 +18,7 @@ def title(code: str) -> str:
         "position_bias": _("Position bias"),
         "position_unprobed": _("The order of answers is not probed"),
         "stale": _("Stale"),
+        "rejected": _("No rejection stands against it"),
         "undone_labels": _("Labels that were undone"),
         "set_aside": _("No reference rests on setting a rater aside"),
         "telling_field": _("It passes without the labels that were not blind"),
@@ -41,6 +42,7 @@ def stale_because(values: Values) -> str:
         "alarm": _("Its verdict is stale: since report {report}, spot checks of the batch “{batch}” raised an alarm."),
         "set_aside": _("Its verdict is stale: on {since} labels that report {report} rests on were set aside."),
         "expiry": _("Its verdict is stale: its signed term ended on {since}."),
+        "rejected": _("A reviewer rejected report {report} on {since}."),
     }
     return causes[values["cause"]].format(**values)
 
@@ -50,12 +52,17 @@ def stale_way_out(values: Values) -> str:
         "run_afresh": _("Run it afresh as a new version, then freeze and sign that."),
         "label_again": _("Once the cases that went back to the queue are labelled, freeze and sign."),
         "recertify": _("Once it passes on the batches from that one on, freeze and sign a new report."),
+        "answer": _("Mend what the rejection names, then freeze a new report and have it approved."),
         "freeze": _("Freeze and sign a new report."),
         "recheck": _("Recheck it, then freeze and sign a new report."),
         "upload": _("Upload fresh labels from it if you can, then freeze and sign a new report."),
         "sign_again": _("A recheck has since found no drift: freeze and sign a new report."),
     }
     return steps[values["step"]]
+
+
+def _stale(values: Values) -> str:
+    return paragraph(stale_because(values), stale_way_out(values))
 
 
 def _undone_labels(values: Values) -> str:
@@ -93,7 +100,8 @@ def _telling_field(values: Values) -> str:
 
 
 _TEXTS: dict[str, Callable[[Values], str]] = {
-    "stale": lambda values: f"{stale_because(values)} {stale_way_out(values)}",
+    "stale": _stale,
+    "rejected": _stale,
     "undone_labels": _undone_labels,
     "alarm": batch_wording.alarm_finding,
     "unchecked": batch_wording.unchecked_finding,

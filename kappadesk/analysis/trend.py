@@ -174,7 +174,7 @@ def _by_batch(study: Study, facets: Facets, judge: Judge, assessed: Assessment, 
 
 
 def _certified_agreement(assessed: Assessment) -> float | None:
-    if assessed.human and all(reason.code in (OVERDUE, "stale") for reason in assessed.reasons):
+    if assessed.human and all(reason.code in (OVERDUE, "stale", "rejected") for reason in assessed.reasons):
         return assessed.human.accuracy
     return 1 - assessed.alarms[-1].certified_rate if assessed.alarms else None
 

@@ -9,11 +9,9 @@ from typing import Any, NamedTuple
 from kappadesk.analysis import probes
 from kappadesk.analysis.build import build_report
 from kappadesk.analysis.report import Report, plain
-from kappadesk.audit import seal
-from kappadesk.domain.messages import gettext as _
+from kappadesk.audit import decisions, seal
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
-from kappadesk.domain.wording import listed
 from kappadesk.study.study import Study
 
 KIND = "kappadesk frozen report"
@@ -22,9 +20,9 @@ FORMAT = 1
 # tests/kappadesk/audit/test_methods.py fails until you do, and gives the steps. A file that names none is of method 1.
 METHOD = 3
 # What is added round the content once it is digested.
-ENVELOPE = ("digest", "seal", "signatures")
-# The code of the finding that a signed verdict has lapsed.
-STALE = "stale"
+ENVELOPE = ("digest", "seal", "signatures", "signatures_seal")
+# The codes of the findings that a signed verdict has lapsed, or was rejected. Approving a new report ends both.
+STALE, REJECTED = LAPSES = ("stale", "rejected")
 
 Document = dict[str, Any]
 
@@ -96,7 +94,8 @@ def sealed(content: Document, key: seal.Key) -> Document:
     """The file, as yet unsigned."""
     content = content | {"parts": parts(content)}
     digest = seal.digest(content)
-    return {"digest": digest, "seal": key.seal(digest), "signatures": [], **content}
+    unsigned = {"signatures": [], "signatures_seal": key.seal(signature_list(digest, []))}
+    return {"digest": digest, "seal": key.seal(digest), **unsigned, **content}
 
 
 def content_of(document: Document) -> Document:
@@ -114,32 +113,36 @@ def parts(content: Document) -> dict[str, str]:
     return digests
 
 
-def signature(document: Document, signer: str, signed_at: str, note: str, key: seal.Key) -> Document:
+def signature(
+    document: Document, key: seal.Key, signer: str, signed_at: str, *, decision: str, note: str, independent: bool
+) -> Document:
     """An entry for `signatures`. It names the digest, so it cannot be moved to another file."""
+    wrote = prompts_by(document, signer)
     entry = {
         "signer": signer,
         "signed_at": signed_at,
+        "decision": decision,
         "note": note,
-        "wrote_prompt": prompts_by(document, signer),
+        "wrote_prompt": wrote,
+        "independent": independent and not wrote,
         "digest": document["digest"],
     }
     return entry | {"seal": key.seal(entry)}
+
+
+def signature_list(digest: str, entries: Sequence[decisions.Entry]) -> Document:
+    """What `signatures_seal` is made over, so that no entry can be left out or moved."""
+    return {"digest": digest, "signatures": list(entries)}
+
+
+def requirement_of(document: Document) -> decisions.Requirement:
+    return decisions.Requirement.of(part["policy"] for part in criteria_of(document))
 
 
 def prompts_by(document: Document, signer: str) -> list[str]:
     """The judges whose prompt this person wrote or chose."""
     judges = (pair for part in criteria_of(document) for pair in part["judges"].items())
     return sorted({name for name, judge in judges if signer in judge["authors"]})
-
-
-def signed_by(entry: Document) -> str:
-    """A signature in words."""
-    sentence = _("Signed by {signer} on {date}.")
-    if judges := entry["wrote_prompt"]:
-        sentence = _(
-            "Signed by {signer} on {date}, who also wrote the prompt of {judges}, so this is no independent review."
-        )
-    return sentence.format(signer=entry["signer"], date=entry["signed_at"][:10], judges=listed(judges, len(judges)))
 
 
 def recompute(document: Document) -> tuple[Study, Policy, Report]:

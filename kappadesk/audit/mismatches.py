@@ -28,6 +28,7 @@ class Mismatch(NamedTuple):
             "changed_after_freezing": _("{where}: this part changed after freezing."),
             "seal_broken": _("{where}: it was not made over this digest, so the digest or the seal was replaced."),
             "changed_after_signing": _("{where}: it was changed after signing."),
+            "signatures_changed": _("{where}: one was removed, added or moved after they were sealed."),
             "another_key": _("{where}: it was sealed with another key than the report."),
             "another_digest": _("{where}: it was given to a report with another digest."),
             "example_counted": _("{where}: one of the prompt’s own examples is counted toward its verdict."),

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from kappadesk.analysis import probes
 from kappadesk.analysis.report import Report, plain
-from kappadesk.audit import frozen, recount, seal
+from kappadesk.audit import decisions, frozen, recount, seal
 from kappadesk.audit.frozen import Document
 from kappadesk.audit.mismatches import Mismatch, differences
 from kappadesk.domain.messages import gettext as _
@@ -31,7 +31,7 @@ class VerifiedStep(NamedTuple):
             "seal": _("The seal matches the digest"),
             "figures": _("Every figure and verdict follows from the labels"),
             "recount": _("Its counts, tables, κ and other exact figures follow from the labels"),
-            "signatures": _("Each signature is intact and belongs to this report"),
+            "signatures": _("Its signatures are intact and belong to this report"),
             "cases": _("The cases are those that were frozen"),
         }
         return titles[self.code]
@@ -148,6 +148,18 @@ def _signatures(document: Document) -> Iterator[Mismatch]:
             yield Mismatch(where, "another_digest")
         wrote = frozen.prompts_by(document, entry["signer"])
         yield from differences(entry["wrote_prompt"], wrote, f"{where}.wrote_prompt")
+        if decisions.choice(entry) not in (*decisions.CHOICES, decisions.WITHDRAWN):
+            yield Mismatch(f"{where}.decision", "unfounded")
+        if wrote and entry.get("independent"):
+            yield Mismatch(f"{where}.independent", "unfounded")
+    # Only what was frozen and signed before there were rejections has no seal over the list.
+    if frozen.method_of(document) > 2 or any("decision" in entry for entry in document["signatures"]):
+        stated = document["signatures_seal"]
+    elif not (stated := document.get("signatures_seal")):
+        return
+    whole = seal.holds(stated, frozen.signature_list(document["digest"], document["signatures"]))
+    if not whole or stated["key"] != document["seal"]["key"]:
+        yield Mismatch("signatures", "signatures_changed")
 
 
 def _recomputed(document: Document) -> Iterator[Mismatch]:

@@ -23,6 +23,9 @@ class Policy:
     valid_days: int = 180
     # Once spot checks are turned on, a batch that is still unchecked after this long gates the verdict.
     spot_check_days: int = 14
+    # How many people must approve a frozen report, and whether one of them must have had no part in its prompts.
+    signers: int = 1
+    independent_signer: bool = False
     # For each label whose recall must be proven, the floor that its safe lower bound must reach.
     proven_recall: dict[str, float] = field(default_factory=dict, hash=False)
     # The label that means "nothing to report". Left empty, it is one that plainly does, such as "normal".
@@ -41,6 +44,8 @@ class Policy:
             raise Refusal("share_out_of_range", _("The tolerated shares lie between 0 and 1."))
         if not 1 <= self.valid_days <= 3650:
             raise Refusal("term_out_of_range", _("A signed verdict lasts from 1 to 3,650 days."))
+        if self.signers not in (1, 2):
+            raise Refusal("signers_out_of_range", _("A report takes one signer or two."))
         if not 1 <= self.spot_check_days <= 365:
             raise Refusal("wait_out_of_range", _("A batch may wait from 1 to 365 days for its spot checks."))
 

@@ -54,6 +54,7 @@ def next_step(judge: Assessment, links: Links) -> Action:
         "improve": improve,
         # A finding has no step of its own, and goes by its code.
         "stale": Action("signing", _("See the sign-off"), links.to("frozen")),
+        "rejected": Action("signing", _("See the sign-off"), links.to("frozen")),
         "set_aside": adjudicate,
         "position_unprobed": Action("judges", _("Probe the judge"), links.to("probes", pk)),
     }
@@ -62,4 +63,4 @@ def next_step(judge: Assessment, links: Links) -> Action:
 
 def _ends_with_a_pass(reason: Reason) -> bool:
     """Whether the judge must pass the gate again to be rid of this reason. The other reasons say what that takes."""
-    return reason.code == ALARM or (reason.code == "stale" and reason.values.get("step") != "run_afresh")
+    return reason.code == ALARM or (reason.code in ("stale", "rejected") and reason.values.get("step") != "run_afresh")

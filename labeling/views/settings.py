@@ -43,6 +43,8 @@ class PolicyForm(SettingsForm):
     spot_check_days = forms.IntegerField(
         label=_("Days that a batch may stay unchecked"), help_text=_("It applies once spot checks are turned on.")
     )
+    signers = forms.IntegerField(label=_("People who must approve a frozen report"), min_value=1, max_value=2)
+    independent_signer = forms.BooleanField(label=_("One of them did not write the prompt"), required=False)
 
     def __init__(self, criterion: Criterion, sent: Any) -> None:
         self.criterion = criterion

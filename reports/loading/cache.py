@@ -25,6 +25,7 @@ _HARMLESS = (
     *("judge_added", "version_made", "run_started", "run_cancelled", "run_resumed", "run_retried"),
     *("sampling_on", "sampling_renewed", "sampling_off", "labels_asked", "recheck_started", "recheck_ended"),
     *("exported", "report_frozen", "report_signed", "report_downloaded", "role_given", "invitation_made"),
+    *("report_signed_with_conditions", "report_rejected", "signature_withdrawn"),
     *("alarm_raised", "version_promoted", "version_downloaded"),
 )
 

@@ -7,6 +7,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from calibration.models import Run, Version
+from kappadesk.audit import decisions
 from kappadesk.study.rows import FIRST_BATCH
 from labeling.models import Project
 from labeling.models.cases import MAX_NAME_LENGTH
@@ -47,6 +48,9 @@ class FrozenReport(WrittenOnce):
     number = models.PositiveIntegerField()
     digest = models.CharField(max_length=64)
     author = models.CharField(max_length=150)
+    # Whose approval it needs, as the policies in its file say.
+    signers = models.PositiveSmallIntegerField(default=1)
+    independent_signer = models.BooleanField(default=False)
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -55,6 +59,19 @@ class FrozenReport(WrittenOnce):
     @property
     def url(self) -> str:
         return reverse("frozen_report", args=[self.project.slug, self.number])
+
+    @property
+    def required(self) -> decisions.Requirement:
+        return decisions.Requirement(self.signers, self.independent_signer)
+
+    @property
+    def entries(self) -> list[decisions.Entry]:
+        """Its signatures and their withdrawals, oldest first."""
+        return [each.entry for each in self.signatures.all()]
+
+    @property
+    def decision(self) -> decisions.Decision:
+        return decisions.decide(self.required, self.entries)
 
 
 class FrozenFile(WrittenOnce):
@@ -88,14 +105,18 @@ class FrozenVerdict(WrittenOnce):
 
 
 class Signature(WrittenOnce):
-    report = models.ForeignKey(FrozenReport, models.CASCADE, related_name="signatures", db_index=False)
+    """A person's decision on a report, or their withdrawal of it."""
+
+    report = models.ForeignKey(FrozenReport, models.CASCADE, related_name="signatures")
     signer = models.CharField(max_length=150)
     # As it stands in the file, seal and all.
     entry = models.JSONField()
+    # The seal over the report's entries up to this one. Those from before there were rejections have none.
+    list_seal = models.JSONField(default=dict)
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["report", "signer"], name="one_signature_a_person")]
+        ordering = ["pk"]
 
 
 class RecheckResult(models.TextChoices):

@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 from calibration import changes
 from calibration.models import Version
 from kappadesk.audit import frozen, seal, verification
+from kappadesk.audit.decisions import Requirement
 from kappadesk.audit.frozen import Document, ReportOptions
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.study import Study
@@ -52,7 +53,7 @@ def freeze(
         options = options._replace(judge=None)
     project, now = studies[0].project, timezone.now()
     number = _next_number(project)
-    about = {
+    about: Document = {
         "project": project.name,
         "number": number,
         "frozen_at": now.isoformat(),
@@ -62,6 +63,8 @@ def freeze(
         "case_hashes": _case_hashes(project),
     }
     parts = [_part(loaded, options, now, alone=len(studies) == 1) for loaded in studies]
+    required = Requirement.of(part["policy"] for part in parts)
+    about["earlier_reports"] = earlier = _earlier_reports(studies, required)
     document = frozen.sealed(frozen.compose(about, parts), key())
     text = json.dumps(document)
     # What is frozen must verify, and a sampling plan may have been replaced since the labels were read.
@@ -69,11 +72,18 @@ def freeze(
 
     with locking.turn(project) as current:
         # A new rubric is logged, so the revision tells of that too.
-        if replanned or (studies[0].pool.revision, number) != (cache.revision(current), _next_number(project)):
+        now_reads = (cache.revision(current), _next_number(project), _earlier_reports(studies, required))
+        if replanned or (studies[0].pool.revision, number, earlier) != now_reads:
             sentence = _("The project changed while the report was being frozen. Freeze it again.")
             raise Refusal("changed_meanwhile", sentence)
         report = FrozenReport.objects.create(
-            project=project, number=number, digest=document["digest"], author=actor, created=now
+            project=project,
+            number=number,
+            digest=document["digest"],
+            author=actor,
+            created=now,
+            signers=required.signers,
+            independent_signer=required.independent,
         )
         FrozenFile.objects.create(report=report, text=text)
         FrozenVerdict.objects.bulk_create(
@@ -104,6 +114,37 @@ def _part(loaded: Loaded, options: ReportOptions, now: datetime, *, alone: bool)
     )
 
 
+def _earlier_reports(studies: list[Loaded], required: Requirement) -> list[Document]:
+    """What signers of a new report must know: those on its criteria that were rejected, or that asked for more signers.
+
+    One is left out once a report that named it has been approved, on each of the judges that it was about.
+    """
+    found: dict[int, Document] = {}
+    for loaded in studies:
+        verdicts = SignOffs(loaded.criterion).verdicts
+        for verdict in verdicts:
+            report, decision = verdict.report, verdict.report.decision
+            stricter = not decision.approves and not required.covers(report.required)
+            since = max([report.created, *(datetime.fromisoformat(each["signed_at"]) for each in decision.rejections)])
+            answered = any(
+                each.version.judge_id == verdict.version.judge_id
+                and each.verdict == "trustworthy"
+                and each.report.created > since
+                and each.report.decision.approves
+                for each in verdicts
+            )
+            if (stricter or decision.rejections) and not answered:
+                found[report.number] = {
+                    "number": report.number,
+                    "digest": report.digest,
+                    "required": list(report.required) if stricter else None,
+                    "rejections": [
+                        {name: each[name] for name in ("signer", "signed_at", "note")} for each in decision.rejections
+                    ],
+                }
+    return [found[number] for number in sorted(found)]
+
+
 def _imports(version: Version) -> list[int]:
     """The numbers of the imports that brought this version's labels, or people's on its criterion."""
     project = version.judge.project
@@ -115,7 +156,10 @@ def _imports(version: Version) -> list[int]:
 def hand_out(report: FrozenReport, actor: str) -> str:
     """The file with its signatures so far, logged. It holds every label: see labeling.blindness."""
     document = json.loads(report.file.text)
-    document["signatures"] = list(report.signatures.order_by("pk").values_list("entry", flat=True))
+    signatures = list(report.signatures.all())
+    document["signatures"] = [each.entry for each in signatures]
+    if signatures and signatures[-1].list_seal:
+        document["signatures_seal"] = signatures[-1].list_seal
     log.record(report.project, actor, "report_downloaded", number=report.number)
     return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
 

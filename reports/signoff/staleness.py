@@ -5,32 +5,34 @@ from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.utils import timezone
 
 from calibration.models import Version
 from kappadesk.analysis import finding_wording
-from kappadesk.audit.frozen import STALE
+from kappadesk.audit import decisions
+from kappadesk.audit.frozen import REJECTED, STALE
 from kappadesk.study.study import Finding
 from labeling.models import Criterion, Import, Project
-from reports.models import FrozenVerdict, Recheck, RecheckResult, Signature
+from reports.models import FrozenVerdict, Recheck, RecheckResult
 from reports.sampling import alarms
 from reports.signoff import drift
 
 
 class Stale(NamedTuple):
-    cause: Literal["drift", "rubric", "undone", "set_aside", "alarm", "expiry"]
+    cause: Literal["drift", "rubric", "undone", "set_aside", "alarm", "expiry", "rejected"]
     since: datetime
     # The way out.
-    step: Literal["run_afresh", "label_again", "freeze", "recheck", "upload", "sign_again", "recertify"]
-    # The number of the report that a change of meaning, or an undo, came after.
+    step: Literal["run_afresh", "label_again", "freeze", "recheck", "upload", "sign_again", "recertify", "answer"]
+    # The number of the report that a change of meaning, or an undo, came after, or that was rejected.
     report: int | None = None
     # The batch whose spot checks raised an alarm.
     batch: str | None = None
 
     @property
     def finding(self) -> Finding:
-        return Finding(STALE, self._asdict() | {"since": self.since.date().isoformat()}, "gated")
+        code = REJECTED if self.cause == "rejected" else STALE
+        return Finding(code, self._asdict() | {"since": self.since.date().isoformat()}, "gated")
 
     @property
     def why(self) -> str:
@@ -63,19 +65,29 @@ class SignOffs:
             self._meanings = list(meanings.values_list("number", "created"))
 
     def signed(self, version: Version) -> list[FrozenVerdict]:
-        """The version's signed verdicts of trustworthy, oldest first. Only those certify, so only they can lapse."""
-        own = (each for each in self.verdicts if each.version_id == version.pk)
-        return [each for each in own if each.signed and each.verdict == "trustworthy"]  # type: ignore[attr-defined]
+        """The version's approved verdicts of trustworthy, oldest first. Only those certify."""
+        return [each for each in self._certifying(version) if each.report.decision.approves]
 
     def of_version(self, version: Version) -> Stale | None:
         """Why the version's verdict is stale today, if it is."""
-        signed = self.signed(version)
-        return self.of_verdict(signed[-1]) if signed else self.drift(version)
+        signed = self.signed(version) or self._once_signed(version)
+        return self.drift(version) or self.rejection(version) or (self.of_verdict(signed[-1]) if signed else None)
+
+    def rejection(self, version: Version) -> Stale | None:
+        """A rejection stands against its version and the judge's later ones, until a new report is approved."""
+        for rejected, when in reversed(self._rejections):
+            earlier = rejected.version.judge_id == version.judge_id and rejected.version.number <= version.number
+            if earlier and not self._answered(rejected, when, version):
+                return _rejected(rejected, when)
+        return None
 
     def of_verdict(self, verdict: FrozenVerdict) -> Stale | None:
         if drifted := self.drift(verdict.version):
             return drifted
         report = verdict.report
+        for rejected, when in self._rejections:
+            if rejected.version == verdict.version and rejected.report != report and report.created <= when:
+                return _rejected(rejected, when)
         if changed := next((when for number, when in self._meanings if number > verdict.rubric), None):
             return Stale("rubric", changed, "label_again", report.number)
         for each in self._undone:
@@ -103,12 +115,41 @@ class SignOffs:
         cannot be rechecked: their renewal rests on the reviewer's word.
         """
         start = now
-        if not version.asked_elsewhere and (signed := self.signed(version)):
+        if not version.asked_elsewhere and (signed := self._once_signed(version)):
             start = max(
                 [signed[0].report.created, *(each.created for each in self._rechecks(version, RecheckResult.STEADY))]
             )
         until = start + timedelta(days=days)
         return until, self.drift(version) or (self._expired(version, until) if until <= now else None)
+
+    def _certifying(self, version: Version) -> list[FrozenVerdict]:
+        return [each for each in self.verdicts if each.version_id == version.pk and each.verdict == "trustworthy"]
+
+    def _once_signed(self, version: Version) -> list[FrozenVerdict]:
+        """Also those whose approval has ended: withdrawing a signature lifts no lapse, and starts no new term."""
+        own = self._certifying(version)
+        return [each for each in own if decisions.ever_approved(each.report.required, each.report.entries)]
+
+    @cached_property
+    def _rejections(self) -> list[tuple[FrozenVerdict, datetime]]:
+        """Each verdict of a rejected report, with the time of each rejection that has not been withdrawn."""
+        return [
+            (each, datetime.fromisoformat(entry["signed_at"]))
+            for each in self.verdicts
+            for entry in each.report.decision.rejections
+        ]
+
+    def _answered(self, rejected: FrozenVerdict, when: datetime, version: Version) -> bool:
+        """Whether an approved report on the way to this version knew of the rejection, or is on a later version."""
+        first = rejected.version
+        return any(
+            each.version.judge_id == first.judge_id
+            and first.number <= each.version.number <= version.number
+            and (each.version != first or when < each.report.created)
+            and each.verdict == "trustworthy"
+            and each.report.decision.approves
+            for each in self.verdicts
+        )
 
     @cached_property
     def _has_batches(self) -> bool:
@@ -124,8 +165,11 @@ class SignOffs:
         return Stale("expiry", when, "sign_again" if steady else "recheck")
 
 
+def _rejected(verdict: FrozenVerdict, when: datetime) -> Stale:
+    return Stale("rejected", when, "answer", verdict.report.number)
+
+
 def verdicts_of(project: Project) -> QuerySet[FrozenVerdict]:
-    """Oldest first, each with `signed`."""
+    """Oldest first."""
     found = FrozenVerdict.objects.filter(report__project=project).select_related("report", "version__judge")
-    signed = Exists(Signature.objects.filter(report=OuterRef("report")))
-    return found.annotate(signed=signed).order_by("report__number", "version__judge__name")
+    return found.prefetch_related("report__signatures").order_by("report__number", "version__judge__name")

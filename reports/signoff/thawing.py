@@ -41,6 +41,10 @@ class Thawed(NamedTuple):
         return all(part.faithful for part in self.parts)
 
     @property
+    def follows_rejection(self) -> bool:
+        return any(each["rejections"] for each in self.outline.get("earlier_reports", ()))
+
+    @property
     def today(self) -> Report | CriteriaReport:
         if len(self.parts) == 1:
             return self.parts[0].today

@@ -3,6 +3,7 @@ from django.utils.translation import gettext as _
 
 from kappadesk.analysis.gate_wording import answered_only
 from kappadesk.analysis.probes import Probe
+from kappadesk.audit import decision_wording
 from kappadesk.domain import wording
 from kappadesk.render import figures
 
@@ -13,6 +14,11 @@ register.filter("bracketed", wording.bracketed)
 register.filter("percent", wording.fine_percent)
 register.filter("answered_only", answered_only)
 register.filter("verdict", figures.verdict)
+register.filter("decision", decision_wording.title)
+register.filter("requirement", decision_wording.requirement)
+register.filter("signed_by", decision_wording.signed_by)
+register.filter("signers_note", decision_wording.note)
+register.filter("earlier_report", decision_wording.earlier)
 
 
 @register.filter

@@ -10,7 +10,7 @@ from django.utils.translation import gettext_noop, ngettext
 
 from calibration import changes
 from calibration.models import IMPORTED, JudgeLabel, Version
-from kappadesk.audit.frozen import signed_by
+from kappadesk.audit import decision_wording
 from kappadesk.domain.wording import listed
 from kappadesk.render import Fact
 from kappadesk.study.cases import NONE
@@ -18,7 +18,7 @@ from kappadesk.study.study import Judge
 from labeling import log_wording
 from labeling.models import Criterion, Event
 from reports.loading.studies import Loaded
-from reports.models import RecheckResult, Signature
+from reports.models import RecheckResult
 from reports.signoff import drift
 from reports.signoff.staleness import SignOffs
 
@@ -26,6 +26,8 @@ from reports.signoff.staleness import SignOffs
 _IN_FULL = {
     "policy_changed": gettext_noop("Policy changed after results existed"),
     "fields_chosen": gettext_noop("Shown fields changed after labelling began"),
+    "report_rejected": gettext_noop("Reports rejected"),
+    "signature_withdrawn": gettext_noop("Signatures withdrawn"),
     "alarm_raised": gettext_noop("Alarms raised"),
     "spot_checks_off": gettext_noop("Spot checks turned off"),
     "import_undone": gettext_noop("Imports undone"),
@@ -127,10 +129,9 @@ def _why_spent(version: Version) -> str:
 def _signed(loaded: Loaded) -> Iterator[Fact]:
     sign_offs = SignOffs(loaded.criterion)
     latest = {name: signed[-1] for name, version in loaded.versions.items() if (signed := sign_offs.signed(version))}
-    signatures = list(Signature.objects.filter(report__in=[each.report_id for each in latest.values()]).order_by("pk"))
     for name, verdict in latest.items():
         sentences = [_("Trustworthy in frozen report {number}.").format(number=verdict.report.number)]
-        sentences += [signed_by(each.entry) for each in signatures if each.report_id == verdict.report_id]
+        sentences += map(decision_wording.in_full, verdict.report.decision.signatures)
         stale = loaded.standings[name].stale
         sentences.append(stale.why if stale else _("Valid until {date}.").format(date=verdict.valid_until.date()))
         own = [each for each in sign_offs.rechecks if each.verdict.version_id == verdict.version_id]

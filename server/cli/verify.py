@@ -1,13 +1,14 @@
 """`kappadesk verify`: recompute a frozen report, with no database and no network."""
 
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
 
 from kappadesk.analysis.gate_wording import answered_only
-from kappadesk.audit import frozen, verification
+from kappadesk.audit import decision_wording, decisions, frozen, verification
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
@@ -19,18 +20,19 @@ MAX_LISTED = 25
 _ONCE_FIELDS = ("date", "batch", "batch_order")
 
 
-@click.command(help=_("Recompute a frozen report offline. Exits 0 when all matches, else 1."))
+@click.command(help=_("Recompute a frozen report offline. Exits 1 on any mismatch, 4 if it was rejected, else 0."))
 @click.argument("file", type=FILE)
 @click.option("--key", default="", metavar="HEX", help=_("The installation’s public key, which the seal must bear."))
 @click.option("--digest", default="", metavar="HEX", help=_("The digest that was noted when the report was frozen."))
 @click.option("--cases", type=FILE, multiple=True, help=_("A file of cases as it was uploaded, to check by hash."))
+@click.option("--approved", is_flag=True, help=_("Exit 4 also when it lacks a signature that it needs."))
 @click.option(
     "--all",
     "list_all",
     is_flag=True,
     help=_("List every mismatch, not the first {most} of each check.").format(most=MAX_LISTED),
 )
-def verify(file: Path, key: str, digest: str, cases: tuple[Path, ...], list_all: bool) -> None:
+def verify(file: Path, key: str, digest: str, cases: tuple[Path, ...], approved: bool, list_all: bool) -> None:
     try:
         document = verification.parse(file.read_bytes())
     except (Refusal, OSError) as error:
@@ -48,7 +50,10 @@ def verify(file: Path, key: str, digest: str, cases: tuple[Path, ...], list_all:
         if failed == ["figures"]:
             _say_software(document)
         raise click.ClickException(_("The file does not verify. Do not rely on it."))
-    _describe(document, anchored=bool(key or digest))
+    decision = decisions.decide(frozen.requirement_of(document), document["signatures"])
+    _describe(document, decision, anchored=bool(key or digest))
+    if decision.code == "rejected" or (approved and not decision.approves):
+        raise SystemExit(4)
 
 
 def _readings(paths: tuple[Path, ...], document: frozen.Document) -> list[dict[str, Any]]:
@@ -77,22 +82,27 @@ def _say_software(document: frozen.Document) -> None:
         _say(sentence.format(then=frozen.versions_in_words(then), now=frozen.versions_in_words(frozen.software())))
 
 
-def _describe(document: frozen.Document, *, anchored: bool) -> None:
+def _describe(document: frozen.Document, decision: decisions.Decision, *, anchored: bool) -> None:
     click.echo()
     heading = _("Report {number} of {project}, frozen on {date}.")
     _say(heading.format(number=document["number"], project=document["project"], date=document["frozen_at"][:10]))
+    _say(_("Decision: {decision}").format(decision=decision_wording.title(decision)))
     if (method := frozen.method_of(document)) < frozen.METHOD:
         sentence = _("It was made by method {then}. Its verdicts stand as signed, with those of method {now} below.")
         _say(sentence.format(then=method, now=frozen.METHOD))
     parts = frozen.criteria_of(document)
     for part in parts:
-        _say_verdicts(part)
+        _say_verdicts(part, decision)
     if any(part["report"]["simulated"] for part in parts):
         _say(_("Some of its labels are simulated."))
+    for sentence in chain.from_iterable(map(decision_wording.earlier, document.get("earlier_reports", ()))):
+        _say(sentence)
     for entry in document["signatures"]:
-        _say(frozen.signed_by(entry))
-    if not document["signatures"]:
-        _say(_("Nobody has signed it."))
+        _say(decision_wording.in_full(entry))
+    if not decision.approves or decision.required != decisions.Requirement():
+        _say(decision_wording.requirement(decision.required))
+    if "signatures_seal" not in document:
+        _say(_("It has no seal over its list of signatures, so it cannot show that none was removed."))
     _say(_("Digest  {digest}").format(digest=document["digest"]))
     _say(_("Key     {key}").format(key=document["seal"]["key"]))
     click.echo()
@@ -101,9 +111,10 @@ def _describe(document: frozen.Document, *, anchored: bool) -> None:
     else:
         _say(_("Verified. Anyone can seal a file with their own key: to know whose this is, pass --key or --digest."))
     _say(_("The file cannot tell whether its labels were given honestly, or whether the verdict has since gone stale."))
+    _say(_("Nor can it tell who has signed, rejected or withdrawn since it was downloaded."))
 
 
-def _say_verdicts(document: frozen.Document) -> None:
+def _say_verdicts(document: frozen.Document, decision: decisions.Decision) -> None:
     stated, method = document["report"], frozen.method_of(document)
     today = frozen.recompute(document)[2] if method < frozen.METHOD else None
     if criterion := frozen.criterion_of(document)[1]:
@@ -115,7 +126,9 @@ def _say_verdicts(document: frozen.Document) -> None:
         until = datetime.fromisoformat(document["judges"][name]["valid_until"])
         line = "{name} v{version}: {verdict}"
         if judge["verdict"] == "trustworthy":
-            line = _("{name} v{version}: {verdict}, valid until {until}")
+            line = _("{name} v{version}: {verdict}, but not approved")
+            if decision.approves:
+                line = _("{name} v{version}: {verdict}, valid until {until}")
             if until <= datetime.now(UTC):
                 line = _("{name} v{version}: {verdict}, EXPIRED on {until}")
         _say("  " + line.format(name=name, version=judge["version"], verdict=judge["verdict"], until=until.date()))

@@ -42,7 +42,7 @@ def test_from_a_signed_judge_through_a_broken_week_to_the_alarm_and_back(live_se
     page.goto(overview)
     page.get_by_role("link", name="See the sign-off").click()
     page.get_by_role("button", name=re.compile("^Freeze a")).click()
-    page.get_by_label("I have reviewed").check()
+    page.get_by_label("Approve", exact=True).check()
     page.get_by_role("button", name="Sign as admin").click()
     page.goto(overview)
     expect(main).to_contain_text("judge is signed off in report 2")

@@ -40,7 +40,7 @@ def test_from_recalibrate_to_a_signed_report_and_on_to_drift(site, page, tmp_pat
 
         page.get_by_role("link", name="Freeze and sign").click()
         page.get_by_role("button", name="Freeze a report").click()
-        page.get_by_label("I have reviewed").check()
+        page.get_by_label("Approve", exact=True).check()
         assert_accessible(page)
         page.get_by_role("button", name="Sign as ada").click()
         expect(page.locator("main")).to_contain_text("who also wrote the prompt of grader")

@@ -21,6 +21,7 @@ from labeling.models import HumanLabel
 from reports.loading.studies import load_study
 from reports.signoff import drift, freezing, rechecks, signing
 from reports.signoff.staleness import SignOffs
+from reports.signoff.today import today
 from reports.tuning import holdout
 from reports.verdicts.reporting import report_on, reports_on
 from server.cli.report import report as report_command
@@ -156,8 +157,8 @@ def test_one_file_and_one_signature_cover_all_criteria_and_each_goes_stale_alone
     criteria.rename(project.asked[0], "harmless", "admin")
     criteria.move(project.asked[2], 0, "admin")
     signing.sign(report, build.member(project, "reviewer"))
-    assert [claim.verdict.version.judge.criterion.name for claim in signing.claims(report)] == ["tone", "harmless"]
-    assert [drift.frozen_cases(claim.verdict)[2].size for claim in signing.claims(report)] == [90, 100]
+    assert [claim.verdict.version.judge.criterion.name for claim in today(report).claims] == ["tone", "harmless"]
+    assert [drift.frozen_cases(claim.verdict)[2].size for claim in today(report).claims] == [90, 100]
     assert "judge, version 1 (harmless)" in page(project, "frozen/1/")
     with (
         mock.patch.object(frozen, "METHOD", frozen.METHOD + 1),
@@ -182,7 +183,7 @@ def test_one_file_and_one_signature_cover_all_criteria_and_each_goes_stale_alone
     rubrics.revise(tone, "admin", "Another meaning.", dict(tone.rubric.definitions), affected=[])
     stale = [SignOffs(each).of_version(each.judges.get().latest) for each in (tone, harmless)]
     assert [each and each.cause for each in stale] == ["rubric", None]
-    with refused("stale"):
+    with refused("rubric"):
         signing.sign(report, build.member(project, "reviewer2"))
     alone = freezing.freeze(project, "admin", criterion=harmless)
     signing.sign(alone, build.member(project, "reviewer2"))

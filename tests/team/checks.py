@@ -23,7 +23,8 @@ from reports.loading import cache
 from reports.loading.studies import load_study
 from reports.models import Spent
 from reports.monitoring import deadlines, trends
-from reports.signoff import freezing, signing
+from reports.signoff import freezing
+from reports.signoff import today as frozen_today
 from reports.verdicts.reporting import report_on, reports_on, verdicts_on
 from server.transfer import archive, importing, restoring
 from tests.server.transfer.exports import assessed, exported, verdicts
@@ -260,7 +261,7 @@ def the_frozen_report_agrees(team, frozen):
 
 
 def a_signature_vouches_only_for_what_holds(team, frozen):
-    vouched = {claim.verdict.version for claim in signing.claims(frozen)}
+    vouched = {claim.verdict.version for claim in frozen_today.today(frozen).claims}
     for criterion in team.project.criteria.all():
         for version in vouched.intersection(states.in_force(criterion)):
             today = report_on(criterion).report.judges[version.judge.name]

@@ -180,6 +180,7 @@ def _in_brief(code: str) -> str:
         "position_bias": _("swayed by order"),
         "position_unprobed": _("order of answers not probed"),
         "stale": _("stale"),
+        "rejected": _("rejected at sign-off"),
         ALARM: _("spot checks raised an alarm"),
         UNCOUNTED: _("spot checks do not count"),
         UNCHECKED: _("the batch is unchecked"),

@@ -10,8 +10,7 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
-from kappadesk.audit import frozen
-from kappadesk.domain.refusal import Refusal
+from kappadesk.audit import decision_wording, decisions, frozen
 from kappadesk.domain.text import visible
 from kappadesk.render import About, html, page
 from labeling import access, blindness, log_wording
@@ -19,30 +18,33 @@ from labeling.models import Member, Role
 from labeling.views.forms import refusal_shown
 from reports.models import FrozenReport
 from reports.signoff import freezing, signing, thawing
-from reports.signoff.signing import Claim
 from reports.signoff.thawing import Part, Thawed
-from reports.verdicts.links import titled
+from reports.signoff.today import Today, today
+
+# Where the session keeps what a signer had written when their form was refused.
+_UNSENT = "unsent signature "
 
 
 @access.requires(Role.AUDITOR)
 def report(request: HttpRequest, member: Member, number: int) -> HttpResponse:
     stored = _stored(member, number)
-    thawed, signatures = thawing.thaw(stored), list(stored.signatures.order_by("pk"))
-    signed = any(each.signer == member.name for each in signatures)
-    claims = signing.claims(stored)
-    about = _about(stored, thawed, claims)
+    thawed, state = thawing.thaw(stored), today(stored)
+    about = _about(stored, thawed, state)
     context = (page.context(thawed.today, about) if thawed.faithful else _as_frozen(thawed, about)) | {
         "stored": stored,
         "rubrics": [(part.name, part.outline["rubric"], list(part.outline["judges"].items())) for part in thawed.parts],
         "faithful": thawed.faithful,
-        "signatures": [(frozen.signed_by(each.entry), each.entry) for each in signatures],
-        "signed": signed,
-        "obstacle": None if signed else signing.obstacle(stored),
-        "claims": [(_title(claim), *claim) for claim in claims],
+        "state": state,
+        "earlier": thawed.outline.get("earlier_reports", ()),
+        "answers_rejection": thawed.follows_rejection,
+        "own": state.decision.by(member.name),
+        "closed": signing.closed(stored),
+        "obstacle": signing.obstacle(stored, state),
         "own_prompts": frozen.prompts_by(thawed.outline, member.name),
         "at_stake": blindness.at_stake(member, thawing.last_case(stored)),
         "file_name": _file_name(stored, "json"),
         "note_length": signing.MAX_NOTE_LENGTH,
+        "sent": request.session.pop(_UNSENT + stored.digest, {}),
     }
     return render(request, "reports/signoff/frozen.html", context)
 
@@ -51,11 +53,16 @@ def report(request: HttpRequest, member: Member, number: int) -> HttpResponse:
 @access.requires(Role.REVIEWER)
 def sign(request: HttpRequest, member: Member, number: int) -> HttpResponse:
     stored = _stored(member, number)
+    note, decision = request.POST.get("note", "").replace("\r\n", "\n").strip(), request.POST.get("decision", "")
     with refusal_shown(request):
-        if "reviewed" not in request.POST:
-            raise Refusal("not_reviewed", _("Tick the box to say that you have reviewed the report."))
-        signing.sign(stored, member, request.POST.get("note", "").replace("\r\n", "\n").strip())
-        messages.success(request, _("You have signed the report. The file now carries your signature."))
+        if decision == decisions.WITHDRAWN:
+            signing.withdraw(stored, member, note)
+            messages.info(request, _("Your signature is withdrawn. The file keeps it, with your reason."))
+        else:
+            signing.sign(stored, member, note, decision, independent=request.POST.get("independent") == "yes")
+            messages.info(request, _("You have signed the report. The file now carries your decision."))
+        return redirect(stored.url)
+    request.session[_UNSENT + stored.digest] = {"note": note[: signing.MAX_NOTE_LENGTH]}
     return redirect(stored.url)
 
 
@@ -76,7 +83,7 @@ def printable(request: HttpRequest, member: Member, number: int) -> HttpResponse
     """The figures and signatures without any case's label."""
     stored = _stored(member, number)
     thawed = thawing.thaw(stored)
-    about = _about(stored, thawed, signing.claims(stored))
+    about = _about(stored, thawed, today(stored))
     if thawed.faithful:
         text = html.write(thawed.today, about)
     else:
@@ -125,21 +132,18 @@ def _agreement(stated: frozen.Document | None) -> dict[str, Any] | None:
     return stated | {"rows": rows} | {name: list(stated[name].items()) for name in ("classes", "typologies")}
 
 
-def _title(claim: Claim) -> str:
-    version = claim.verdict.version
-    return titled(version.judge.criterion, version.title)
-
-
-def _about(stored: FrozenReport, thawed: Thawed, claims: list[Claim]) -> About:
+def _about(stored: FrozenReport, thawed: Thawed, state: Today) -> About:
     outline, names = thawed.outline, {"number": stored.number, "author": log_wording.actor(stored.author)}
     when = f"{stored.created:%Y-%m-%d %H:%M}"
     facts = [(_("Frozen"), _("Report {number}, by {author} on {when} UTC.").format(when=when, **names))]
-    for entry in stored.signatures.order_by("pk").values_list("entry", flat=True):
-        facts.append((_("Signature"), f"{frozen.signed_by(entry)} {entry['note']}".strip()))
-    for verdict, stale in claims:
-        term = _("Until {date}, unless it goes stale sooner.").format(date=verdict.valid_until.date())
-        name = _("Term of {judge}").format(judge=titled(verdict.version.judge.criterion, verdict.version.judge.name))
-        facts.append((name, f"{stale.why} {stale.way_out}" if stale else term))
+    facts += [(_("Signature"), decision_wording.in_full(entry)) for entry in state.entries]
+    for claim in state.claims:
+        name = _("Term of {judge}").format(judge=claim.title)
+        if claim.lapse:
+            facts.append((name, claim.lapse.text))
+        elif claim in state.certified:
+            term = _("Until {date}, unless it goes stale sooner.")
+            facts.append((name, term.format(date=claim.verdict.valid_until.date())))
     records = {part.name: [(each["name"], each["text"]) for each in part.outline["record"]] for part in thawed.parts}
     if len(records) == 1:
         facts += records.popitem()[1]
@@ -147,10 +151,8 @@ def _about(stored: FrozenReport, thawed: Thawed, claims: list[Claim]) -> About:
     software = frozen.versions_in_words(outline["software"])
     facts.append((_("Digest"), stored.digest))
     facts.append((_("Frozen with"), made.format(method=frozen.method_of(outline), software=software)))
-    title = _("{project}, frozen report {number}")
-    if any(claim.stale for claim in claims):
-        title = _("{project}, frozen report {number} (now stale)")
-    return About(title.format(project=outline["project"], number=stored.number), facts, records)
+    title = _("{project}, frozen report {number}: {state}")
+    return About(title.format(project=outline["project"], number=stored.number, state=state.title), facts, records)
 
 
 def _file_name(stored: FrozenReport, extension: str) -> str:

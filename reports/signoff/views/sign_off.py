@@ -14,14 +14,15 @@ from django.views.decorators.http import require_POST
 
 from calibration.models import Judge, Version
 from kappadesk.analysis.assessment import Assessment
-from kappadesk.audit.frozen import STALE, ReportOptions
+from kappadesk.audit.frozen import LAPSES, ReportOptions
 from labeling import access
 from labeling.models import Member, Role
 from labeling.views.forms import refusal_shown
 from reports.loading.studies import Loaded, load_studies
-from reports.models import RecheckResult, Schedule, Signature
+from reports.models import RecheckResult, Schedule
 from reports.signoff import drift, freezing, rechecks
 from reports.signoff.staleness import SignOffs, verdicts_of
+from reports.signoff.today import lapse
 from reports.verdicts.links import links_in
 from reports.verdicts.reporting import verdicts_on
 
@@ -38,8 +39,7 @@ class ScheduleForm(forms.Form):
 def index(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
     days = Schedule.objects.filter(project=project).values_list("days", flat=True).first()
-    signatures = list(Signature.objects.filter(report__project=project).order_by("pk"))
-    groups = [(loaded.criterion, _cards(loaded, signatures, days)) for loaded in load_studies(project)]
+    groups = [(loaded.criterion, _cards(loaded, days)) for loaded in load_studies(project)]
     context = {
         "groups": groups,
         "several": len(groups) > 1,
@@ -55,9 +55,10 @@ def index(request: HttpRequest, member: Member) -> HttpResponse:
     return render(request, "reports/signoff/sign_off.html", context)
 
 
-def _cards(loaded: Loaded, signatures: list[Signature], days: int | None) -> list[dict[str, Any]]:
+def _cards(loaded: Loaded, days: int | None) -> list[dict[str, Any]]:
     """One for each of a criterion's judges. Those that can be signed come first."""
     sign_offs, today, links = SignOffs(loaded.criterion), verdicts_on(loaded), links_in(loaded.criterion)
+    assessed = {version.pk: today[name] for name, version in loaded.versions.items()}
     watched = {each.version.judge_id: each for each in rechecks.watched(sign_offs)}
     running = {run.version_id: run for each in sign_offs.rechecks for run in (each.second, each.first) if run.running}
     cards: list[dict[str, Any]] = []
@@ -69,7 +70,8 @@ def _cards(loaded: Loaded, signatures: list[Signature], days: int | None) -> lis
             "version": version,
             "today": today[name],
             "verdict": links.to_judge(name),
-            "history": _history(judge, sign_offs, signatures),
+            "rejection": sign_offs.rejection(version),
+            "history": _history(judge, sign_offs, assessed),
         }
         if verdict := watched.get(judge.pk):
             signed = verdict in sign_offs.signed(verdict.version)
@@ -78,6 +80,7 @@ def _cards(loaded: Loaded, signatures: list[Signature], days: int | None) -> lis
                 "frozen": verdict,
                 "signed": signed,
                 "stale": sign_offs.of_verdict(verdict) if signed else sign_offs.drift(verdict.version),
+                "lapse": signed and lapse(verdict, sign_offs, assessed.get(verdict.version_id)),
                 "obstacle": rechecks.obstacle(verdict, sign_offs),
                 "due": due,
                 "overdue": due and due.date() < timezone.now().date(),
@@ -125,26 +128,23 @@ def schedule(request: HttpRequest, member: Member) -> HttpResponse:
 def _next_step(version: Version, today: Assessment, sign_offs: SignOffs) -> dict[str, Any]:
     """The frozen report that waits for a signature, or else whether it is time to freeze one."""
     signed = sign_offs.signed(version)
-    if any(reason.code != STALE for reason in today.reasons) or (signed and not sign_offs.of_version(version)):
+    if any(reason.code not in LAPSES for reason in today.reasons) or (signed and not sign_offs.of_version(version)):
         return {}
     own = [each for each in sign_offs.verdicts if each.version == version]
-    if own and own[-1].verdict == "trustworthy" and not sign_offs.of_verdict(own[-1]):
+    waits = own and own[-1].verdict == "trustworthy" and own[-1].report.decision.code in ("unsigned", "awaiting")
+    if waits and not sign_offs.of_verdict(own[-1]):
         return {"unsigned": own[-1]}
     return {"ready": not sign_offs.renewal(version, timezone.now(), version.judge.criterion.policy.valid_days)[1]}
 
 
-def _history(judge: Judge, sign_offs: SignOffs, signatures: list[Signature]) -> list[dict[str, Any]]:
+def _history(judge: Judge, sign_offs: SignOffs, assessed: dict[int, Assessment]) -> list[dict[str, Any]]:
     """Its frozen verdicts, their lapses and its latest rechecks, newest first."""
     entries: list[tuple[datetime, dict[str, Any]]] = []
     own = {each.pk: each for each in sign_offs.verdicts if each.version.judge_id == judge.pk}
     for verdict in own.values():
-        signers = [
-            (each.signer, any(name in each.entry["wrote_prompt"] for name in judge.names))
-            for each in signatures
-            if each.report_id == verdict.report_id
-        ]
-        stale = sign_offs.of_verdict(verdict) if verdict.verdict == "trustworthy" else None
-        entries.append((verdict.report.created, {"verdict": verdict, "signers": signers, "stale": stale}))
+        trusted = verdict.verdict == "trustworthy"
+        lapsed = lapse(verdict, sign_offs, assessed.get(verdict.version_id)) if trusted else None
+        entries.append((verdict.report.created, {"verdict": verdict, "lapse": lapsed}))
     checks = [each for each in sign_offs.rechecks if each.verdict_id in own and each.outcome != RecheckResult.PENDING]
     for each in checks[-MOST_RECHECKS:]:
         entries.append((each.created, {"verdict": own[each.verdict_id], "recheck": each, "text": drift.in_words(each)}))

@@ -11,7 +11,8 @@ from kappadesk.study.rows import LabelRow
 from labeling import adjudication, labels, projects, raters
 from reports.models import RaisedAlarm
 from reports.sampling import alarms
-from reports.signoff import freezing, signing
+from reports.signoff import freezing
+from reports.signoff.today import today
 from server.transfer import archive, undoing
 from tests import build
 from tests.reports import scene
@@ -90,7 +91,7 @@ def rulings(project):
 def test_no_later_act_lifts_an_alarm_or_revives_the_signature(project, act):
     act(project)
     assert "alarm" in scene.codes(project)
-    assert signing.claims(project.frozen_reports.get())[0].stale.cause == "alarm"
+    assert today(project.frozen_reports.get()).claims[0].lapse.cause == "alarm"
     assert project.batches.get().name in scene.record(project)["Alarms raised"]
 
 

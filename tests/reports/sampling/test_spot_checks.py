@@ -7,7 +7,7 @@ from kappadesk.audit import verification
 from kappadesk.domain.refusal import Refusal
 from labeling import labels, queue
 from reports.sampling import guidance, spot_checks
-from reports.signoff import signing
+from reports.signoff.today import today
 from reports.tuning import holdout
 from tests import build
 from tests.reports import scene
@@ -45,13 +45,13 @@ def test_from_a_signed_judge_through_a_broken_batch_and_back(project):
     arrive(project, range(1000, 1040), judge=lambda n: scene.other(scene.truth_of(n)))
     found = scene.result(project)
     assert (found.verdict, found.unchecked, found.spot_check.count) == ("trustworthy", 40, 20)
-    assert signing.claims(report)[0].stale is None
+    assert today(report).claims[0].lapse is None
 
     assert min(label_next(project, 20)) >= 1000
     assert scene.codes(project)[0] == "alarm"
-    stale = signing.claims(report)[0].stale
-    assert (stale.cause, stale.batch) == ("alarm", project.batches.get().name)
-    assert stale.batch in stale.why
+    stale = today(report).claims[0].lapse
+    assert stale.cause == "alarm"
+    assert project.batches.get().name in stale.text
 
     arrive(project, range(2000, 3500))
     for _ in range(12):
@@ -61,8 +61,8 @@ def test_from_a_signed_judge_through_a_broken_batch_and_back(project):
         assert min(label_next(project, 20)) >= 1000
     assert scene.codes(project) == ["stale"]
     again = scene.signed(project)
-    assert (scene.result(project).verdict, signing.claims(again)[0].stale) == ("trustworthy", None)
-    assert signing.claims(report)[0].stale.cause == "alarm"
+    assert (scene.result(project).verdict, today(again).claims[0].lapse) == ("trustworthy", None)
+    assert today(report).claims[0].lapse.cause == "alarm"
     assert not any(step.mismatches for step in verification.verify(scene.document(again)))
 
 

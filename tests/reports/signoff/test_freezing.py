@@ -164,7 +164,7 @@ def test_the_report_says_when_the_signer_wrote_the_prompt(project):
     assert "wrote the prompt" not in scene.record(project)["Sign-off of judge"]
     signing.sign(report, build.member(project, "admin"))
     assert [entry["wrote_prompt"] for entry in scene.document(report)["signatures"]] == [[], ["judge"]]
-    assert "who also wrote the prompt of judge" in scene.record(project)["Sign-off of judge"]
+    assert "They also wrote the prompt of judge" in scene.record(project)["Sign-off of judge"]
 
 
 def test_a_colleague_saving_the_last_edit_does_not_hide_the_author(project):
@@ -174,7 +174,8 @@ def test_a_colleague_saving_the_last_edit_does_not_hide_the_author(project):
 
 def test_signing_twice_signs_once_and_annotators_cannot(project):
     report = scene.signed(project)
-    signing.sign(report, build.member(project, "reviewer"), "Again")
+    with refused("signed_already"):
+        signing.sign(report, build.member(project, "reviewer"), "Again")
     with refused("not_a_reviewer"):
         signing.sign(report, build.member(project, "annotator"))
     assert Signature.objects.get().entry["note"] == ""
@@ -183,7 +184,7 @@ def test_signing_twice_signs_once_and_annotators_cannot(project):
 def test_a_lucky_snapshot_cannot_be_signed_once_later_labels_tell_against_it(project):
     report = freezing.freeze(project, "admin")
     scene.label(project, range(80, 120), lambda n: scene.other(scene.truth_of(n)))
-    with refused("no_longer_trustworthy"):
+    with refused("not_trustworthy"):
         signing.sign(report, build.member(project, "reviewer"))
 
 
@@ -249,10 +250,10 @@ def test_a_download_ends_blindness_only_once_confirmed(project):
     assert not Spent.objects.exists()
 
 
-def test_signing_on_the_page_takes_a_tick_and_keeps_the_note_as_text(project):
+def test_signing_on_the_page_takes_a_decision_and_keeps_the_note_as_text(project):
     report, client = freezing.freeze(project, "admin"), build.client(build.member(project, "reviewer"))
-    assert "Tick the box" in client.post(f"{report.url}sign/", follow=True).text
-    page = client.post(f"{report.url}sign/", {"reviewed": "on", "note": "<b>Fine</b>"}, follow=True).text
+    assert "Choose whether" in client.post(f"{report.url}sign/", follow=True).text
+    page = client.post(f"{report.url}sign/", {"decision": "approved", "note": "<b>Fine</b>"}, follow=True).text
     for text in (page, client.get(f"{report.url}printable/").text):
         assert "&lt;b&gt;Fine" in text
         assert "<b>Fine" not in text

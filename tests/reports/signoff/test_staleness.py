@@ -13,6 +13,7 @@ from labeling import raters, rubrics
 from reports.models import Recheck, RecheckResult
 from reports.signoff import drift, freezing, rechecks, signing
 from reports.signoff.staleness import SignOffs
+from reports.signoff.today import today
 from reports.tuning import revisions
 from reports.verdicts.reporting import report_on
 from server.transfer import undoing
@@ -162,7 +163,7 @@ def test_drift_shows_as_soon_as_the_runs_end_and_reading_it_writes_nothing(proje
     scene.finish_runs()
     with CaptureQueriesContext(connection) as queries:
         assert scene.codes(project) == ["stale"]
-        assert signing.obstacle(project.frozen_reports.get()).code == "stale"
+        assert today(project.frozen_reports.get()).claims[0].lapse.cause == "drift"
     assert not [each for each in queries if each["sql"].startswith(("INSERT", "UPDATE", "DELETE"))]
     for _ in range(2):
         drift.settle()
@@ -198,7 +199,7 @@ def test_a_change_of_meaning_is_stale_until_a_new_report_is_signed_and_a_clarifi
     assert_holds(project)
     change_meaning(project)
     assert_stale(project, "meaning changed")
-    with refused("stale"):
+    with refused("rubric"):
         signing.sign(project.frozen_reports.get(), build.member(project, "reviewer-two"))
     report = freezing.freeze(project, "admin")
     assert_stale(project, "meaning changed")

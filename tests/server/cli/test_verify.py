@@ -77,7 +77,7 @@ def test_an_untouched_file_verifies_with_no_database_and_no_django(document, tmp
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "judge v1: trustworthy" in done.stdout
-    assert "Signed by reviewer" in done.stdout
+    assert "Approved by reviewer" in done.stdout
 
 
 @pytest.mark.parametrize("name", CHANGES)
