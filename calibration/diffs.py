@@ -31,6 +31,7 @@ def settings_of(version: Version) -> dict[str, str]:
             _("JSON enforced"): _("yes") if given["structured"] else _("no"),
             _("Effort of thinking"): given.get("effort", ""),
             _("Token probabilities"): _("asked for") if given.get("probabilities") else "",
+            _("Further fields"): given.get("extra", ""),
             _("Worked examples"): str(len(version.examples)),
         }
     if given and PROVIDERS[version.provider].routes:

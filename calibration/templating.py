@@ -1,9 +1,7 @@
 """A user's own messages, with a case's fields in place of each {{field}}. Needs no Django."""
 
-import json
 import re
 from collections.abc import Sequence
-from typing import Any
 
 from calibration import prompts
 from kappadesk.domain.messages import gettext as _
@@ -35,28 +33,3 @@ def fields_in(templates: Sequence[str], shown: Sequence[str]) -> list[str]:
 
 def names_a_field(text: str, shown: Sequence[str]) -> bool:
     return any(name.strip() in shown for name in _PLACEHOLDER.findall(text))
-
-
-def from_file(text: str) -> dict[str, Any]:
-    """The settings in a template's file: the user message as it stands, or else chat messages as JSON.
-
-    The JSON is a list of messages, or an object with `messages` and perhaps a `reading`, as a download has.
-    """
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError):
-        document = None
-    if isinstance(document, list):
-        document = {"messages": document}
-    if not (isinstance(document, dict) and "messages" in document):
-        return {"prompt": text, "system": ""}
-    match document["messages"]:
-        case [{"role": "user", "content": str(user)}]:
-            system = ""
-        case [{"role": "system", "content": str(system)}, {"role": "user", "content": str(user)}]:
-            pass
-        case _:
-            sentence = _("A template is one user message of text, with at most a system message before it.")
-            raise Refusal("bad_messages", sentence)
-    reading = document.get("reading")
-    return {"prompt": user, "system": system} | ({"reading": reading} if isinstance(reading, dict) else {})

@@ -8,7 +8,7 @@ import json
 
 THINKING_TOKENS = 1500
 _CHAT_FIELDS = {"model", "messages", "temperature", "response_format", "reasoning_effort", "max_tokens"}
-_CHAT_FIELDS |= {"max_completion_tokens"}
+_CHAT_FIELDS |= {"max_completion_tokens", "top_p"}
 _GRADED = ["low", "medium", "high"]
 
 
@@ -73,7 +73,7 @@ class OpenAI:
 
 class Azure(OpenAI):
     base, route = "", "/openai/v1/chat/completions"
-    deployments = {"judge-prod": "gpt-4.1-mini", "judge-next": "o3"}
+    deployments = {"judge-prod": "gpt-4.1-mini", "judge-next": "o3", "judge-old": "gpt-4.1-mini"}
     models = {name: OpenAI.models[model] for name, model in deployments.items()}
     troubles = OpenAI.troubles | {
         "key": (401, "Access denied due to invalid subscription key or wrong API endpoint.", "401"),
@@ -85,6 +85,11 @@ class Azure(OpenAI):
 
     def key_in(self, headers):
         return headers.get("api-key")
+
+    def refusals(self, body, headers):
+        if body["model"] == "judge-old" and "max_completion_tokens" in body:
+            yield 400, "Unrecognized request argument supplied: max_completion_tokens"
+        yield from super().refusals(body, headers)
 
     def reply(self, body, says, thought):
         reply = super().reply(body, says, thought) | {"model": self.deployments[body["model"]]}

@@ -48,8 +48,8 @@ class Anthropic(Provider):
             "thinking", "thinking", ({"type": "adaptive"}, budget) if parameters.thinking else off
         )
 
-    def request(
-        self, model: str, messages: Messages, parameters: Parameters, scale: Scale | None, host: str = ""
+    def usual_request(
+        self, model: str, messages: Messages, parameters: Parameters, scale: Scale | None, host: str
     ) -> dict[str, Any]:
         request: dict[str, Any] = {"model": model}
         if messages[0]["role"] == "system":

@@ -14,9 +14,11 @@ class OpenAI(Provider):
     # Reasoning models refuse `max_tokens`.
     limit_field = "max_completion_tokens"
     # Which models think, and how little, changes with each release, and a deployment's name need not tell.
-    fallbacks = (
+    fallbacks: tuple[Fallback, ...] = (
         NO_TEMPERATURE,
         Fallback("reasoning_effort", r"reasoning.effort", ("none", "minimal", "low", None), unless_thinking=True),
+        # Azure's older dated addresses do not know the newer name.
+        Fallback("max_completion_tokens", r"unrecognized request argument.*max_completion_tokens"),
     )
     causes = (
         (re.compile(r"\n(insufficient_quota|billing_hard_limit_reached|billing_not_active)\n"), Cause.QUOTA),

@@ -1,8 +1,9 @@
 """What all providers share."""
 
+import json
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -13,10 +14,17 @@ from calibration.providers.prices import Price
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import UNKNOWN, Scale
+from kappadesk.domain.text import storable
 
 MAX_CONCURRENCY = 512
 TIMEOUT_SECONDS = 300
 EFFORTS = ("minimal", "low", "medium", "high", "xhigh", "max")
+# Those that shape an answer. Others could name an address or another model, as a gateway's `api_base` does.
+EXTRA_FIELDS = (
+    *("response_format", "output_config", "verbosity", "seed", "stop", "stop_sequences", "logit_bias"),
+    *("top_p", "top_k", "min_p", "frequency_penalty", "presence_penalty", "repetition_penalty"),
+)
+MAX_EXTRA_LENGTH = 20_000
 
 Messages = list[dict[str, str]]
 
@@ -44,6 +52,8 @@ class Parameters:
     effort: str = ""
     # Whether token probabilities are asked for. False in a version that was stored without this.
     probabilities: bool = False
+    # Further fields of the request, as a JSON object. It is text because PostgreSQL would reorder a schema's keys.
+    extra: str = ""
 
     @classmethod
     def chosen(cls, model: str, given: dict[str, Any]) -> "Parameters":
@@ -58,11 +68,25 @@ class Parameters:
             raise Refusal("bad_parameters", sentence)
         if made.effort and not (made.thinking and made.effort in EFFORTS):
             raise Refusal("bad_effort", _("An effort needs thinking, and is one of {known}."), known=", ".join(EFFORTS))
-        return made
+        return replace(made, extra=_checked_extra(made.extra, made.structured) if made.extra else "")
 
     @property
     def effort_field(self) -> dict[str, Any]:
         return {"reasoning_effort": self.effort} if self.effort else {}
+
+
+def _checked_extra(text: str, structured: bool) -> str:
+    fields = completions.decoded(text) if len(text) <= MAX_EXTRA_LENGTH else None
+    try:
+        written = json.dumps(fields, ensure_ascii=False, allow_nan=False)
+    except (ValueError, RecursionError):
+        fields = None
+    if not (isinstance(fields, dict) and fields.keys() <= set(EXTRA_FIELDS) and storable(written) == written):
+        sentence = _("Further fields are a JSON object of at most {most:,} characters. It may hold {known}.")
+        raise Refusal("bad_extra", sentence, most=MAX_EXTRA_LENGTH, known=", ".join(EXTRA_FIELDS))
+    if structured and fields.keys() & {"response_format", "output_config"}:
+        raise Refusal("bad_extra", _("To send a reply format of your own, turn off holding replies to JSON."))
+    return written if fields else ""
 
 
 class Fallback(NamedTuple):
@@ -213,6 +237,15 @@ class Provider:
         self, model: str, messages: Messages, parameters: Parameters, scale: Scale | None, host: str = ""
     ) -> dict[str, Any]:
         """The body of a call. The messages go as they are. With no scale, `structured` is JSON of any shape."""
+        request = self.usual_request(model, messages, parameters, scale, host)
+        for field, value in json.loads(parameters.extra or "{}").items():
+            # Anthropic has the effort and the reply's format in one field.
+            request[field] = request[field] | value if field in request and isinstance(value, dict) else value
+        return request
+
+    def usual_request(
+        self, model: str, messages: Messages, parameters: Parameters, scale: Scale | None, host: str
+    ) -> dict[str, Any]:
         request = {"model": model, "messages": messages, self.limit_field: parameters.max_tokens}
         if self.takes_temperature(parameters):
             request["temperature"] = parameters.temperature

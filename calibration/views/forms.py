@@ -21,6 +21,7 @@ _PARAMETERS = (
     "max_tokens",
     "structured",
     "probabilities",
+    "extra",
     "host",
     "data_collection",
 )
@@ -103,6 +104,11 @@ class VersionForm(forms.Form):
         required=False,
         help_text=_("They give each label a confidence, where the model offers them."),
         widget=forms.Select(choices=_SWITCH),
+    )
+    extra = MessageField(
+        3,
+        label=_("Further fields"),
+        help_text=_("A JSON object that joins each request, such as your own response_format, top_p or seed."),
     )
     host = forms.CharField(
         label=_("OpenRouter host"),

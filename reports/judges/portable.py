@@ -74,15 +74,17 @@ def _asked(version: Version) -> dict[str, Any]:
     last_run = version.runs.order_by("pk").last()
     host = parameters.host or (last_run.next_host if last_run else "")
     request = provider.request(version.model, messages, parameters, asking.schema, host)
+    instead = changes.of(version)
     return {
         "vendor": provider.profile,
         "model": version.model,
         "parameters": asdict(parameters),
+        "sent_instead": instead,
         "fields": version.fields,
         "fenced": None if asking.rule else whole_case,
         "messages": messages,
         "path": provider.path,
-        "request": changed(request, changes.of(version)),
+        "request": changed(request, instead),
         "labels": version.offered,
         "reading": asdict(asking.rule or Rule("json:label")),
     }

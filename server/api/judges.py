@@ -37,13 +37,14 @@ class NewJudge(Sent):
     structured: bool | None = None
     probabilities: bool | None = None
     host: Text | None = None
+    extra: Text | None = Field(None, description=_("Further fields of each request, as the text of a JSON object."))
 
     def settings(self) -> dict[str, Any]:
         rule = {"read": self.read, "spellings": self.spellings, "cuts": self.cut, "cut_labels": self.cut_labels}
         if (self.template and self.prompt) or (not self.template and (self.system or any(rule.values()))):
             sentence = gettext("Give `prompt`, or else `template` with `read`. Only a template has a rule or `system`.")
             raise Refusal("bad_field", sentence)
-        tuned = {"thinking", "effort", "temperature", "max_tokens", "structured", "probabilities", "host"}
+        tuned = {"thinking", "effort", "temperature", "max_tokens", "structured", "probabilities", "host", "extra"}
         return self.model_dump(include={"provider", "model", "system"}) | {
             "prompt": self.template or self.prompt,
             "reading": rule if self.template else {},

@@ -27,7 +27,7 @@ _WORDING = ("prompt", "template", "system", "read", "spellings", "cut", "cut_lab
 @click.option(
     "--template",
     type=_FILE,
-    help=_("Your own user message with {{field}} in it, sent exactly; or chat messages as JSON. It needs --read."),
+    help=_("Your own user message with {{field}} in it, sent exactly; or your request as JSON. It needs --read."),
 )
 @click.option("--system", type=_FILE, help=_("The system message that goes before --template."))
 @click.option(
@@ -54,6 +54,7 @@ _WORDING = ("prompt", "template", "system", "read", "spellings", "cut", "cut_lab
 @click.option(
     "--probabilities/--no-probabilities", default=None, help=_("Ask for token probabilities, as a label's confidence.")
 )
+@click.option("--extra", metavar="JSON", help=_("Further fields of each request, such as response_format or top_p."))
 @click.option("--host", help=_("For OpenRouter: the host to use. By default, the first that answers."))
 def add(project_name: str, name: str, provider: str, model: str, criterion: str | None, **given: Any) -> None:
 
@@ -62,7 +63,8 @@ def add(project_name: str, name: str, provider: str, model: str, criterion: str 
     from labeling import criteria, locking, log
 
     wording = _wording(**{option: given.pop(option) for option in _WORDING})
-    parameters = {option: value for option, value in given.items() if value is not None}
+    stated = {option: value for option, value in given.items() if value is not None}
+    parameters = wording.get("parameters", {}) | stated
     settings = wording | {"provider": provider, "model": model, "parameters": parameters, "examples": []}
     # Words of one's own ask one question. The default prompt suits every criterion.
     wanted = [criteria.named(project, criterion)] if criterion or wording["prompt"] else project.asked
@@ -84,7 +86,7 @@ def _wording(
     cut: str,
     cut_labels: str,
 ) -> dict[str, Any]:
-    from calibration import reading_rules, templating
+    from calibration import reading_rules, template_files
 
     if template is None:
         if system or read or spellings or cut or cut_labels:
@@ -92,9 +94,8 @@ def _wording(
         return {"prompt": _text_of(prompt) if prompt else "", "system": "", "reading": {}}
     if prompt:
         raise click.UsageError(_("Give either --prompt or --template."))
-    wording: dict[str, Any] = templating.from_file(_text_of(template)) | (
-        {"system": _text_of(system)} if system else {}
-    )
+    wording = template_files.settings_in(_text_of(template), is_json=template.suffix.lower() == ".json")
+    wording |= {"system": _text_of(system)} if system else {}
     typed = reading_rules.typed(read or "", spellings, cut, cut_labels.split(",") if cut_labels else [])
     stated = {part: value for part, value in typed.items() if value}
     return wording | {"reading": typed | wording.get("reading", {}) | stated}

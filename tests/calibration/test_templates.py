@@ -53,6 +53,58 @@ def test_the_files_are_sent_byte_for_byte_and_filled_once(provider, tmp_path):
     assert "“unnamed”, which this template does not name" in previews.cautions(version)[0]
 
 
+SCHEMA = {"properties": {"why": {}, "ok": {}}, "required": ["why", "ok"], "additionalProperties": False}
+USER = {"role": "user", "content": "{{text}}"}
+REQUESTS = {
+    "openai": {
+        "model": "gpt-4.1-mini",
+        "messages": [{"role": "system", "content": "Be fair."}, USER],
+        "temperature": 0.2,
+        "top_p": 0.9,
+        "response_format": {"type": "json_schema", "json_schema": {"name": "grade", "schema": SCHEMA}},
+    },
+    "anthropic": {
+        "model": "claude-haiku-4-5",
+        "system": "Be fair.",
+        "messages": [USER],
+        "max_tokens": 99,
+        "output_config": {"format": {"type": "json_schema", "schema": SCHEMA}},
+    },
+}
+
+
+@pytest.mark.parametrize("kind", REQUESTS)
+def test_a_whole_request_is_sent_as_its_file_has_it_and_so_is_its_download(provider, tmp_path, kind):
+    server, request = provider(lambda call: Says('{"why": "So.", "ok": true}'), kind), REQUESTS[kind]
+    build.add_cases(build.project(), [{"name": "a", "text": "Hello"}])
+    (file := tmp_path / "request.json").write_text(json.dumps(request))
+    words = ("add", "demo", "own", "--provider", kind, "--model", request["model"], "--template", file)
+    command(*words, "--read", "json:ok", "--map", "true=pass")
+    run_of(version := Version.objects.get())
+    sent = {field: server.calls[-1].body[field] for field in request}
+    assert json.dumps(sent) == json.dumps(request).replace("{{text}}", "Hello") and labels_of(version) == {"a": "pass"}
+    command("export", "demo", "own", "--out", file)
+    assert "Nothing differs" in command(*words).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "more", "said"),
+    [
+        (json.dumps([USER])[:-1] + ",]", (), "not valid JSON"),
+        (json.dumps({"messages": [USER], "tools": []}), (), "“tools”, which would not be sent"),
+        (json.dumps({"messages": [USER], "temperature": "0"}), (), "wrong value for “temperature”"),
+        (json.dumps([USER]), ("--extra", '{"api_base": "http://127.0.0.1"}'), "It may hold response_format"),
+        (json.dumps([USER]), ("--extra", '{"top_p": NaN}'), "are a JSON object"),
+        (json.dumps([USER]), ("--structured", "--extra", '{"response_format": {}}'), "turn off"),
+    ],
+)
+def test_a_request_that_would_not_be_sent_as_meant_is_refused(tmp_path, text, more, said):
+    build.project(cases=1)
+    (tmp_path / "own.json").write_text(text)
+    assert said in add("--template", tmp_path / "own.json", "--read", "whole", *more).stderr
+    assert not Version.objects.exists()
+
+
 def test_a_template_without_a_system_message_sends_none_and_can_be_probed(provider):
     server, project = provider(lambda call: PASSES), build.project()
     build.add_cases(project, [{"name": "a", "left": "L", "right": "R"}])

@@ -6,7 +6,7 @@ from datetime import UTC, date, datetime
 import pytest
 from django.apps import apps
 
-from calibration import costs, previews
+from calibration import changes, costs, previews
 from calibration.models import Reply, State
 from calibration.providers import PROVIDERS, prices
 from calibration.providers.faults import Cause, Fault
@@ -66,12 +66,13 @@ NO_SAMPLING = {"temperature": None, "logprobs": None}
 
 @pytest.mark.django_db
 @pytest.mark.parametrize(
-    ("kind", "model", "given", "changes", "thinks"),
+    ("kind", "model", "given", "instead", "thinks"),
     [
         ("openai", "gpt-5.4-mini", {}, {}, False),
         ("openai", "gpt-4.1-mini", {}, {"reasoning_effort": None}, False),
         ("openai", "o3", {"effort": "high"}, {"logprobs": None}, True),
         ("azure", "judge-next", {"max_tokens": 4000}, NO_SAMPLING | {"reasoning_effort": "low"}, True),
+        ("azure", "judge-old", {}, {"max_completion_tokens": None, "reasoning_effort": None}, False),
         ("anthropic", "claude-sonnet-5-5", {}, {"temperature": None, "thinking": {"type": "between_tools"}}, False),
         ("anthropic", "claude-opus-5-5", {}, {}, True),
         (
@@ -86,14 +87,26 @@ NO_SAMPLING = {"temperature": None, "logprobs": None}
     ],
 )
 def test_a_model_gets_the_nearest_request_that_it_takes_and_thinking_is_billed(
-    provider, kind, model, given, changes, thinks
+    provider, kind, model, given, instead, thinks
 ):
     server, version = provider(kind=kind), judge_of(kind, 2, model=model, parameters=given)
     run = run_of(version, concurrency=1)
-    assert (run.labelled, run.changes) == (2, changes)
+    assert (run.labelled, run.changes) == (2, instead)
     assert set(Reply.objects.values_list("output_tokens", flat=True)) == {1550 if thinks else 50}
     assert sum(call.case == server.calls[-1].case for call in server.calls) == 1
-    assert any("temperature" in each for each in previews.cautions(version)) == ("temperature" in changes)
+    assert any("temperature" in each for each in previews.cautions(version)) == ("temperature" in instead)
+    assert ("temperature" in changes.of(version)) == ("temperature" not in server.calls[-1].body)
+
+
+@pytest.mark.django_db
+def test_a_version_says_so_when_its_vendor_begins_to_refuse_a_parameter(provider, monkeypatch):
+    provider(kind="anthropic")
+    version = judge_of("anthropic", 2, model="claude-haiku-4-5")
+    run_of(version, limit=1)
+    assert changes.sentences(version) == []
+    monkeypatch.setitem(VENDORS["anthropic"].models, "claude-haiku-4-5", ["disabled"])
+    run_of(version)
+    assert "only some of its runs" in changes.sentences(version)[-1]
 
 
 @pytest.mark.django_db
