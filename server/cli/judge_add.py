@@ -65,7 +65,12 @@ def add(project_name: str, name: str, provider: str, model: str, criterion: str 
     wording = _wording(**{option: given.pop(option) for option in _WORDING})
     stated = {option: value for option, value in given.items() if value is not None}
     parameters = wording.get("parameters", {}) | stated
-    settings = wording | {"provider": provider, "model": model, "parameters": parameters, "examples": []}
+    settings: dict[str, Any] = wording | {
+        "provider": provider,
+        "model": model,
+        "parameters": parameters,
+        "examples": [],
+    }
     # Words of one's own ask one question. The default prompt suits every criterion.
     wanted = [criteria.named(project, criterion)] if criterion or wording["prompt"] else project.asked
     with locking.turn(project):
