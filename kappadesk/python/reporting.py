@@ -29,11 +29,11 @@ class _Made(Shown):
     def to_html(self) -> str:
         return self.render("html")
 
-    def render(self, format: str = "text") -> str:
-        """The whole report as "text", "markdown", "json" or "html"."""
+    def render(self, format: str = "text", *, brief: bool = False) -> str:
+        """The report as "text", "markdown", "json" or "html". The first two have a `brief` form."""
         assert isinstance(self, Report | CriteriaReport)
         with messages.speaking(self._language):
-            return render(self, format, self._about)
+            return render(self, format, self._about, brief=brief)
 
     def _worded(self) -> dict[str, dict[str, Any]]:
         each = self.criteria if isinstance(self, CriteriaReport) else {"": self}

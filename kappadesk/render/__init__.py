@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
+from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.refusal import Refusal
 from kappadesk.render.about import About, Fact
 
 __all__ = ["FORMATS", "About", "Fact", "render"]
@@ -27,8 +29,11 @@ FORMATS = {
 }
 
 
-def render(report: Report | CriteriaReport, format: str, about: About) -> str:
-    """The whole report in one of FORMATS, with no control character but the line feed."""
+def render(report: Report | CriteriaReport, format: str, about: About, *, brief: bool = False) -> str:
+    """The whole report, or only its lead, in one of FORMATS, with no control character but the line feed."""
     if format not in FORMATS:
         raise ValueError(f"The formats are {', '.join(FORMATS)}.")
-    return import_module(f"{__name__}.{format}").write(report, about)
+    if brief and format not in ("text", "markdown"):
+        raise Refusal("no_brief", _("Only text and Markdown have a brief form."))
+    writer = import_module(f"{__name__}.{format}")
+    return (writer.write_brief if brief else writer.write)(report, about)

@@ -3,12 +3,14 @@
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 
 from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.render.about import About
 from kappadesk.render.blocks import Block, Cell, Chart, Item, Items, Listing, Section, Text
 from kappadesk.render.outline import outline, summary
+from kappadesk.render.sections import brief
 from kappadesk.render.sections.verdicts import title
 
 
@@ -25,9 +27,12 @@ class Writer(ABC):
     @abstractmethod
     def table(self, table: Listing) -> str: ...
 
-    def document(self, report: Report | CriteriaReport, about: About) -> list[str]:
-        head = [self.heading(title(about), 1), self.paragraph(summary(report))]
-        return [*head, *self.parts(outline(report, about), 2)]
+    def document(self, report: Report | CriteriaReport, about: About, *, only_brief: bool = False) -> list[str]:
+        """The date and the brief, then whatever of the outline the brief has not said."""
+        dated = f"{datetime.now(UTC).date()} · {summary(report)}"
+        lead = brief.blocks(report)
+        rest = [] if only_brief else [block for block in outline(report, about) if block not in lead]
+        return [self.heading(title(about), 1), self.paragraph(dated), *self.parts([*lead, *rest], 2)]
 
     def parts(self, blocks: Sequence[Block], level: int) -> Iterator[str]:
         for block in blocks:

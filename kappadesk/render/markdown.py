@@ -25,6 +25,10 @@ def write(report: Report | CriteriaReport, about: About) -> str:
     return "\n\n".join(_Markdown().document(report, about)) + "\n"
 
 
+def write_brief(report: Report | CriteriaReport, about: About) -> str:
+    return "\n\n".join(_Markdown().document(report, about, only_brief=True)) + "\n"
+
+
 def _inline(text: str) -> str:
     return _INLINE.sub(r"\\\g<0>", one_line(text).strip())
 

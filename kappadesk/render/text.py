@@ -34,6 +34,10 @@ def write(report: Report | CriteriaReport, about: About) -> str:
     return "\n\n".join(writer.document(report, about) + ending) + "\n"
 
 
+def write_brief(report: Report | CriteriaReport, about: About) -> str:
+    return "\n\n".join(_Text().document(report, about, only_brief=True)) + "\n"
+
+
 def of_blocks(blocks: Sequence[Block]) -> str:
     return "\n\n".join(_Text().parts(blocks, 2))
 

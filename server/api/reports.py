@@ -38,6 +38,9 @@ def read_report(
     batch: Annotated[str | None, Query(description=_("Only this batch's rates. An unchecked batch is gated."))] = None,
     seed: Annotated[int | None, Query(ge=0, description=_("It changes the draws only."))] = None,
     format: Literal["json", "text", "markdown", "html"] = "json",
+    brief: Annotated[
+        bool, Query(description=_("Only the date, the rulings and a few figures. For text and Markdown."))
+    ] = False,
 ) -> HttpResponse:
     project, judges = allowed(request, slug, Role.REVIEWER).project, judge or []
     one, several = (judges[0], []) if len(judges) == 1 else (None, judges)
@@ -45,4 +48,4 @@ def read_report(
         report, about = reports_on(project, criterion, one, compare, success, seed, several, batch)
     headers = {"Kappadesk-Exit-Code": str(report.exit_code)}
     kind = f"{render.FORMATS[format].content_type}; charset=utf-8"
-    return HttpResponse(render.render(report, format, about), kind, headers=headers)
+    return HttpResponse(render.render(report, format, about, brief=brief), kind, headers=headers)

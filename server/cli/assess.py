@@ -25,6 +25,7 @@ def assess(
     batch: str | None,
     seed: int | None,
     format: str,
+    brief: bool,
 ) -> None:
 
     # The rows hold no cycles and live to the end, so looking for garbage among them is time lost.
@@ -35,4 +36,4 @@ def assess(
     from kappadesk.render import About
 
     report = reports(read_files(files, options), judges, compare, success, batch, seed)
-    finish(report, About(", ".join(Path(file).name for file in files)), format)
+    finish(report, About(", ".join(Path(file).name for file in files)), format, brief)

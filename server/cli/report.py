@@ -19,6 +19,7 @@ def report(
     batch: str | None,
     seed: int | None,
     format: str,
+    brief: bool,
 ) -> None:
 
     project = open_project(project_name)
@@ -26,4 +27,4 @@ def report(
 
     judge, only = chosen(judges)
     with writing(format):
-        finish(*reports_on(project, criterion, judge, compare, success, seed, only, batch), format)
+        finish(*reports_on(project, criterion, judge, compare, success, seed, only, batch), format, brief)

@@ -36,6 +36,9 @@ _OPTIONS = [
     click.option(
         "--format", type=click.Choice(["text", "json", "markdown", "html"]), default="text", show_default=True
     ),
+    click.option(
+        "--brief", is_flag=True, help=_("Only the date, the rulings and a few figures. For text and Markdown.")
+    ),
 ]
 
 
@@ -50,9 +53,9 @@ def chosen(judges: tuple[str, ...]) -> tuple[str | None, tuple[str, ...]]:
     return (judges[0], ()) if len(judges) == 1 else (None, judges)
 
 
-def finish(report: "Report | CriteriaReport", about: "About", format: str) -> NoReturn:
+def finish(report: "Report | CriteriaReport", about: "About", format: str, brief: bool) -> NoReturn:
     """Print the report, in UTF-8 whatever the locale, and exit with its verdicts' code."""
     from kappadesk.render import render
 
-    click.echo(render(report, format, about).encode(), nl=False)
+    click.echo(render(report, format, about, brief=brief).encode(), nl=False)
     raise SystemExit(report.exit_code)

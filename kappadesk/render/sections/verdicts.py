@@ -63,14 +63,21 @@ def summary(report: Report) -> str:
 
 
 def opening(report: Report, links: Links) -> list[Block]:
-    """That labels are simulated comes before the verdicts; other warnings come after."""
-    blocks: list[Block] = [Text(note.text, "wait") for note in report.notes if note.code == "simulated"]
-    blocks += [*batches.narrowed_to(report, links), *verdicts(report, links)]
-    if warnings := [note for note in report.notes if note.level == "warning" and note.code != "simulated"]:
-        blocks.append(Items([_warning(note, links) for note in warnings], "notes"))
+    blocks: list[Block] = [*rulings(report, links), *warnings(report, links)]
     if len(report.judges) == 1:
         blocks.append(gate(next(iter(report.judges.values())), links))
     return blocks
+
+
+def rulings(report: Report, links: Links) -> list[Block]:
+    """That labels are simulated comes before the verdicts; other warnings come after."""
+    simulated = [Text(note.text, "wait") for note in report.notes if note.code == "simulated"]
+    return [*simulated, *batches.narrowed_to(report, links), *verdicts(report, links)]
+
+
+def warnings(report: Report, links: Links) -> list[Items]:
+    notes = [note for note in report.notes if note.level == "warning" and note.code != "simulated"]
+    return [Items([_warning(note, links) for note in notes], "notes")] if notes else []
 
 
 def _warning(note: Note, links: Links) -> Item:
