@@ -53,6 +53,7 @@ def start(
 
     `parts` are digests of all that the function is. Any version but the one in force needs `new_version`.
     """
+    locking.before_revising(criterion.project)
     with locking.turn(criterion.project) as project:
         criterion = project.criteria.get(pk=criterion.pk)
         if not project.fields:

@@ -118,6 +118,7 @@ def start(
     under a `trial` of its own.
     A `reserved` run is left alone by other processes for a moment, so that this one's worker gets it.
     """
+    locking.before_revising(version.judge.project)
     with locking.turn(version.judge.project) as project:
         if running := version.runs.filter(purpose=purpose, state=State.RUNNING).first():
             return running
@@ -228,6 +229,7 @@ def start_or_resume(version: Version, actor: str, *, limit: int | None = None, *
 
     `options` are those that `start` and `resume` share.
     """
+    locking.before_revising(version.judge.project)
     with locking.turn(version.judge.project):
         if run := _unfinished(version, limit):
             resume(run, actor, retry=True, **options)

@@ -23,6 +23,7 @@ def in_force(criterion: Criterion) -> QuerySet[Version]:
 
 def use(version: Version, actor: str) -> bool:
     """Put the version in force on purpose, and set the judge's drafts aside. Gives whether that changed anything."""
+    locking.before_revising(version.judge.project)
     with locking.turn(version.judge.project) as project:
         judge = _locked(version.judge)
         if judge.retired:

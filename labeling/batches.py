@@ -56,9 +56,13 @@ def serve_first(project: Project, batch_pks: Iterable[int | None]) -> None:
         grown.add(None)
     asked = queue.advanced(project)
     for batch in grown - {held.pk for held in [filling(project)] if held}:
-        labelled = project.cases.filter(batch=batch, votes__gt=0).count()
-        if count := max(SPOT_CHECKS - labelled, asked.get(batch, 0)):
+        if count := max(owed(project, batch), asked.get(batch, 0)):
             queue.advance(project, batch, count)
+
+
+def owed(project: Project, batch: int | None) -> int:
+    """How many of its spot checks the batch still lacks."""
+    return max(0, SPOT_CHECKS - project.cases.filter(batch=batch, votes__gt=0).count())
 
 
 def filling(project: Project) -> Batch | None:
@@ -85,8 +89,7 @@ def serve_overlooked(project: Project) -> None:
     recent = project.batches.exclude(open_until=None).order_by("-pk").values_list("pk", flat=True)[:_RECENT]
     asked, held = queue.advanced(project), filling(project)
     for batch in set(recent) - asked.keys() - {held and held.pk}:
-        own = project.cases.filter(batch=batch)
-        if own.filter(votes__gt=0).count() < SPOT_CHECKS and own.filter(votes=0).exists():
+        if owed(project, batch) and project.cases.filter(batch=batch, votes=0).exists():
             with locking.turn(project) as current:
                 serve_first(current, [batch])
 

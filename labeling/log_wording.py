@@ -143,6 +143,10 @@ ACTIONS: dict[str, tuple[str, str | Callable[[Values], str]]] = {
     "sampling_off": (_("turned guided sampling off"), ""),
     "labels_asked": (_("asked for more labels"), _("cases: {cases:,}, batches: {batches}")),
     "alarm_raised": (_("raised an alarm"), _("{version}, in the batch “{batch}”")),
+    "certification_restarted": (
+        _("restarted a certification with new cases"),
+        _("{version}, without the batches from “{first}” to “{last}”. {reason}"),
+    ),
     "batch_days_set": (_("changed how batches are cut"), _("days that a batch stays open: {days}")),
     "spot_checks_on": (_("turned spot checks on"), _("days that a batch may stay unchecked: {days}")),
     "spot_checks_off": (_("turned spot checks off"), _("overdue batches that no longer gate: {overdue:,}. {reason}")),

@@ -97,6 +97,10 @@ class Alarm:
     disagreements: int
     # The share of disagreements in the sample that had certified the judge.
     certified_rate: float
+    # It was raised against another version of the judge, before this one came into force.
+    inherited: bool = False
+    # Once someone has said that its cause is gone: the batches from its own to the last that had labels by then.
+    left_out: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:

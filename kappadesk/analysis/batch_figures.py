@@ -96,7 +96,7 @@ class BatchFigures:
             for cause, at in self._account.dropped.items()
             if not counting[at].all()
         }
-        alarmed, found = {*assessed.refuting, *(alarm.batch for alarm in assessed.alarms)}, {}
+        alarmed, found = {*assessed.refuting, *(alarm.batch for alarm in assessed.alarms if not alarm.inherited)}, {}
         for batch, name in enumerate(study.cases.batches):
             checked, judged = self.checked[batch], self._judged[batch]
             shares = (judged[: len(study.scale.labels)] / max(1, judged.sum())).tolist()
@@ -169,7 +169,7 @@ def of_batch(judge: JudgeReport, name: str) -> JudgeReport:
     if own.state == "alarm":
         assert judge.human is not None
         by_itself = Alarm(name, "kappa", name, own.labelled, own.disagreements, 1 - judge.human.accuracy)
-        alarm = next((each for each in judge.alarms if each.batch == name), by_itself)
+        alarm = next((each for each in judge.alarms if name in (each.batch, *each.left_out)), by_itself)
         code, values = ALARM, vars(alarm) | {"over": True}
     elif own.state == "unchecked":
         code, values = UNCHECKED, {"batch": name, "size": own.size, "labelled": own.labelled}

@@ -22,8 +22,8 @@ def unchecked_cases(count: int, batches: tuple[str, ...] = ()) -> str:
 
 def refuting(batches: tuple[str, ...]) -> str:
     return ngettext(
-        "The verdict does not hold for the batch {batches}, where the judge is shown to fail.",
-        "The verdict does not hold for the batches {batches}, where the judge is shown to fail.",
+        "The verdict does not hold for the batch {batches}, where the judge failed or an alarm stood.",
+        "The verdict does not hold for the batches {batches}, where the judge failed or an alarm stood.",
         len(batches),
     ).format(batches=quoted(batches))
 
@@ -76,15 +76,26 @@ def alarm(values: Values) -> str:
         found = _(
             "The judge disagreed with people on {disagreements:,} of {labelled:,}, against {rate} when certified."
         )
-    return " ".join((where, found)).format(rate=percent(values["certified_rate"]), **values)
+    whose = _("That was another version, and this one must pass the gate since then too.")
+    return paragraph(where, found, whose if values.get("inherited") else "").format(
+        rate=percent(values["certified_rate"]), **values
+    )
 
 
 def alarm_finding(values: Values) -> str:
     if values.get("over"):
         action = _("Have people review this batch.")
+    elif values.get("left_out"):
+        action = afresh_after(values["left_out"][-1])
     else:
         action = _("Certification starts again from “{batch}”: read its disagreements, and label more from there on.")
-    return " ".join((alarm(values), action.format(**values)))
+        action = action.format(**values)
+    return " ".join((alarm(values), action))
+
+
+def afresh_after(batch: str) -> str:
+    sentence = _("Its cause is said to be gone, so certification starts again with the batches after “{batch}”.")
+    return sentence.format(batch=batch)
 
 
 def uncounted(values: Values) -> str:

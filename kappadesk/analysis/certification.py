@@ -1,13 +1,15 @@
 """Which batches a verdict rests on, and the alarms that later batches raised.
 
 A verdict rests on the earliest run of checked batches that passes the gate, or else on all of them. Labels in later
-batches are spot checks: they only feed the alarm. After an alarm, certification starts again from its batch.
+batches are spot checks: they only feed the alarm. After an alarm, certification starts again from its batch,
+or after the batches that were left out once its cause was gone.
 An alarm that was raised earlier comes in as a finding, and holds whatever the labels and the policy say now.
 The clock comes in as a finding too: it names the batches that are due, and holds while one of those is unchecked.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -44,7 +46,7 @@ class Certification(NamedTuple):
     checked: np.ndarray
     run: np.ndarray
     alarms: tuple[Alarm, ...] = ()
-    # The batches whose own labels contradict a verdict that passed.
+    # The batches that a verdict which passed does not hold for: their own labels contradict it, or they were left out.
     refuting: tuple[str, ...] = ()
 
 
@@ -65,9 +67,9 @@ def assess_judges(study: Study, policy: Policy, seed: int = 0) -> dict[str, Asse
 
 
 def certify(study: Study, judge: Judge, policy: Policy, seed: int) -> Certification:
-    checked, place = batches.checked(study, judge), {name: i for i, name in enumerate(study.cases.batches)}
+    checked, names = batches.checked(study, judge), study.cases.batches
     stored = (each.values for each in judge.findings if each.code == ALARM)
-    kept = [Alarm(*(own[each.name] for each in fields(Alarm))) for own in stored if own["batch"] in study.cases.batches]
+    kept = [_as_alarm(own) for own in stored if own["batch"] in names]
     others = tuple(each for each in judge.findings if each.code not in (ALARM, OVERDUE))
     judge = replace(judge, findings=others + overdue(study, judge))
     if len(checked) == 1:
@@ -78,18 +80,18 @@ def certify(study: Study, judge: Judge, policy: Policy, seed: int) -> Certificat
     alarms: list[Alarm] = []
     passed, against = search.earliest_pass(checked), None
     while True:
-        raised = [each for each in kept if place[each.batch] > start]
+        raised = [each for each in kept if restart(names, vars(each)) > start]
         if passed and (tripped := watch.first_alarm(passed.end, passed.ruling)):
             raised.append(tripped)
         if raised:
-            alarms.append(min(raised, key=lambda each: place[each.batch]))
-            start = place[alarms[-1].batch]
+            alarms.append(min(raised, key=lambda each: (names.index(each.batch), -len(each.left_out), each.inherited)))
+            start = restart(names, vars(alarms[-1]))
             passed = search.earliest_pass(checked & (number >= start))
             against = None if passed else Finding(ALARM, vars(alarms[-1]).copy(), "gated")
         elif passed and (hidden := watch.hidden_alarm(passed.end, passed.ruling)):
             # Dropped spot checks may stay dropped for good, so passing the whole gate from that batch on also clears
             # them.
-            afresh = search.earliest_pass(checked & (number >= place[hidden["batch"]]))
+            afresh = search.earliest_pass(checked & (number >= restart(names, hidden)))
             if afresh is None:
                 against = Finding(UNCOUNTED, hidden, "gated")
                 break
@@ -102,7 +104,20 @@ def certify(study: Study, judge: Judge, policy: Policy, seed: int) -> Certificat
         pairing = search.pairing(run)
         return Certification(judge, pairing, verdict.rule(pairing, judge, policy, seed), checked, run, tuple(alarms))
     ruling = verdict.rule(passed.pairing, judge, policy, seed) if judge.findings else passed.ruling
-    return Certification(judge, passed.pairing, ruling, checked, passed.run, tuple(alarms), watch.refuting())
+    failing = {*watch.refuting(), *(name for alarm in alarms for name in alarm.left_out)}
+    refuting = tuple(name for name in names if name in failing)
+    return Certification(judge, passed.pairing, ruling, checked, passed.run, tuple(alarms), refuting)
+
+
+def restart(names: Sequence[str], values: Mapping[str, Any]) -> int:
+    """The place of the first batch that can clear an alarm with these values. That batch may be yet to come."""
+    after = (names.index(name) + 1 for name in values.get("left_out", ()) if name in names)
+    return max(after, default=names.index(values["batch"]))
+
+
+def _as_alarm(values: Mapping[str, Any]) -> Alarm:
+    known = {each.name: values[each.name] for each in fields(Alarm) if each.name in values}
+    return replace(Alarm(**known), left_out=tuple(values.get("left_out", ())))
 
 
 def overdue(study: Study, judge: Judge) -> tuple[Finding, ...]:

@@ -274,7 +274,10 @@ class Client:
         return FetchedReport(answer.json(object_hook=Answer), html, exit_code, self._library)
 
     def monitoring(self, **changes: Any) -> Answer:
-        """How new cases are watched, after any `changes`: `spot_checks`, `batch_days`, `monthly_caps`, `criterion`."""
+        """How new cases are watched, after any `changes`: `spot_checks`, `batch_days`, `monthly_caps`, `criterion`.
+
+        `restart` names a judge whose alarm's cause is gone, and takes a `reason`.
+        """
         if changes.keys() <= {"criterion"}:
             return self.api("GET", "/monitoring", **changes)
         return self.api("PATCH", "/monitoring", changes)

@@ -11,7 +11,7 @@ from kappadesk.domain.refusal import Refusal
 from labeling import batches, locking
 from labeling.models import Criterion
 from reports.models import AutoRun
-from reports.monitoring import allowance, auto_runs, deadlines, overdue, webhook
+from reports.monitoring import allowance, auto_runs, deadlines, overdue, restarting, webhook
 
 
 def current(criterion: Criterion) -> dict[str, Any]:
@@ -40,14 +40,23 @@ def change(
     *,
     batch_days: int | None = None,
     spot_checks: bool | None = None,
+    restart: str | None = None,
     reason: str = "",
     caps: Mapping[str, float | None] = {},
 ) -> None:
-    """All of it, or on a Refusal none. `caps` are by judges' names; None stops that judge running by itself."""
-    judges = {judge.name: judge for judge in criterion.judges.filter(name__in=caps)}
-    if unknown := caps.keys() - judges.keys():
+    """All of it, or on a Refusal none. `caps` are by judges' names; None stops that judge running by itself.
+
+    `restart` names a judge whose alarm's cause is gone.
+    """
+    named = {*caps} if restart is None else {*caps, restart}
+    judges = {judge.name: judge for judge in criterion.judges.filter(name__in=named)}
+    if unknown := named - judges.keys():
         raise Refusal("no_such_judge", _("There is no judge called “{judge}”."), judge=min(unknown))
+    if restart is not None:
+        locking.before_revising(criterion.project)
     with locking.turn(criterion.project):
+        if restart is not None:
+            restarting.restart(judges[restart], actor, reason)
         if batch_days is not None:
             batches.set_days(criterion.project, batch_days, actor)
         if spot_checks is not None:

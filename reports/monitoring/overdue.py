@@ -4,15 +4,12 @@ from django.utils.translation import gettext as _
 
 from kappadesk.analysis.certification import OVERDUE
 from kappadesk.domain.refusal import Refusal
-from kappadesk.domain.text import one_line
 from kappadesk.domain.wording import quoted
 from labeling import locking, log
 from labeling.models import Criterion
 from reports.loading.studies import load_study
 from reports.models import RequiredChecks
-from reports.monitoring import deadlines
-
-MAX_REASON = 500
+from reports.monitoring import deadlines, reasons
 
 
 def batches(criterion: Criterion) -> dict[str, list[str]]:
@@ -29,15 +26,13 @@ def batches(criterion: Criterion) -> dict[str, list[str]]:
 
 def set_spot_checks(criterion: Criterion, on: bool, actor: str, reason: str = "") -> None:
     """Turning them off lifts any gate of theirs. That takes a `reason`, which every later report's record gives."""
-    reason, late = one_line(reason).strip(), [] if on else list(batches(criterion))
+    reason, late = reasons.cleaned(reason), [] if on else list(batches(criterion))
     if late and not reason:
         sentence = _(
             "Turning spot checks off would lift the gate for {batches}. Check those cases, or give a reason, which "
             "every report will state."
         )
         raise Refusal("reason_needed", sentence, batches=quoted(late, 3))
-    if len(reason) > MAX_REASON:
-        raise Refusal("reason_too_long", _("A reason has at most {most} characters."), most=MAX_REASON)
     with locking.turn(criterion.project) as project:
         if on == deadlines.required(criterion):
             return

@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from kappadesk.analysis.assessment import Assessment
+from kappadesk.analysis import batch_wording
+from kappadesk.analysis.assessment import Alarm, Assessment
 from kappadesk.analysis.certification import ALARM
 from kappadesk.domain.wording import paragraph
+from labeling.models import Member
 from reports.loading.studies import Loaded
 from reports.models import AutoRun
 from reports.monitoring import deadlines
@@ -22,27 +25,36 @@ class Warned(NamedTuple):
     ways: list[tuple[str, str]]
 
 
-def standing_alarm(judge: Assessment) -> str | None:
-    """The batch from which the judge is being certified afresh, if it is."""
-    return next((reason.values["batch"] for reason in judge.reasons if reason.code == ALARM), None)
+def standing_alarm(judge: Assessment) -> Alarm | None:
+    """The alarm after which the judge is being certified afresh, if it is."""
+    return judge.alarms[-1] if any(reason.code == ALARM for reason in judge.reasons) else None
 
 
-def on(loaded: Loaded, best_first: Sequence[Assessment]) -> Iterator[Warned]:
+def on(loaded: Loaded, best_first: Sequence[Assessment], reader: Member) -> Iterator[Warned]:
     criterion, links = loaded.criterion, links_for(loaded)
     for judge in best_first:
-        if batch := standing_alarm(judge):
+        if alarm := standing_alarm(judge):
             stale = loaded.standings[judge.name].stale
             ended = _("{judge} is no longer trustworthy.")
-            if stale and stale.report:
+            if alarm.inherited:
+                ended = _("{judge} inherits an alarm from another version.")
+            elif stale and stale.report:
                 ended = _("{judge} is no longer trustworthy, and its signed report {number} is stale.")
             ended = ended.format(judge=titled(criterion, judge.name), number=stale and stale.report)
-            where = _("Spot checks of the batch “{batch}” raised an alarm.").format(batch=batch)
-            way_back = _("Certify it afresh on the batches from that one on, or mend it as a new version.")
+            where = _("Spot checks of the batch “{batch}” raised an alarm.").format(batch=alarm.batch)
+            way_back = _(
+                "It must pass the gate on the batches from that one on. If the cause is gone, as after a rollback, "
+                "an admin can start with new cases instead."
+            )
+            if alarm.left_out:
+                way_back = batch_wording.afresh_after(alarm.left_out[-1])
             ways = [
-                (_("Read the disagreements"), links.to_cases(list="batch", judge=judge.name, batch=batch)),
+                (_("Read the disagreements"), links.to_cases(list="batch", judge=judge.name, batch=alarm.batch)),
                 (_("See the trend"), links.to_trend(judge.name)),
                 (_("Improve the judge"), links.to("improve", links.judge_pks[judge.name])),
             ]
+            if reader.administers and not alarm.left_out:
+                ways.append((_("Start with new cases"), reverse("monitoring", args=[loaded.project.slug])))
             yield Warned(paragraph(ended, where, way_back), "bad", ways)
     if best_first and not best_first[0].reasons and (check := best_first[0].spot_check):
         due = deadlines.by_batch(criterion).get(check.batch)

@@ -1,16 +1,17 @@
 """The alarms that a version's spot checks have raised.
 
 They follow from the labels, but are stored before anything can revise those, so that nothing lifts one afterwards.
+Nor does a change of version: one that comes into force later inherits them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import NamedTuple
 
 from django.db.models import Max
 
-from calibration.models import JudgeLabel, Version
+from calibration.models import IMPORTED, JudgeLabel, Version
 from calibration.states import in_force
 from kappadesk.analysis.assessment import Alarm
 from kappadesk.analysis.certification import ALARM, certify
@@ -29,13 +30,33 @@ class Raised(NamedTuple):
 
 
 def applied(study: Study, versions: Mapping[str, Version]) -> Study:
-    """The study, with each version's stored alarms among its judge's findings."""
-    stored = list(RaisedAlarm.objects.filter(version__in=versions.values()).order_by("pk"))
-    judges = []
+    """The study, with the stored alarms that hold against each version among its judge's findings."""
+    held, judges = against(versions.values()), []
     for judge in study.judges:
-        own = (Finding(ALARM, each.figures, "gated") for each in stored if each.version_id == versions[judge.name].pk)
-        judges.append(replace(judge, findings=(*judge.findings, *own)))
+        version = versions[judge.name]
+        own = (each.figures | {"inherited": each.version != version} for each in held[version])
+        judges.append(replace(judge, findings=(*judge.findings, *(Finding(ALARM, each, "gated") for each in own))))
     return replace(study, judges=tuple(judges))
+
+
+def against(versions: Iterable[Version]) -> dict[Version, list[RaisedAlarm]]:
+    """Each version's own stored alarms, and those that it inherits."""
+    versions = list(versions)
+    stored = RaisedAlarm.objects.filter(version__judge__criterion__in={each.judge.criterion_id for each in versions})
+    alarms = list(stored.select_related("version__judge").order_by("pk"))
+    return {version: [alarm for alarm in alarms if _holds(alarm, version)] for version in versions}
+
+
+def _holds(alarm: RaisedAlarm, version: Version) -> bool:
+    """A judge under another name is the same one if the same model is asked the same thing."""
+    raiser = alarm.version
+    if raiser == version:
+        return True
+    if raiser.judge.criterion_id != version.judge.criterion_id:
+        return False
+    alike = all(getattr(raiser, part) == getattr(version, part) for part in ("provider", "model", "system", "prompt"))
+    same_judge = raiser.judge_id == version.judge_id or (alike and version.provider != IMPORTED)
+    return same_judge and (version.in_force_since is None or alarm.created <= version.in_force_since)
 
 
 def after(criterion: Criterion, version: Version, batch: str) -> Raised | None:
@@ -47,7 +68,7 @@ def after(criterion: Criterion, version: Version, batch: str) -> Raised | None:
         raised = next((alarm.batch for alarm in alarms if alarm.batch in later), None)
         if raised is None:
             return None
-        stored = RaisedAlarm.objects.filter(version=version, batch__name=raised).first()
+        stored = next((each for each in against([version])[version] if each.figures["batch"] == raised), None)
         given = current.human_labels.filter(case__batch__name=raised)
         return Raised(raised, stored.created if stored else given.aggregate(last=Max("created"))["last"])
 
@@ -68,7 +89,7 @@ def keep(project: Project) -> None:
             (version, alarm)
             for version in sorted(watched, key=lambda version: version.pk)
             for alarm in _today(criteria[version.judge.criterion_id], version)[1]
-            if (version.pk, alarm.batch) not in stored
+            if not alarm.inherited and (version.pk, alarm.batch) not in stored
         ]
     if not new:
         return

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from django.utils.translation import gettext as _
 
-from kappadesk.analysis.certification import ALARM, UNCOUNTED
+from kappadesk.analysis.certification import ALARM, UNCOUNTED, restart
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.batches import SPOT_CHECKS, per_batch
 from kappadesk.study.rows import FIRST_BATCH
@@ -26,7 +26,7 @@ def ask_for(project: Project, actor: str, wanted: Mapping[str, int]) -> None:
         advanced = queue.advanced(current)
         for name, count in wanted.items():
             # A small request must not take the place of a batch's spot checks.
-            owed = SPOT_CHECKS - current.cases.filter(batch=keys[name], votes__gt=0).count()
+            owed = batches.owed(current, keys[name])
             queue.advance(current, keys[name], max(count, min(owed, advanced.get(keys[name], 0))))
         log.record(current, actor, "labels_asked", cases=sum(wanted.values()), batches=len(wanted))
 
@@ -47,17 +47,16 @@ def tend() -> None:
 
 
 def recertify(criterion: Criterion) -> None:
-    """While an alarm stands or may be hidden, serve its batch and later ones first: earlier ones cannot clear it."""
+    """While an alarm stands or may be hidden, serve first the batches whose labels can clear it."""
     loaded = load_study(criterion)
     study, names = loaded.study, loaded.study.cases.batches
     sizes, seen = per_batch(study), per_batch(study, study.humans.seen)
     wanted: dict[str, int] = {}
     for judge in verdicts_on(loaded).values():
         for reason in (each for each in judge.reasons if each.code in (ALARM, UNCOUNTED)):
-            start = names.index(reason.values["batch"])
-            share = (seen[start:].sum() + max(SPOT_CHECKS, judge.look_after or judge.labels_needed or 0)) / sizes[
-                start:
-            ].sum()
+            start = restart(names, reason.values)
+            needed = max(SPOT_CHECKS, judge.look_after or judge.labels_needed or 0)
+            share = (seen[start:].sum() + needed) / max(1, sizes[start:].sum())
             for name, size, labelled in zip(names[start:], sizes[start:], seen[start:], strict=True):
                 wanted[name] = max(wanted.get(name, 0), math.ceil(min(1, share) * size) - int(labelled))
     if not any(wanted.values()):

@@ -29,6 +29,7 @@ _IN_FULL = {
     "report_rejected": gettext_noop("Reports rejected"),
     "signature_withdrawn": gettext_noop("Signatures withdrawn"),
     "alarm_raised": gettext_noop("Alarms raised"),
+    "certification_restarted": gettext_noop("Batches left out after an alarm"),
     "spot_checks_off": gettext_noop("Spot checks turned off"),
     "import_undone": gettext_noop("Imports undone"),
     "undo_confirmed": gettext_noop("Undos confirmed by a second person"),

@@ -35,7 +35,8 @@ class MonitoringChange(Sent):
     criterion: CriterionName = ""
     batch_days: int | None = Field(None, description=_("How long a batch stays open, for the whole project."))
     spot_checks: bool | None = Field(None, description=_("Whether a batch that stays unchecked gates the verdict."))
-    reason: Text = Field("", description=_("Needed to turn spot checks off while a batch is overdue."))
+    restart: Text | None = Field(None, description=_("A judge whose alarm’s cause is gone. New cases then certify it."))
+    reason: Text = Field("", description=_("Needed to restart, or to turn spot checks off while a batch is overdue."))
     monthly_caps: dict[Text, FiniteFloat | None] = Field(
         {}, description=_("In US dollars, for each judge that is to run on new cases by itself. Null stops one.")
     )
@@ -100,7 +101,7 @@ def read_monitoring(request: HttpRequest, slug: str, criterion: CriterionName = 
 def change_monitoring(request: HttpRequest, slug: str, body: MonitoringChange) -> dict[str, Any]:
     token = allowed(request, slug, Role.ADMIN)
     criterion = criteria.named(token.project, body.criterion)
-    changes = body.model_dump(include={"batch_days", "spot_checks", "reason"})
+    changes = body.model_dump(include={"batch_days", "spot_checks", "restart", "reason"})
     options.change(criterion, token.actor, caps=body.monthly_caps, **changes)
     criterion.project.refresh_from_db()
     return options.current(criterion)

@@ -66,7 +66,8 @@ def trend(
 @_criterion
 @click.option("--batch-days", type=int, metavar="DAYS", help=_("How long a batch stays open to new cases."))
 @click.option("--spot-checks/--no-spot-checks", default=None, help=_("Whether an overdue batch gates the verdict."))
-@click.option("--reason", default="", help=_("Why spot checks are turned off while a batch is overdue."))
+@click.option("--restart", metavar="JUDGE", help=_("Its alarm’s cause is gone: certify it on new cases alone."))
+@click.option("--reason", default="", help=_("Why it restarts, or spot checks go off while a batch is overdue."))
 @click.option("--run", type=(str, float), metavar="JUDGE DOLLARS", help=_("Run it on new cases, under a monthly cap."))
 @click.option("--no-run", metavar="JUDGE", help=_("Stop running it by itself."))
 @click.option("--test-webhook", is_flag=True, help=_("Send a test message to KAPPADESK_WEBHOOK_URL."))
@@ -76,6 +77,7 @@ def monitor(
     criterion_name: str | None,
     batch_days: int | None,
     spot_checks: bool | None,
+    restart: str | None,
     reason: str,
     run: tuple[str, float] | None,
     no_run: str | None,
@@ -87,9 +89,19 @@ def monitor(
     from reports.monitoring import options, webhook
 
     caps: dict[str, float | None] = dict([run] if run else []) | ({no_run: None} if no_run else {})
-    named = criterion_name or caps or spot_checks is not None
+    named = criterion_name or caps or restart or spot_checks is not None
     shown = [criteria.named(project, criterion_name)] if named else project.asked
-    options.change(shown[0], log.COMMAND_LINE, batch_days=batch_days, spot_checks=spot_checks, reason=reason, caps=caps)
+    options.change(
+        shown[0],
+        log.COMMAND_LINE,
+        batch_days=batch_days,
+        spot_checks=spot_checks,
+        restart=restart,
+        reason=reason,
+        caps=caps,
+    )
+    if restart:
+        click.echo(_("Certification starts again with the batches that nobody has labelled yet."), err=True)
     if test_webhook:
         webhook.send_test()
         click.echo(_("The webhook took the test message."), err=True)

@@ -12,7 +12,7 @@ from kappadesk.domain.refusal import Refusal
 from labeling import access, batches
 from labeling.models import Member, Role
 from labeling.views.forms import refusal_shown
-from reports.monitoring import auto_runs, deadlines, options, overdue, webhook
+from reports.monitoring import auto_runs, deadlines, options, overdue, restarting, webhook
 
 
 @require_http_methods(["GET", "POST"])
@@ -28,6 +28,7 @@ def monitoring(request: HttpRequest, member: Member) -> HttpResponse:
     runnable = [version.judge_id for version in in_force if not version.asked_elsewhere]
     shown = judges.filter(pk__in=runnable) | judges.filter(auto_run__isnull=False)
     context = {
+        "alarms": [(each, *alarm) for each in project.asked for alarm in restarting.standing(each).items()],
         "criteria": [(each, deadlines.required(each), overdue.batches(each)) for each in project.asked],
         "judges": [(judge, options.of_judge(judge)) for judge in shown.select_related("criterion", "project")],
         "webhook": webhook.is_set(),
@@ -42,6 +43,10 @@ def _act(request: HttpRequest, member: Member) -> str:
     if part == "webhook":
         webhook.send_test()
         return _("The webhook took the test message.")
+    if part == "restart":
+        criterion = access.criterion_of(request, project)
+        options.change(criterion, member.name, restart=sent.get("judge", ""), reason=sent.get("reason", ""))
+        return _("Certification starts again with the batches that nobody has labelled yet.")
     if part in ("checks_on", "checks_off"):
         criterion = access.criterion_of(request, project)
         overdue.set_spot_checks(criterion, part == "checks_on", member.name, sent.get("reason", ""))

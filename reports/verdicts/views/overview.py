@@ -59,9 +59,9 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         "spot_check": best_first[0].spot_check if best_first and stage in ("labels", "judges") else None,
         "labels_needed": best_first[0].labels_needed if best_first and stage == "labels" else None,
         "offer": guidance.offer(studies) if stage == "labels" and uncertified else None,
-        "warnings": [each for path in paths for each in warnings.on(path.loaded, path.verdicts)],
+        "warnings": [each for path in paths for each in warnings.on(path.loaded, path.verdicts, member)],
         "asked_for": sum(queue.advanced(project).values()) if stage != "labels" else 0,
-        "afresh_from": warnings.standing_alarm(best_first[0]) if best_first else None,
+        "alarm": warnings.standing_alarm(best_first[0]) if best_first else None,
         "goal": criterion.policy.min_labels,
         "unresolved": [
             (each.criterion, count)
