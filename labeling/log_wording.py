@@ -115,6 +115,7 @@ ACTIONS: dict[str, tuple[str, str | Callable[[Values], str]]] = {
     "invitation_withdrawn": (_("withdrew an invitation"), "{role}"),
     "password_link_made": (_("made a password link"), "{name}"),
     "token_made": (_("made an API token"), "{name}: {role}"),
+    "project_token_made": (_("made an API token that can make projects"), "{name}: {role}"),
     "token_revoked": (_("revoked an API token"), "{name}"),
     "adjudicated": (_("adjudicated"), _("case {key}")),
     "ruling_withdrawn": (_("withdrew a ruling"), _("case {key}")),

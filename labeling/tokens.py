@@ -8,11 +8,20 @@ from labeling.models import Member, Role, Token
 PREFIX = "kd_"
 
 
-def issue(admin: Member, name: str, role: Role, secret: str = "") -> str:
+def issue(admin: Member, name: str, role: Role, secret: str = "", *, makes_projects: bool = False) -> str:
     """The secret itself, a random one unless it is given. Only its hash is kept."""
     secret = secret or PREFIX + secrets.token_urlsafe(32)
-    Token.objects.create(project=admin.project, name=name, role=role, digest=links.digest(secret), issuer=admin.name)
-    log.record(admin.project, admin.name, "token_made", name=name, role=role)
+    Token.objects.create(
+        project=admin.project,
+        name=name,
+        role=role,
+        digest=links.digest(secret),
+        issuer=admin.name,
+        makes_projects=makes_projects,
+    )
+    log.record(
+        admin.project, admin.name, "project_token_made" if makes_projects else "token_made", name=name, role=role
+    )
     return secret
 
 

@@ -22,13 +22,25 @@ class TokenForm(forms.Form):
             (Role.ADMIN.value, gettext_lazy("Admin: also adds cases and labels, and starts runs.")),
         ],
     )
+    makes_projects = forms.BooleanField(
+        label=gettext_lazy("It can also make projects"),
+        help_text=gettext_lazy(
+            "You become each one’s admin. Each gets its own token, which stays when this one is revoked."
+        ),
+        required=False,
+    )
+
+    def clean_makes_projects(self) -> bool:
+        if self.cleaned_data["makes_projects"] and self.cleaned_data.get("role") != Role.ADMIN:
+            raise forms.ValidationError(gettext("Only an admin’s token can make projects."))
+        return self.cleaned_data["makes_projects"]
 
 
 @access.requires(Role.ADMIN)
 def index(request: HttpRequest, member: Member) -> HttpResponse:
     form, secret = TokenForm(request.POST or None), new_secrets.taken(request)
     if form.is_valid():
-        secret = tokens.issue(member, form.cleaned_data["name"], Role(form.cleaned_data["role"]))
+        secret = tokens.issue(member, **form.cleaned_data)
         return new_secrets.give(request, secret)
     context = {"form": form, "secret": tokens.find(secret) and secret, "tokens": member.project.tokens.order_by("pk")}
     return render(request, "labeling/accounts/tokens.html", context)

@@ -8,6 +8,7 @@ from django.utils.crypto import salted_hmac
 from django.utils.translation import gettext
 from django.utils.translation import gettext_noop as _
 from ninja import Field, Schema
+from ninja.errors import HttpError
 
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import quoted
@@ -71,10 +72,17 @@ def list_projects(request: HttpRequest) -> list[Project]:
     "/projects",
     MadeProject,
     _("Make a project"),
-    _("The token’s maker becomes its admin. The same token and name give the same answer again. Role: admin."),
+    _(
+        "The token must have been made for this, and its maker becomes the project’s admin. The same token and name "
+        "give the same answer again. Role: admin."
+    ),
 )
 def make_project(request: HttpRequest, body: NewProject) -> dict[str, Any]:
     token, (first, *others) = allowed(request, None, Role.ADMIN), body.criteria
+    if not token.makes_projects:
+        raise HttpError(
+            403, gettext("This token works in its own project alone. Make one that can also make projects.")
+        )
     slug = projects.slug_of(body.name)
     # Only its hash is stored, so a request that is sent again could not be told a random secret.
     asked = f"{request.headers['Authorization']} {slug}"
