@@ -22,6 +22,8 @@ FIRST_PAUSE, LONGEST_PAUSE = timedelta(seconds=15), timedelta(hours=1)
 GIVE_UP_AFTER = timedelta(days=3)
 # The sweep waits meanwhile, and Slack takes about one message a second.
 _AT_A_TIME = 5
+# How a fault begins if the receiver gave an answer.
+_ANSWERED = "HTTP"
 
 logger = logging.getLogger(__name__)
 
@@ -55,6 +57,9 @@ def deliver() -> None:
         fault = _post(notice.body)
         row.update(fault=fault, due=later if fault and later < notice.created + GIVE_UP_AFTER else None)
         if fault:
+            if not fault.startswith(_ANSWERED):
+                # A receiver that gives no answer would keep the sweep waiting once for each notice.
+                Notice.objects.filter(due__lt=later).update(due=later)
             logger.warning("The webhook did not take a notice: %s", fault)
             return
 
@@ -90,4 +95,4 @@ def _post(body: dict[str, Any]) -> str:
     except (aiohttp.ClientError, OSError, ValueError) as error:
         # Only its kind is told, since its message holds the address.
         return type(error).__name__
-    return "" if 200 <= status < 300 else f"HTTP {status}"
+    return "" if 200 <= status < 300 else f"{_ANSWERED} {status}"

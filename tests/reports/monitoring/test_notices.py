@@ -64,6 +64,20 @@ def test_an_alarm_that_the_judges_late_labels_raise_is_told_once_and_after_an_ou
     assert "HTTP 503" in caplog.text and "SECRET" not in caplog.text
 
 
+def test_a_receiver_that_gives_no_answer_is_waited_for_once_and_not_once_a_notice(receiver, monkeypatch):
+    project = build.project()
+    for number in range(3):
+        webhook.announce(project, "alarm", str(number), "", "/")
+    with monkeypatch.context() as patch:
+        patch.setattr(Receiver, "do_POST", lambda self: None)
+        for _ in range(3):
+            webhook.deliver()
+    assert sorted(Notice.objects.values_list("attempts", flat=True)) == [0, 0, 1]
+    with later(minutes=1):
+        webhook.deliver()
+    assert [each["id"] for each in receiver.heard] == ["0", "1", "2"]
+
+
 def test_each_overdue_batch_is_told_once_as_time_passes(receiver):
     project = certified()
     overdue.set_spot_checks(project.asked[0], True, "admin")
