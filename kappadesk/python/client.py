@@ -6,13 +6,14 @@ import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import PurePath
-from typing import Any, Self
+from typing import Any, Literal, Self
 from urllib.parse import quote
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import fold
+from kappadesk.domain.wording import paragraph
 from kappadesk.files import cells
 from kappadesk.python import fingerprint, judging, tables
 from kappadesk.python.arguments import Reading
@@ -22,6 +23,7 @@ from kappadesk.python.shown import Shown
 
 PART_BYTES = 8 * 1024 * 1024
 POLL_SECONDS = 0.5
+GiveUp = bool | Literal["all"]
 
 
 class FetchedReport(Shown):
@@ -133,9 +135,11 @@ class Client:
         """Take back the import of this number."""
         return self.api("POST", f"/imports/{number:d}/undo")
 
-    def cases(self, *, criterion: str | None = None, batch: str | None = None, give_up: bool = False) -> Any:
+    def cases(
+        self, *, criterion: str | None = None, batch: str | None = None, give_up: GiveUp = False, partial: bool = False
+    ) -> Any:
         """The cases as a frame, with a column for each field. The arguments are as for `labels`."""
-        rows = self._pulled("/cases", criterion=criterion, batch=batch, give_up=give_up)
+        rows = self._pulled("/cases", give_up, partial, criterion=criterion, batch=batch)
         taken = {name for row in rows for name in row}
         for row in rows:
             shown, hidden = row.pop("content", None) or {}, row.pop("hidden", None) or {}
@@ -143,34 +147,47 @@ class Client:
             row.update({f"hidden:{name}": value for name, value in hidden.items()})
         return frame_of(rows, self._library, ["case_id"])
 
-    def labels(self, *, criterion: str | None = None, batch: str | None = None, give_up: bool = False) -> Any:
-        """Every label as a frame, one a row. It is an export, and is logged as one.
+    def labels(
+        self,
+        *,
+        criterion: str | None = None,
+        batch: str | None = None,
+        run: Answer | int | None = None,
+        judge: str | None = None,
+        version: int | None = None,
+        give_up: GiveUp = False,
+        partial: bool = False,
+    ) -> Any:
+        """Every label as a frame, one a row, or those on a `run`'s cases. It is an export, and is logged as one.
 
-        Cases that the token's maker could still label blind are left out with a warning, unless they `give_up` those.
+        Cases that the token's maker could still label blind are withheld, unless they `give_up` those. Spot checks
+        that nobody else could label come only with `give_up="all"`. A frame that lacks cases is refused unless
+        `partial`.
         """
-        return frame_of(
-            self._pulled("/labels", criterion=criterion, batch=batch, give_up=give_up),
-            self._library,
-            ["case_id", "rater", "kind", "label"],
-        )
+        asked = {"criterion": criterion, "batch": batch, "run": run and _id(run), "judge": judge, "version": version}
+        rows = self._pulled("/labels", give_up, partial, **asked)
+        return frame_of(rows, self._library, ["case_id", "rater", "kind", "label"])
 
-    def _pulled(self, path: str, **asked: Any) -> list[Answer]:
+    def _pulled(self, path: str, give_up: GiveUp, partial: bool, **asked: Any) -> list[Answer]:
         # Before anything is logged or given up.
         frame_of([], self._library)
-        page = self.api("GET", path, limit=50_000, **asked)
+        page = self.api("GET", path, limit=50_000, give_up=give_up, **asked)
+        if page.withheld and not partial:
+            found = ngettext(
+                "{count:,} case is withheld, since the token’s maker could still label it blind.",
+                "{count:,} cases are withheld, since the token’s maker could still label them blind.",
+                page.withheld,
+            )
+            if give_up:
+                way = _("Nobody else could do these spot checks. Label them, and call this again.")
+            else:
+                way = _("With give_up=True the maker gives up labelling them, but for spot checks that need the maker.")
+            sentence = paragraph(found, way, _("With partial=True you get the rest."))
+            raise Refusal("withheld", sentence, count=page.withheld)
         rows = page.rows
         while page.next:
             page = self.api("GET", path, cursor=page.next, limit=50_000)
             rows += page.rows
-        if page.withheld:
-            sentence = ngettext(
-                "{count:,} case is left out, since the token’s maker could still label it blind. "
-                "With give_up=True it comes too, and they no longer can.",
-                "{count:,} cases are left out, since the token’s maker could still label them blind. "
-                "With give_up=True they come too, and the maker no longer can.",
-                page.withheld,
-            )
-            warnings.warn(sentence.format(count=page.withheld), stacklevel=3)
         return rows
 
     def judges(self) -> list[Answer]:

@@ -2,25 +2,30 @@
 
 import secrets
 from collections.abc import Callable, Iterator
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 from django.core import signing
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext
 from django.utils.translation import gettext_noop as _
 from ninja import Field, Query, Schema
 
+from calibration import states
+from calibration.models import Reply, Version
 from kappadesk.domain.refusal import Refusal
 from kappadesk.files import limits
 from kappadesk.study.rows import FIRST_BATCH
 from labeling import blindness, criteria
-from labeling.models import Role, Token
-from server.api import spool
+from labeling.models import Case, Member, Project, Role, Token
+from server.api import judges, runs, spool
 from server.api.base import PROJECT, Text, allowed, maker, operation
-from server.transfer import bulk, exporting
+from server.transfer import bulk, exporting, spared
 
 PAGE_BYTES = 16 * limits.MIB
 Export = Callable[..., Iterator[str]]
+GiveUp = Literal["false", "true", "all"]
 
 
 class Paging(Schema):
@@ -28,9 +33,21 @@ class Paging(Schema):
     limit: int = Field(10_000, ge=1, le=100_000, description=_("The most rows on a page."))
     criterion: Text = Field("", description=_("Only this criterion’s labels, or its truth."))
     batch: Text = Field("", description=_("Only this batch’s cases."))
-    give_up: bool = Field(
-        False, description=_("Also the cases that the token’s maker could still label blind. Then they no longer can.")
+    give_up: GiveUp = Field(
+        "false",
+        description=_(
+            "Also the cases that the token’s maker could still label blind. Then they no longer can. `true` keeps "
+            "back the spot checks that nobody else could label, and `all` keeps back nothing."
+        ),
     )
+
+
+class LabelPaging(Paging):
+    run: int | None = Field(
+        None, ge=1, lt=2**63, description=_("Only the cases that this run labelled, by its version.")
+    )
+    judge: Text = Field("", description=_("Leave out the other judges."))
+    version: int | None = Field(None, ge=1, lt=2**31, description=_("That judge’s, in place of the one in force."))
 
 
 class Page(Schema):
@@ -57,7 +74,7 @@ def read_cases(request: HttpRequest, slug: str, paging: Query[Paging]) -> HttpRe
     _("Read the labels"),
     _("People’s, the truth, and those of each judge’s version in force. All pages are one export. Role: reviewer."),
 )
-def read_labels(request: HttpRequest, slug: str, paging: Query[Paging]) -> HttpResponse:
+def read_labels(request: HttpRequest, slug: str, paging: Query[LabelPaging]) -> HttpResponse:
     return _page(allowed(request, slug, Role.REVIEWER), exporting.labels, paging)
 
 
@@ -82,20 +99,48 @@ def _page(token: Token, export: Export, paging: Paging) -> HttpResponse:
 
 
 def _begin(token: Token, export: Export, paging: Paging) -> tuple[str, int, int]:
-    project, member, name = token.project, maker(token), secrets.token_hex(16)
+    project, name = token.project, secrets.token_hex(16)
+    # Names are looked up first: a slip in one must not cost anyone their blindness.
     if paging.criterion:
-        # A slip in the name must not cost anyone their blindness.
         criteria.named(project, paging.criterion)
-    only: set[int] | None
+    cases = project.cases
     if paging.batch:
-        cases = project.cases.filter(batch__name=None if paging.batch == FIRST_BATCH else paging.batch)
-        if not (asked := list(cases.values_list("pk", flat=True))):
+        cases = cases.filter(batch__name=None if paging.batch == FIRST_BATCH else paging.batch)
+        if not cases.exists():
             raise Refusal("no_such_batch", gettext("batch: no case is in “{name}”."), name=paging.batch[:200])
-        chunks = bulk.chunks(asked, exporting.PAGE_ROWS)
-        only = {pk for chunk in chunks for pk in blindness.show(member, chunk, confirmed=paging.give_up)}
-        withheld = len(asked) - len(only)
-    else:
-        only = exporting.release(member, confirmed=paging.give_up)
-        withheld = 0 if only is None else project.size - len(only)
+    whole = not paging.batch
+    if isinstance(paging, LabelPaging):
+        export = partial(export, version=_version(project, paging))
+        if paging.run:
+            whole, cases = False, cases.filter(pk__in=Reply.objects.filter(run=paging.run).values("label__case"))
+    only = _released(maker(token), cases, whole, paging.give_up)
     spool.keep(token, name, (text.encode() for text in export(project, "jsonl", token.actor, only, paging.criterion)))
-    return name, 0, withheld
+    return name, 0, 0 if only is None else cases.count() - len(only)
+
+
+def _version(project: Project, paging: LabelPaging) -> Version | None:
+    if paging.run and (paging.judge or paging.version):
+        raise Refusal("run_and_judge", gettext("run: it names its judge and version. Leave those out."))
+    if paging.run:
+        run = runs.of_id(project, paging.run)
+        if run.trial:
+            raise Refusal("not_labelling", gettext("run: it is a probe or a recheck, whose replies are no labels."))
+        return run.version
+    if not (paging.judge or paging.version):
+        return None
+    judge = judges.named(project, paging.judge, paging.criterion)
+    return judges.version_of(judge, paging.version) if paging.version else states.current(judge) or judge.latest
+
+
+def _released(member: Member, cases: QuerySet[Case], whole: bool, give_up: GiveUp) -> set[int] | None:
+    """Those of these cases that may be sent, or None for the `whole` project. They are recorded as seen."""
+    kept = spared.spot_checks(member) if give_up == "true" else set()
+    if whole and not kept:
+        return exporting.release(member, confirmed=give_up != "false")
+    asked, earlier = set(cases.values_list("pk", flat=True)) - kept, set()
+    if whole:
+        # One mark stands for all the earlier cases, in place of a row for each.
+        blindness.show_all(member, min(kept) - 1)
+        earlier = {pk for pk in asked if pk <= member.shown_through}
+    chunks = bulk.chunks(sorted(asked - earlier), exporting.PAGE_ROWS)
+    return earlier | {pk for chunk in chunks for pk in blindness.show(member, chunk, confirmed=give_up != "false")}

@@ -232,6 +232,13 @@ def preview_undo(request: HttpRequest, slug: str, number: int) -> dict[str, Any]
 )
 def undo_import(request: HttpRequest, slug: str, number: int) -> dict[str, Any]:
     token = allowed(request, slug, Role.ADMIN)
+    if undoing.listed(token.project).filter(number=number).exclude(undone=None).exists():
+        # Sent again, as after a lost answer.
+        removed = token.project.events.filter(action="import_undone", values__number=number).latest("pk").values
+        return removed | {
+            "done": True,
+            "sentences": [gettext("Import {number} has been undone already.").format(number=number)],
+        }
     return _undoing(undoing.undo(token.project, number, token.actor))
 
 

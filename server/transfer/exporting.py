@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from django.db.models import QuerySet
 
-from calibration.models import IMPORTED
+from calibration.models import IMPORTED, Version
 from kappadesk.files import terms, visibility, writing
 from kappadesk.files.columns import JSON_SUFFIX
 from kappadesk.study.cases import NONE
@@ -34,14 +34,19 @@ def labels(
     actor: str = log.COMMAND_LINE,
     only: Collection[int] | None = None,
     criterion: str = "",
+    version: Version | None = None,
 ) -> Iterator[str]:
     """Every human label with its history, the truth, and the labels of each judge's version that the report shows.
 
-    They are those of every criterion that is asked, or of the one that is named. `only` limits it to the cases with
-    these primary keys. The export is logged at once, not when it is read.
+    They are those of every criterion that is asked, or of the one that is named. With a `version`, in force or not,
+    they are its criterion's and it is the only judge. `only` limits it to the cases with these primary keys. The
+    export is logged at once, not when it is read.
     """
     project = Project.objects.get(pk=project.pk)
-    studies = [load_study(criteria.named(project, criterion))] if criterion else load_studies(project)
+    if version:
+        studies = [load_study(version.judge.criterion, versions=[version])]
+    else:
+        studies = [load_study(criteria.named(project, criterion))] if criterion else load_studies(project)
     _record(project, actor, "labels", format, only)
     placed = _dates_and_tags(project)
     about = [_about_cases(loaded.study) for loaded in studies]

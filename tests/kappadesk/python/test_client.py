@@ -8,8 +8,9 @@ import pytest
 import kappadesk
 from calibration.engine.driver import drive
 from kappadesk.python import client as module
-from labeling import blindness, tokens
-from labeling.models import Project, Role
+from labeling import blindness, queue, tokens
+from labeling.labels import record
+from labeling.models import Member, Project, Role
 from reports.models import Spent
 from tests import build
 from tests.provider import Provider, Says
@@ -76,19 +77,58 @@ def test_pages_are_one_moment_and_one_entry_in_the_log(client, admin, monkeypatc
         client.api("GET", "/labels", cursor=pages[0].next)
 
 
-def test_pulling_leaves_out_what_the_tokens_maker_could_label_until_they_give_it_up(client, admin):
+def test_a_team_of_one_can_pull_a_growing_batch_and_still_do_its_spot_checks_blind(client, admin):
+    client.push(graded())
+    with refused("no_such_batch"):
+        client.labels(batch="week 2", give_up="all")
+    for start in (100, 150):
+        client.push(graded(50, start).drop(columns="human"), batch="week 2")
+        with refused("withheld"):
+            client.labels()
+        with pytest.raises(ValueError, match="Label them"):
+            client.labels(give_up=True)
+        seen = set(client.labels(give_up=True, partial=True)["case_id"])
+    assert len(seen) == 60 + 100 - 20
+    for _ in range(20):
+        admin = Member.objects.get(pk=admin.pk)
+        case = queue.claim(admin).case
+        assert case.name not in seen
+        record(admin, case.key, "fail" if int(case.name) % 2 else "pass")
+    report = client.report(batch="week 2")
+    assert (report.exit_code, report.judges["judge"].batches["week 2"].labelled) == (0, 20)
+    assert client.labels()["case_id"].nunique() == 160 and not Spent.objects.exists()
+
+
+def test_spot_checks_are_given_up_on_purpose_or_where_someone_else_can_label_them(client, admin):
     client.push(graded(20))
     for start, batch in ((20, "second"), (30, "third")):
         client.push(graded(10, start).drop(columns="human"), batch=batch)
     admin.project.refresh_from_db()
-    with pytest.warns(UserWarning, match="20 cases are left out"):
-        assert set(client.labels()["case_id"]) == set(graded(20)["case_id"])
-    assert blindness.at_stake(admin) == 20
-    assert set(client.labels(batch="second", give_up=True)["case_id"]) == set(graded(10, 20)["case_id"])
+    assert set(client.labels(partial=True)["case_id"]) == set(graded(20)["case_id"])
+    assert set(client.labels(batch="second", give_up="all")["case_id"]) == set(graded(10, 20)["case_id"])
     assert blindness.at_stake(admin) == 10
+    build.member(admin.project, "ann")
     assert len(client.cases(give_up=True)) == 40
     admin.refresh_from_db()
-    assert blindness.at_stake(admin) == 0 and not Spent.objects.exists()
+    assert blindness.at_stake(admin) == 0
+
+
+def test_the_labels_of_a_run_or_of_a_version_that_is_not_in_force_are_read_back(client):
+    client.push(graded().drop(columns="judge"))
+    first = client.run_function(lambda case: "pass", "mine", progress=False)
+    with pytest.warns(UserWarning, match="not in force"):
+        draft = client.run_function(lambda case: "fail", "mine", new_version=True, limit=5, progress=False)
+
+    def said(**which):
+        return client.labels(**which).query("kind == 'judge'")["label"].tolist()
+
+    assert said() == said(run=first) == said(judge="mine") == ["pass"] * 60
+    assert said(run=draft) == said(judge="mine", version=2) == ["fail"] * 5
+
+
+def test_an_undo_whose_answer_was_lost_is_answered_again(client):
+    client.push(graded(4))
+    assert [(one.done, one.cases, one.human) for one in (client.undo(1), client.undo(1))] == [(True, 4, 4)] * 2
 
 
 def test_a_template_is_added_run_replaced_put_back_and_retired(client, monkeypatch):
@@ -109,10 +149,15 @@ def test_a_template_is_added_run_replaced_put_back_and_retired(client, monkeypat
     assert client.report().judges == {}
 
 
-def test_a_project_with_several_criteria_is_made_once_and_changed_whole_or_not_at_all(client):
+def test_a_project_with_several_criteria_is_made_once_and_changed_whole_or_not_at_all(client, admin):
     asked = {"safe": ["pass", "fail"], "tone": {"labels": [1, 2, 3], "ordinal": True}}
+    with refused("role"):
+        client.create_project("Support", asked)
+    client = kappadesk.Client(token=tokens.issue(admin, "setup", Role.ADMIN, makes_projects=True))
     made, again = (client.create_project("Support", asked) for _ in range(2))
     assert made.token == again.token != client.token and Project.objects.count() == 2
+    with refused("role"):
+        made.create_project("Another", asked)
     made.push(graded().rename(columns={"human": "safe_human", "judge": "safe_judge"}))
     assert (made.report().exit_code, made.report(criterion="safe").exit_code) == (4, 0)
     with refused("min_labels_too_low"):
