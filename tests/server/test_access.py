@@ -132,7 +132,7 @@ def test_an_admin_can_open_every_page_and_still_label_blind(scene):
 
 def test_the_api_takes_only_a_token_of_this_project_with_the_role(scene):
     admin, elsewhere = scene.people[Role.ADMIN], build.member(build.project("other"), "admin-elsewhere")
-    foreign = tokens.issue(elsewhere, "t", Role.ADMIN)
+    foreign = tokens.issue(elsewhere, "t", Role.ADMIN, makes_projects=True)
     secrets = {role: tokens.issue(admin, "t", role, makes_projects=True) for role in (Role.REVIEWER, Role.ADMIN)}
     bodies = {
         "projects": {"name": "new", "criteria": [{"labels": ["a", "b"]}]},
