@@ -16,7 +16,8 @@ def spot_checks(member: Member) -> set[int]:
     if not project.batches.exists():
         return set()
     labelled = project.cases.values_list("batch").annotate(done=Count("pk", filter=Q(votes__gt=0)))
-    asked, found = queue.advanced(project), set()
+    asked = queue.advanced(project)
+    found: set[int] = set()
     others = project.members.filter(removed=False, role__gt=Role.AUDITOR).exclude(pk=member.pk)
     theirs = [blindness.may_yet_label(other) for other in others]
     for batch, done in labelled:
