@@ -6,10 +6,10 @@ evidence may have been undone for what they said. So their cases are put back, a
 
 from collections import Counter, defaultdict
 from datetime import datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Min
+from django.db.models import Min, Q, QuerySet
 from django.utils import timezone
 
 from kappadesk.analysis import verdict
@@ -20,7 +20,7 @@ from kappadesk.study.study import Finding, Judge, Study
 from labeling.models import Criterion, Import, Project
 from reports.loading import cache
 from reports.loading.pool import Pool
-from reports.models import UndoneReference
+from reports.models import UndoneReference, UndoneTry
 
 CODE = "undone_labels"
 GRACE = timedelta(days=1)
@@ -61,6 +61,27 @@ def confirmed(project: Project) -> set[int]:
     return set(project.events.filter(action="undo_confirmed").values_list("values__number", flat=True))
 
 
+def history(model: type[UndoneTry | UndoneReference], criterion: Criterion) -> QuerySet[Any]:
+    """What was undone on this criterion, or on one that it may be under another name.
+
+    That is one with the same labels, which an undo had taken away before people's first label on this one.
+    """
+    project, own = criterion.project, Q(criterion=criterion.number)
+    retired = project.criteria.filter(retired=True).exclude(number=criterion.number)
+    alike = [one for one in retired if set(one.labels) == set(criterion.labels)]
+    if gone := [one.number for one in alike if not project.human_labels.filter(criterion=one).exists()]:
+        own |= Q(criterion__in=gone, source__undone__lt=_first_label(criterion) or timezone.now())
+    return model.objects.filter(own, source__project=project)
+
+
+def tries(criterion: Criterion) -> int:
+    """How many undone tries count against its judges. It can be only one of the criteria that went."""
+    counts: Counter[int] = Counter()
+    for number, tried in history(UndoneTry, criterion).values_list("criterion", "tried"):
+        counts[number] += tried
+    return counts.pop(criterion.number, 0) + max(counts.values(), default=0)
+
+
 def left_out(criterion: Criterion, pool: Pool, study: Study) -> list[Lost]:
     """The undone references that the sample has passed over, and that people have not given again."""
     index, seen = study.cases.index, study.humans.seen
@@ -81,7 +102,7 @@ def left_out(criterion: Criterion, pool: Pool, study: Study) -> list[Lost]:
 
 def _undone(criterion: Criterion) -> list[UndoneLabels]:
     project = criterion.project
-    stored = UndoneReference.objects.filter(source__project=project, criterion=criterion.number)
+    stored = history(UndoneReference, criterion)
     if not stored.exclude(reference="").exists():
         return []
     records = project.imports.exclude(undone=None).exclude(number__in=confirmed(project)).in_bulk()

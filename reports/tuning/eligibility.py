@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-from django.db.models import Case, Exists, F, Max, Min, OuterRef, Q, Subquery, Sum, Value, When
+from django.db.models import Case, Exists, F, Max, Min, OuterRef, Q, Subquery, Value, When
 
 from calibration.models import IMPORTED, JudgeLabel, Purpose, Run, Version
 from calibration.providers.rules import Rules
 from labeling.models import Criterion, Project
-from reports.loading import cache
+from reports.loading import cache, undone
 from reports.loading.pool import Pool, columns
-from reports.models import FrozenVerdict, ImportedTerms, Spent, UndoneTry
+from reports.models import FrozenVerdict, ImportedTerms, Spent
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +44,7 @@ def tunings(criterion: Criterion, pool: Pool, versions: Sequence[Version]) -> di
     written = {version.pk: informed.get(version.pk) or _written(version, everyone) for version in asked}
     drafts = {each.pk: _written(each, everyone) for each in everyone if each.in_force_since is None}
     contested = _contested(criterion, written, drafts)
-    tries = UndoneTry.objects.filter(source__project=project, criterion=criterion.number)
-    undone = tries.aggregate(tried=Sum("tried", default=0))["tried"]
+    undone_tries = undone.tries(criterion)
     too_late = _after_signing(criterion, everyone)
     found, cases = {}, pool.cases
     for version in asked:
@@ -57,7 +56,7 @@ def tunings(criterion: Criterion, pool: Pool, versions: Sequence[Version]) -> di
         later = sum(other.tried for other in tried if (version.pk, other.pk) in too_late)
         tried = [other for other in tried if (version.pk, other.pk) not in too_late]
         own = tuple(other for other in tried if other.judge_id == version.judge_id)
-        rivals = undone + sum(other.tried for other in tried if other.judge_id != version.judge_id)
+        rivals = undone_tries + sum(other.tried for other in tried if other.judge_id != version.judge_id)
         found[version.pk] = Tuning(written[version.pk], spent, own, rivals, later, _authors(version, everyone))
     return found
 

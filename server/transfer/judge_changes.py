@@ -19,10 +19,10 @@ from kappadesk.domain.scale import fold
 from kappadesk.files.errors import quote
 from kappadesk.study.rows import LabelRow
 from labeling.models import Criterion, Import
+from reports.loading import undone
 from reports.models import UndoneTry
 from server.transfer import bulk
 from server.transfer.case_changes import CaseChanges
-from server.transfer.criterion_changes import undone
 from server.transfer.mentions import criterion_mark
 
 MAX_JUDGES = 200
@@ -223,7 +223,7 @@ def carry(labels: QuerySet[JudgeLabel], to: Version) -> None:
 
 
 def _same_try(criterion: Criterion, changes: JudgeChanges) -> UndoneTry | None:
-    tries = undone(UndoneTry, criterion)
+    tries = undone.history(UndoneTry, criterion)
     if not tries.exists():
         return None
     return tries.filter(digest=digest((label.case_id, label.label) for label in changes.new)).first()

@@ -7,7 +7,9 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from kappadesk.files import Dataset, File, Options, Records, Source, read
+from kappadesk.files.options import ONLY
 from kappadesk.files.sources import as_source
+from labeling import criteria
 from labeling.models import Import, Project
 from server.transfer import criterion_changes, lease
 
@@ -48,7 +50,22 @@ def remembered(project: Project) -> dict[str, Any]:
     choices = latest.mapping["choices"]
     for undone in mapped.filter(pk__lt=latest.pk, undone__gt=latest.created):
         choices = _without(choices, undone, mapped.filter(pk__lt=undone.pk).last())
+    for event in project.events.filter(action="criterion_renamed", created__gt=latest.created).order_by("pk"):
+        choices = _renamed(choices, event.values["old"], event.values["name"])
     return choices
+
+
+def _renamed(choices: dict[str, Any], old: str, new: str) -> dict[str, Any]:
+    """The choices, with a criterion's spellings and cuts under its new name."""
+    names = (old,) if old else ("", criteria.FIRST_NAME)
+
+    def moved(key: str) -> str:
+        name, _only, rest = key.rpartition(ONLY)
+        return new + ONLY + rest if name in names else key
+
+    return choices | {
+        kind: {moved(key): v for key, v in choices[kind].items()} for kind in choices.keys() & {"spellings", "cuts"}
+    }
 
 
 def _without(choices: dict[str, Any], undone: Import, before: Import | None) -> dict[str, Any]:

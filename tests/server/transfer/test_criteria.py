@@ -82,6 +82,31 @@ def test_a_further_criterion_leaves_the_first_alone_and_a_try_outlasts_its_undo(
     assert [judge.tried + judge.rivals for judge in judges] == [1, 2]
 
 
+@pytest.mark.parametrize(("again", "tries"), [(TONE[::-1], 2), (TONE, 1)])
+def test_another_name_does_not_lose_a_try_and_the_same_labels_are_no_new_one(again, tries):
+    project = projects.create("p", Scale(("pass", "fail")))
+    put(project, table(style_human=TONE, style_judge=TONE))
+    put(project, table(tone_human=TONE, tone_judge=TONE))
+    undoing.undo(project, None, "admin")
+    put(project, table(manner_human=TONE, manner_judge=again, safe_human=SAFE, safe_judge=SAFE))
+    project.refresh_from_db()
+    judges = {one.name: load_study(one).study.judges[0] for one in project.asked}
+    assert {name: one.tried + one.rivals for name, one in judges.items()} == {"style": 1, "manner": tries, "safe": 1}
+
+
+@pytest.mark.parametrize("name", ["", "safe"])
+def test_cuts_and_spellings_follow_a_criterion_through_renames(name):
+    project = projects.create("p", Scale(("pass", "fail")))
+    text = table(human=["OK", *SAFE[1:]], judge=[f"0.{9 if one == 'pass' else 1}{n}" for n, one in enumerate(SAFE)])
+    put(project, text, criterion=name, spellings={"OK": "pass"}, cut=(0.5,), cut_labels=("fail", "pass"))
+    build.criterion(project, "other")
+    for new in ("first", "harmless"):
+        criteria.rename(project.criteria.get(number=1), new, "admin")
+    project.refresh_from_db()
+    put(project, text.replace("\nc", "\nd"), criterion="harmless")
+    assert asked(project)["harmless"] == (["pass", "fail"], 24, 1)
+
+
 @pytest.mark.parametrize("then", ["tone", "style"])
 def test_the_wrong_file_leaves_no_criterion_to_be_asked(then):
     project = importing.create_from("p", read([File("a", WIDE.encode())]))[0]
