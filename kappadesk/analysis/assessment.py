@@ -8,7 +8,6 @@ from kappadesk.domain.wording import paragraph
 from kappadesk.stats.results import Agreement, Interval
 
 Verdict = Literal["trustworthy", "recalibrate", "gated"]
-State = Literal["passed", "failed", "not_reached"]
 # What to do next. A finding has none: its own sentence says.
 NextStep = Literal[
     "", "label", "add_cases", "spot_check", "other_clusters", "run_judge", "adjudicate", "label_others", "improve"
@@ -22,7 +21,7 @@ class Check:
     WORDED: ClassVar = ("title", "detail")
 
     code: str
-    state: State
+    state: Literal["passed", "failed", "not_reached"]
     value: float | None = None
     threshold: float | None = None
     # The other figures that its sentences name.

@@ -446,12 +446,10 @@ _ROWS = {
         _typologies_found,
         _describe_the_misses,
     ),
-    "recall_low": _Row(
-        recall_wording.low_title, recall_wording.low_detail, recall_wording.low_found, _describe_the_misses
-    ),
+    "recall_low": _Row(recall_wording.title, recall_wording.detail, recall_wording.low_found, _describe_the_misses),
     "recall_unproven": _Row(
-        recall_wording.unproven_title,
-        recall_wording.unproven_detail,
+        recall_wording.title,
+        recall_wording.detail,
         recall_wording.unproven_found,
         recall_wording.unproven_advice,
     ),

@@ -14,24 +14,17 @@ def floors(wanted: dict[str, float]) -> str:
     return listed(each, len(each))
 
 
-def low_title(values: Values) -> str:
-    return _("No recall that must be proven is shown to be too low")
-
-
-def unproven_title(values: Values) -> str:
+def title(values: Values) -> str:
     wanted = {each["label"]: each["floor"] for each in values["recalls"]}
     return _("Recall is proven to be at least {floors}").format(floors=floors(wanted))
 
 
-def low_detail(values: Values) -> str:
-    words = _("“{label}”: {found:,} of {cases:,} found")
-    each = [words.format(found=own["cases"] - own["missed"], **own) for own in values["recalls"]]
-    return listed(each, len(each))
-
-
-def unproven_detail(values: Values) -> str:
-    words = _("“{label}”: at least {bound}")
-    each = [words.format(label=own["label"], bound=figure(own["bound"], own["floor"])) for own in values["recalls"]]
+def detail(values: Values) -> str:
+    words = _("“{label}”: {found:,} of {cases:,} found, which proves {proven}")
+    each = [
+        words.format(found=own["cases"] - own["missed"], proven=figure(own["bound"], own["floor"]), **own)
+        for own in values["recalls"]
+    ]
     return listed(each, len(each))
 
 
@@ -59,8 +52,10 @@ def unproven_advice(values: Values, step: str) -> str:
 
 def overlooked(label: str, cases: int, passed: int, share: float, ci95: tuple[float, float]) -> str:
     return ngettext(
-        "It calls “{label}” {share} of what people do not (95% interval {low} to {high}; {passed:,} of {n:,} case).",
-        "It calls “{label}” {share} of what people do not (95% interval {low} to {high}; {passed:,} of {n:,} cases).",
+        "It passed as “{label}” {passed:,} of the {n:,} case that people gave another label: {share} (95% interval "
+        "{low} to {high}).",
+        "It passed as “{label}” {passed:,} of the {n:,} cases that people gave another label: {share} (95% interval "
+        "{low} to {high}).",
         cases,
     ).format(label=label, share=percent(share), low=percent(ci95[0]), high=percent(ci95[1]), passed=passed, n=cases)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from kappadesk.analysis.assessment import Check, Overlooked, State
+from kappadesk.analysis.assessment import Check, Overlooked
 from kappadesk.analysis.gate import GateRow
 from kappadesk.domain.policy import Policy
 from kappadesk.stats.recall import found_among, trials_to_prove
@@ -19,17 +19,13 @@ _CASES_TO_PLAN_BY = 20
 
 
 def rows(pairing: Pairing, judge: Judge, paired: Paired, policy: Policy, tail: float) -> list[GateRow]:
-    """One for recalls shown to be too low and one for those not yet proven. None if the policy names no label."""
-    if not policy.proven_recall:
-        return []
+    """One row, or none if the policy names no label. A recall that is shown to be too low outranks an unproven one."""
     each = [_recall(pairing, judge, paired, label, floor, tail) for label, floor in policy.proven_recall.items()]
-    low = [own for own in each if own["at_most"] < own["floor"]]
-    short = [own for own in each if own["bound"] < own["floor"] and own not in low]
-    unproven: State = "failed" if short else "not_reached" if low else "passed"
-    return [
-        GateRow(Check(LOW, "failed" if low else "passed", values={"recalls": each, "failing": low}), "recalibrate"),
-        GateRow(Check(UNPROVEN, unproven, values={"recalls": each, "failing": short})),
-    ]
+    if low := [own for own in each if own["at_most"] < own["floor"]]:
+        return [GateRow(Check(LOW, "failed", values={"recalls": each, "failing": low}), "recalibrate")]
+    short = [own for own in each if own["bound"] < own["floor"]]
+    check = Check(UNPROVEN, "failed" if short else "passed", values={"recalls": each, "failing": short})
+    return [GateRow(check)] if each else []
 
 
 def _recall(pairing: Pairing, judge: Judge, paired: Paired, label: str, floor: float, tail: float) -> dict[str, Any]:
@@ -54,7 +50,7 @@ def _recall(pairing: Pairing, judge: Judge, paired: Paired, label: str, floor: f
         "recall": counted.share,
         "at_most": counted.ci95[1],
         "bound": found.lower(tail),
-        "growth": trials_to_prove(share, floor, tail) / found.careful[1] if share > floor else None,
+        "growth": trials_to_prove(share, floor, tail) / found.trials if share > floor else None,
     }
 
 

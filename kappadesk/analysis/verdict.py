@@ -85,7 +85,7 @@ def rule(pairing: Pairing, judge: Judge, policy: Policy, seed: int) -> Ruling:
         gate.two_classes(human),
         gate.kappa(human, policy),
         *gate.blind_spots(paired, measured, pairing.study.cases.typology, policy),
-        *proofs[:1],
+        *(row for row in proofs if row.verdict == "recalibrate"),
         *gate.findings(judge.findings),
     ]
     bound = gate.bound(human, contenders, policy)
@@ -93,7 +93,11 @@ def rule(pairing: Pairing, judge: Judge, policy: Policy, seed: int) -> Ruling:
     given = {finding.code for finding in judge.findings}
     decides = not any(row.failed and row.check.code not in given for row in (*rows, bound, *proofs))
     dropped = dropouts.weigh(pairing, judge, policy, seed, tail, decides=decides)
-    rows += [*gate.dropped(dropped.ledger, dropped.worst_bound, policy), bound, *proofs[1:]]
+    rows += [
+        *gate.dropped(dropped.ledger, dropped.worst_bound, policy),
+        bound,
+        *(row for row in proofs if row.verdict == "gated"),
+    ]
     verdict: Verdict = next((row.verdict for row in rows if row.failed), "trustworthy")
     return Ruling(verdict, tuple(row.check for row in rows), paired, measured, dropped, contenders, tail)
 

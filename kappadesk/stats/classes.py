@@ -23,13 +23,6 @@ def heaviest_elsewhere(table: Table) -> np.ndarray | None:
     return np.where(given.sum(axis=1, keepdims=True) > given, weight[:, None], 0).max(axis=0)
 
 
-def allowing_for_hidden_misses(hit: float, total: float, squares: float, heaviest: float) -> tuple[float, float]:
-    """A weighted share and its effective N, with half a miss added: one could hide in a thinly sampled stratum."""
-    hidden = max(0.0, float(heaviest) - squares / total)
-    total += hidden / 2
-    return hit / total, total**2 / (squares + hidden**2 / 2)
-
-
 def class_figures(
     cells: Cells, names: tuple[str, ...], design_effect: float, min_recall: float, heaviest: np.ndarray | None
 ) -> dict[str, ClassFigures]:
@@ -52,8 +45,11 @@ def class_figures(
         (hit, missed, false, rest), (hit2, missed2, false2, _) = own, own_squares
         recall, recall_ci = share(hit, hit + missed, hit2 + missed2)
         if recall_ci and heaviest is not None:
-            careful, trials = allowing_for_hidden_misses(hit, hit + missed, hit2 + missed2, heaviest[i])
-            recall_ci = (min(wilson(careful, trials / design_effect)[0], recall_ci[0]), recall_ci[1])
+            # Misses could hide in a thinly sampled stratum, so the lower bound allows for half of one there.
+            hidden = max(0.0, float(heaviest[i]) - (hit2 + missed2) / (hit + missed))
+            total = hit + missed + hidden / 2
+            lowest = wilson(hit / total, total**2 / (hit2 + missed2 + hidden**2 / 2) / design_effect)[0]
+            recall_ci = (min(lowest, recall_ci[0]), recall_ci[1])
         precision, precision_ci = share(hit, hit + false, hit2 + false2)
         # F1 is 2J / (1 + J), and Jaccard's J is a plain share.
         jaccard, jaccard_ci = share(hit, hit + missed + false, hit2 + missed2 + false2)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kappadesk.stats.classes import allowing_for_hidden_misses, heaviest_elsewhere
+from kappadesk.stats.classes import heaviest_elsewhere
 from kappadesk.stats.distributions import normal_quantile, wilson
 from kappadesk.stats.pairs import Pairs, Table
 from kappadesk.stats.results import Interval
@@ -16,11 +16,11 @@ class Found(NamedTuple):
     missed: int
     share: float
     ci95: Interval
-    # The share and its number of independent cases as the lower bounds take them.
-    careful: tuple[float, float]
+    # How many independent cases these are worth.
+    trials: float
 
     def lower(self, tail: float) -> float:
-        return wilson(*self.careful, normal_quantile(tail))[0]
+        return wilson(self.share, self.trials, normal_quantile(tail))[0]
 
 
 def found_among(pairs: Pairs, among: np.ndarray, found: np.ndarray, label: int | None = None) -> Found | None:
@@ -33,12 +33,12 @@ def found_among(pairs: Pairs, among: np.ndarray, found: np.ndarray, label: int |
         return None
     hit, total = float(weights @ found[among]), float(weights.sum())
     together = weights if pairs.groups is None else np.bincount(_numbered(pairs.groups[among]), weights)
-    squares = float(together @ together)
-    plain = careful = hit / total, total**2 / squares
+    share = hit / total
+    trials = total**2 / float(together @ together)
     if (heaviest := heaviest_elsewhere(Table(pairs))) is not None:
-        careful = allowing_for_hidden_misses(hit, total, squares, heaviest.max() if label is None else heaviest[label])
-    interval = min(wilson(*careful)[0], wilson(*plain)[0]), wilson(*plain)[1]
-    return Found(len(weights), int(np.count_nonzero(~found[among])), plain[0], interval, careful)
+        # Misses may all lie where cases weigh most. Many light hits then say nothing of how rare they are.
+        trials = min(trials, total / max(heaviest.max() if label is None else heaviest[label], weights.min()))
+    return Found(len(weights), int(np.count_nonzero(~found[among])), share, wilson(share, trials), trials)
 
 
 def trials_to_prove(share: float, floor: float, tail: float) -> float:

@@ -31,13 +31,16 @@ class Offer(NamedTuple):
     plan: Plan
     # The share of labels that is expected to be spared, on the criterion that gains least.
     saving: float
+    proves_recall: bool = False
 
     @property
     def worthwhile(self) -> bool:
-        return self.saving >= WORTHWHILE
+        return self.saving >= WORTHWHILE and not self.proves_recall
 
     @property
     def text(self) -> str:
+        if self.proves_recall:
+            return _("Guided sampling saves no labels where a recall must be proven: a miss can be in any group.")
         if len(self.plan.ratios) > 1 and any(abs(1 / ratio - 1) >= _SLIGHT for ratio in self.plan.ratios.values()):
             effects = [_effect(name, ratio) for name, ratio in self.plan.ratios.items()]
             sentence = _("One sample serves all the criteria. Guided, it should take about {effects}.")
@@ -106,7 +109,7 @@ def proposal(studies: Sequence[Loaded]) -> Offer:
     if plan is None:
         sentence = _("The judges’ labels do not divide the cases into groups, so there is nothing to guide by.")
         raise Refusal("one_stratum", sentence)
-    return Offer(plan, 1 - 1 / plan.ratio)
+    return Offer(plan, 1 - 1 / plan.ratio, any(to_prove.values()))
 
 
 def offer(studies: Sequence[Loaded]) -> Offer | None:

@@ -84,7 +84,7 @@ def test_a_label_that_plainly_means_nothing_to_report_is_found():
 def test_the_report_states_the_floors_and_what_is_overlooked():
     policy = Policy(proven_recall={"b": 0.8}, nothing_to_report="a")
     text = " ".join(render(build_report(table_study([[90, 0], [1, 59]]), policy), "markdown", About("p", [])).split())
-    assert "proven to be at least 0.8 for “b”" in text and "1 of 60 cases" in text
+    assert "proven to be at least 0.8 for “b”" in text and "It passed as “a” 1 of the 60 cases" in text
 
 
 def test_guided_sampling_looks_where_misses_hide():
