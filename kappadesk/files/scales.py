@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -130,8 +131,9 @@ def settle(layouts: list[Layout], counts: Uses, options: Options) -> Settled:
             continue
         if fold(spelling) in mapped or not is_placeholder(spelling) or (signed and "-" in spelling):
             forms[mapped.get(fold(spelling), spelling)] += count
-    for form in list(filter(says_not_applicable, forms)):
-        del forms[form]
+    # Only the desk's own words are taken for its answer: rubrics often have “Not applicable” as a class.
+    classes = Counter({form: n for form, n in forms.items() if fold(form).strip("()") != NOT_APPLICABLE.strip("()")})
+    forms = classes if len(Scale.found_in(classes).labels) > 1 or NOT_APPLICABLE in forms else forms
     for word, meanings in _synonyms(layouts).items():
         if any(fold(form) in map(fold, meanings) for form in forms if fold(form) != fold(word)):
             forms.pop(word, None)
@@ -174,6 +176,10 @@ def _check_found(
         raise FileError("too_many_values", sentence, files, flags="--scale A,B,C", **found)
     _check_slips(layouts, counts, scale, options, notes)
     _check_one_vocabulary(layouts, scale, options, files)
+    for label in filter(says_not_applicable, scale.labels):
+        sentence = _("{label} is read as a class. If it says that the question does not arise, map it.")
+        flags = f"--map {shlex.quote(f'{label}={NOT_APPLICABLE}')}"
+        notes.append(FileNote.of("not_applicable_class", sentence, flags=flags, label=quote(label)))
     words = [label for label in scale.labels if number(label) is None]
     numbers = set(scale.labels) - set(words)
     if look_like_grades(numbers) == "no":

@@ -45,6 +45,8 @@ class Log(NamedTuple):
     task: str
     model: str
     samples: list[LoggedSample]
+    # How many different prompts Inspect's own graders were given.
+    prompts: int
 
 
 def recognises(document: Any) -> bool:
@@ -109,7 +111,10 @@ def from_document(file: str, log: Any, notes: list[str], samples: Iterable[Any] 
     elif isinstance(total, int) and held < total:
         sentence = _("This is only a part of a log: {count:,} of {total:,} samples.")
         notes.append(FileNote.of("part_of_export", sentence, file, count=held, total=total))
-    return Log(file, cells.text(dig(log, "eval", "task")), cells.text(dig(log, "eval", "model")), found)
+    run = mapping(log, "eval")
+    graders = (one for one in objects(run, "scorers") if cells.text(one.get("name")).startswith("model_graded"))
+    prompts = {tuple(cells.text(dig(one, "options", part)) for part in ("template", "instructions")) for one in graders}
+    return Log(file, cells.text(run.get("task")), cells.text(run.get("model")), found, len(prompts))
 
 
 def _sample(file: str, number: int, sample: Any, run: dict[str, Any]) -> LoggedSample:
@@ -208,8 +213,19 @@ def _scorers(log: Log, options: Options, notes: list[str]) -> dict[str, str]:
                 automatic[name] = None
     offered = grades if options.question or not automatic else automatic
     # Inspect's own graders all ask whether the answer is right. A score with several parts asks something of each.
-    graders = [name for name in automatic if name.startswith("model_graded")]
-    scorers = choose(log.file, offered, options, () if any("." in name for name in graders) else graders)
+    parts = {name: name.partition(".")[2] for name in automatic if "." in name}
+    graders = [name for name in automatic if name.startswith("model_graded") and name not in parts]
+    scorers = choose(log.file, offered, options, graders)
+    if not options.question:
+        keys = [*parts.values(), *grades]
+        scorers |= {name: key if keys.count(key) == 1 else name for name, key in parts.items()}
+        if log.prompts > 1 and len(graders) > 1 == len({scorers[name] for name in graders}):
+            sentence = _(
+                "{names} have different instructions, and are read as judges of one question. "
+                "If they ask different ones, read each by itself."
+            )
+            flags = "--question NAME, --criterion NAME"
+            notes.append(FileNote.of("graders_differ", sentence, log.file, "", flags, names=listing(graders)))
     used = {*_GRADES, *PASSED, *FAILED}.union(*(grades[name] for name in scorers))
     added = [name for name in grades if name not in offered and grades[name] <= used]
     if len(added) == 1 == len(criteria := set(scorers.values())):

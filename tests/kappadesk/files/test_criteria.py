@@ -109,10 +109,17 @@ def test_over_twenty_criteria_are_refused_until_some_are_left_out():
 
 
 def test_does_not_apply_is_no_class_unless_the_scale_has_it():
-    content = table(human=["pass", "fail", "Does not apply", "N/A"], truth=["pass", "fail", "not applicable", ""])
+    content = table(human=["pass", "fail", "Does not apply", "N/A"], truth=["pass", "fail", "does not apply", ""])
     assert read_as(content)[""] == {"human": ["pass", "fail", NOT_APPLICABLE], "truth": ["pass", "fail"]}
     assert read_as(content, spellings={"N/A": "does not apply"})[""]["human"][2:] == [NOT_APPLICABLE] * 2
     assert labels(content, scale="pass,fail,does not apply")[-1][3] == "does not apply"
+
+
+@pytest.mark.parametrize("said", [["pass", "fail", "Not applicable"], ["applies", "does not apply"]])
+def test_a_rubrics_own_class_for_it_stays_a_class_until_it_is_mapped(said):
+    content = table(human=said * 4, judge=said[:1] * 4 * len(said))
+    assert read_as(content)[""]["human"] == said * 4
+    assert read_as(content, spellings={said[-1]: NOT_APPLICABLE})[""]["human"][-1] == NOT_APPLICABLE
 
 
 def test_a_judges_confidence_model_and_prompt_are_read_and_never_shown():

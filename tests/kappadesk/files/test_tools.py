@@ -214,3 +214,18 @@ def test_the_tools_own_samples(shared, pattern, expected):
     found = read(sorted((shared / "formats").glob(pattern)))
     assert [label.label for label in found.labels] == expected
     assert all(case.content for case in found.cases)
+
+
+def test_each_part_of_an_inspect_score_is_a_criterion_beside_the_graders():
+    scores = {"model_graded_qa": {"value": "C"}, "model_graded_qa1": {"value": "I"}}
+    scores["rubric"] = {"value": {"faithful": "C", "safe": "I"}}
+    document = log(sample(1, "C") | {"scores": scores})
+    document["eval"]["scorers"] = [{"name": "model_graded_qa", "options": {"instructions": text}} for text in "ab"]
+    found = dataset(document, "id,criterion,human\n1,faithful,pass\n1,safe,fail\n")
+    raters = {one.name: [label.rater for label in one.labels] for one in found.criteria}
+    assert raters == {
+        "model_graded_qa": ["model_graded_qa", "model_graded_qa1"],
+        "faithful": ["rubric.faithful", "human"],
+        "safe": ["rubric.safe", "human"],
+    }
+    assert "graders_differ" in {note.code for note in found.notes}
