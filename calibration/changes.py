@@ -18,7 +18,17 @@ def of(version: Version) -> dict[str, Any]:
 
 def sentences(version: Version) -> list[str]:
     """For those that make its stated parameters untrue."""
-    each_run = [_in_words(each) for each in _of_each_run(version)]
+    return in_words(by_run(version))
+
+
+def by_run(version: Version) -> list[dict[str, Any]]:
+    """What its runs were sent instead, each set of changes once."""
+    each_run = _of_each_run(version)
+    return [each for place, each in enumerate(each_run) if each not in each_run[:place]]
+
+
+def in_words(changes: list[dict[str, Any]]) -> list[str]:
+    each_run = list(map(_in_words, changes))
     found = list(dict.fromkeys(sentence for each in each_run for sentence in each))
     if any(each != each_run[0] for each in each_run):
         found.append(_("That is true of only some of its runs, so its labels were not all asked for alike."))

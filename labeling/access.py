@@ -11,7 +11,7 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404
-from django.urls import reverse
+from django.urls import resolve, reverse
 from django.utils.translation import gettext as _
 
 from kappadesk.domain.refusal import Refusal
@@ -68,9 +68,15 @@ def requires(*roles: Role, find: Callable[[User, str], Member] = member_of) -> C
             response.headers.setdefault("Cache-Control", "no-store")
             return response
 
+        guarded.roles = roles  # type: ignore[attr-defined]
         return guarded
 
     return guard
+
+
+def may_open(member: Member, path: str) -> bool:
+    """Whether this member's role opens the page at one of the project's paths."""
+    return any(map(Role(member.role).covers, resolve(path).func.roles))  # type: ignore[attr-defined]
 
 
 def criterion_of(request: HttpRequest, project: Project) -> Criterion:

@@ -24,6 +24,8 @@ def at_stake(member: Member, through: int | None = None) -> int:
 
     `through` is the primary key of the download's last case, where that is not the project's.
     """
+    if member.audits:
+        return 0
     cases = member.project.cases.filter(may_yet_label(member))
     return (cases if through is None else cases.filter(pk__lte=through)).count()
 

@@ -7,10 +7,11 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_noop as _
 
 from labeling import log
-from labeling.models import Event, Role
+from labeling.models import Event, Role, Token
 
 Values = dict[str, Any]
 
+_TOKEN = Token(name="").actor
 _RUN = _("{judge}, version {version}: {purpose}, cases: {cases:,}, cap ${cap:,.2f}")
 _STRATA = _("strata: {strata}, from the labels of {judges}")
 # The words for values that are themselves codes.
@@ -169,6 +170,8 @@ ACTIONS: dict[str, tuple[str, str | Callable[[Values], str]]] = {
 
 def actor(name: str) -> str:
     """Who acted. A person’s name is never translated."""
+    if name.startswith(_TOKEN):
+        return gettext("token {name}").format(name=name.removeprefix(_TOKEN))
     return gettext(name) if name in log.NOT_PEOPLE else name
 
 

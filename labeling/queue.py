@@ -57,7 +57,9 @@ class Overlap(NamedTuple):
     def of(cls, project: Project) -> "Overlap":
         if project.overlap is not None:
             return cls(project.overlap, project.overlap_size)
-        annotators = project.members.filter(Q(role=Role.ANNOTATOR) | Q(has_labelled=True), removed=False)
+        annotators = project.members.filter(
+            Q(role=Role.ANNOTATOR) | Q(has_labelled=True, role__gt=Role.AUDITOR), removed=False
+        )
         return cls(TEAM_OVERLAP if annotators.count() >= 2 else 0, project.overlap_size)
 
     def wanted(self, draw: int) -> int:

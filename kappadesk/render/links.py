@@ -7,6 +7,7 @@ from urllib.parse import urlencode
 
 class Links(NamedTuple):
     # The address of one of the project's pages, from its name and any further arguments. None in a file.
+    # It is empty for a page that the reader may not open, and so is every link to that page.
     page: Callable[..., str] | None = None
     # The judge whose detail is shown, and the typology whose matrices are.
     judge: str = ""
@@ -32,10 +33,10 @@ class Links(NamedTuple):
 
     def to(self, name: str, *arguments: object) -> str:
         """A page with arguments is a judge's or a frozen report's, which needs no criterion. Nor does the desk."""
-        if not self.page:
+        if not (page := self.page and self.page(name, *arguments)):
             return ""
         named = self.criterion and not arguments and name != "label"
-        return self.page(name, *arguments) + (f"?{urlencode({'criterion': self.criterion})}" if named else "")
+        return page + (f"?{urlencode({'criterion': self.criterion})}" if named else "")
 
     def to_judge(self, name: str) -> str:
         return self._address("report", "#judge", judge=name, **self.kept)
@@ -64,8 +65,8 @@ class Links(NamedTuple):
         return self._address("report_download", format=format, **self.kept)
 
     def _address(self, name: str, anchor: str = "", /, **query: str) -> str:
-        if not self.page:
+        if not (page := self.page and self.page(name)):
             return ""
         query = {"criterion": self.criterion, "batch": self.batch} | query
         given = [*query.items(), *(("only", judge) for judge in self.only)]
-        return f"{self.page(name)}?{urlencode([(key, value) for key, value in given if value])}{anchor}"
+        return f"{page}?{urlencode([(key, value) for key, value in given if value])}{anchor}"

@@ -36,7 +36,7 @@ def next_step(judge: Assessment, links: Links) -> Action:
             return Action("done", _("See the signed report"), links.to("frozen_report", links.signed[judge.name]))
         if judge.answered_only:
             return run._replace(words=_("Retry the failed calls"))
-        return Action("signing", _("Freeze and sign"), links.to("frozen"))
+        return Action("signing", _("Freeze and sign"), links.to("freeze") and links.to("frozen"))
     deciding = next((reason for reason in judge.reasons if not _ends_with_a_pass(reason)), judge.reasons[0])
     if deciding.code == UNCHECKED and judge.spot_check and judge.spot_check.step == "run_judge":
         return run

@@ -52,12 +52,14 @@ def check(version: Version) -> None:
 def _standing(version: Version) -> dict[str, Any]:
     loaded = load_study(version.judge.criterion, versions=[version])
     (name,) = loaded.versions
-    signed = loaded.standings[name].signed
+    verdict = assess_judges(loaded.study, loaded.criterion.policy, loaded.project.seed)[name].verdict
+    signed = loaded.standings[name].signed if verdict == "trustworthy" else None
     return {
-        "verdict": assess_judges(loaded.study, loaded.criterion.policy, loaded.project.seed)[name].verdict,
+        "verdict": verdict,
         "simulated": loaded.project.simulated or version.judge.simulated,
         "signed": signed
-        and {"report": signed.report.number, "digest": signed.report.digest, "until": signed.valid_until.isoformat()},
+        and {"report": signed.report.number, "digest": signed.report.digest, "until": signed.valid_until.isoformat()}
+        | ({"conditions": [each["note"] for each in given]} if (given := signed.report.decision.conditions) else {}),
     }
 
 

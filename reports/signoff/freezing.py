@@ -19,7 +19,7 @@ from kappadesk.audit.frozen import Document, ReportOptions
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.study import Study
 from labeling import locking, log
-from labeling.models import Case, Criterion, Project, Rubric
+from labeling.models import Case, Criterion, Project, Rubric, Token
 from labeling.snapshots import snapshot
 from reports.loading import cache
 from reports.loading.studies import Loaded, load_chosen
@@ -99,8 +99,7 @@ def _part(loaded: Loaded, options: ReportOptions, now: datetime, *, alone: bool)
     criterion, sign_offs = loaded.criterion, SignOffs(loaded.criterion)
     policy = criterion.policy
     terms = {name: sign_offs.renewal(version, now, policy.valid_days) for name, version in loaded.versions.items()}
-    facts = record.facts(loaded, sign_off=False, alone=alone)
-    about = {"rubric": _rubric(criterion.rubric), "record": [{"name": fact[0], "text": fact[1]} for fact in facts]}
+    about = {"rubric": _rubric(criterion.rubric), "record": record.to_freeze(loaded, alone=alone)}
     if criterion.name:
         about["criterion"] = {"number": criterion.number, "name": criterion.name}
     return frozen.compose_criterion(
@@ -215,11 +214,23 @@ def _judge(loaded: Loaded, name: str, valid_until: datetime) -> Document:
         "version": {field: getattr(version, field) for field in (*asked, *template)}
         | {"created": version.created.isoformat(), "rubric": version.rubric and version.rubric.number}
         | ({"sent_instead": instead} if (instead := changes.of(version)) else {}),
-        "authors": sorted(tuning.authors),
+        "authors": sorted(_authors(version, tuning.authors)),
         "written": tuning.written.isoformat(),
         "tried": [{"judge": each.judge.name, "version": each.number, "tries": each.tried} for each in tuning.tried],
         "valid_until": valid_until.isoformat(),
     }
+
+
+def _authors(version: Version, actors: frozenset[str]) -> set[str]:
+    """Those who acted, whoever issued a token that did, and all who had a hand in the rubric of a default prompt."""
+    found, criterion = set(actors), version.judge.criterion
+    if actors and not version.edited and version.rubric:
+        found.update(criterion.rubrics.filter(number__lte=version.rubric.number).values_list("author", flat=True))
+    # By the log, since a token that was revoked is gone.
+    issued = criterion.project.events.filter(
+        action__in=("token_made", "project_token_made"), created__lte=version.created
+    )
+    return found | {each.actor for each in issued if Token(name=each.values.get("name")).actor in found}
 
 
 def _verdict(report: FrozenReport, version: Version, part: Document, name: str, imports: list[int]) -> FrozenVerdict:

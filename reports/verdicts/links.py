@@ -1,12 +1,13 @@
 """The report's links into a project's pages."""
 
+from functools import cache
 from typing import Any
 
 from django.urls import reverse
 
 from kappadesk.render.links import Links
-from labeling import batches
-from labeling.models import Criterion
+from labeling import access, batches
+from labeling.models import Criterion, Member
 from reports.loading.studies import Loaded
 
 
@@ -25,6 +26,17 @@ def links_for(loaded: Loaded, **details: Any) -> Links:
         signed={name: own.signed.report.number for name, own in loaded.standings.items() if own.signed},
         **details,
     )
+
+
+def open_to(member: Member, links: Links) -> Links:
+    """Without the links to pages that this member's role does not open."""
+
+    @cache
+    def page(name: str, *arguments: object) -> str:
+        path = reverse(name, args=[member.project.slug, *arguments])
+        return path if access.may_open(member, path) else ""
+
+    return links._replace(page=page)
 
 
 def titled(criterion: Criterion, title: str) -> str:

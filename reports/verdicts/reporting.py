@@ -111,7 +111,9 @@ def report_of(
         lambda: build_report(study, *options),
         (fingerprint(study), options),
     )
-    facts = record.facts(loaded.narrowed_to(study), alone=alone)
+    # A signature is for the verdict on all batches.
+    today = verdicts_on(loaded) if batch else report.judges
+    facts = record.facts(loaded.narrowed_to(study), today, alone=alone)
     if len(study.judges) < everyone:
         chosen = _("{shown}, chosen from the project’s {everyone}.").format(shown=len(study.judges), everyone=everyone)
         facts.insert(0, Fact(_("Judges shown"), chosen))

@@ -43,7 +43,7 @@ def test_from_recalibrate_to_a_signed_report_and_on_to_drift(site, page, tmp_pat
         page.get_by_label("Approve", exact=True).check()
         assert_accessible(page)
         page.get_by_role("button", name="Sign as ada").click()
-        expect(page.locator("main")).to_contain_text("who also wrote the prompt of grader")
+        expect(page.locator("main")).to_contain_text("They also wrote the prompt of grader")
         with page.expect_download() as download:
             page.get_by_role("button", name="Download the file").click()
         download.value.save_as(file)
@@ -52,7 +52,7 @@ def test_from_recalibrate_to_a_signed_report_and_on_to_drift(site, page, tmp_pat
 
         said = site.run("verify", file, "--key", key, "--cases", cases).stdout
         assert "grader v2: trustworthy" in said
-        assert "Signed by ada" in said
+        assert "Approved by ada" in said
         site.run("freeze", "demo", "--number", 1, "--out", tmp_path / "again.json")
         assert json.loads((tmp_path / "again.json").read_text()) == json.loads(file.read_text())
         assert "no drift" in site.run("recheck", "demo").stdout

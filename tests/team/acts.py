@@ -3,6 +3,7 @@
 import csv
 import io
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -370,7 +371,21 @@ class Team:
             return freezing.freeze(self.project, "admin", criterion=self.criterion if alone else None)
         return None
 
+    def require_signers(self, signers):
+        projects.set_policy(self.criterion, replace(self.criterion.policy, signers=signers), "admin")
+
+    @contextmanager
+    def rejection_of(self, report):
+        """A mistaken one, which is withdrawn afterwards."""
+        signing.sign(report, self.member("admin"), "The wrong report.", "rejected")
+        yield
+        signing.withdraw(report, self.member("admin"), "A mistake.")
+
     def sign(self, report):
-        with may_be_refused("stale", "no_longer_trustworthy"):
-            return signing.sign(report, self.member("reviewer"))
+        """By as many reviewers as it takes."""
+        lapses = ("drift", "rubric", "undone", "set_aside", "alarm", "expiry", "replaced", "not_trustworthy")
+        with may_be_refused(*lapses, "judge_retired", "criterion_retired", "signed_already"):
+            for name in REVIEWERS[: report.signers]:
+                signing.sign(report, self.member(name), independent=True)
+            return report
         return None

@@ -268,6 +268,13 @@ def a_signature_vouches_only_for_what_holds(team, frozen):
             assert {reason.code for reason in today.reasons} <= {"stale"}
 
 
+def a_rejected_judge_is_not_trustworthy(team, frozen):
+    rejected = {verdict.version for verdict in frozen.verdicts.all()}
+    for criterion in team.project.asked:
+        for version in rejected.intersection(states.in_force(criterion)):
+            assert report_on(criterion).report.judges[version.judge.name].verdict != "trustworthy"
+
+
 def the_restored_archive_agrees(team):
     archive.write(team.project, packed := io.BytesIO())
     copy, _ = restoring.restore(packed, "restored")

@@ -403,6 +403,19 @@ class TeamAtWork(RuleBasedStateMachine):
         if self.team.sign(frozen := reports[place % len(reports)]):
             checks.a_signature_vouches_only_for_what_holds(self.team, frozen)
 
+    @rule(signers=one_of(2, 1))
+    def require_signers(self, signers):
+        self.team.require_signers(signers)
+
+    @precondition(lambda self: self.team.project.frozen_reports.exists())
+    @rule()
+    def reject_and_withdraw(self):
+        frozen = self.team.project.frozen_reports.latest("number")
+        before = frozen.decision
+        with self.team.rejection_of(frozen):
+            checks.a_rejected_judge_is_not_trustworthy(self.team, frozen)
+        assert frozen.decision == before
+
     @rule(format=one_of("csv", "jsonl"), with_cases=yes_or_no)
     def export(self, format, with_cases):
         checks.the_export_agrees(self.team, format, with_cases=with_cases)

@@ -10,6 +10,8 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
+from calibration import diffs
+from calibration.models import Version
 from kappadesk.audit import decision_wording, decisions, frozen
 from kappadesk.domain.text import visible
 from kappadesk.render import About, html, page
@@ -20,6 +22,7 @@ from reports.models import FrozenReport
 from reports.signoff import freezing, signing, thawing
 from reports.signoff.thawing import Part, Thawed
 from reports.signoff.today import Today, today
+from reports.verdicts import record
 
 # Where the session keeps what a signer had written when their form was refused.
 _UNSENT = "unsent signature "
@@ -32,7 +35,7 @@ def report(request: HttpRequest, member: Member, number: int) -> HttpResponse:
     about = _about(stored, thawed, state)
     context = (page.context(thawed.today, about) if thawed.faithful else _as_frozen(thawed, about)) | {
         "stored": stored,
-        "rubrics": [(part.name, part.outline["rubric"], list(part.outline["judges"].items())) for part in thawed.parts],
+        "rubrics": [(part.name, part.outline["rubric"], _versions(stored, part)) for part in thawed.parts],
         "faithful": thawed.faithful,
         "state": state,
         "earlier": thawed.outline.get("earlier_reports", ()),
@@ -96,6 +99,13 @@ def _stored(member: Member, number: int) -> FrozenReport:
     return get_object_or_404(member.project.frozen_reports, number=number)
 
 
+def _versions(stored: FrozenReport, part: Part) -> list[tuple[str, Version, dict[str, str]]]:
+    """Each judge's name at the time, its version, and that version's settings. A version never changes."""
+    own = stored.verdicts.filter(version__judge__criterion__number=frozen.criterion_of(part.outline)[0])
+    versions = [each.version for each in own.select_related("version__judge", "version__rubric").order_by("pk")]
+    return [(each.judge.name_in(part.outline["judges"]), each, diffs.settings_of(each)) for each in versions]
+
+
 def _as_frozen(thawed: Thawed, about: About) -> dict[str, Any]:
     """For as_frozen.html, which shows the file's own figures and words.
 
@@ -144,7 +154,7 @@ def _about(stored: FrozenReport, thawed: Thawed, state: Today) -> About:
         elif claim in state.certified:
             term = _("Until {date}, unless it goes stale sooner.")
             facts.append((name, term.format(date=claim.verdict.valid_until.date())))
-    records = {part.name: [(each["name"], each["text"]) for each in part.outline["record"]] for part in thawed.parts}
+    records = {part.name: record.frozen_facts(part.outline) for part in thawed.parts}
     if len(records) == 1:
         facts += records.popitem()[1]
     made = _("Method {method}, in {software}.")

@@ -29,7 +29,7 @@ from labeling.models import Member, Project, Role
 from labeling.views.forms import refusal_shown
 from reports.loading.studies import Loaded, load_studies, load_study
 from reports.sampling import spot_checks
-from reports.verdicts.links import links_for
+from reports.verdicts.links import links_for, open_to
 from reports.verdicts.reporting import report_of, reports_on, standing
 
 
@@ -118,12 +118,13 @@ def report(request: HttpRequest, member: Member) -> HttpResponse:
     if not project.size:
         return render(request, "reports/verdicts/report.html")
     if _on_all(request, project):
-        return _criteria_page(request, project)
+        return _criteria_page(request, member)
     loaded = load_study(access.criterion_of(request, project))
     try:
         found, about, form, links = _shown(loaded, request.GET)
     except Refusal as refusal:
         return render(request, "reports/verdicts/report.html", {"refusal": refusal})
+    links = open_to(member, links)
     context = page.context(found, about, links) | {
         "criterion": loaded.criterion,
         "form": form,
@@ -138,9 +139,10 @@ def _on_all(request: HttpRequest, project: Project) -> bool:
     return len(project.asked) > 1 and not request.GET.get("criterion")
 
 
-def _criteria_page(request: HttpRequest, project: Project) -> HttpResponse:
+def _criteria_page(request: HttpRequest, member: Member) -> HttpResponse:
     """It needs the verdicts alone, which are much quicker than the reports."""
-    rows = list(map(standing, load_studies(project)))
+    project = member.project
+    rows = [row._replace(links=open_to(member, row.links)) for row in map(standing, load_studies(project))]
     context = {
         "summary": criteria.summary(rows, project.size),
         "blocks": [*criteria.opening(rows), criteria.steps(rows)],

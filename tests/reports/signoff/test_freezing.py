@@ -16,6 +16,7 @@ from labeling.models import HumanLabel
 from reports.models import FrozenFile, Signature, Spent
 from reports.sampling import guidance
 from reports.signoff import freezing, signing, thawing
+from reports.verdicts.record import frozen_facts
 from server.transfer import importing
 from tests import build
 from tests.refusals import refused
@@ -193,7 +194,7 @@ def test_only_policy_changes_after_results_are_shown():
     projects.set_policy(project.asked[0], replace(project.asked[0].policy, min_recall=0.7), "early")
     scene.judge(project)
     projects.set_policy(project.asked[0], replace(project.asked[0].policy, min_kappa=0.4), "late")
-    kept = {each["name"]: each["text"] for each in scene.document(freezing.freeze(project, "admin"))["record"]}
+    kept = {each.name: each.text for each in frozen_facts(scene.document(freezing.freeze(project, "admin")))}
     for record in (scene.record(project), kept):
         said = record["Policy changed after results existed"]
         assert "late: min_kappa 0.6 → 0.4" in said
@@ -216,7 +217,7 @@ def test_a_field_that_was_hidden_after_labelling_is_on_the_record():
     scene.label(project, range(60))
     projects.set_fields(project, ["text"], "late")
     scene.judge(project)
-    kept = {each["name"]: each["text"] for each in scene.document(freezing.freeze(project, "admin"))["record"]}
+    kept = {each.name: each.text for each in frozen_facts(scene.document(freezing.freeze(project, "admin")))}
     for record in (scene.record(project), kept):
         said = record["Shown fields changed after labelling began"]
         assert ("late" in said, "model_said" in said, "early" in said) == (True, True, False)
