@@ -14,7 +14,7 @@ from calibration import diffs
 from calibration.models import Version
 from kappadesk.audit import decision_wording, decisions, frozen
 from kappadesk.domain.text import visible
-from kappadesk.render import About, html, page
+from kappadesk.render import About, Fact, html, page
 from labeling import access, blindness, log_wording
 from labeling.models import Member, Role
 from labeling.views.forms import refusal_shown
@@ -145,7 +145,9 @@ def _agreement(stated: frozen.Document | None) -> dict[str, Any] | None:
 def _about(stored: FrozenReport, thawed: Thawed, state: Today) -> About:
     outline, names = thawed.outline, {"number": stored.number, "author": log_wording.actor(stored.author)}
     when = f"{stored.created:%Y-%m-%d %H:%M}"
-    facts = [(_("Frozen"), _("Report {number}, by {author} on {when} UTC.").format(when=when, **names))]
+    facts: list[tuple[str, str] | Fact] = [
+        (_("Frozen"), _("Report {number}, by {author} on {when} UTC.").format(when=when, **names))
+    ]
     facts += [(_("Signature"), decision_wording.in_full(entry)) for entry in state.entries]
     for claim in state.claims:
         name = _("Term of {judge}").format(judge=claim.title)
