@@ -82,7 +82,7 @@ def price(version: Version) -> Price | None:
     if entered := entered_price(version):
         return entered
     provider = PROVIDERS[version.provider]
-    answered = Reply.objects.filter(run__version=version).values_list("model", flat=True)[:1]
+    answered = Reply.objects.filter(run__version=version.pk).values_list("model", flat=True)[:1]
     return next(filter(None, map(provider.price, [*answered, version.model])), None)
 
 

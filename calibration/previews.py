@@ -69,7 +69,7 @@ def cautions(version: Version) -> list[str]:
         if version.reading:
             sentence = _("Annotators see {fields}, which this template does not name.")
         found.append(sentence.format(fields=quoted(unread)))
-    if not version.reading and templating.names_a_field(version.prompt, version.fields):
+    if not version.reading and templating.fields_named(version.prompt, version.fields):
         found.append(_("The prompt names a field in braces, which is sent as written. Only a template is filled in."))
     if unoffered := [label for label in versions.offered(version.judge.criterion) if label not in version.offered]:
         sentence = _("The scale has gained {labels}, which this version is not offered. A new version would be.")

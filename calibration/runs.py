@@ -305,12 +305,16 @@ def _unanswered(run: Run) -> QuerySet[Question]:
     return run.questions.filter(~Exists(labelled))
 
 
-def _check(version: Version, cap: float | None, token_cap: int | None, concurrency: int | None) -> None:
-    check(version)
+def check_caps(cap: float | None, token_cap: int | None) -> None:
     if cap is not None and not 0 < cap < math.inf:
         raise Refusal("bad_cap", _("A cap is a number of dollars above 0."))
     if token_cap is not None and not 0 < token_cap <= MAX_TOKEN_CAP:
         raise Refusal("bad_token_cap", _("A token cap is a whole number from 1 to {most:,}."), most=MAX_TOKEN_CAP)
+
+
+def _check(version: Version, cap: float | None, token_cap: int | None, concurrency: int | None) -> None:
+    check(version)
+    check_caps(cap, token_cap)
     provider = PROVIDERS[version.provider]
     if concurrency is not None and not 1 <= concurrency <= provider.ceiling:
         sentence = _("{provider} takes 1 to {most} calls at once here.")

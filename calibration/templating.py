@@ -31,5 +31,5 @@ def fields_in(templates: Sequence[str], shown: Sequence[str]) -> list[str]:
     return [field for field in shown if field in named]
 
 
-def names_a_field(text: str, shown: Sequence[str]) -> bool:
-    return any(name.strip() in shown for name in _PLACEHOLDER.findall(text))
+def fields_named(text: str, shown: Sequence[str]) -> set[str]:
+    return {name.strip() for name in _PLACEHOLDER.findall(text)}.intersection(shown)

@@ -121,7 +121,7 @@ def drafted(
     if provider == rules.Rules.profile and not suits_rules(criterion):
         sentence = _("The built-in rules need a field called “{field}” and the labels {labels}.")
         raise Refusal("rules_unsuited", sentence, field=rules.FIELD, labels=", ".join(presets.AML.scale.labels))
-    version.model = rules.MODEL if provider == rules.Rules.profile else _model(provider, model)
+    version.model = rules.MODEL if provider == rules.Rules.profile else checked_model(provider, model)
     if not PROVIDERS[provider].prompted:
         if reading:
             raise Refusal("no_prompt", _("{provider} takes no prompt."), provider=PROVIDERS[provider].title)
@@ -189,7 +189,7 @@ def own_prompt(version: Version) -> str:
     return "" if version.prompt == default else version.prompt
 
 
-def _model(provider: str, model: str) -> str:
+def checked_model(provider: str, model: str) -> str:
     if not (0 < len(model) <= 200 and model.isprintable()):
         raise Refusal("bad_model", _("Give the model’s id as its provider spells it, in at most 200 characters."))
     PROVIDERS[provider].check_model(model)

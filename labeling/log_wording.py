@@ -140,6 +140,13 @@ ACTIONS: dict[str, tuple[str, str | Callable[[Values], str]]] = {
     "run_cancelled": (_("cancelled a run"), _RUN),
     "run_resumed": (_("resumed a run"), _RUN),
     "run_retried": (_("retried a run’s failures"), _RUN),
+    "search_started": (
+        _("started a search for a better prompt"),
+        _("{judge}, suggestion {number}, from version {version}: {provider}, {model}"),
+    ),
+    "search_cancelled": (_("cancelled a search for a better prompt"), _("{judge}, suggestion {number}")),
+    "suggestion_accepted": (_("accepted a suggested prompt"), _("{judge}, suggestion {number}, as version {made}")),
+    "suggestion_discarded": (_("discarded a suggested prompt"), _("{judge}, suggestion {number}")),
     "sampling_on": (_("turned guided sampling on"), _STRATA),
     "sampling_renewed": (_("renewed the sampling plan"), _STRATA),
     "sampling_off": (_("turned guided sampling off"), ""),

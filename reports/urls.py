@@ -5,6 +5,7 @@ from reports.judges import views as judges
 from reports.monitoring.views import settings, trend
 from reports.sampling import views as sampling
 from reports.signoff.views import frozen, sign_off
+from reports.suggesting import views as suggesting
 from reports.tuning.views import holdout, improve, probes, version_verdict
 from reports.verdicts.views import overview, report
 
@@ -30,6 +31,8 @@ in_project = [
     path("judges/<int:judge_pk>/versions/<int:number>/download/", judges.download, name="download_version"),
     path("judges/<int:judge_pk>/improve/", improve.improve, name="improve"),
     path("judges/<int:judge_pk>/improve/run/", improve.run, name="run_labelled"),
+    path("judges/<int:judge_pk>/suggest/", suggesting.suggest, name="suggest"),
+    path("judges/<int:judge_pk>/suggestions/<int:number>/", suggesting.suggestion, name="suggestion"),
     path("judges/<int:judge_pk>/probes/", probes.probes, name="probes"),
     path("judges/<int:judge_pk>/versions/<int:number>/verdict/", version_verdict.verdict, name="version_verdict"),
     path("frozen/", sign_off.index, name="frozen"),

@@ -32,6 +32,7 @@ _IN_PROJECTS = {
         adjudicate/ adjudicate/mine/ adjudicate/<key>/
         cases/ cases/<key>/ annotators/ export/ holdout/ sampling/
         judges/ judges/<judge_pk>/ judges/<judge_pk>/versions/<number>/ judges/<judge_pk>/improve/
+        judges/<judge_pk>/suggestions/<number>/
         judges/<judge_pk>/probes/ runs/<run_pk>/ runs/<run_pk>/progress/ report/cases/
         report/labels/ frozen/new/ frozen/<number>/sign/
         judges/<judge_pk>/versions/<number>/verdict/
@@ -45,7 +46,7 @@ _IN_PROJECTS = {
         judges/<judge_pk>/versions/new/ judges/<judge_pk>/versions/<number>/run/
         judges/<judge_pk>/versions/<number>/smoke-test/ judges/<judge_pk>/versions/<number>/listing/
         judges/<judge_pk>/versions/<number>/use/ judges/<judge_pk>/versions/<number>/models/
-        judges/<judge_pk>/rename/ judges/<judge_pk>/retire/ judges/<judge_pk>/restore/
+        judges/<judge_pk>/suggest/ judges/<judge_pk>/rename/ judges/<judge_pk>/retire/ judges/<judge_pk>/restore/
         judges/<judge_pk>/improve/run/ runs/<run_pk>/cancel/ runs/<run_pk>/resume/ runs/<run_pk>/retry/
         frozen/schedule/ frozen/<number>/recheck/<judge_pk>/""",
 }
@@ -111,6 +112,10 @@ class Scene:
         self.run = build.run(version, answers.get, actor=admin.name)
         build.judge(project, "other", {case.name: case.truth for case in cases})
         assert not runs.unlabelled(version).exists()
+        figures = {"cases": 20, "before": 0.5, "after": 0.9, "mended": 4, "broken": 0}
+        found = {"state": "finished", "text": MARKUP, "figures": figures, "studied": [cases[0].name]}
+        limits = {"cap": 5, "token_cap": 5, "most_rounds": 8}
+        version.judge.suggestions.create(number=1, base=version, provider="local", model=MARKUP, **limits, **found)
         freezing.freeze(project, admin.name)
         tokens.issue(admin, MARKUP, Role.REVIEWER)
 

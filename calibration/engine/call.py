@@ -49,17 +49,18 @@ class Attempt:
 
 
 class Caller:
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: Run, asking: Asking | None = None) -> None:
+        """`asking` is what to send in place of the version's own messages."""
         version = run.version
         self.provider, self.model, self.host = PROVIDERS[version.provider], version.model, run.host
         self.scale, self.parameters = version.scale, Parameters(**version.parameters)
-        self._asking = Asking.of(version)
+        self._asking = asking or Asking.of(version)
         self._entered_price = costs.entered_price(version)
         # What the server has wanted otherwise than the version asks. See Client.changes.
         self.changes: dict[str, Any] = dict(run.changes)
         # A recheck is there to find out whether the model has changed, so only a run for labels holds to one.
         self._one_model = self.provider.routes and run.trial == 0
-        answered = Reply.objects.filter(run__version=version, run__trial=0).order_by("pk")
+        answered = Reply.objects.filter(run__version=run.version_id, run__trial=0).order_by("pk")
         self._first_model = answered.values_list("model", flat=True).first() if self._one_model else None
 
     @asynccontextmanager

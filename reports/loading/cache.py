@@ -26,6 +26,7 @@ _HARMLESS = (
     *("sampling_on", "sampling_renewed", "sampling_off", "labels_asked", "recheck_started", "recheck_ended"),
     *("exported", "report_frozen", "report_signed", "report_downloaded", "role_given", "invitation_made"),
     *("report_signed_with_conditions", "report_rejected", "signature_withdrawn"),
+    *("search_started", "search_cancelled", "suggestion_accepted", "suggestion_discarded"),
     *("alarm_raised", "version_promoted", "version_downloaded"),
 )
 

@@ -15,6 +15,7 @@ from reports.models.holdout import Opening, Spent
 from reports.models.monitoring import AutoRun, Notice, RequiredChecks
 from reports.models.plans import SamplingPlan
 from reports.models.probes import Swap
+from reports.models.suggestions import Suggestion
 from reports.models.terms import ImportedTerms
 from reports.models.undone import PastAnswer, PastExposure, PastSpending, UndoneReference, UndoneTry
 
@@ -38,6 +39,7 @@ __all__ = [
     "SealSecret",
     "Signature",
     "Spent",
+    "Suggestion",
     "Swap",
     "UndoneReference",
     "UndoneTry",

@@ -9,6 +9,7 @@ from server.cli import judge_upkeep as upkeep
 from server.cli.judge_add import add
 from server.cli.judge_options import (
     VERSION_NUMBER,
+    connection_and_model,
     criterion_option,
     judge_named,
     judges_named,
@@ -17,6 +18,7 @@ from server.cli.judge_options import (
     title,
     version_of,
 )
+from server.cli.judge_suggest import accept, suggest
 from server.cli.waiting import see_through
 
 if TYPE_CHECKING:
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 
 judge = click.Group(
     "judge",
-    [add, upkeep.list_, upkeep.use, upkeep.rename, upkeep.retire, upkeep.restore, upkeep.export],
+    [add, suggest, accept, upkeep.list_, upkeep.use, upkeep.rename, upkeep.retire, upkeep.restore, upkeep.export],
     help=_("Add judges, run them, and choose the version in force."),
 )
 
@@ -80,16 +82,11 @@ def try_(
     source = version_of(judge_named(project_name, name, criterion), number)
     from calibration import runs
     from calibration.models import State
-    from calibration.providers import PROVIDERS
     from labeling import log
     from reports.judges import other_models
     from reports.tuning import revisions
 
-    # An id may hold a colon too, as Ollama's qwen3:8b does.
-    parted = [(each, *each.partition(":")) for each in models]
-    pairs = [
-        (head, rest) if rest and head in PROVIDERS else (source.provider, whole) for whole, head, _colon, rest in parted
-    ]
+    pairs = [connection_and_model(each, source) for each in models]
     cases, unfinished = revisions.labelled(source.judge.criterion).everything, []
     for version in other_models.enter(source, pairs, log.COMMAND_LINE):
         try:

@@ -54,3 +54,11 @@ def version_of(judge: "Judge", number: int | None) -> "Version":
     known = ", ".join(map(str, judge.versions.order_by("number").values_list("number", flat=True)))
     sentence = _("“{name}” has no version {number}. It has: {known}.")
     raise Refusal("no_such_version", sentence, name=one_line(judge.name), number=number, known=known)
+
+
+def connection_and_model(given: str, version: "Version") -> tuple[str, str]:
+    """From [CONNECTION:]ID, by default on the version's connection. An id may hold a colon too, as qwen3:8b does."""
+    from calibration.providers import PROVIDERS
+
+    head, _colon, rest = given.partition(":")
+    return (head, rest) if rest and head in PROVIDERS else (version.provider, given)

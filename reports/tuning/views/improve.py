@@ -30,6 +30,7 @@ from labeling.views.forms import refusal_shown
 from reports.cases import consent
 from reports.judges import other_models
 from reports.loading.studies import load_study
+from reports.suggesting import suggestions
 from reports.tuning import holdout, probing, revisions
 from reports.tuning.views import mistakes
 from reports.verdicts import record
@@ -84,6 +85,8 @@ def improve(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse
         "editable": other_models.has_prompt(latest),
         "next_number": judge.versions.latest("number").number + 1,
         "obstacle": runs.obstacle(latest),
+        "suggestion": suggestions.pending(judge),
+        "no_suggestion": suggestions.obstacle(latest),
         "cost": _cost(latest, cases.everything),
     }
     if not (last_run and last_run.running):
