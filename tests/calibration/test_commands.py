@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from calibration import runs
-from calibration.models import Run, State, Version
+from calibration.models import Reply, Run, State, Version
 from server.cli import main
 from tests import build
 from tests.calibration.conftest import finish, judge_of, run_of
@@ -78,6 +78,35 @@ def test_failures_are_listed_with_the_providers_own_words(provider, monkeypatch)
     judge_of()
     said = judge("run", "demo", "judge")
     assert (said.exit_code, "max_tokens is too large" in said.stdout) == (1, True)
+
+
+def test_the_same_command_again_does_not_pass_the_cap_and_a_higher_one_finishes_the_run(provider, monkeypatch):
+    usage = {"cost": 0, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.3}}
+    router = provider(kind="openrouter", usage=usage)
+    monkeypatch.setattr("server.cli.judge.see_through", finish)
+    project = judge_of("openrouter", 12).judge.project
+    command = ("run", "demo", "judge", "--limit", 10, "--cap")
+    stopped = judge(*command, 1)
+    assert "cost $0.90" in stopped.stdout and "a higher --cap" in stopped.stderr
+    assert (stopped.exit_code, judge(*command, 1).exit_code, router.count) == (1, 1, 3)
+    assert "10 of 10 cases labelled, 0 failed, cost $3.00" in judge(*command, 5).stdout
+
+    provider()
+    judge_of(project=project, name="unpriced")
+    unpriced = judge("run", "demo", "unpriced", "--token-cap", 2000)
+    assert unpriced.exit_code == 1 and "5 of 12 cases labelled, 0 failed, cost unknown" in unpriced.stdout
+
+
+def test_a_known_router_is_refused_and_any_other_stops_the_run(provider, monkeypatch):
+    provider(kind="openrouter")
+    monkeypatch.setattr("server.cli.judge.see_through", finish)
+    build.project(cases=20)
+    words = ("add", "demo", "routed", "--provider", "openrouter", "--model")
+    assert "picks a model for each case" in judge(*words, "openrouter/free").stderr
+    judge(*words, "new/picks-for-you")
+    stopped = judge("run", "demo", "routed")
+    assert stopped.exit_code == 1 and "More than one model" in stopped.stderr
+    assert Reply.objects.values("model").distinct().count() == 1
 
 
 def test_no_name_or_message_acts_on_the_terminal(provider, monkeypatch):

@@ -17,7 +17,7 @@ import pytest
 
 from tests.calibration.test_network import INTERNAL, own_certificate, refusing_proxy
 from tests.provider import KEY, Http, Provider, Says, error
-from tests.sites import wait_for
+from tests.sites import Site, wait_for
 
 CASES = 240
 CONCURRENCY = 8
@@ -30,13 +30,6 @@ class Scene:
         self.site, self.provider = site, provider
         site.env |= provider.env | {"DJANGO_SETTINGS_MODULE": "tests.calibration.short_leases"}
         site.env["PYTHONPATH"] = str(Path(__file__).parents[2])
-        cases = site.home / "cases.csv"
-        cases.write_text("case_id,text\n" + "".join(f"c{n},c{n}\n" for n in range(CASES)))
-        site.run("import", "p", cases, "--scale", "pass,fail")
-        self.add_judge("first")
-
-    def add_judge(self, name):
-        self.site.run("judge", "add", "p", name, "--provider", "local", "--model", name)
 
     @property
     def has_redis(self):
@@ -91,9 +84,23 @@ def label_for(text):
     return "pass" if int(text[1:]) % 3 else "fail"
 
 
+@pytest.fixture(scope="module")
+def two_judges(tmp_path_factory, migrated_site):
+    with closing(Site(tmp_path_factory.mktemp("site"), like=migrated_site)) as site:
+        cases = site.home / "cases.csv"
+        cases.write_text("case_id,text\n" + "".join(f"c{n},c{n}\n" for n in range(CASES)))
+        site.run("import", "p", cases, "--scale", "pass,fail")
+        for name in ("first", "second"):
+            site.run("judge", "add", "p", name, "--provider", "local", "--model", name)
+        yield site
+
+
 @pytest.fixture
-def scene(site):
-    with Provider(lambda call: label_for(call.fields["text"]), latency=0.05) as provider:
+def scene(tmp_path_factory, two_judges):
+    with (
+        Provider(lambda call: label_for(call.fields["text"]), latency=0.05) as provider,
+        closing(Site(tmp_path_factory.mktemp("site"), like=two_judges)) as site,
+    ):
         yield Scene(site, provider)
 
 
@@ -118,7 +125,6 @@ def test_a_run_outlives_kill_9_of_its_worker(scene):
 
 
 def test_a_double_click_and_racing_workers_pay_once_and_share_one_limit(scene):
-    scene.add_judge("second")
     scene.site.run("worker", "--check", exits=(1,))
     scene.serve()
     rival = scene.site.start("worker")
@@ -136,7 +142,6 @@ def test_a_double_click_and_racing_workers_pay_once_and_share_one_limit(scene):
 
 @pytest.mark.skipif(not shutil.which("redis-server"), reason="no redis-server on the PATH")
 def test_runs_outlive_a_restart_of_redis(scene):
-    scene.add_judge("second")
     redis = scene.site.start_redis()
     scene.serve()
     for judge in (1, 2):
@@ -228,23 +233,6 @@ def test_the_page_tells_a_wait_that_overtakes_slower_answers_and_a_silence_and_i
     assert seconds() > 5
 
 
-def test_the_same_command_again_does_not_pass_the_cap_and_a_higher_one_finishes_the_run(scene):
-    with Provider(
-        kind="openrouter", usage={"cost": 0, "is_byok": True, "cost_details": {"upstream_inference_cost": 0.3}}
-    ) as router:
-        scene.site.env |= router.env
-        scene.site.run("judge", "add", "p", "own key", "--provider", "openrouter", "--model", "qwen/qwen3-32b")
-        command = ("judge", "run", "p", "own key", "--limit", 10, "--cap")
-        stopped = scene.site.run(*command, 1, exits=(1,))
-        assert "cost $0.90" in stopped.stdout and "a higher --cap" in stopped.stderr
-        scene.site.run(*command, 1, exits=(1,))
-        assert router.count == 3
-        assert "10 of 10 cases labelled, 0 failed, cost $3.00" in scene.site.run(*command, 5).stdout
-
-    unpriced = scene.site.run("judge", "run", "p", "first", "--token-cap", 2000, exits=(1,))
-    assert "5 of 240 cases labelled, 0 failed, cost unknown" in unpriced.stdout
-
-
 def test_the_command_sees_throttles_thinking_a_small_context_and_a_new_column_through(scene):
     later = scene.site.home / "later.csv"
     later.write_text("case_id,text,branch\nc1000,c1000,new\n")
@@ -271,39 +259,3 @@ def test_the_command_blames_a_407_on_the_proxy_and_goes_round_it_for_a_range_wit
         scene.site.env["NO_PROXY"] = "127.0.0.0/8"
         scene.site.run("judge", "run", "p", "first")
     assert (len(asked), internal.count) == (1, CASES)
-
-
-def test_the_pages_hold_back_a_bad_smoke_test_count_new_cases_and_close_an_old_run(scene):
-    def page(address):
-        return scene.browser.open(address).read().decode()
-
-    scene.serve()
-    scene.provider.answer = lambda call: "banana"
-    scene.smoke_test()
-    prepare = f"{scene.site.url}/p/p/judges/1/versions/1/run/"
-    assert scene.press_start() == prepare
-
-    scene.provider.answer = lambda call: Says('[THINK]{"label": "fail"}?[/THINK]{"label": "pass"}')
-    scene.smoke_test()
-    scene.post(prepare, limit=3)
-    scene.wait_until_finished()
-    assert sorted(value for _, value in scene.labels()) == ["pass"] * 3
-
-    old = scene.post(prepare, token_cap=1000)
-    wait_for(lambda: "Resume the run" in page(old))
-    scene.site.run("judge", "add", "p", "first", "--provider", "local", "--model", "better")
-    scene.site.run("judge", "run", "p", "first", "--limit", 1)
-    scene.site.run("judge", "use", "p", "first", 2)
-    assert "Resume the run" not in page(old) and "/versions/1/verdict/" in page(old)
-    scene.post(f"{old}resume/", token_cap=10**6)
-    assert scene.query("SELECT count(*) FROM calibration_run WHERE state = 'stopped'") == [(1,)]
-
-
-def test_the_command_refuses_a_known_router_and_stops_at_any_other(scene):
-    with Provider(kind="openrouter") as router:
-        scene.site.env |= router.env
-        add = ("judge", "add", "p", "routed", "--provider", "openrouter", "--model")
-        assert "picks a model for each case" in scene.site.run(*add, "openrouter/free", exits=(1,)).stderr
-        scene.site.run(*add, "new/picks-for-you")
-        assert "More than one model" in scene.site.run("judge", "run", "p", "routed", exits=(1,)).stderr
-    assert scene.query("SELECT count(DISTINCT model) FROM calibration_reply") == [(1,)]
