@@ -149,7 +149,8 @@ def drafted(
     if base.parameters:
         given.setdefault("probabilities", Parameters(**base.parameters).probabilities)
     version.parameters = asdict(Parameters.chosen(model, given))
-    version.edited = bool(reading or version.examples) or version.prompt != default_prompt(criterion)
+    added = reading or version.examples or version.parameters["extra"]
+    version.edited = bool(added) or version.prompt != default_prompt(criterion)
     return version
 
 

@@ -62,7 +62,8 @@ def tunings(criterion: Criterion, pool: Pool, versions: Sequence[Version]) -> di
 
 
 def _wording(version: Version) -> tuple[object, ...]:
-    return version.prompt, version.system, version.reading, version.examples
+    # A schema's descriptions are read as a prompt is.
+    return version.prompt, version.system, version.reading, version.examples, version.parameters.get("extra", "")
 
 
 def _written(version: Version, everyone: Sequence[Version]) -> datetime:

@@ -154,7 +154,9 @@ def test_a_former_name_stays_with_its_judge(first):
     assert judge.names == ["judge", "final"]
 
 
-@pytest.mark.parametrize("edit", [{"system": "Be fair."}, {"reading": {"read": "after:Verdict:"}}])
+@pytest.mark.parametrize(
+    "edit", [{"system": "Be fair."}, {"reading": {"read": "after:Verdict:"}}, {"parameters": {"extra": '{"seed": 1}'}}]
+)
 def test_a_first_template_is_judged_on_all_labels_and_any_edit_after_looking_is_tuning(edit):
     project = scene.uploaded_project(20, 20)
     scene.judge(project, **TEMPLATE)
