@@ -8,7 +8,9 @@ from labeling.models import Member, Role, Token
 PREFIX = "kd_"
 
 
-def issue(admin: Member, name: str, role: Role, secret: str = "", *, makes_projects: bool = False) -> str:
+def issue(
+    admin: Member, name: str, role: Role, secret: str = "", *, reads_cases: bool = True, makes_projects: bool = False
+) -> str:
     """The secret itself, a random one unless it is given. Only its hash is kept."""
     secret = secret or PREFIX + secrets.token_urlsafe(32)
     Token.objects.create(
@@ -17,6 +19,7 @@ def issue(admin: Member, name: str, role: Role, secret: str = "", *, makes_proje
         role=role,
         digest=links.digest(secret),
         issuer=admin.name,
+        reads_cases=reads_cases,
         makes_projects=makes_projects,
     )
     log.record(

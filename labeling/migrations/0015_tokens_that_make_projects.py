@@ -14,4 +14,7 @@ class Migration(migrations.Migration):
             name="makes_projects",
             field=models.BooleanField(default=False),
         ),
+        # The tokens that exist were made when none could read a case, and gain nothing.
+        migrations.AddField(model_name="token", name="reads_cases", field=models.BooleanField(default=False)),
+        migrations.AlterField(model_name="token", name="reads_cases", field=models.BooleanField(default=True)),
     ]

@@ -107,6 +107,7 @@ class Token(models.Model):
     digest = models.CharField(max_length=64, unique=True)
     issuer = models.CharField(max_length=150)
     created = models.DateTimeField(default=timezone.now)
+    reads_cases = models.BooleanField(default=True)
     # Each such project has a token of its own, which outlives this one. So its maker must have asked for this.
     makes_projects = models.BooleanField(default=False)
 

@@ -19,8 +19,17 @@ class TokenForm(forms.Form):
         initial=Role.REVIEWER.value,
         choices=[
             (Role.REVIEWER.value, gettext_lazy("Reviewer: reads reports and runs.")),
-            (Role.ADMIN.value, gettext_lazy("Admin: also adds cases and labels, and starts runs.")),
+            (
+                Role.ADMIN.value,
+                gettext_lazy("Admin: also imports and undoes, runs judges, and changes criteria and policies."),
+            ),
         ],
+    )
+    reads_cases = forms.BooleanField(
+        label=gettext_lazy("It can read cases and labels"),
+        help_text=gettext_lazy("You are taken to see whatever it reads."),
+        initial=True,
+        required=False,
     )
     makes_projects = forms.BooleanField(
         label=gettext_lazy("It can also make projects"),

@@ -61,6 +61,11 @@ def allowed(request: Any, slug: str | None, role: Role) -> Token:
     return token
 
 
+def check_reads_cases(token: Token) -> None:
+    if not token.reads_cases:
+        raise HttpError(403, _("This token cannot read cases and labels. Make one that can."))
+
+
 def maker(token: Token) -> Member:
     """The person who is taken to see whatever the token reads."""
     member = token.project.members.filter(user__username=token.issuer, removed=False).first()

@@ -20,7 +20,7 @@ from kappadesk.study.rows import FIRST_BATCH
 from labeling import blindness, criteria
 from labeling.models import Case, Member, Project, Role, Token
 from server.api import judges, runs, spool
-from server.api.base import PROJECT, Text, allowed, maker, operation
+from server.api.base import PROJECT, Text, allowed, check_reads_cases, maker, operation
 from server.transfer import bulk, exporting, spared
 
 PAGE_BYTES = 16 * limits.MIB
@@ -79,6 +79,7 @@ def read_labels(request: HttpRequest, slug: str, paging: Query[LabelPaging]) -> 
 
 
 def _page(token: Token, export: Export, paging: Paging) -> HttpResponse:
+    check_reads_cases(token)
     spool.sweep()
     signer = signing.Signer(salt=export.__name__)
     try:

@@ -12,7 +12,7 @@ from calibration.models import Run
 from labeling import criteria
 from labeling.models import Role
 from server.api import runs
-from server.api.base import PROJECT, CriterionName, Sent, Text, allowed, operation
+from server.api.base import PROJECT, CriterionName, Sent, Text, allowed, check_reads_cases, operation
 
 Name = Annotated[Text, Field(min_length=1, max_length=150)]
 
@@ -56,6 +56,7 @@ class Replies(Sent):
 )
 def start_function_run(request: HttpRequest, slug: str, body: NewFunctionRun) -> Status[Run]:
     token = allowed(request, slug, Role.ADMIN)
+    check_reads_cases(token)
     criterion = criteria.named(token.project, body.criterion)
     run = functions.start(criterion, body.judge, body.parts, token.actor, body.limit, new_version=body.new_version)
     return Status(202, run)
@@ -74,7 +75,8 @@ def read_questions(
     id: int,
     after: Annotated[int, Query(description=_("Only those with a higher id: the next page."))] = 0,
 ) -> list[functions.Asked]:
-    return functions.questions(runs.of_id(allowed(request, slug, Role.ADMIN).project, id), after)
+    check_reads_cases(token := allowed(request, slug, Role.ADMIN))
+    return functions.questions(runs.of_id(token.project, id), after)
 
 
 @operation(

@@ -51,6 +51,7 @@ def every_page_opens(stored):
     assert "cases sent back" in client.get("/p/pairs/log/").text
     token = {"authorization": f"Bearer {(stored / 'site/token').read_text()}"}
     assert client.get("/api/v1/projects/support/report", headers=token).json()["judges"]["tuned"]["version"] == 3
+    assert client.get("/api/v1/projects/support/cases", headers=token).status_code == 403
 
 
 def runs_say_what_they_said(stored):
