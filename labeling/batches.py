@@ -9,7 +9,6 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from kappadesk.domain.refusal import Refusal
-from kappadesk.study.batches import SPOT_CHECKS
 from kappadesk.study.cases import MAX_BATCHES
 from kappadesk.study.rows import FIRST_BATCH, CaseRow, batches_in_order
 from labeling import locking, log, queue
@@ -56,13 +55,8 @@ def serve_first(project: Project, batch_pks: Iterable[int | None]) -> None:
         grown.add(None)
     asked = queue.advanced(project)
     for batch in grown - {held.pk for held in [filling(project)] if held}:
-        if count := max(owed(project, batch), asked.get(batch, 0)):
+        if count := max(queue.owed(project, batch), asked.get(batch, 0)):
             queue.advance(project, batch, count)
-
-
-def owed(project: Project, batch: int | None) -> int:
-    """How many of its spot checks the batch still lacks."""
-    return max(0, SPOT_CHECKS - project.cases.filter(batch=batch, votes__gt=0).count())
 
 
 def filling(project: Project) -> Batch | None:
@@ -89,7 +83,7 @@ def serve_overlooked(project: Project) -> None:
     recent = project.batches.exclude(open_until=None).order_by("-pk").values_list("pk", flat=True)[:_RECENT]
     asked, held = queue.advanced(project), filling(project)
     for batch in set(recent) - asked.keys() - {held and held.pk}:
-        if owed(project, batch) and project.cases.filter(batch=batch, votes=0).exists():
+        if queue.owed(project, batch) and project.cases.filter(batch=batch, votes=0).exists():
             with locking.turn(project) as current:
                 serve_first(current, [batch])
 

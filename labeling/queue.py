@@ -11,6 +11,7 @@ from django.db import connection, models
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.utils import timezone
 
+from kappadesk.study.batches import SPOT_CHECKS
 from labeling import blindness, locking, prepared, tally
 from labeling.models import Case, Criterion, HumanLabel, Member, Project, Role, SetAside
 from labeling.models.cases import NO_CONTENT
@@ -25,6 +26,8 @@ _START, _END = -(2**62), 2**62
 # Advanced cases have the positions up to the first of these, begun ones up to the second, and preferred ones up to 0.
 _ADVANCED, _BEGUN = -(2**61), -(2**32)
 MOST_ADVANCED = 5000
+# Advanced cases beyond a batch's spot checks stand this much further back, behind every batch's spot checks.
+_BEYOND = 2**60
 
 _keys = random.SystemRandom()
 
@@ -107,17 +110,24 @@ def prefer(project: Project, case_pks: Sequence[int]) -> None:
         rewind(project)
 
 
+def owed(project: Project, batch: int | None) -> int:
+    """How many of its spot checks the batch still lacks."""
+    return max(0, SPOT_CHECKS - project.cases.filter(batch=batch, votes__gt=0).count())
+
+
 def advance(project: Project, batch: int | None, count: int) -> None:
     """Serve the batch's next `count` unlabelled cases before all others, in place of any advanced earlier.
 
-    They are the first in the seeded order, so they are a random sample of it. Earlier batches go first.
+    They are the first in the seeded order, so they are a random sample of it. Earlier batches go first, but no
+    request for more labels holds up a later batch's spot checks.
     """
     with locking.turn(project) as current:
         waiting = current.cases.filter(batch=batch, votes=0)
         waiting.filter(position__lte=_ADVANCED).update(position=F("draw"))
-        start = _START + (batch or 0) * MOST_ADVANCED
+        start, checks = _START + (batch or 0) * MOST_ADVANCED, owed(current, batch)
         chosen = waiting.order_by("draw").values_list("pk", flat=True)[: min(count, MOST_ADVANCED)]
-        Case.objects.bulk_update([Case(pk=pk, position=start + n) for n, pk in enumerate(chosen)], ["position"], 300)
+        placed = [Case(pk=pk, position=start + n + _BEYOND * (n >= checks)) for n, pk in enumerate(chosen)]
+        Case.objects.bulk_update(placed, ["position"], 300)
         rewind(project)
 
 

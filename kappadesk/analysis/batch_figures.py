@@ -108,7 +108,9 @@ class BatchFigures:
                 disagreements=wrong[batch],
                 dropped={cause: counts[batch] for cause, counts in dropped.items() if counts[batch]},
                 judged=int(judged.sum()),
-                judge_rates=dict(zip(study.scale.labels, shares, strict=True)) if judged.sum() >= batches.CROWD else {},
+                judge_rates=dict(zip(study.scale.labels, shares, strict=True))
+                if judged.sum() >= batches.RAW_SHARE_FROM
+                else {},
             )
         return found
 

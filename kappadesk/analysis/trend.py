@@ -139,7 +139,7 @@ def of_value(study: Study, facets: Facets, judge: Judge, tag: str, value: str) -
         "checked" if checked else "unchecked",
         *_span(facets.dates, facets.dates.codes[within]),
         len(given),
-        dict(zip(study.scale.labels, shares.tolist(), strict=False)) if len(given) >= batches.CROWD else {},
+        dict(zip(study.scale.labels, shares.tolist(), strict=False)) if len(given) >= batches.RAW_SHARE_FROM else {},
         figures.rates() if checked else {},
         *_agreed(figures.agreement() if checked else None),
     )

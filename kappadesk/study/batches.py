@@ -12,6 +12,8 @@ CHECKED_FROM = 4
 SPOT_CHECKS = 20
 # The shares of fewer cases would tell a reviewer what the judge said of those that the queue is about to serve.
 CROWD = 5
+# A judge often gives one label to all of fewer cases than this, and its share of them would then give each away.
+RAW_SHARE_FROM = 2 * CROWD
 
 
 def counting(study: Study, judge: Judge) -> np.ndarray:

@@ -4,9 +4,10 @@ import numpy as np
 from django.utils.translation import gettext as _
 
 from calibration.models import Judge
+from kappadesk.analysis.assessment import Alarm
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.batches import per_batch
-from labeling import batches, locking, log, queue
+from labeling import locking, log, queue
 from labeling.models import Criterion
 from reports.loading.studies import load_study
 from reports.models import RaisedAlarm
@@ -16,12 +17,12 @@ from reports.sampling import alarms
 from reports.verdicts.reporting import verdicts_on
 
 
-def standing(criterion: Criterion) -> dict[str, str]:
-    """For each judge against which an alarm stands, by name: the batch that raised it."""
+def standing(criterion: Criterion) -> dict[str, Alarm]:
+    """The alarms that stand, by their judges' names."""
     if not criterion.project.batches.exists():
         return {}
     found = {name: standing_alarm(judge) for name, judge in verdicts_on(load_study(criterion)).items()}
-    return {name: alarm.batch for name, alarm in found.items() if alarm}
+    return {name: alarm for name, alarm in found.items() if alarm}
 
 
 def restart(judge: Judge, actor: str, reason: str) -> None:
@@ -52,6 +53,6 @@ def restart(judge: Judge, actor: str, reason: str) -> None:
             each.figures = each.figures | {"left_out": left_out}
             each.save()
         for pk in project.batches.filter(name__in=left_out).values_list("pk", flat=True):
-            queue.advance(project, pk, batches.owed(project, pk))
+            queue.advance(project, pk, queue.owed(project, pk))
         about = {"criterion": judge.criterion.name, "version": version.title, "reason": reason}
         log.record(project, actor, "certification_restarted", first=left_out[0], last=left_out[-1], **about)

@@ -26,7 +26,7 @@ def ask_for(project: Project, actor: str, wanted: Mapping[str, int]) -> None:
         advanced = queue.advanced(current)
         for name, count in wanted.items():
             # A small request must not take the place of a batch's spot checks.
-            owed = batches.owed(current, keys[name])
+            owed = queue.owed(current, keys[name])
             queue.advance(current, keys[name], max(count, min(owed, advanced.get(keys[name], 0))))
         log.record(current, actor, "labels_asked", cases=sum(wanted.values()), batches=len(wanted))
 

@@ -9,7 +9,7 @@ from kappadesk.domain.messages import ngettext
 from kappadesk.domain.wording import paragraph, percent, quoted, whole_percent
 from kappadesk.render.blocks import Block, Cell, Section, Text, Titles, estimate, number, numeric, table
 from kappadesk.render.links import Links
-from kappadesk.study.batches import CROWD
+from kappadesk.study.batches import CROWD, RAW_SHARE_FROM
 
 # A project may have thousands of batches, and a scale dozens of labels. The JSON report holds them all.
 _MOST_BATCHES = 200
@@ -124,7 +124,7 @@ def judge_alone(share: float | None, judged: int) -> tuple[float, str] | None:
     "All 600 pass" would tell a reviewer the judge's label of the next case in their queue, so a share that leaves
     room for fewer than a handful of exceptions is given only as a bound.
     """
-    if share is None or judged < 2 * CROWD:
+    if share is None or judged < RAW_SHARE_FROM:
         return None
     least, count = CROWD / judged, round(share * judged)
     if count < CROWD:

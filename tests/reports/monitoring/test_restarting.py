@@ -12,6 +12,7 @@ from tests import build
 from tests.refusals import refused
 from tests.reports import scene
 from tests.reports.monitoring.feed import arrive, certified, wrong
+from tests.reports.sampling.test_spot_checks import label_next
 
 pytestmark = pytest.mark.django_db
 BROKEN = range(100, 400)
@@ -92,6 +93,13 @@ def test_once_the_cause_is_gone_new_cases_certify_the_judge_and_the_broken_batch
     assert [found.batches[name].state for name in found.refuting] == ["alarm", "alarm"]
     with refused("no_alarm"):
         options.change(criterion, "admin", restart="judge", reason="Again")
+
+
+def test_the_labels_that_an_alarm_asks_for_do_not_hold_up_the_next_batchs_spot_checks(project):
+    spot_checks.recertify(project.asked[0])
+    arrive(project, range(1000, 1100), batch="next")
+    served = label_next(project, 21)
+    assert min(served[:20]) >= 1000 and served[20] in BROKEN
 
 
 def test_a_judge_that_stays_broken_gains_nothing_by_a_restart(project):
