@@ -1,4 +1,4 @@
-"""Before paying, and a run as it goes. No page here shows a label that a judge gave."""
+"""Before paying, and a run as it goes. No page here shows a label or a reply that a judge gave."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ from calibration.providers import PROVIDERS
 from calibration.views.forms import CapForm, StartForm
 from calibration.views.judges import alias_of, version_of
 from kappadesk.domain.refusal import Refusal
-from labeling import access, blindness, content
+from labeling import access, content
 from labeling.models import Member, Role
 from labeling.views.forms import refusal_shown
 
@@ -102,20 +102,12 @@ def listing(request: HttpRequest, member: Member, judge_pk: int, number: int) ->
 def run(request: HttpRequest, member: Member, run_pk: int) -> HttpResponse:
     run = _run_of(member, run_pk)
     page = Paginator(runs.failures(run).select_related("case").order_by("pk"), 25).get_page(request.GET.get("page"))
-    with_replies = {question.case_id for question in page if question.raw}
-    # A failed probe's reply would tell what the judge thinks of a case that has its label.
-    with_replies -= set(run.version.labels.filter(trial=0, case__in=with_replies).values_list("case", flat=True))
-    if request.method == "POST":
-        blindness.show(member, with_replies, confirmed="confirmed" in request.POST)
-        return redirect(f"{run.url}?page={page.number}&opened={page.number}#failures")
-    opened = request.GET.get("opened") == str(page.number)
-    shown = blindness.shown_before(member, with_replies)
     failures = [
         {
             "key": question.case.key,
             "snippet": content.snippet(question.case, member.project.fields),
             "why": question.failure,
-            "raw": question.raw if question.case_id in shown else "",
+            "replied": bool(question.raw),
         }
         for question in page
     ]
@@ -124,8 +116,6 @@ def run(request: HttpRequest, member: Member, run_pk: int) -> HttpResponse:
         "causes": runs.causes(run),
         "page": page,
         "failures": failures,
-        "opened": opened,
-        "unopened": len(with_replies - shown),
         "answerers": [] if run.running else runs.answerers(run),
         "superseded": None if run.running else runs.superseded(run),
         "form": CapForm(initial={"cap": f"{run.cap:.10g}", "token_cap": run.token_cap}),

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from calibration.models import JudgeLabel
+from calibration.models import JudgeLabel, Question
 from kappadesk.study.split import is_tuning, unit_of
 from labeling import blindness, locking, log, tally
 from labeling.models import Case, Member, Project
@@ -27,7 +27,7 @@ class Shown:
 
     # Human labels, truth and typology: what `labeling.blindness.show` allows.
     answers: set[int]
-    # Judges' labels and reasons too. A case that no judge has labelled is not among these.
+    # Judges' labels and reasons too. A case that no judge has answered is not among these.
     results: set[int]
     # Holdout cases whose judge results wait for `open_holdout`, and whether any of those has no human label.
     held_back: set[int]
@@ -50,7 +50,7 @@ class Split(NamedTuple):
 
 
 class _Sorted(NamedTuple):
-    """The cases asked for that a judge has labelled, and three overlapping parts of them."""
+    """The cases asked for that a judge has answered, and three overlapping parts of them."""
 
     judged: set[int]
     # Neither labelled by people nor spent.
@@ -148,7 +148,9 @@ def _split(project: Project, pool: Pool) -> Split:
 
 
 def _sort(project: Project, asked: set[int]) -> _Sorted:
-    judged = project.cases.filter(Exists(JudgeLabel.objects.filter(case=OuterRef("pk"))), pk__in=asked)
+    # A prompt can be tuned on a reply that could not be read, as on any other.
+    unread = Question.objects.filter(case=OuterRef("pk")).exclude(raw="")
+    judged = project.cases.filter(Exists(JudgeLabel.objects.filter(case=OuterRef("pk"))) | Exists(unread), pk__in=asked)
     rows = list(judged.annotate(labelled=tally.LABELLED).values_list("pk", "labelled", "spent"))
     tuning = split(project).tuning if rows else frozenset()
     return _Sorted(

@@ -121,26 +121,6 @@ def test_no_page_shows_a_label_a_reason_a_case_id_or_the_key(provider):
     assert not Exposure.objects.exists()
 
 
-def test_an_unreadable_reply_is_shown_only_to_someone_who_gives_its_case_up(provider):
-    provider(lambda call: Says("I lean to <pass>.") if number(call) == 0 else "pass")
-    run = run_of(judge_of())
-    reviewer = build.client(build.member(run.version.judge.project, "reviewer"))
-    assert "I lean" not in text(reviewer.post(run.url, follow=True))
-    assert "I lean" not in text(reviewer.get(f"{run.url}?opened=1"))
-    shown_at = reviewer.post(run.url, {"confirmed": ""})["Location"]
-    assert "I lean to &lt;pass&gt;." in reviewer.get(shown_at).text
-    assert [exposure.case.name for exposure in Exposure.objects.all()] == ["c0"]
-
-
-def test_a_probes_unreadable_reply_stays_hidden_when_the_case_has_a_label(provider):
-    provider(lambda call: "pass" if call.attempt == 1 else Says("Still a pass, I lean."))
-    version = judge_of()
-    run_of(version)
-    probe = run_of(version, purpose="repeat")
-    assert probe.failed == 6
-    assert "I lean" not in text(admin_of(version).post(probe.url, {"confirmed": ""}, follow=True))
-
-
 def test_worked_examples_are_shown_only_through_the_record_of_blindness():
     version = judge_of(examples=[("c2", "fail")])
     admin = admin_of(version)

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import itertools
+import re
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -20,14 +22,18 @@ from labeling import adjudication, blindness, criteria, labels, projects, queue,
 from labeling.models import Member, Project, Seen
 from reports.cases import consent, drilldown
 from reports.loading.studies import load_study
+from reports.models import Suggestion
 from reports.monitoring import allowance, auto_runs, overdue
 from reports.sampling import guidance, spot_checks
 from reports.signoff import freezing, signing
-from reports.tuning import holdout
+from reports.suggesting import suggestions
+from reports.tuning import holdout, revisions
 from reports.verdicts.reporting import report_on
 from server.transfer import importing, undoing
 from tests import build
+from tests.provider import Says
 from tests.reports.scene import finish_runs
+from tests.reports.suggesting.conftest import finish
 from tests.team.world import CARELESS, POOR, name_of
 
 ANNOTATORS = ("ann", "ben", CARELESS)
@@ -209,6 +215,23 @@ class Team:
         with may_be_refused("no_text"), suppress(runs.NothingToDo):
             runs.smoke_test(latest, "admin") if smoke_test else runs.start(latest, "admin")
             finish_runs()
+
+    def take_a_suggestion(self, judge):
+        """Each new prompt is as good as the last and errs on other cases, so whatever the search gains is luck."""
+        attempts = itertools.count(1000 + Suggestion.objects.count() * 10)
+
+        def answer(call):
+            if "<new_prompt>" in call.system:
+                return Says(f"<new_prompt>You are the {judge}, attempt {next(attempts)}.</new_prompt>")
+            attempt = int(re.search(r"attempt (\d+)", call.system)[1])
+            return self.world.said(judge, call.fields["text"].split()[1], attempt)
+
+        self.provider.answer = answer
+        stored = self.criterion.judges.filter(name=judge, retired=None).first()
+        with may_be_refused("imported", "no_prompt", "too_few_to_search", "no_mistakes", "mistakes_open"):
+            if stored and (found := finish(suggestions.start(stored.latest, "admin", "local", "small", rounds=2))).text:
+                revisions.run(suggestions.accept(found, "admin"), "admin", tuning_only=False)
+                finish_runs()
 
     def run_by_itself(self, judge, count, cap):
         """Cases arrive while the judge runs by itself. Gives what that cost, and what the month had cost before."""

@@ -327,6 +327,10 @@ class TeamAtWork(RuleBasedStateMachine):
     def run_a_judge(self, judge, new_prompt):
         self.team.run(judge, new_prompt=new_prompt)
 
+    @rule()
+    def take_a_suggestion(self):
+        self.team.take_a_suggestion(POOR_MODEL)
+
     @rule(judge=one_of(POOR_MODEL, GOOD_MODEL))
     def smoke_test_a_draft(self, judge):
         before = self.team.report().to_dict()

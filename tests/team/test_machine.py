@@ -53,6 +53,7 @@ TOUR = [
     ("smoke_test_a_draft", "poor model"),
     ("put_a_version_in_force", "poor model", 0),
     ("rename_and_retire_for_a_while", "poor model"),
+    ("take_a_suggestion",),
     ("run_a_function", 101, None),
     ("revise_the_rubric", "meaning", 0),
     ("follow_the_advice", False, False),

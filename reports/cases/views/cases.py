@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext_lazy as _
 
+from calibration.models import Question
 from kappadesk.domain.reference import Status
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 from labeling import access, adjudication, blindness, content
@@ -122,6 +123,7 @@ def case(request: HttpRequest, member: Member, key: int) -> HttpResponse:
     visible = shown.answers if shown else blindness.show(member, [case.pk], seen=Seen.COLLEAGUES)
     judged = case.judge_labels.select_related("version__judge__criterion", "reply")
     judged = judged.order_by("version__judge__criterion", "version", "trial")
+    unread = Question.objects.filter(case=case).exclude(raw="").select_related("run__version__judge__criterion")
     context = {
         "case": case,
         "content": content.render(case, member.project.fields),
@@ -132,6 +134,7 @@ def case(request: HttpRequest, member: Member, key: int) -> HttpResponse:
         "shown": shown,
         "history": search.history(case) if visible else [],
         "judged": judged if shown and shown.results else [],
+        "unread": unread.order_by("pk") if shown and shown.results else [],
         "price": price,
         "may_rule": may_rule,
     }
