@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from reports.cases.views import annotators, cases, cells
+from reports.document import views as document
 from reports.judges import views as judges
 from reports.monitoring.views import settings, trend
 from reports.sampling import views as sampling
@@ -41,7 +42,7 @@ in_project = [
     path("frozen/<int:number>/", frozen.report, name="frozen_report"),
     path("frozen/<int:number>/sign/", frozen.sign, name="sign"),
     path("frozen/<int:number>/download/", frozen.download, name="frozen_download"),
-    path("frozen/<int:number>/printable/", frozen.printable, name="frozen_printable"),
+    path("frozen/<int:number>/document/", document.document, name="frozen_document"),
     path("frozen/<int:number>/recheck/<int:judge_pk>/", sign_off.recheck, name="recheck"),
 ]
 

@@ -26,7 +26,7 @@ _OUTSIDE_PROJECTS = {
 _IN_PROJECTS = {
     MEMBER: "/ rubric/",
     Role.AUDITOR: """log/ report/ report/download/ report/trend/
-        frozen/ frozen/<number>/ frozen/<number>/download/ frozen/<number>/printable/""",
+        frozen/ frozen/<number>/ frozen/<number>/download/ frozen/<number>/document/""",
     Role.ANNOTATOR: "label/ label/undo/ label/mine/ label/<key>/",
     Role.REVIEWER: """imports/ imports/<number>/confirm/
         adjudicate/ adjudicate/mine/ adjudicate/<key>/

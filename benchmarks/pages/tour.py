@@ -125,7 +125,7 @@ class Tour:
     def _signing(self) -> None:
         self._post("Freeze", "frozen/new/")
         self._page("Frozen report", "frozen/1/")
-        self._page("Frozen report, printable", "frozen/1/printable/")
+        self._page("Frozen report, document", "frozen/1/document/")
         self._post("Sign", "frozen/1/sign/", reviewed="on")
         self._page("Sign-off, once signed", "frozen/")
         self._post("Frozen report, download", "frozen/1/download/", confirmed="on")

@@ -30,6 +30,7 @@ def words() -> dict[str, str]:
     return {
         # Translators: the code of your language, for HTML's `lang`.
         "language": _("en"),
+        "contents": _("Contents"),
         "see_why": _("See why"),
         "verdicts": _("Verdicts"),
         "matrix": _("Confusion matrix"),

@@ -60,6 +60,9 @@ class FrozenReport(WrittenOnce):
     def url(self) -> str:
         return reverse("frozen_report", args=[self.project.slug, self.number])
 
+    def file_name(self, extension: str) -> str:
+        return f"{self.project.slug}-report-{self.number}.{extension}"
+
     @property
     def required(self) -> decisions.Requirement:
         return decisions.Requirement(self.signers, self.independent_signer)

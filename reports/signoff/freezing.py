@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
-from django.db.models import Max
+from django.db.models import Count, Max, Min
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -17,6 +17,7 @@ from kappadesk.audit import frozen, seal, verification
 from kappadesk.audit.decisions import Requirement
 from kappadesk.audit.frozen import Document, ReportOptions
 from kappadesk.domain.refusal import Refusal
+from kappadesk.domain.text import is_storable
 from kappadesk.study.study import Study
 from labeling import locking, log
 from labeling.models import Case, Criterion, Project, Rubric, Token
@@ -28,6 +29,7 @@ from reports.sampling import alarms
 from reports.signoff.staleness import SignOffs, Stale
 from reports.verdicts import record
 
+MAX_PURPOSE_LENGTH = 2000
 _PAGE_CASES = 500
 
 
@@ -38,10 +40,18 @@ def key() -> seal.Key:
 
 
 def freeze(
-    project: Project, actor: str, options: ReportOptions | None = None, criterion: Criterion | None = None
+    project: Project,
+    actor: str,
+    options: ReportOptions | None = None,
+    criterion: Criterion | None = None,
+    purpose: str = "",
 ) -> FrozenReport:
     """Store today's report for good: on every criterion and judge, or on those named. It spends no case."""
     options = options or ReportOptions(project.seed)
+    purpose = purpose.replace("\r\n", "\n").strip()
+    if len(purpose) > MAX_PURPOSE_LENGTH or not is_storable(purpose):
+        sentence = _("A purpose is plain text of at most {most:,} characters.")
+        raise Refusal("bad_purpose", sentence, most=MAX_PURPOSE_LENGTH)
     alarms.keep(project)
     with snapshot():
         studies = load_chosen(project, criterion, options.judge, compare=options.compare)
@@ -58,6 +68,8 @@ def freeze(
         "number": number,
         "frozen_at": now.isoformat(),
         "frozen_by": actor,
+        "purpose": purpose,
+        "period": _period(project),
         "fields": project.fields,
         "sampling": _sampling(project, studies[0].study),
         "case_hashes": _case_hashes(project),
@@ -91,8 +103,25 @@ def freeze(
             for loaded, part in zip(studies, parts, strict=True)
             for name, version in loaded.versions.items()
         )
-        log.record(project, actor, "report_frozen", number=number, digest=report.digest)
+        log.record(project, actor, "report_frozen", number=number, digest=report.digest, purpose=purpose)
     return report
+
+
+def last_purpose(project: Project) -> str:
+    """From the log, which is quicker to read than a frozen file."""
+    last = project.events.filter(action="report_frozen").order_by("pk").last()
+    return last.values.get("purpose", "") if last else ""
+
+
+def numbered(project: Project, number: int | None) -> FrozenReport:
+    """That frozen report, or with no number the latest."""
+    reports = project.frozen_reports.order_by("number")
+    if found := (reports if number is None else reports.filter(number=number)).last():
+        return found
+    if number is None:
+        raise Refusal("no_such_report", _("The project has no frozen report yet. Make one with `kappadesk freeze`."))
+    sentence = _("The project has no frozen report {number}. The Sign-off tab lists them.")
+    raise Refusal("no_such_report", sentence, number=number)
 
 
 def _part(loaded: Loaded, options: ReportOptions, now: datetime, *, alone: bool) -> Document:
@@ -185,6 +214,12 @@ def _case_hashes(project: Project) -> dict[str, str]:
         page = Case.objects.filter(pk__in=pks[start : start + _PAGE_CASES]).order_by("pk")
         hashes |= {name: seal.digest(json.loads(body)) for name, body in page.values_list("name", "body")}
     return hashes
+
+
+def _period(project: Project) -> Document | None:
+    """The first and the last date of a case, and how many cases have one."""
+    found = project.cases.aggregate(first=Min("date"), last=Max("date"), cases=Count("date"))
+    return found | {end: found[end].isoformat() for end in ("first", "last")} if found["cases"] else None
 
 
 def _rubric(rubric: Rubric) -> Document:

@@ -26,6 +26,7 @@ COMMANDS = {
     "monitor": "monitoring:monitor",
     "export": "export:export",
     "freeze": "freeze:freeze",
+    "document": "document:document",
     "verify": "verify:verify",
     "recheck": "recheck:recheck",
     "archive": "archive:archive",

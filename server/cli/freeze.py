@@ -21,6 +21,9 @@ from server.cli.site import open_project
 @click.option("--success", metavar="LABEL", help=_("What --compare counts, where the scale does not make it plain."))
 @click.option("--seed", type=click.IntRange(0), metavar="N", help=_("The seed of the bootstrap's draws."))
 @click.option(
+    "--purpose", metavar="TEXT", default="", help=_("What the judge will be used for. The document states it.")
+)
+@click.option(
     "--number", type=click.IntRange(1, 2**31 - 1), help=_("Freeze nothing: write this report as it is signed.")
 )
 def freeze(
@@ -31,10 +34,11 @@ def freeze(
     compare: tuple[str, str] | None,
     success: str | None,
     seed: int | None,
+    purpose: str,
     number: int | None,
 ) -> None:
 
-    if number and (criterion or judge or compare or seed is not None):
+    if number and (criterion or judge or compare or purpose or seed is not None):
         raise click.UsageError(_("--number writes a report that is frozen already, so it takes no report options."))
     if not out.resolve().parent.is_dir():
         raise Refusal("no_folder", _("There is no folder {path}."), path=out.parent)
@@ -46,11 +50,8 @@ def freeze(
     if number is None:
         options = ReportOptions(project.seed if seed is None else seed, judge, compare, success)
         only = criteria.named(project, criterion) if criterion else None
-        number = freezing.freeze(project, log.COMMAND_LINE, options, only).number
-    report = project.frozen_reports.filter(number=number).first()
-    if report is None:
-        sentence = _("The project has no frozen report {number}. The Sign-off tab lists them.")
-        raise Refusal("no_such_report", sentence, number=number)
+        number = freezing.freeze(project, log.COMMAND_LINE, options, only, purpose).number
+    report = freezing.numbered(project, number)
     try:
         out.write_text(freezing.hand_out(report, log.COMMAND_LINE), "utf-8")
     except OSError as fault:

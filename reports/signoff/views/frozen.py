@@ -5,7 +5,6 @@ from typing import Any
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.template.loader import render_to_string
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
@@ -13,8 +12,7 @@ from django.views.decorators.http import require_POST
 from calibration import diffs
 from calibration.models import Version
 from kappadesk.audit import decision_wording, decisions, frozen
-from kappadesk.domain.text import visible
-from kappadesk.render import About, Fact, html, page
+from kappadesk.render import About, Fact, page
 from labeling import access, blindness, log_wording
 from labeling.models import Member, Role
 from labeling.views.forms import refusal_shown
@@ -36,6 +34,7 @@ def report(request: HttpRequest, member: Member, number: int) -> HttpResponse:
     context = (page.context(thawed.today, about) if thawed.faithful else _as_frozen(thawed, about)) | {
         "stored": stored,
         "rubrics": [(part.name, part.outline["rubric"], _versions(stored, part)) for part in thawed.parts],
+        "purpose": thawed.outline.get("purpose"),
         "faithful": thawed.faithful,
         "state": state,
         "earlier": thawed.outline.get("earlier_reports", ()),
@@ -45,7 +44,7 @@ def report(request: HttpRequest, member: Member, number: int) -> HttpResponse:
         "obstacle": signing.obstacle(stored, state),
         "own_prompts": frozen.prompts_by(thawed.outline, member.name),
         "at_stake": blindness.at_stake(member, thawing.last_case(stored)),
-        "file_name": _file_name(stored, "json"),
+        "file_name": stored.file_name("json"),
         "note_length": signing.MAX_NOTE_LENGTH,
         "sent": request.session.pop(_UNSENT + stored.digest, {}),
     }
@@ -78,21 +77,8 @@ def download(request: HttpRequest, member: Member, number: int) -> HttpResponse:
         messages.error(request, sentence)
         return redirect(stored.url)
     thawing.show_to(member, stored)
-    return _attachment(freezing.hand_out(stored, member.name), "application/json", _file_name(stored, "json"))
-
-
-@access.requires(Role.AUDITOR)
-def printable(request: HttpRequest, member: Member, number: int) -> HttpResponse:
-    """The figures and signatures without any case's label."""
-    stored = _stored(member, number)
-    thawed = thawing.thaw(stored)
-    about = _about(stored, thawed, today(stored))
-    if thawed.faithful:
-        text = html.write(thawed.today, about)
-    else:
-        context = _as_frozen(thawed, about) | {"style": html.style()}
-        text = visible(render_to_string("reports/signoff/as_frozen_file.html", context))
-    return _attachment(text, "text/html", _file_name(stored, "html"))
+    headers = {"Content-Disposition": str(content_disposition_header(True, stored.file_name("json")))}
+    return HttpResponse(freezing.hand_out(stored, member.name), "application/json; charset=utf-8", headers=headers)
 
 
 def _stored(member: Member, number: int) -> FrozenReport:
@@ -165,12 +151,3 @@ def _about(stored: FrozenReport, thawed: Thawed, state: Today) -> About:
     facts.append((_("Frozen with"), made.format(method=frozen.method_of(outline), software=software)))
     title = _("{project}, frozen report {number}: {state}")
     return About(title.format(project=outline["project"], number=stored.number, state=state.title), facts, records)
-
-
-def _file_name(stored: FrozenReport, extension: str) -> str:
-    return f"{stored.project.slug}-report-{stored.number}.{extension}"
-
-
-def _attachment(text: str, content_type: str, name: str) -> HttpResponse:
-    headers = {"Content-Disposition": str(content_disposition_header(True, name))}
-    return HttpResponse(text, f"{content_type}; charset=utf-8", headers=headers)

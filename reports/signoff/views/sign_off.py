@@ -50,6 +50,8 @@ def index(request: HttpRequest, member: Member) -> HttpResponse:
         "ready": any(card.get("ready") for _criterion, cards in groups for card in cards),
         "days": days,
         "form": ScheduleForm(initial={"days": days or 30}),
+        "purpose": freezing.last_purpose(project),
+        "purpose_length": freezing.MAX_PURPOSE_LENGTH,
         "key": freezing.key().public,
     }
     return render(request, "reports/signoff/sign_off.html", context)
@@ -99,9 +101,10 @@ def freeze(request: HttpRequest, member: Member) -> HttpResponse:
         options = options._replace(
             compare=(given.get("a", ""), given.get("b", "")), success=given.get("success") or None
         )
+    named, purpose = request.GET.get("criterion") or given.get("criterion"), given.get("purpose", "")
     with refusal_shown(request):
-        criterion = access.criterion_of(request, member.project) if given.get("criterion") else None
-        return redirect(freezing.freeze(member.project, member.name, options, criterion).url)
+        criterion = access.criterion_of(request, member.project) if named else None
+        return redirect(freezing.freeze(member.project, member.name, options, criterion, purpose).url)
     return redirect("frozen", member.project.slug)
 
 

@@ -119,7 +119,7 @@ def test_other_draws_hide_no_figure(project, monkeypatch):
     monkeypatch.setattr(frozen, "build_report", lambda study, policy, *options: real(study, policy, seed=1))
     # The import empties the cache.
     build.add_cases(project, [{"name": "later", "text": "A later case"}])
-    for url in (report.url, f"{report.url}printable/"):
+    for url in (report.url, f"{report.url}document/"):
         page = client.get(url).text
         assert "no longer gives the very digits" in page
         assert "κ 1.000" in page
@@ -239,7 +239,7 @@ def test_a_download_ends_blindness_only_once_confirmed(project):
     report, reviewer = scene.signed(project), build.member(project, "reviewer")
     client = build.client(reviewer)
     assert "40 cases still open" in client.get(report.url).text
-    assert "c0100" not in client.get(f"{report.url}printable/").text
+    assert "c0100" not in client.get(f"{report.url}document/").text
     assert client.post(f"{report.url}download/").status_code == 302
     reviewer.refresh_from_db()
     assert not reviewer.shown_through
@@ -255,7 +255,7 @@ def test_signing_on_the_page_takes_a_decision_and_keeps_the_note_as_text(project
     report, client = freezing.freeze(project, "admin"), build.client(build.member(project, "reviewer"))
     assert "Choose whether" in client.post(f"{report.url}sign/", follow=True).text
     page = client.post(f"{report.url}sign/", {"decision": "approved", "note": "<b>Fine</b>"}, follow=True).text
-    for text in (page, client.get(f"{report.url}printable/").text):
+    for text in (page, client.get(f"{report.url}document/").text):
         assert "&lt;b&gt;Fine" in text
         assert "<b>Fine" not in text
 

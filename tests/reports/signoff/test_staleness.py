@@ -59,7 +59,7 @@ def assert_stale(project, words):
     assert words in reason.text
     assert report.comparison.conclusion == "withheld"
     client = build.client(build.member(project, "reviewer"))
-    for path in ("report/", "frozen/", "frozen/1/", "frozen/1/printable/"):
+    for path in ("report/", "frozen/", "frozen/1/", "frozen/1/document/"):
         assert words in client.get(project.url + path).text
 
 

@@ -81,7 +81,7 @@ def signing_goes_on(stored):
     client.force_login(User.objects.get(username="admin-1"), "django.contrib.auth.backends.ModelBackend")
     for path in sorted(stored.glob("frozen/*.json")):
         slug, number = path.stem.rsplit("-", 1)
-        for page in (client.get(f"/p/{slug}/frozen/{number}/{end}").text for end in ("", "printable/")):
+        for page in (client.get(f"/p/{slug}/frozen/{number}/{end}").text for end in ("", "document/")):
             assert "By today’s method" in page
             for judge in json.loads(path.read_bytes())["report"]["judges"].values():
                 assert escape(judge["headline"]) in page
