@@ -240,8 +240,11 @@ def _widths(table: Listing, room: float) -> list[float]:
         words = [word for cell in cells for word in (*cell.text.split(), *([cell.aside] if column.numeric else ()))]
         least.append(10 + 4.8 * min(18, max(map(width, words), default=0)))
         most.append(max(least[-1], 12 + 4.9 * max(width(cell.text) + width(cell.aside) for cell in cells)))
+    if table.kind == "heatmap":
+        first = min(most[0], room / 4)
+        return [first, *[min(76, (room - first) / len(most[1:]))] * len(most[1:])]
     if sum(most) <= room:
-        return [each * min(room / sum(most), 4 if table.axis else 1.5) for each in most]
+        return [each * room / sum(most) for each in most]
     if sum(least) >= room:
         return [each * room / sum(least) for each in least]
     share = (room - sum(least)) / (sum(most) - sum(least))

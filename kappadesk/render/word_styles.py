@@ -63,6 +63,9 @@ def blank(title: str, footer: str, language: str) -> Document:
         _set_style(document, name, *look)
     for each in document.styles.element.xpath("w:docDefaults//w:lang"):
         each.set(qn("w:eastAsia"), "zh-CN")
+    # The template is of Word 2010, which would open it in compatibility mode.
+    for each in document.settings.element.xpath("w:compat/w:compatSetting[@w:name='compatibilityMode']"):
+        each.set(qn("w:val"), "15")
     page = document.sections[0]
     page.page_width, page.page_height = Mm(210), Mm(297)
     page.left_margin = page.right_margin = Pt((Mm(210).pt - WIDTH) / 2)

@@ -29,7 +29,9 @@ def verifying(report: FrozenReport, parts: Sequence[Part]) -> Section:
         "each case, the rubric, the prompt, the policy and the signatures. Download it from the report’s page, install "
         "Kappadesk, and run this. It needs no network and no database."
     )
-    command = f"kappadesk verify {report.file_name('json')} --digest {report.digest} --key {entries['seal']['key']}"
+    command = " \\\n  ".join(
+        (f"kappadesk verify {report.file_name('json')}", f"--digest {report.digest}", f"--key {entries['seal']['key']}")
+    )
     if frozen.method_of(entries) == frozen.METHOD:
         proves = _("It checks the digest, the seal and the signatures, and computes every figure and verdict again.")
     else:

@@ -59,9 +59,9 @@ def _given_here(part: Part, labels: int) -> str:
     )
     return paragraph(
         given.format(n=labels),
-        _("Its queue serves cases in a random order within each stratum, and nobody chooses which.")
+        _("Its queue serves cases in a random order within each stratum.")
         if part.report.strata
-        else _("Its queue serves cases in a random order, and nobody chooses which."),
+        else _("Its queue serves cases in a random order."),
         _(
             "It keeps people blind: it shows them no judge’s label, no truth and no colleague’s label. It records when "
             "it shows someone a case’s answers elsewhere, and does not count a label that they give afterwards."
@@ -92,9 +92,6 @@ def _found(part: Part) -> Iterator[Block]:
             yield block._replace(blocks=list(_unfolded(block.blocks)))
         elif not isinstance(block, Section) and block not in elsewhere:
             yield block
-    probes = [Item(probe["text"], name) for name, judge in part.entries["judges"].items() for probe in judge["probes"]]
-    if probes:
-        yield Section(_("Probes for bias and stability"), [Items(probes, "facts")])
 
 
 def _unfolded(blocks: Iterable[Block]) -> Iterator[Block]:

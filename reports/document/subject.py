@@ -43,15 +43,17 @@ def population(parts: Sequence[Part]) -> Section:
             (_("Cases"), f"{cases:,}"),
             (_("Dates of the cases"), dated),
             (_("Batches"), arrived.format(n=len(batches), first=batches[0], last=batches[-1]) if batches[1:] else ""),
-        )
+        ),
+        *each(parts, _labelled),
     ]
     if typologies:
         shown = typologies.most_common(_MOST_TYPOLOGIES)
         rows = ([Cell(name), number(size), Cell(percent(size / cases))] for name, size in shown)
         caption = _("The commonest {shown} of {n:,} typologies.") if len(shown) < len(typologies) else ""
         titles: Titles = [_("Typology"), *numeric(_("Cases"), _("Share"))]
-        blocks.append(table(titles, rows, caption.format(shown=len(shown), n=len(typologies))))
-    return Section(_("Population and period"), [*blocks, *each(parts, _labelled)], "population")
+        listing = table(titles, rows, caption.format(shown=len(shown), n=len(typologies)))
+        blocks.append(Section(_("The mix of cases"), [listing]))
+    return Section(_("Population and period"), blocks, "population")
 
 
 def _labelled(part: Part) -> Iterator[Block]:
@@ -147,4 +149,6 @@ def _by(author: str, when: str) -> str:
 
 
 def _settings(values: dict[str, object]) -> str:
-    return ", ".join(f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in values.items())
+    return ", ".join(
+        f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in values.items() if value != ""
+    )

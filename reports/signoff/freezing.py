@@ -103,14 +103,14 @@ def freeze(
             for loaded, part in zip(studies, parts, strict=True)
             for name, version in loaded.versions.items()
         )
-        log.record(project, actor, "report_frozen", number=number, digest=report.digest, purpose=purpose)
+        log.record(project, actor, "report_frozen", number=number, digest=report.digest, intended_use=purpose)
     return report
 
 
 def last_purpose(project: Project) -> str:
     """From the log, which is quicker to read than a frozen file."""
     last = project.events.filter(action="report_frozen").order_by("pk").last()
-    return last.values.get("purpose", "") if last else ""
+    return last.values.get("intended_use", "") if last else ""
 
 
 def numbered(project: Project, number: int | None) -> FrozenReport:

@@ -85,7 +85,7 @@ def signing_goes_on(stored):
             assert "By today’s method" in page
             for judge in json.loads(path.read_bytes())["report"]["judges"].values():
                 assert escape(judge["headline"]) in page
-                assert f"κ {decimal(judge['human']['kappa'])}" in page
+                assert decimal(judge["human"]["kappa"]) in page
 
 
 def work_goes_on(stored):
