@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from django.utils.translation import gettext as _
 
 from kappadesk.audit import decision_wording, frozen
-from kappadesk.render.blocks import Block, Item, Items, Section, Text
+from kappadesk.render.blocks import Block, Section, Text
 from labeling import log_wording
 from reports.document.source import Part, each, facts
 from reports.models import FrozenReport
 from reports.signoff.today import Today
+from reports.verdicts.record import frozen_facts
 
 
 def signers(state: Today) -> Section:
@@ -56,15 +57,13 @@ def verifying(report: FrozenReport, parts: Sequence[Part]) -> Section:
 
 
 def record(parts: Sequence[Part]) -> Section:
-    lead = _(
-        "Which cases count, and the acts that could have shaped the result, in the words in which they were frozen."
-    )
+    lead = _("Which cases count, and the acts that could have shaped the result.")
     return Section(_("Record"), [Text(lead), *each(parts, _record)], "record")
 
 
 def _record(part: Part) -> Iterator[Block]:
-    if entries := part.entries["record"]:
-        yield Items([Item(entry["text"], entry["name"]) for entry in entries], "facts")
+    """What is about one judge, such as its probes, is among the findings."""
+    yield facts(*((fact.name, fact.text) for fact in frozen_facts(part.entries) if not fact.judge))
 
 
 def terms() -> Section:

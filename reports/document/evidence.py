@@ -11,6 +11,8 @@ from kappadesk.render.blocks import Block, Item, Items, Listing, Section, Text
 from kappadesk.render.outline import NO_LINKS, outline
 from kappadesk.render.sections import record, verdicts
 from reports.document.source import Part, each, facts
+from reports.signoff.today import Today
+from reports.verdicts.record import frozen_facts
 
 
 def gathering(parts: Sequence[Part]) -> Section:
@@ -75,12 +77,14 @@ def _at_its_word(block: Block) -> Block:
     return block._replace(caption=caption) if isinstance(block, Listing) else block
 
 
-def findings(parts: Sequence[Part]) -> Section:
+def findings(state: Today, parts: Sequence[Part]) -> Section:
     key = _(
         "κ (Cohen’s kappa) is agreement beyond chance: 0 is what guessing would give, and 1 is perfect. Brackets hold "
         "95% intervals. The last section explains the other terms."
     )
-    return Section(_("Findings"), [Text(key), *each(parts, _found)], "findings")
+    ended = _("These are the findings as they were frozen. The report’s state today is “{state}”: see the decision.")
+    warning = [Text(ended.format(state=state.title), "bad")] if state.tone == "bad" else []
+    return Section(_("Findings"), [*warning, Text(key), *each(parts, _found)], "findings")
 
 
 def _found(part: Part) -> Iterator[Block]:
@@ -92,6 +96,8 @@ def _found(part: Part) -> Iterator[Block]:
             yield block._replace(blocks=list(_unfolded(block.blocks)))
         elif not isinstance(block, Section) and block not in elsewhere:
             yield block
+    if own := [(fact.name, fact.text) for fact in frozen_facts(part.entries) if fact.judge]:
+        yield Section(_("Probes and parameters"), [facts(*own)])
 
 
 def _unfolded(blocks: Iterable[Block]) -> Iterator[Block]:

@@ -28,14 +28,14 @@ def outline(report: FrozenReport) -> paper.Paper:
         subject.judges(parts),
         subject.rubrics(parts),
         evidence.gathering(parts),
-        evidence.findings(parts),
+        evidence.findings(state, parts),
         evidence.limits(parts),
         assurance.signers(state),
         assurance.verifying(report, parts),
         assurance.record(parts),
         assurance.terms(),
     ]
-    if state.tone != "good":
+    if state.tone != "good" or any(part.disputed for part in parts):
         sections = [section._replace(blocks=list(map(_without_green, section.blocks))) for section in sections]
     names = {"number": report.number, "frozen": report.created.date(), "now": f"{timezone.now():%Y-%m-%d %H:%M}"}
     return paper.Paper(

@@ -37,6 +37,16 @@ class Part(NamedTuple):
     today: Report | None
     tallies: Tallies
 
+    @property
+    def disputed(self) -> bool:
+        """Whether today's method would give another verdict or conclusion than was frozen."""
+        return self.today is not None and _rulings(self.today) != _rulings(self.report)
+
+
+def _rulings(report: Report) -> tuple[dict[str, str], str]:
+    verdicts: dict[str, str] = {name: judge.verdict for name, judge in report.judges.items()}
+    return verdicts, report.comparison.conclusion if report.comparison else ""
+
 
 def parts_of(report: FrozenReport) -> list[Part]:
     tallies = cache.kept(cache.revision(report.project), "frozen tallies", lambda: _tallies(report), report.digest)
