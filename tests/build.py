@@ -59,7 +59,11 @@ def add_cases(project, rows, **how):
 
 def member(project, name="annotator", role=None):
     """The role defaults to the one that the name begins with, else annotator."""
-    role = role or next((role for role in Role if name.startswith(role.name.lower())), Role.ANNOTATOR)
+    role = (
+        role
+        if role is not None
+        else next((role for role in Role if name.startswith(role.name.lower())), Role.ANNOTATOR)
+    )
     user, _ = User.objects.get_or_create(username=name)
     joined = team.join(project, user, role, "test")
     joined.project = project

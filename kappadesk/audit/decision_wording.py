@@ -8,7 +8,8 @@ from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.wording import listed, paragraph
 
 
-def title(decision: Decision) -> str:
+def title(decision: Decision, *, certifies: bool = True) -> str:
+    """It `certifies` unless the report finds no judge trustworthy."""
     titles = {
         "unsigned": _("Not signed"),
         "awaiting": _("Awaiting a second signer"),
@@ -18,6 +19,8 @@ def title(decision: Decision) -> str:
     }
     if decision.code == "awaiting" and decision.lacks_independent:
         return _("Awaiting a signer who did not write the prompt")
+    if decision.approves and not certifies:
+        return _("{decision}, but certifies no judge").format(decision=titles[decision.code])
     return titles[decision.code]
 
 

@@ -145,7 +145,7 @@ def _part(loaded: Loaded, options: ReportOptions, now: datetime, *, alone: bool)
 def _earlier_reports(studies: list[Loaded], required: Requirement) -> list[Document]:
     """What signers of a new report must know: those on its criteria that were rejected, or that asked for more signers.
 
-    One is left out once a report that named it has been approved, on each of the judges that it was about.
+    One is left out once a report that named it has been approved for each of its judges that is not retired.
     """
     found: dict[int, Document] = {}
     for loaded in studies:
@@ -155,7 +155,7 @@ def _earlier_reports(studies: list[Loaded], required: Requirement) -> list[Docum
             stricter = not decision.approves and not required.covers(report.required)
             since = max([report.created, *(datetime.fromisoformat(each["signed_at"]) for each in decision.rejections)])
             answered = any(
-                each.version.judge_id == verdict.version.judge_id
+                (each.version.judge_id == verdict.version.judge_id or verdict.version.judge.retired)
                 and each.verdict == "trustworthy"
                 and each.report.created > since
                 and each.report.decision.approves

@@ -59,9 +59,7 @@ class Today(NamedTuple):
     def title(self) -> str:
         if self.code == "lapsed":
             return _("No longer holds") if self.lapsed == self.claims else _("No longer holds in full")
-        if self.decision.approves and not self.claims:
-            return _("{decision}, but certifies no judge").format(decision=decision_wording.title(self.decision))
-        return decision_wording.title(self.decision)
+        return decision_wording.title(self.decision, certifies=bool(self.claims))
 
     @property
     def tone(self) -> str:

@@ -25,7 +25,9 @@ _ONCE_FIELDS = ("date", "batch", "batch_order")
 @click.option("--key", default="", metavar="HEX", help=_("The installation’s public key, which the seal must bear."))
 @click.option("--digest", default="", metavar="HEX", help=_("The digest that was noted when the report was frozen."))
 @click.option("--cases", type=FILE, multiple=True, help=_("A file of cases as it was uploaded, to check by hash."))
-@click.option("--approved", is_flag=True, help=_("Exit 4 also when it lacks a signature that it needs."))
+@click.option(
+    "--approved", is_flag=True, help=_("Exit 4 unless it is approved, and certifies a judge whose term has not ended.")
+)
 @click.option(
     "--all",
     "list_all",
@@ -52,8 +54,22 @@ def verify(file: Path, key: str, digest: str, cases: tuple[Path, ...], approved:
         raise click.ClickException(_("The file does not verify. Do not rely on it."))
     decision = decisions.decide(frozen.requirement_of(document), document["signatures"])
     _describe(document, decision, anchored=bool(key or digest))
-    if decision.code == "rejected" or (approved and not decision.approves):
+    if decision.code == "rejected" or (approved and not (decision.approves and _unexpired(document))):
         raise SystemExit(4)
+
+
+def _terms(document: frozen.Document) -> list[datetime]:
+    """When each of its verdicts of trustworthy ends."""
+    return [
+        datetime.fromisoformat(part["judges"][name]["valid_until"])
+        for part in frozen.criteria_of(document)
+        for name, judge in part["report"]["judges"].items()
+        if judge["verdict"] == "trustworthy"
+    ]
+
+
+def _unexpired(document: frozen.Document) -> bool:
+    return any(until > datetime.now(UTC) for until in _terms(document))
 
 
 def _readings(paths: tuple[Path, ...], document: frozen.Document) -> list[dict[str, Any]]:
@@ -86,7 +102,7 @@ def _describe(document: frozen.Document, decision: decisions.Decision, *, anchor
     click.echo()
     heading = _("Report {number} of {project}, frozen on {date}.")
     _say(heading.format(number=document["number"], project=document["project"], date=document["frozen_at"][:10]))
-    _say(_("Decision: {decision}").format(decision=decision_wording.title(decision)))
+    _say(_("Decision: {decision}").format(decision=decision_wording.title(decision, certifies=bool(_terms(document)))))
     if (method := frozen.method_of(document)) < frozen.METHOD:
         sentence = _("It was made by method {then}. Its verdicts stand as signed, with those of method {now} below.")
         _say(sentence.format(then=method, now=frozen.METHOD))

@@ -24,7 +24,7 @@ def in_chinese(message, **values):
 
 
 def test_from_the_provider_through_labels_in_chinese_to_two_signatures(live_server, page, issuer, settings):
-    project = scene.uploaded_project(100, 48)
+    project = scene.uploaded_project(100, 58)
     scene.judge(project)
     policy = replace(project.asked[0].policy, signers=2, independent_signer=True)
     projects.set_policy(project.asked[0], policy, "admin")
@@ -66,5 +66,5 @@ def test_from_the_provider_through_labels_in_chinese_to_two_signatures(live_serv
 
     report = project.frozen_reports.get()
     assert [each["signer"] for each in report.entries] == ["mei", "jun"]
-    assert [claim.verdict.n for claim in today(report).certified] == [50]
+    assert [claim.verdict.n for claim in today(report).certified] == [60]
     assert not any(step.mismatches for step in verification.verify(scene.document(report)))

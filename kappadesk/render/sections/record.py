@@ -59,6 +59,8 @@ def _policy(policy: Policy) -> str:
             "A signed verdict lasts {valid_days:,} days.",
             policy.valid_days,
         ),
+        _("A frozen report needs two signers.") if policy.signers > 1 else "",
+        _("A frozen report needs a signer who did not write the prompt.") if policy.independent_signer else "",
     ).format(
         dropped=f"{100 * policy.max_unresolved:g}%", floors=recall_wording.floors(policy.proven_recall), **vars(policy)
     )

@@ -154,6 +154,13 @@ def test_a_file_without_its_rejection_does_not_verify(project, verify):
     assert verify(stripped)[0] == 1
 
 
+def test_approving_a_report_that_trusts_no_judge_certifies_nothing(project, verify):
+    report = freeze(project, min_labels=90)
+    sign(report, "ada")
+    code, said = verify(scene.document(report), "--approved")
+    assert (code, today(report).tone, "Approved, but certifies no judge" in said) == (4, "wait", True)
+
+
 LAPSES = {
     "not_trustworthy": lambda project: scene.label(project, range(60, 100), lambda n: scene.truth_of(n + 1)),
     "rubric": lambda project: rubrics.revise(project.asked[0], "admin", "Something else.", {}, affected=[]),
