@@ -13,7 +13,7 @@ MAX_REQUEST_BYTES = 1024**3
 
 
 @click.command(help=_("Serve the site. Without REDIS_URL, the worker that runs judges is inside."))
-@click.option("--demo", is_flag=True, help=_("Add two demo projects, unless they are there."))
+@click.option("--demo", is_flag=True, help=_("Add the demo projects, unless they are there."))
 @click.option("--host", default="127.0.0.1", show_default=True)
 @click.option("--port", default=8000, show_default=True, type=click.IntRange(1, 65535))
 def serve(demo: bool, host: str, port: int) -> None:

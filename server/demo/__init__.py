@@ -105,7 +105,7 @@ def _support_labels(criterion: str, cases: dict[str, support.Answered]) -> Itera
                 label = random.choice([one for to, one in enumerate(scale.labels) if 0 < abs(to - at) <= reach])
             if "annotator" not in rater:
                 why = reason if label == truth else support.CRITERIA[criterion].definitions[label]
-                label = scale.labels[0] if label == NOT_APPLICABLE else label
+                label = scale.labels[0] if label == NOT_APPLICABLE and "small" in rater else label
                 yield LabelRow(name, rater, "judge", label, f"Simulated: {why}", simulated=True)
             elif place < 50 or (place < 125 and place % 2 == number):
                 when = (start + timedelta(minutes=place)).isoformat()

@@ -23,9 +23,7 @@ class SearchForm(forms.Form):
     text = forms.CharField(
         label=_("Text or id"), required=False, max_length=255, widget=forms.SearchInput({"size": 12})
     )
-    status = forms.TypedChoiceField(
-        label=_("Status"), required=False, coerce=int, empty_value=None, choices=[("", _("any")), *STATUS_NAMES.items()]
-    )
+    status = forms.TypedChoiceField(label=_("Status"), required=False, coerce=int, empty_value=None)
     label = forms.ChoiceField(label=_("Label"), required=False)
     rater = forms.CharField(label=_("Rater"), required=False, max_length=150, widget=forms.TextInput({"size": 10}))
     typology = forms.CharField(
@@ -37,11 +35,14 @@ class SearchForm(forms.Form):
 
     def __init__(self, criterion: Criterion, sent: Any) -> None:
         super().__init__(sent)
+        outside = criterion.may_not_apply or criterion.cases_with(Status.NOT_APPLICABLE).exists()
+        statuses = [pair for pair in STATUS_NAMES.items() if outside or pair[0] != Status.NOT_APPLICABLE]
+        self.fields["status"].choices = [("", _("any")), *statuses]  # type: ignore[attr-defined]
         offered = [
             ("", _("any")),
             *zip(criterion.labels, criterion.labels, strict=True),
             (UNKNOWN, _("can’t tell")),
-            *[(NOT_APPLICABLE, _("does not apply"))] * criterion.may_not_apply,
+            *[(NOT_APPLICABLE, _("does not apply"))] * outside,
         ]
         self.fields["label"].choices = offered  # type: ignore[attr-defined]
 
