@@ -24,7 +24,7 @@ from labeling.models import Case, Criterion, Project, Rubric, Token
 from labeling.snapshots import snapshot
 from reports.loading import cache
 from reports.loading.studies import Loaded, load_chosen
-from reports.models import FrozenFile, FrozenReport, FrozenVerdict, SamplingPlan, SealSecret
+from reports.models import FrozenFile, FrozenReport, FrozenVerdict, SamplingPlan, SealSecret, Suggestion
 from reports.sampling import alarms
 from reports.signoff.staleness import SignOffs, Stale
 from reports.verdicts import record
@@ -257,10 +257,12 @@ def _judge(loaded: Loaded, name: str, valid_until: datetime) -> Document:
 
 
 def _authors(version: Version, actors: frozenset[str]) -> set[str]:
-    """Those who acted, whoever issued a token that did, and all who had a hand in the rubric of a default prompt."""
+    """Those who acted or asked for a suggestion, who issued a token that did, or who edited a default's rubric."""
     found, criterion = set(actors), version.judge.criterion
     if actors and not version.edited and version.rubric:
         found.update(criterion.rubrics.filter(number__lte=version.rubric.number).values_list("author", flat=True))
+    accepted = Suggestion.objects.filter(accepted_as__judge=version.judge, accepted_as__number__lte=version.number)
+    found.update(accepted.values_list("author", flat=True) if version.edited else ())
     # By the log, since a token that was revoked is gone.
     issued = criterion.project.events.filter(
         action__in=("token_made", "project_token_made"), created__lte=version.created
