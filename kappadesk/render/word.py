@@ -218,7 +218,10 @@ def _shade(cell: Any, colour: str) -> None:
 
 def _picture(line: Paragraph, png: BytesIO, points: int, described: str) -> None:
     line.paragraph_format.line_spacing = 1
-    line.add_run().add_picture(png, Pt(points))._inline.docPr.set("descr", visible(described))
+    drawing = line.add_run().add_picture(png, Pt(points))._inline
+    drawing.docPr.set("descr", visible(described))
+    # Left unsaid, LibreOffice sets a picture apart by 9 points, which pushes it out of its cell.
+    drawing.attrib.update({"distL": "0", "distR": "0"})
 
 
 def _key(table: Listing) -> str:
