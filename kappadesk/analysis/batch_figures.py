@@ -156,7 +156,7 @@ def check_batch(study: Study, name: str, *, compares: bool) -> None:
 
 def of_batch(judge: JudgeReport, name: str) -> JudgeReport:
     """The judge's report as it bears on one batch: that batch's rates, and no verdict that does not speak for it."""
-    own = judge.batches[name]
+    own, alarm = judge.batches[name], _alarm_over(judge, name)
     judge = replace(
         judge,
         rates=own.rates,
@@ -168,14 +168,23 @@ def of_batch(judge: JudgeReport, name: str) -> JudgeReport:
     )
     if judge.verdict != "trustworthy":
         return judge
-    if own.state == "alarm":
+    if alarm or own.state == "alarm":
         assert judge.human is not None
         by_itself = Alarm(name, "kappa", name, own.labelled, own.disagreements, 1 - judge.human.accuracy)
-        alarm = next((each for each in judge.alarms if name in (each.batch, *each.left_out)), by_itself)
-        code, values = ALARM, vars(alarm) | {"over": True}
+        code, values = ALARM, vars(alarm or by_itself) | {"over": True}
     elif own.state == "unchecked":
         code, values = UNCHECKED, {"batch": name, "size": own.size, "labelled": own.labelled}
     else:
         return judge
     checks = (*judge.checks, Check(code, "failed", values=values))
     return replace(judge, verdict="gated", reasons=(Reason(code, values),), checks=checks)
+
+
+def _alarm_over(judge: JudgeReport, name: str) -> Alarm | None:
+    """The alarm that this batch's spot checks helped to raise, or after which it was left out."""
+    names = list(judge.batches)
+    for alarm in judge.alarms:
+        first = names.index(alarm.since if alarm.since in names else alarm.batch)
+        if name in alarm.left_out or (name in names[first : names.index(alarm.batch) + 1] and not alarm.inherited):
+            return alarm
+    return None

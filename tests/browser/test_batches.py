@@ -38,7 +38,14 @@ def test_from_a_signed_judge_through_a_broken_week_to_the_alarm_and_back(live_se
     page.get_by_role("link", name="Read the disagreements").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("disagrees with people in the batch “week 2”")
 
-    arrive(project, range(1000, 1900), human=range(1000, 1100), batch="week 3")
+    page.goto(overview)
+    page.get_by_role("link", name="Start with new cases").click()
+    page.get_by_label("Why the cause is gone").fill("The release was rolled back.")
+    assert_accessible(page)
+    page.get_by_role("button", name="Start with new cases").click()
+    expect(main).to_contain_text("already started again after “week 2”")
+
+    arrive(project, range(1000, 1060), human=range(1000, 1060), batch="week 3")
     page.goto(overview)
     page.get_by_role("link", name="See the sign-off").click()
     page.get_by_role("button", name=re.compile("^Freeze a")).click()

@@ -23,7 +23,7 @@ from labeling.models import Member, Project, Seen
 from reports.cases import consent, drilldown
 from reports.loading.studies import load_study
 from reports.models import Suggestion
-from reports.monitoring import allowance, auto_runs, overdue
+from reports.monitoring import allowance, auto_runs, options, overdue, restarting
 from reports.sampling import guidance, spot_checks
 from reports.signoff import freezing, signing
 from reports.suggesting import suggestions
@@ -384,6 +384,10 @@ class Team:
         with may_be_refused("reason_needed"):
             return overdue.set_spot_checks(self.criterion, on, "admin")
         return overdue.set_spot_checks(self.criterion, on, "admin", "Nobody is free to label.")
+
+    def restart_after_alarms(self):
+        for judge in restarting.standing(self.criterion):
+            options.change(self.criterion, "admin", restart=judge, reason="The release was rolled back.")
 
     def guide(self, *, on):
         with may_be_refused("no_cases_left", "no_guide", "one_stratum"):

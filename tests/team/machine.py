@@ -310,6 +310,10 @@ class TeamAtWork(RuleBasedStateMachine):
     def require_spot_checks(self, on):
         self.team.require_spot_checks(on=on)
 
+    @rule()
+    def restart_after_alarms(self):
+        self.team.restart_after_alarms()
+
     @rule(days=one_of(1, 30))
     def cut_the_feed(self, days):
         batches.set_days(self.team.project, days, "admin")

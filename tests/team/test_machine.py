@@ -46,6 +46,7 @@ TOUR = [
     ("require_spot_checks", True),
     ("let_days_pass", 15),
     ("cut_the_feed", 1),
+    ("restart_after_alarms",),
     ("import_labels_and_undo_those_with_errors", 1),
     ("run_a_judge", "poor model", False),
     ("let_a_judge_run_by_itself", "poor model", 3, 5),

@@ -8,6 +8,7 @@ from kappadesk.audit import verification
 from labeling import queue
 from reports.monitoring import options
 from reports.sampling import spot_checks
+from reports.verdicts.reporting import report_on
 from tests import build
 from tests.refusals import refused
 from tests.reports import scene
@@ -106,3 +107,17 @@ def test_a_judge_that_stays_broken_gains_nothing_by_a_restart(project):
     options.change(project.asked[0], "admin", restart="judge", reason="Rolled back")
     arrive(project, range(1000, 1100), wrong, range(1000, 1060), batch="next")
     assert scene.result(project).verdict == "recalibrate"
+
+
+def test_a_batch_that_helped_to_raise_the_alarm_stays_gated_once_the_judge_is_certified_again():
+    def erring(on):
+        return lambda n: wrong(n) if n % 20 < on else scene.truth_of(n)
+
+    project = certified()
+    for start, name, errors in ((100, "sound", 0), (200, "slipping", 5), (300, "broken", 20)):
+        arrive(project, range(start, start + 20), erring(errors), range(start, start + 20), batch=name)
+    options.change(project.asked[0], "admin", restart="judge", reason="Rolled back")
+    arrive(project, range(400, 460), human=range(400, 460), batch="rolled back")
+    assert [(each.since, each.batch) for each in scene.result(project).alarms] == [("slipping", "broken")]
+    by_batch = (report_on(project.asked[0], batch=name) for name in ("sound", "slipping", "broken", "rolled back"))
+    assert [each.report.exit_code for each in by_batch] == [0, 4, 4, 0]
