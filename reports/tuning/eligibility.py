@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 from django.db.models import Case, Exists, F, Max, Min, OuterRef, Q, Subquery, Value, When
 
-from calibration.models import IMPORTED, JudgeLabel, Purpose, Run, Version
+from calibration.models import IMPORTED, JudgeLabel, Purpose, Run, Version, VersionState
 from calibration.providers.rules import Rules
 from labeling.models import Criterion, Project
 from reports.loading import cache, undone
@@ -128,18 +128,28 @@ def _contested(criterion: Criterion, written: dict[int, datetime], drafts: dict[
 
 
 def _after_signing(criterion: Criterion, everyone: Sequence[Version]) -> set[tuple[int, int]]:
-    """Pairs of a signed version and any that was first run, or uploaded, after its first signed report was frozen."""
+    """Pairs of a signed version and any that was first run, or uploaded, after its first signed report was frozen.
+
+    What counts for another judge's version in force is left out, since judges in one report allow for each other.
+    """
     verdicts = FrozenVerdict.objects.filter(version__judge__criterion=criterion, verdict="trustworthy")
     signed = verdicts.filter(report__signatures__isnull=False).values_list("version").annotate(Min("report__created"))
     if not signed:
         return set()
     runs = Run.objects.filter(version__judge__criterion=criterion, purpose=Purpose.LABEL)
     began = dict(runs.values_list("version").annotate(Min("created")))
-    return {
-        (pk, other.pk)
+    late = {
+        (pk, other)
         for pk, frozen in signed
         for other in everyone
         if other.pk != pk and began.get(other.pk, other.created) > frozen
+    }
+    in_force = {each.judge_id: each.pk for each in everyone if each.state == VersionState.IN_FORCE}
+    judge_of = {each.pk: each.judge_id for each in everyone}
+    return {
+        (pk, other.pk)
+        for pk, other in late
+        if other.judge_id == judge_of[pk] or (in_force.get(other.judge_id, pk), other) in late
     }
 
 

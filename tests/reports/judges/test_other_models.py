@@ -96,6 +96,9 @@ def test_models_tried_beside_a_signed_judge_are_ranked_and_change_nothing_until_
     assert ranked["own@mid"].passes and not ranked["own@tiny"].passes
     command("use", "own@mid", 1)
     assert set(report_on(project.asked[0]).report.judges) == {"own", "own@mid"}
+    for act in ("retire", "restore"):
+        command(act, "own@mid")
+        assert scene.result(project, "own").contenders == 2
 
 
 def test_the_command_takes_ids_with_colons_and_goes_on_after_a_model_that_fails(provider, any_model, monkeypatch):
