@@ -18,6 +18,8 @@ class About(NamedTuple):
     facts: Sequence[Fact | tuple[str, str]] = ()
     # In a report of several criteria, each one's own facts by its name. They follow `facts` in its record.
     criteria: Mapping[str, Sequence[Fact | tuple[str, str]]] = {}
+    # The criteria that such a report leaves out, although they have a judge.
+    retired: Sequence[str] = ()
 
     def of(self, criterion: str) -> "About":
         return About(self.title, [*self.facts, *self.criteria.get(criterion, ())])

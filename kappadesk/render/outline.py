@@ -33,7 +33,7 @@ def outline(report: Report | CriteriaReport, about: About, links: Links = NO_LIN
 
 def _of_criteria(report: CriteriaReport, about: About) -> list[Block]:
     rows = criteria.standings(report)
-    blocks = criteria.opening(rows)
+    blocks = criteria.opening(rows, about.retired)
     for row, own in zip(rows, report.criteria.values(), strict=True):
         detail = [Text(summary(own), "quiet"), *map(_unanchored, outline(own, about.of(row.name)))]
         blocks.append(Section(row.name, detail, row.anchor))

@@ -27,7 +27,7 @@ def write(report: Report | CriteriaReport, about: About) -> str:
     writer = _Text()
     # A terminal shows the end of a long output, so the conclusions come again.
     if isinstance(report, CriteriaReport):
-        last = criteria.opening(criteria.standings(report))
+        last = criteria.opening(criteria.standings(report), about.retired)
     else:
         last = [*verdicts(report, Links()), *([conclusion(report.comparison)] if report.comparison else [])]
     ending = [writer.heading(_("In short"), 2), *writer.parts(last, 3)]

@@ -49,6 +49,11 @@ def standing(loaded: Loaded) -> Standing:
     return Standing(loaded.criterion.name, labelled, verdicts_on(loaded), simulated, links_for(loaded))
 
 
+def retired(project: Project) -> list[str]:
+    """The criteria whose verdicts a report on all of them leaves out."""
+    return [one.name for one in project.criteria.filter(retired=True) if one.judges.exists()]
+
+
 def reports_on(
     project: Project,
     criterion: str | None = None,
@@ -66,7 +71,9 @@ def reports_on(
         loaded.criterion.name: report_of(loaded, seed=seed, batch=batch, alone=False)
         for loaded in load_chosen(project, None, judge, only, compare)
     }
-    about = About(project.name, criteria={name: own.about.facts for name, own in each.items()})
+    about = About(
+        project.name, criteria={name: own.about.facts for name, own in each.items()}, retired=retired(project)
+    )
     return Reported(CriteriaReport({name: own.report for name, own in each.items()}), about)
 
 

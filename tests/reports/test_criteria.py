@@ -132,6 +132,13 @@ def test_the_pages_and_the_command_never_pass_over_a_criterion():
     assert command().exit_code == 0 and "Criteria retired" in command().stdout
 
 
+def test_the_table_names_a_judged_criterion_that_was_retired():
+    project = project_of(*ASKED)
+    criteria.retire(criteria.named(project, "tone"), "admin")
+    for text in (page(project, "report/"), page(project, "report/download/?format=text")):
+        assert "Retired, and so left out: “tone”." in text
+
+
 def test_a_case_that_was_opened_for_one_criterion_is_spent_for_all():
     project = project_of("safe", "tone")
     holdout.show(build.member(project, "reviewer"), project.cases.values_list("pk", flat=True), confirmed=True)

@@ -8,7 +8,7 @@ from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import bracketed, decimal, listed
+from kappadesk.domain.wording import bracketed, decimal, listed, quoted
 from kappadesk.render import figures
 from kappadesk.render.blocks import Block, Cell, Item, Items, Listing, Text, Titles, number, numeric, table
 from kappadesk.render.links import Links
@@ -51,9 +51,13 @@ def summary(rows: Sequence[Standing], cases: int) -> str:
     )
 
 
-def opening(rows: Sequence[Standing]) -> list[Block]:
+def opening(rows: Sequence[Standing], retired: Sequence[str] = ()) -> list[Block]:
     caption = _("κ is with people, with its 95% interval. Each verdict speaks for its own criterion alone.")
     blocks: list[Block] = [Text(tally(rows), "lead"), grid(rows)._replace(caption=caption)]
+    if retired:
+        blocks.append(
+            Text(_("Retired, and so left out: {names}.").format(names=quoted(retired, len(retired))), "quiet")
+        )
     if any(row.simulated for row in rows):
         blocks.insert(0, Text(_("Some of these labels are simulated. They say nothing of any real model."), "wait"))
     return blocks

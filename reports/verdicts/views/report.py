@@ -30,7 +30,7 @@ from labeling.views.forms import refusal_shown
 from reports.loading.studies import Loaded, load_studies, load_study
 from reports.sampling import spot_checks
 from reports.verdicts.links import links_for, open_to
-from reports.verdicts.reporting import report_of, reports_on, standing
+from reports.verdicts.reporting import report_of, reports_on, retired, standing
 
 
 class CompareForm(forms.Form):
@@ -145,7 +145,7 @@ def _criteria_page(request: HttpRequest, member: Member) -> HttpResponse:
     rows = [row._replace(links=open_to(member, row.links)) for row in map(standing, load_studies(project))]
     context = {
         "summary": criteria.summary(rows, project.size),
-        "blocks": [*criteria.opening(rows), criteria.steps(rows)],
+        "blocks": [*criteria.opening(rows, retired(project)), criteria.steps(rows)],
         "words": page.words(),
         "downloads": _downloads(rows[0].links._replace(criterion="")),
     }
