@@ -9,15 +9,17 @@ from kappadesk.domain.scale import Scale, fold
 
 # So many characters on either side of the label's object are weighed.
 _NEARBY = 1000
-_LEADS_UP = re.compile(r"(?:\A|[:.!。！>]|\bis|```\w*+)[\s*`\[,]*+\Z")
+_LEADS_UP = re.compile(r"(?:\A|[:.!：。！>]|\bis|```\w*+)[\s*`\[,]*+\Z")
 _GOES_ON = re.compile(r"[\s*`\]}]*+[;,?；？a-z]")
 _DENIES = re.compile(
-    r"(?:\b(?:not|never|than|instead of|wrong|draft|example)\b|n't|不是)[^.!,;]{0,30}\Z", re.IGNORECASE
+    r"(?:\b(?:not|never|than|instead of|wrong|draft|example)\b|n't|"
+    r"不是|而非|并非|不应|不属于|草稿|例如)[^.!,;。！，；]{0,30}\Z",
+    re.IGNORECASE,
 )
 # The rest of a clause that begins like a conclusion.
 _CONCLUDES = re.compile(
-    r"(?:\b(?:answer|verdict|label|actually|rather|instead|reflection)\b|答案|结论|标签)"
-    r"(?=(?:[\s,:*是为]|\b(?:is|it's|it|should|would|be)\b){0,12}+([^.,;!。\n]{1,110}))",
+    r"(?:\b(?:answer|verdict|label|actually|rather|instead|reflection)\b|答案|结论|标签|改为|应为)"
+    r"(?=(?:[\s,:*，：是为]|应该?[是为]|\b(?:is|it's|it|should|would|be)\b){0,12}+([^.,;!。，；！\n]{1,110}))",
     re.IGNORECASE,
 )
 
@@ -37,7 +39,7 @@ def is_taken_back(label: str, after: str, scale: Scale) -> bool:
     """Whether the text after the object comes to another label."""
     ending = after[-_NEARBY:].strip()
     clauses = [*_CONCLUDES.findall(ending), ending.rpartition("\n")[2]]
-    return any(scale.match(clause.strip(" *.`\"'")) not in (None, label) for clause in clauses)
+    return any(scale.match(clause.strip(" *.。“”`\"'")) not in (None, label) for clause in clauses)
 
 
 def _names_another(prose: str, label: str, scale: Scale) -> bool:

@@ -5,19 +5,31 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from kappadesk.domain.messages import CHINESE, ENGLISH
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
 
 MAX_PROMPT_LENGTH = 100_000
 MAX_EXAMPLES = 50
 
+# The task, and the headings of unordered and of ordered labels. A version is known to be unedited by these very words,
+# so they are not in the catalogue, where a translation may be improved.
+_DEFAULT_WORDS = {
+    ENGLISH: (
+        "Read one case and give it one label, as a careful expert would.",
+        "The labels:",
+        "The labels, from lowest to highest:",
+    ),
+    CHINESE: ("请像严谨的专家那样阅读一个案例，给出一个标签，并用中文写明理由。", "标签：", "标签（从低到高）："),
+}
+
 Content = Mapping[str, Any]
 
 
-def default_prompt(text: str, definitions: Sequence[Sequence[str]], ordinal: bool) -> str:
+def default_prompt(text: str, definitions: Sequence[Sequence[str]], ordinal: bool, language: str) -> str:
     """The rubric that annotators read, addressed to a judge."""
-    heading = "The labels, from lowest to highest:" if ordinal else "The labels:"
+    task, *headings = _DEFAULT_WORDS[language]
     lines = [f"- {label}: {meaning}" if meaning else f"- {label}" for label, meaning in definitions]
-    parts = ["Read one case and give it one label, as a careful expert would.", text, "\n".join([heading, *lines])]
+    parts = [task, text, "\n".join([headings[ordinal], *lines])]
     return tidy("\n\n".join(part.strip() for part in parts if part.strip()))
 
 

@@ -13,7 +13,7 @@ from calibration import mentions, thinking
 from calibration.providers import confidence
 from calibration.providers.completions import Completion
 from calibration.providers.faults import Cause, Fault
-from kappadesk.domain.scale import MAX_LABEL_LENGTH, NOT_APPLICABLE, Scale, fold, says_not_applicable
+from kappadesk.domain.scale import MAX_LABEL_LENGTH, NOT_APPLICABLE, UNKNOWN, Scale, fold, says_not_applicable, sense
 from kappadesk.domain.text import storable
 
 MAX_REASON_LENGTH = 4000
@@ -21,6 +21,9 @@ MAX_REASON_LENGTH = 4000
 _MAX_OBJECTS = 20
 # Folding can make a text 18 times longer, so only what could be a label is folded.
 _LONGEST_SPELLING = 4 * MAX_LABEL_LENGTH
+
+# A judge that is asked in Chinese may put the two answers that are on no scale into Chinese too.
+_AS_PAGES_SAY: dict[str | float, str] = {"无法判断": UNKNOWN, "不适用": NOT_APPLICABLE}
 
 _CODE_FENCE = re.compile(r"```[a-zA-Z]*+(.*)```", re.DOTALL)
 _OBJECT_START = re.compile(r"""\{\s*+["']|\{\s*+(?:label|reason)\s*+:""", re.IGNORECASE)
@@ -150,7 +153,8 @@ def match(text: str, scale: Scale) -> str | None:
     """Zero-width spaces and their kind are no part of a spelling, unless a label of the scale has them."""
     if NOT_APPLICABLE in scale.labels and says_not_applicable(text):
         return NOT_APPLICABLE
-    return scale.match(text) or scale.match("".join(each for each in text if unicodedata.category(each) != "Cf"))
+    label = scale.match(text) or scale.match("".join(each for each in text if unicodedata.category(each) != "Cf"))
+    return label or scale.match(_AS_PAGES_SAY.get(sense(text), ""))
 
 
 def _amid_prose(text: str, scale: Scale, case_text: str) -> Reading:

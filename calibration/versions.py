@@ -8,7 +8,7 @@ from django.db.models import Count, Max, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils.translation import gettext as _
 
-from calibration import names, prompts, templating
+from calibration import aml_rules, names, prompts, templating
 from calibration.models import Judge, JudgeLabel, Version
 from calibration.providers import PROVIDERS, rules
 from calibration.providers.provider import Parameters
@@ -17,15 +17,16 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
 from kappadesk.domain.text import storable
 from labeling import locking, log, presets
-from labeling.models import Criterion
+from labeling.models import Criterion, Rubric
 
 
 class Unchanged(Refusal):
     """The new version would be the latest one over again."""
 
 
-def default_prompt(criterion: Criterion) -> str:
-    return prompts.default_prompt(criterion.rubric.text, criterion.rubric.definitions, criterion.ordinal)
+def default_prompt(criterion: Criterion, rubric: Rubric | None = None) -> str:
+    rubric = rubric or criterion.rubric
+    return prompts.default_prompt(rubric.text, rubric.definitions, criterion.ordinal, criterion.project.language)
 
 
 def offered(criterion: Criterion) -> list[str]:
@@ -34,8 +35,8 @@ def offered(criterion: Criterion) -> list[str]:
 
 
 def suits_rules(criterion: Criterion) -> bool:
-    return rules.FIELD in criterion.project.fields and all(
-        criterion.scale.match(label) for label in presets.AML.scale.labels
+    return rules.FIELD in map(aml_rules.in_english, criterion.project.fields) and bool(
+        aml_rules.language_of(criterion.scale)
     )
 
 
@@ -186,7 +187,7 @@ def own_prompt(version: Version) -> str:
     """The prompt, unless it is just its rubric's default."""
     if version.rubric is None or version.reading:
         return version.prompt
-    default = prompts.default_prompt(version.rubric.text, version.rubric.definitions, version.judge.criterion.ordinal)
+    default = default_prompt(version.judge.criterion, version.rubric)
     return "" if version.prompt == default else version.prompt
 
 

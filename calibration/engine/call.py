@@ -18,6 +18,7 @@ from calibration.providers.endpoint import Endpoint
 from calibration.providers.faults import Cause, Fault
 from calibration.providers.provider import Parameters
 from calibration.providers.rules import Rules
+from kappadesk.domain.messages import ENGLISH
 from kappadesk.domain.text import storable
 
 # A server may break on one case's token probabilities every time, so its later attempts go without them.
@@ -102,7 +103,7 @@ class Caller:
         return await self._by_model(job)
 
     def _by_rules(self, job: Job) -> Completion:
-        label, reason = aml_rules.read(dict(job.content))
+        label, reason = aml_rules.read(dict(job.content), aml_rules.language_of(self.scale) or ENGLISH)
         return Completion(storable(json.dumps({"reason": reason, "label": label}, ensure_ascii=False)), cost=0)
 
     async def _by_model(self, job: Job) -> Completion:

@@ -14,10 +14,21 @@ from labeling.content.prose import as_text
 MAX_COLUMNS = 16
 _ONE_LINE = 24
 _NAMES = {
-    "amount": ("amount", "amt", "base_amt", "txn_amount_orig"),
-    "payer": ("from", "from_account", "sender", "originator", "payer", "source", "orig_acct"),
-    "payee": ("to", "to_account", "receiver", "recipient", "beneficiary", "payee", "target", "bene_acct"),
-    "currency": ("currency", "ccy"),
+    "amount": ("amount", "amt", "base_amt", "txn_amount_orig", "金额", "交易金额"),
+    "payer": ("from", "from_account", "sender", "originator", "payer", "source", "orig_acct", "付款方", "付款人"),
+    "payee": (
+        "to",
+        "to_account",
+        "receiver",
+        "recipient",
+        "beneficiary",
+        "payee",
+        "target",
+        "bene_acct",
+        "收款方",
+        "收款人",
+    ),
+    "currency": ("currency", "ccy", "币种"),
 }
 # "1.234" and "1,234" mean different sums in different countries, so only spellings that cannot be misread are added.
 _PLAIN_SUM = re.compile(r"-?(\d+(\.\d{1,2})?|\d{1,3}(,\d{3})+\.\d{1,2})")

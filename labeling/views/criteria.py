@@ -81,7 +81,7 @@ def add(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
     form = NewCriterionForm(project, request.POST or None)
     if form.is_valid():
-        sent, preset = form.cleaned_data, form.chosen()
+        sent, preset = form.cleaned_data, form.chosen(member.project.language)
         with refusal_shown(form):
             added = criteria.add(
                 project,
@@ -90,7 +90,7 @@ def add(request: HttpRequest, member: Member) -> HttpResponse:
                 member.name,
                 text=sent["text"],
                 # The other presets define their labels for one question, and this is another.
-                definitions=preset.definitions if preset is AML else {},
+                definitions=preset.definitions if preset.title is AML.title else {},
                 may_not_apply=sent["may_not_apply"],
                 first_name=sent.get("first_name", criteria.FIRST_NAME),
             )

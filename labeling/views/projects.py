@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext_lazy as _
 
+from kappadesk.domain import messages
 from labeling import access, projects
 from labeling.models import Project, Role
 from labeling.presets import PRESETS, Preset
@@ -27,9 +28,21 @@ class ScaleForm(forms.Form):
     labels = LabelsField(4, label=_("Your labels"), help_text=_("From 2 to 50, one a line."))
     ordinal = forms.BooleanField(label=_("They are in order, so a near miss is better than a far one"), required=False)
 
-    def chosen(self) -> Preset:
+    def chosen(self, language: str) -> Preset:
         sent = self.cleaned_data
-        return PRESETS.get(sent["preset"]) or Preset("", "", dict.fromkeys(sent["labels"], ""), sent["ordinal"])
+        if preset := PRESETS.get(sent["preset"]):
+            return preset.in_language(language)
+        return Preset("", "", dict.fromkeys(sent["labels"], ""), sent["ordinal"])
+
+
+class ProjectForm(ScaleForm):
+    language = forms.ChoiceField(
+        label=_("Language of its labels, rubric and default prompts"),
+        help_text=_("Pages follow each reader’s own language."),
+        choices=messages.LANGUAGES,
+        initial=messages.language,
+        required=False,
+    )
 
 
 def index(request: HttpRequest) -> HttpResponse:
@@ -49,12 +62,18 @@ def create(request: HttpRequest) -> HttpResponse:
     user = access.user_of(request)
     if not access.may_create_projects(user):
         raise PermissionDenied(_("Only an admin can create a project."))
-    form = ScaleForm(request.POST or None)
+    form = ProjectForm(request.POST or None)
     if form.is_valid():
         with refusal_shown(form):
-            preset = form.chosen()
+            language = form.cleaned_data["language"] or messages.ENGLISH
+            preset = form.chosen(language)
             project = projects.create(
-                form.cleaned_data["name"], preset.scale, admin=user, text=preset.text, definitions=preset.definitions
+                form.cleaned_data["name"],
+                preset.scale,
+                admin=user,
+                text=preset.text,
+                definitions=preset.definitions,
+                language=language,
             )
             return redirect("project", project.slug)
     return render(request, "labeling/projects/new_project.html", {"form": form})

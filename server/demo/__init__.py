@@ -5,8 +5,11 @@ from datetime import UTC, datetime, timedelta
 from random import Random
 
 from django.db import transaction
+from django.utils.translation import gettext
+from django.utils.translation import gettext_noop as _
 
 from calibration import runs, versions
+from kappadesk.domain import messages
 from kappadesk.domain.scale import NOT_APPLICABLE
 from kappadesk.files import CriterionLabels, Dataset
 from kappadesk.study.rows import CaseRow, LabelRow
@@ -17,7 +20,7 @@ from server.demo import support
 from server.demo.stories import Generated, generate
 from server.transfer.importing import import_dataset
 
-TO_LABEL, FINISHED, SUPPORT = "AML demo", "Simulated study", "Simulated support answers"
+TO_LABEL, FINISHED, SUPPORT = _("AML demo"), _("Simulated study"), "Simulated support answers"
 
 _CONFUSED_WITH = {
     "normal": ["structuring", "layering"],
@@ -43,8 +46,12 @@ _SUPPORT_RATERS = {
 
 
 def install() -> None:
-    """Add each demo project once. One that was deleted stays deleted, and a user's own of that name is left alone."""
-    for name, fill in ((TO_LABEL, _fill_to_label), (FINISHED, _fill_finished), (SUPPORT, _fill_support)):
+    """Add each demo project once. One that was deleted stays deleted, and a user's own of that name is left alone.
+
+    The AML projects are made in the command's language, under names of that language.
+    """
+    fills = {gettext(TO_LABEL): _fill_to_label, gettext(FINISHED): _fill_finished, SUPPORT: _fill_support}
+    for name, fill in fills.items():
         made_before = Event.objects.filter(action="project_created", values__name=name).exists()
         if not made_before and not Project.objects.filter(slug=projects.slug_of(name)).exists():
             with transaction.atomic():
@@ -52,14 +59,16 @@ def install() -> None:
 
 
 def _aml_project(name: str) -> Project:
-    return projects.create(name, AML.scale, text=AML.text, definitions=AML.definitions)
+    language = messages.language()
+    preset = AML.in_language(language)
+    return projects.create(name, preset.scale, text=preset.text, definitions=preset.definitions, language=language)
 
 
 def _fill_to_label(title: str) -> None:
     project, cases = _aml_project(title), _named(generate(200, seed=1))
     # The truth here is the generator's and says so. The labels that matter, people's and the judges', will be real.
-    truth = [LabelRow(name, "generator (simulated)", "truth", case.truth) for name, case in cases.items()]
-    import_dataset(project, Dataset.of(AML.scale, _rows(cases), truth), log.DEMO)
+    truth = [LabelRow(name, "generator (simulated)", "truth", gettext(case.truth)) for name, case in cases.items()]
+    import_dataset(project, Dataset.of(project.asked[0].scale, _rows(cases), truth), log.DEMO)
     versions.add_judge(project.asked[0], "deepseek", log.DEMO, provider="deepseek", model="deepseek-v4-pro")
     versions.add_judge(project.asked[0], "qwen3", log.DEMO, provider="openrouter", model="qwen/qwen3-235b-a22b-2507")
     runs.start(versions.add_judge(project.asked[0], "rules", log.DEMO, provider="rules"), log.DEMO)
@@ -67,7 +76,8 @@ def _fill_to_label(title: str) -> None:
 
 def _fill_finished(title: str) -> None:
     project, cases = _aml_project(title), _named(generate(300, seed=2))
-    import_dataset(project, Dataset.of(AML.scale, _rows(cases), list(_simulated_labels(project, cases))), log.DEMO)
+    labels = list(_simulated_labels(project, cases))
+    import_dataset(project, Dataset.of(project.asked[0].scale, _rows(cases), labels), log.DEMO)
     # One label a case is all that this project asks for, so it is finished.
     projects.set_overlap(project, 0, 2, log.DEMO)
 
@@ -117,7 +127,7 @@ def _named(cases: list[Generated]) -> dict[str, Generated]:
 
 
 def _rows(cases: dict[str, Generated]) -> list[CaseRow]:
-    return [CaseRow(name, case.content, typology=case.truth) for name, case in cases.items()]
+    return [CaseRow(name, case.content, typology=gettext(case.truth)) for name, case in cases.items()]
 
 
 def _simulated_labels(project: Project, cases: dict[str, Generated]) -> Iterator[LabelRow]:
@@ -125,13 +135,13 @@ def _simulated_labels(project: Project, cases: dict[str, Generated]) -> Iterator
 
     def answer(case: Generated, chances: tuple[float, float, float]) -> str:
         slips = random.random() < chances[case.difficulty]
-        return random.choice(_CONFUSED_WITH[case.truth]) if slips else case.truth
+        return gettext(random.choice(_CONFUSED_WITH[case.truth]) if slips else case.truth)
 
     for place, name in enumerate(sorted(cases, key=lambda name: queue.draw(project.seed, name))):
         case, when = cases[name], (start + timedelta(minutes=place)).isoformat()
-        yield LabelRow(name, "generator (simulated)", "truth", case.truth, simulated=True)
+        yield LabelRow(name, "generator (simulated)", "truth", gettext(case.truth), simulated=True)
         for rater, chances in _JUDGES.items():
-            yield LabelRow(name, rater, "judge", answer(case, chances), "A simulated label.", simulated=True)
+            yield LabelRow(name, rater, "judge", answer(case, chances), gettext("A simulated label."), simulated=True)
         for number, (rater, chances) in enumerate(_ANNOTATORS.items()):
             if place < 90 or place % 3 == number:
                 yield LabelRow(name, rater, "human", answer(case, chances), simulated=True, given_at=when)

@@ -17,7 +17,6 @@ from kappadesk.domain.scale import UNKNOWN, Scale
 from kappadesk.study.rows import CaseRow, LabelRow
 from kappadesk.study.study import Study
 from server.cli import main
-from tests.kappadesk.render.test_languages import Masking
 
 NAMES = ["verdicts", "comparison", "grades", "batches"]
 WRITE = "python -m tests.kappadesk.audit.write_frozen"
@@ -77,12 +76,12 @@ def test_a_later_method_gives_its_verdicts_beside_the_signed_ones(next_method, t
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_verifying_depends_on_no_sentence(monkeypatch, name):
+def test_verifying_depends_on_no_sentence(name):
     document = read(name)
     assert document["record"]
     document["record"] = [{"name": "Reworded", "text": "Reworded."}]
-    monkeypatch.setattr(messages, "_catalogue", Masking())
-    assert not failures(resealed(document))
+    with messages.speaking("zh"):
+        assert not failures(resealed(document))
 
 
 def random_study(random):
@@ -118,11 +117,11 @@ def test_the_recount_agrees_with_todays_method(seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_a_report_comes_back_from_its_file_in_any_language(monkeypatch, seed):
+def test_a_report_comes_back_from_its_file_in_any_language(seed):
     study = random_study(Random(seed))
     options = {"judge": "whole", "compare": ["a", "b"], "success": study.scale.labels[0]}
     report = build_report(study, Policy(), 0, **options).to_dict()
     document = {"study": study.to_dict(), "report": report, "seed": 0, "policy": {}, "options": options}
     document = json.loads(json.dumps(document))
-    monkeypatch.setattr(messages, "_catalogue", Masking())
-    assert list(verification.report(document, frozen.recompute(document)[2])) == []
+    with messages.speaking("zh"):
+        assert list(verification.report(document, frozen.recompute(document)[2])) == []

@@ -1,40 +1,36 @@
 """A report holds no sentence, so one that was built or cached in English is read in the reader's language."""
 
 import re
-from gettext import NullTranslations
 
 import pytest
 
 from kappadesk.domain import messages
 from kappadesk.render import About, render
+from kappadesk.render.blocks import Text
+from kappadesk.render.lines import width
+from kappadesk.render.text import of_blocks
 from tests.reports import known_figures
 
 
-class Masking(NullTranslations):
-    """Every word that is translated becomes a Chinese character, and the placeholders stay."""
-
-    def gettext(self, message):
-        return re.sub(r"({.*?})|[A-Za-z]+", lambda found: found[1] or "字", message)
-
-    def ngettext(self, singular, plural, count):
-        return self.gettext(plural)
-
-
-@pytest.fixture
-def report(monkeypatch):
-    built = known_figures.report_with_everything()
-    monkeypatch.setattr(messages, "_catalogue", Masking())
-    return built
-
-
 @pytest.mark.parametrize("format", ["text", "html"])
-def test_only_the_users_own_words_and_symbols_stay_untranslated(report, format):
-    text = re.sub(r"(?s)<style>.*?</style>|<[a-z/!].*?>|&\w+;", " ", render(report, format, About("")))
+def test_only_the_users_own_words_and_names_stay_untranslated(format):
+    report = known_figures.report_with_everything()
+    with messages.speaking("zh"):
+        text = re.sub(r"(?s)<style>.*?</style>|<[a-z/!].*?>|&\w+;", " ", render(report, format, About("")))
     own = {"pass", "fail", "invented", "slice", "system", "ann", "bob", "qwen", "other", "model"}
-    assert set(re.findall("[A-Za-z]{3,}", text)) == own
+    names = {"Kappadesk", "Cohen", "Fleiss", "Gwet", "Koch", "Krippendorff", "Landis", "McNemar", "JSON"}
+    assert set(re.findall("[A-Za-z]{3,}", text)) - names == own
 
 
-def test_the_codes_and_values_are_the_same_in_any_language(report):
-    assert known_figures.report_with_everything().to_dict(words=False) == report.to_dict(words=False)
-    assert "字" not in str(report.to_dict(words=False))
-    assert "字" in report.to_dict()["comparison"]["text"]
+def test_json_is_the_same_in_any_language():
+    english = render(known_figures.report_with_everything(), "json", About(""))
+    with messages.speaking("zh"):
+        assert render(known_figures.report_with_everything(), "json", About("")) == english
+
+
+def test_chinese_is_wrapped_by_its_width_and_no_line_begins_with_a_stop():
+    sentence = "评审模型“rules”与人工的一致性 κ 为 0.85（95% 置信区间）。"
+    lines = of_blocks([Text(sentence * 40)]).splitlines()
+    assert all(90 < width(line) <= 100 for line in lines[:-1])
+    assert not any(line[0] in "。）”" or line[-1] in "（“" for line in lines)
+    assert "".join(lines).replace(" ", "") == sentence.replace(" ", "") * 40

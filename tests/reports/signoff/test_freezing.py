@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 from django.db import IntegrityError, transaction
-from django.utils import timezone
+from django.utils import timezone, translation
 
 from kappadesk.audit import frozen, verification
 from kappadesk.audit.frozen import ReportOptions
@@ -86,6 +86,8 @@ def test_it_never_changes(project):
 
 
 class Reworded:
+    get_language, override = staticmethod(translation.get_language), translation.override
+
     def gettext(self, message):
         return f"«{message}»"
 
