@@ -235,13 +235,13 @@ def _key(table: Listing) -> str:
 
 
 def _widths(table: Listing, room: float) -> list[float]:
-    """Each column gets its longest word. What is left goes to those whose text would still wrap."""
+    """Each column gets its longest word, within reason. What is left goes to those whose text would still wrap."""
     full = [row.cells for row in table.rows if len(row.cells) == len(table.columns)]
     least, most = [], []
     for place, column in enumerate(table.columns):
         cells = [Cell(column.title, column.aside), *(cells[place] for cells in full)]
         words = [word for cell in cells for word in (*cell.text.split(), *([cell.aside] if column.numeric else ()))]
-        least.append(10 + 4.8 * min(18, max(map(width, words), default=0)))
+        least.append(10 + 5.4 * min(11, max(map(width, words), default=0)))
         most.append(max(least[-1], 12 + 4.9 * max(width(cell.text) + width(cell.aside) for cell in cells)))
     if table.kind == "heatmap":
         first = min(most[0], room / 4)
