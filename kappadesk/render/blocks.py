@@ -67,10 +67,11 @@ class Chart(NamedTuple):
 
 class Text(NamedTuple):
     text: str
-    # "quiet" for small print, "verbatim" on paper for text that is quoted as it was typed, or the tone of a notice.
+    # "quiet" for small print, or the tone of a notice.
     style: str = ""
     # Only on the page: the words and address of a link that follows it.
     action: tuple[str, str] | None = None
+    # "text", or on paper "verbatim": quoted as it was typed.
     kind: str = "text"
 
 

@@ -47,7 +47,7 @@ class _Word:
                 case Section():
                     self.paragraph(one_line(block.title), f"Heading {min(level, 4)}")
                     self.blocks(block.blocks, level + 1)
-                case Text(style="verbatim"):
+                case Text(kind="verbatim"):
                     self._verbatim(block.text)
                 case Text() if block.style in TONES:
                     self._callout(Item(block.text, tone=block.style))

@@ -52,7 +52,7 @@ def verifying(report: FrozenReport, parts: Sequence[Part]) -> Section:
         method=frozen.method_of(entries), software=frozen.versions_in_words(entries["software"])
     )
     record = facts((_("Frozen"), frozen_by), (_("Frozen with"), made), (_("Seed"), str(entries["seed"])))
-    blocks: list[Block] = [Text(origin), Text(command, "verbatim"), Text(proves), Text(limits), record]
+    blocks: list[Block] = [Text(origin), Text(command, kind="verbatim"), Text(proves), Text(limits), record]
     return Section(_("How to verify"), blocks, "verify")
 
 

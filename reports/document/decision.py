@@ -72,7 +72,7 @@ def _verdicts(parts: Sequence[Part]) -> Iterator[Block]:
             block for block in criteria.opening(rows) if not (isinstance(block, Text) and block.style == "wait")
         )
     for part in parts:
-        yield Section(part.name if len(parts) > 1 else "", list(_of_criterion(part)))
+        yield Section(part.title, list(_of_criterion(part)))
 
 
 def _of_criterion(part: Part) -> Iterator[Block]:

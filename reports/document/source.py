@@ -18,6 +18,8 @@ from reports.signoff import thawing
 class Tallies(NamedTuple):
     """What only the file's rows can tell. None of it is a label."""
 
+    # The whole pool, also where the report is about a part of it.
+    cases: int
     # The days of the first and the last human label that says when it was given.
     labelled: tuple[str, str] | None
     # Whether any human label was generated.
@@ -36,6 +38,11 @@ class Part(NamedTuple):
     # What today's method makes of the same labels, if that differs.
     today: Report | None
     tallies: Tallies
+
+    @property
+    def title(self) -> str:
+        """Empty for a project's only criterion."""
+        return self.name and _("Criterion “{name}”").format(name=self.name)
 
     @property
     def disputed(self) -> bool:
@@ -62,7 +69,7 @@ def each(parts: Sequence[Part], blocks: Callable[[Part], Iterable[Block]]) -> li
     """The blocks of each criterion, under its name if there are several."""
     if len(parts) == 1:
         return list(blocks(parts[0]))
-    return [Section(_("Criterion “{name}”").format(name=part.name), list(blocks(part))) for part in parts]
+    return [Section(part.title, list(blocks(part))) for part in parts]
 
 
 def facts(*pairs: tuple[str, str | None]) -> Items:
@@ -77,6 +84,7 @@ def _tallies(report: FrozenReport) -> list[Tallies]:
         days = sorted({row["given_at"][:10] for row in humans if row["given_at"] and not row["superseded"]})
         found.append(
             Tallies(
+                len(cases["id"]),
                 (days[0], days[-1]) if days else None,
                 any(row["simulated"] for row in humans),
                 Counter(filter(None, cases.get("typology", ()))),

@@ -9,6 +9,7 @@ from django.utils.translation import ngettext
 from calibration.models import Version
 from calibration.reading_rules import Rule
 from kappadesk.analysis.report import JudgeReport
+from kappadesk.audit.frozen import Document
 from kappadesk.domain.wording import listed, paragraph, percent
 from kappadesk.render.blocks import Block, Cell, Section, Text, Titles, number, numeric, table
 from kappadesk.render.sections.verdicts import name_of, ranked
@@ -31,7 +32,7 @@ def purpose(parts: Sequence[Part]) -> Section:
 
 def population(parts: Sequence[Part]) -> Section:
     first = parts[0]
-    cases, batches, typologies = first.report.counts.cases, first.tallies.batches, first.tallies.typologies
+    cases, batches, typologies = first.tallies.cases, first.tallies.batches, first.tallies.typologies
     period = first.entries.get("period")
     dated = _("The frozen file holds no dates of cases.")
     if period:
@@ -60,6 +61,7 @@ def _labelled(part: Part) -> Iterator[Block]:
     counts, days = part.report.counts, part.tallies.labelled
     undated = "" if counts.timed or not counts.human_labels else _("Not every label says when it was given.")
     yield facts(
+        (_("In the part that this report is about"), f"{counts.cases:,}" if "part" in part.entries else ""),
         (_("Labelled by people"), f"{counts.seen:,}"),
         (_("With a human reference"), f"{counts.referenced:,}"),
         (_("Awaiting adjudication"), f"{counts.unresolved:,}" if counts.unresolved else ""),
@@ -85,37 +87,47 @@ def judges(parts: Sequence[Part]) -> Section:
 
 
 def _judge(part: Part, judge: JudgeReport) -> Iterator[Block]:
-    entry = part.entries["judges"][judge.name]
-    version = entry["version"]
+    entry, cut = part.entries["judges"][judge.name], part.entries.get("part")
+    version = entry["version"] | {"model": entry["version"]["model"] or judge.model}
+    yield from _version(name_of(judge), version, entry["authors"])
+    if cut and cut["second_version"]:
+        second = _("The report is only about the cases to which a second judge gives the same label. Both must run.")
+        blocks = [Text(second), *_version(cut["second_judge"], cut["second_version"], [])]
+        yield Section(_("The second judge"), blocks)
+    elif cut:
+        sure = _("The report is only about the cases on which its confidence is at least {least}.")
+        yield Text(sure.format(least=cut["least"]))
+
+
+def _version(name: str, version: Document, authors: Sequence[str]) -> Iterator[Block]:
     uploaded, examples = Version(provider=version["provider"]).asked_elsewhere, len(version["examples"])
     withheld = _("{n:,}, left out here since they are labelled cases.")
     yield facts(
-        (_("Judge"), _("{name}, version {number}").format(name=name_of(judge), number=version["number"])),
-        (_("Model"), version["model"] or judge.model or _("Not recorded.")),
+        (_("Judge"), _("{name}, version {number}").format(name=name, number=version["number"])),
+        (_("Model"), version["model"] or _("Not recorded.")),
         (_("Connection"), "" if uploaded else version["provider"]),
-        (_("Parameters"), _settings(version["parameters"])),
-        (_("Sent in their place"), _settings(version.get("sent_instead", {}))),
         (_("Fields that it reads"), _all(version["fields"])),
         (_("Worked examples"), withheld.format(n=examples) if examples else ""),
         (_("Uploaded") if uploaded else _("Made"), _by(version["author"], version["created"])),
-        (_("Prompt written by"), _all(list(map(log_wording.actor, entry["authors"])))),
+        (_("Prompt written by"), _all(list(map(log_wording.actor, authors)))),
         *(Rule(**version["reading"]).in_words().items() if version.get("reading") else ()),
     )
-    if not version["prompt"]:
-        yield Text(
-            _(
-                "Its labels were made elsewhere and sent in. The record holds no prompt, and cannot show which model "
-                "gave them."
-            )
-        )
-        return
-    if version.get("system"):
-        yield from (Text(_("The system message:"), "caption"), Text(version["system"], "verbatim"))
-    wrapped = _("The prompt. Kappadesk adds the case, the list of labels and the form of the reply.")
-    yield Text(
-        _("The prompt, as a template that each case fills in:") if version.get("reading") else wrapped, "caption"
-    )
-    yield Text(version["prompt"], "verbatim")
+    if uploaded:
+        prompt = _("The prompt, as it was stated:")
+        yield Text(_("Its labels were made elsewhere. The record cannot show which model or prompt gave them."))
+    elif version.get("reading"):
+        prompt = _("The prompt, as a template that each case fills in:")
+    else:
+        prompt = _("The prompt. Kappadesk adds the case, the list of labels and the form of the reply.")
+    yield from _quoted(_("The system message:"), version.get("system", ""))
+    yield from _quoted(prompt, version["prompt"])
+    yield from _quoted(_("Its parameters:"), _settings(version["parameters"]))
+    instead = _settings(version.get("sent_instead", {}))
+    yield from _quoted(_("What the model was sent in their place, where null is left out:"), instead)
+
+
+def _quoted(caption: str, text: str) -> list[Block]:
+    return [Text(caption, "caption"), Text(text, kind="verbatim")] if text else []
 
 
 def rubrics(parts: Sequence[Part]) -> Section:
@@ -132,8 +144,7 @@ def _rubric(part: Part) -> Iterator[Block]:
             (" < ".join(scale.labels) if scale.ordinal else _all(scale.labels)),
         ),
     )
-    if rubric["text"]:
-        yield from (Text(_("The instructions to the people who label:"), "caption"), Text(rubric["text"], "verbatim"))
+    yield from _quoted(_("The instructions to the people who label:"), rubric["text"])
     if any(meaning for _label, meaning in rubric["definitions"]):
         yield table((_("Label"), _("Definition")), ([Cell(label), Cell(text)] for label, text in rubric["definitions"]))
     elif not rubric["text"]:
