@@ -70,7 +70,7 @@ def in_order(version: Version) -> QuerySet[Any]:
     # A file of labels can name a case whose content has yet to come.
     cases = version.judge.project.cases.exclude(body=NO_CONTENT)
     # By name: within a subquery, Django confuses the tables of an Exists that stands in order_by itself.
-    voted = Tally.objects.filter(criterion=version.judge.criterion_id, case=OuterRef("pk"))
+    voted = Tally.objects.filter(criterion=version.judge.criterion_id, case=OuterRef("pk"), case__routed=False)
     return cases.alias(untouched=~Exists(voted)).order_by("untouched", "position", "pk")
 
 

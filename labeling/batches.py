@@ -142,7 +142,7 @@ def _latest_batch(project: Project, case_pks: list[int]) -> int | None:
 
 
 def _labels(project: Project, batch: int | None) -> QuerySet[HumanLabel]:
-    return project.human_labels.filter(case__batch=batch)
+    return project.human_labels.filter(case__batch=batch, case__routed=False)
 
 
 def _free_name(project: Project) -> str:

@@ -49,7 +49,7 @@ def find(project: Project, name: str) -> Criterion | None:
 
 
 def drawn(project: Project) -> Drawn:
-    cases = project.cases.filter(tally.LABELLED)
+    cases = project.cases.filter(tally.SAMPLED)
     stranded = blindness.nobody_can_label(project, afresh=True) | Q(body=NO_CONTENT)
     return Drawn(cases.count(), cases.filter(stranded).count())
 

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 
 from kappadesk.domain.reference import Status
 from kappadesk.domain.refusal import Refusal
-from labeling import criteria, locking, prepared, queue, tally
+from labeling import criteria, locking, prepared, queue, routing, tally
 from labeling.models import Case, Criterion, Ending, Exposure, HumanLabel, Member, Project, Rubric, SetAside, Tally
 from labeling.prepared import Prepared, Slot
 
@@ -210,6 +210,7 @@ def _write(member: Member, decided: list[tuple[HumanLabel, Decision]], history: 
 
     if counted := [label.criterion for label, decision in decided if decision.fate is Fate.COUNTS]:
         _tally(project, case, counted, history, [old for old in history if old.pk not in replaced] + labels)
+        routing.reach(project, case, member)
     if not member.has_labelled:
         member.has_labelled = True
         member.save(update_fields=["has_labelled"])
@@ -257,7 +258,7 @@ def withdraw(member: Member, key: int, label_pk: int | None = None) -> Undone | 
         emptied.difference_update(own(member).filter(case=case).values_list("criterion", flat=True))
         if emptied:
             queue.rewind(project, case.position)
-            Member.objects.filter(pk=member.pk).update(holds=case, holds_since=timezone.now())
+            Member.objects.filter(pk=member.pk).update(holds=case, holds_since=timezone.now(), reached=None)
     return Undone(last, emptied)
 
 

@@ -81,6 +81,7 @@ def _exported(values: Values) -> str:
     if values["what"] == "archive":
         return gettext("an archive of the whole project")
     what = gettext("labels as {format}") if values["what"] == "labels" else gettext("cases as {format}")
+    what = gettext("final labels as {format}") if values["what"] == "final" else what
     extent = gettext("all cases") if values["cases"] is None else gettext("cases: {cases:,}").format(**values)
     return f"{what.format(format=values['format'].upper())}, {extent}"
 
@@ -152,6 +153,9 @@ ACTIONS: dict[str, tuple[str, str | Callable[[Values], str]]] = {
     "sampling_off": (_("turned guided sampling off"), ""),
     "labels_asked": (_("asked for more labels"), _("cases: {cases:,}, batches: {batches}")),
     "alarm_raised": (_("raised an alarm"), _("{version}, in the batch “{batch}”")),
+    "part_alarm_raised": (_("raised an alarm on a confident part"), _("{version}, in the batch “{batch}”")),
+    "put_in_force": (_("put a signed verdict in force"), _("{version}, report {number}")),
+    "force_ended": (_("ended the verdict in force"), _("{version}, report {number}")),
     "certification_restarted": (
         _("restarted a certification with new cases"),
         _("{version}, without the batches from “{first}” to “{last}”. {reason}"),

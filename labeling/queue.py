@@ -96,7 +96,12 @@ def apply_overlap(project: Project) -> None:
 def rewind(project: Project, to: int | None = None) -> None:
     """Make everyone's queue look again, from this position or the start. Call it when a case may have opened."""
     members = Member.objects.filter(project=project)
-    (members if to is None else members.filter(cursor__gt=to)).update(cursor=to)
+    if to is None:
+        members.update(cursor=None, routed_cursor=None, reached=None)
+        return
+    members.filter(cursor__gt=to).update(cursor=to)
+    if project.routes:
+        members.filter(routed_cursor__gt=to).update(routed_cursor=to)
 
 
 def prefer(project: Project, case_pks: Sequence[int]) -> None:
@@ -112,22 +117,25 @@ def prefer(project: Project, case_pks: Sequence[int]) -> None:
 
 def owed(project: Project, batch: int | None) -> int:
     """How many of its spot checks the batch still lacks."""
-    return max(0, SPOT_CHECKS - project.cases.filter(batch=batch, votes__gt=0).count())
+    return max(0, SPOT_CHECKS - project.cases.filter(batch=batch, votes__gt=0, routed=False).count())
 
 
 def advance(project: Project, batch: int | None, count: int) -> None:
-    """Serve the batch's next `count` unlabelled cases before all others, in place of any advanced earlier.
+    """Serve the batch's next `count` cases for the sample before all others, in place of any advanced earlier.
 
     They are the first in the seeded order, so they are a random sample of it. Earlier batches go first, but no
     request for more labels holds up a later batch's spot checks.
     """
     with locking.turn(project) as current:
-        waiting = current.cases.filter(batch=batch, votes=0)
+        waiting = current.cases.filter(Q(votes=0) | Q(routed=True), batch=batch)
         waiting.filter(position__lte=_ADVANCED).update(position=F("draw"))
         start, checks = _START + (batch or 0) * MOST_ADVANCED, owed(current, batch)
         chosen = waiting.order_by("draw").values_list("pk", flat=True)[: min(count, MOST_ADVANCED)]
         placed = [Case(pk=pk, position=start + n + _BEYOND * (n >= checks)) for n, pk in enumerate(chosen)]
         Case.objects.bulk_update(placed, ["position"], 300)
+        # If all were routed and are labelled, no label is to come that would bring them into the sample.
+        if current.routes and not (drawn := waiting.filter(position__lte=_ADVANCED)).filter(votes=0).exists():
+            drawn.update(routed=False)
         rewind(project)
 
 
@@ -137,7 +145,7 @@ def finish_begun(project: Project) -> None:
     They keep their seeded order. Call it within the project's turn, and `rewind`.
     """
     if project.criteria.count() > 1:
-        begun = project.cases.filter(tally.LABELLED, votes=0, position__gt=_BEGUN)
+        begun = project.cases.filter(tally.SAMPLED, votes=0, position__gt=_BEGUN)
         begun.update(position=F("draw") / 4 + (_BEGUN - _END // 4))
 
 
@@ -171,18 +179,23 @@ def _claim(member: Member, project: Project) -> Next:
 
     person: dict[str, Any] = {"project": project.pk, "last": project.last_case}
     person |= {"member": me.pk, "rater": member.rater, "shown": me.shown_through}
-    start = _START if me.cursor is None else me.cursor
     # Each lease can block one case, so of one more case than there are leases, at least one is free.
-    ahead = _ahead(project.fields, start, len(held) + 1, person)
+    ahead = _ahead(_open_from, project.fields, me.cursor, len(held) + 1, person)
+    routed = _ahead(_awaited_from, project.fields, me.routed_cursor, len(held) + 1, person) if project.routes else []
     # The case on their screen comes first. One that lies before the first open case has just been closed to them.
     on_screen = []
     if mine and ahead and me.held_position >= ahead[0].position:
         on_screen = [case for case in _open_one(case=mine, **person) if case.shown(project.fields)]
-    case, since = next(filter(has_room, on_screen), None), me.holds_since
+    case, since, reached = next(filter(has_room, on_screen), None), me.holds_since, me.reached
     if case is None:
+        # Advanced and begun cases go before the routed ones, and those before the rest of the sample's order.
         case, since = next(filter(has_room, ahead), None), now
-    cursor = ahead[0].position if ahead else _END
-    prepared.update(Member, me.pk, holds=case and case.pk, holds_since=since, cursor=cursor)
+        reached = case and case.position
+        if case is None or case.position > _BEGUN:
+            case, reached = next(((one, None) for one in routed if has_room(one)), (case, reached))
+    cursor, routed_cursor = (cases[0].position if cases else _END for cases in (ahead, routed))
+    lease = {"holds": case and case.pk, "holds_since": since, "reached": reached}
+    prepared.update(Member, me.pk, **lease, cursor=cursor, routed_cursor=routed_cursor)
     return Next(case, 0 if case else len(ahead))
 
 
@@ -195,12 +208,14 @@ def questions(member: Member, case: Case) -> list[Criterion]:
     return [criterion for criterion in asked if criterion in wanting]
 
 
-def _ahead(fields: list[str], position: int, count: int, person: dict[str, Any]) -> list[Case]:
+def _ahead(
+    among: Prepared[Case], fields: list[str], cursor: int | None, count: int, person: dict[str, Any]
+) -> list[Case]:
     """The next cases that are open to this person. One with nothing in the shown fields is passed over."""
     found: list[Case] = []
-    limit = count
+    position, limit = _START if cursor is None else cursor, count
     while True:
-        page = _open_from(position=position, limit=limit, **person)
+        page = among(position=position, limit=limit, **person)
         found += [case for case in page if case.shown(fields)]
         if len(found) >= count or len(page) < limit:
             return found[:count]
@@ -229,13 +244,15 @@ def _open() -> QuerySet[Case]:
 
 
 def _team() -> QuerySet[Member]:
-    members = Member.objects.filter(project=Slot("project")).only("holds", "holds_since", "cursor", "shown_through")
+    kept = ("holds", "holds_since", "reached", "cursor", "routed_cursor", "shown_through")
+    members = Member.objects.filter(project=Slot("project")).only(*kept)
     set_aside = SetAside.objects.filter(project=Slot("project"), rater=OuterRef("rater"))
     held = Case.objects.filter(pk=OuterRef("holds")).values("position")
     return members.annotate(held_position=Subquery(held), set_aside=Exists(set_aside))
 
 
 _open_from = Prepared(lambda: _open().filter(position__gte=Slot("position")).order_by("position"))
+_awaited_from = Prepared(lambda: _open().filter(awaited=True, position__gte=Slot("position")).order_by("position"))
 _open_one = Prepared(lambda: _open().filter(pk=Slot("case")))
 _questions = Prepared(lambda: blindness.questions(*map(Slot, ("project", "case", "wanted", "rater"))).only("pk"))
 _leases = Prepared(_team)

@@ -15,6 +15,8 @@ from labeling.models import Case, Criterion, HumanLabel, Project, Tally
 WITH_A_VOTE = (Status.AGREED, Status.CONFLICT, Status.TIE, Status.SETTLED)
 # A filter for the cases that people have labelled on any criterion.
 LABELLED = Q(Exists(Tally.objects.filter(case=OuterRef("pk"))))
+# Those of them that were drawn by chance.
+SAMPLED = LABELLED & Q(routed=False)
 _CHUNK = 10_000
 
 

@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from reports.cases.views import annotators, cases, cells
+from reports.confident import views as confident
 from reports.document import views as document
 from reports.judges import views as judges
 from reports.monitoring.views import settings, trend
@@ -37,6 +38,8 @@ in_project = [
     path("judges/<int:judge_pk>/probes/", probes.probes, name="probes"),
     path("judges/<int:judge_pk>/versions/<int:number>/verdict/", version_verdict.verdict, name="version_verdict"),
     path("frozen/", sign_off.index, name="frozen"),
+    path("frozen/final/", confident.page, name="final"),
+    path("frozen/final/change/", confident.act, name="final_act"),
     path("frozen/new/", sign_off.freeze, name="freeze"),
     path("frozen/schedule/", sign_off.schedule, name="schedule"),
     path("frozen/<int:number>/", frozen.report, name="frozen_report"),

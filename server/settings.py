@@ -61,6 +61,7 @@ SWEEP_CHORES: dict[str, float] = {
     "server.api.spool.sweep": 600,
     "reports.sampling.guidance.tend": 10,
     "reports.sampling.spot_checks.tend": 10,
+    "reports.confident.in_force.tend": 10,
     "reports.monitoring.auto_runs.tend": 15,
     "reports.monitoring.notices.tend": 10,
     "reports.suggesting.jobs.tend": 1,

@@ -26,7 +26,7 @@ _OUTSIDE_PROJECTS = {
 _IN_PROJECTS = {
     MEMBER: "/ rubric/",
     Role.AUDITOR: """log/ report/ report/download/ report/trend/
-        frozen/ frozen/<number>/ frozen/<number>/download/ frozen/<number>/document/""",
+        frozen/ frozen/final/ frozen/<number>/ frozen/<number>/download/ frozen/<number>/document/""",
     Role.ANNOTATOR: "label/ label/undo/ label/mine/ label/<key>/",
     Role.REVIEWER: """imports/ imports/<number>/confirm/
         adjudicate/ adjudicate/mine/ adjudicate/<key>/
@@ -34,7 +34,7 @@ _IN_PROJECTS = {
         judges/ judges/<judge_pk>/ judges/<judge_pk>/versions/<number>/ judges/<judge_pk>/improve/
         judges/<judge_pk>/suggestions/<number>/
         judges/<judge_pk>/probes/ runs/<run_pk>/ runs/<run_pk>/progress/ report/cases/
-        report/labels/ frozen/new/ frozen/<number>/sign/
+        report/labels/ frozen/final/change/ frozen/new/ frozen/<number>/sign/
         judges/<judge_pk>/versions/<number>/verdict/
         report/trend/labels/
         judges/<judge_pk>/versions/<number>/download/""",

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 from kappadesk.analysis import batch_wording, gate_wording, recall_wording
 from kappadesk.domain.wording import paragraph
 from kappadesk.stats.results import Agreement, Interval
+from kappadesk.study.only import Only
 
 Verdict = Literal["trustworthy", "recalibrate", "gated"]
 # What to do next. A finding has none: its own sentence says.
@@ -185,16 +186,19 @@ class Assessment:
     overlooked: Overlooked | None = None
     # How many of the cases that are out of the question's scope it labelled all the same.
     labelled_out_of_scope: int = 0
+    # Set where the verdict is about a fixed part of the judge's cases. All its figures are of those.
+    only: Only | None = None
 
     @property
     def headline(self) -> str:
         """The verdict and its ground, and the cases that it does not speak for."""
+        name = f"{self.only.title(self.name)}," if self.only else self.name
         if self.reasons:
-            said = gate_wording.untrusted(self.name, self.verdict, self.reasons[0].ground)
+            said = gate_wording.untrusted(name, self.verdict, self.reasons[0].ground)
         else:
             assert self.human is not None
             left = self.ledger.unanswered if self.answered_only else None
-            said = gate_wording.trusted(self.name, self.human, self.unproven, left)
+            said = gate_wording.trusted(name, self.human, self.unproven, left)
         return paragraph(said, self.provisos)
 
     @property
@@ -204,6 +208,7 @@ class Assessment:
         # With no calibration there is no figure that could be taken to speak for unchecked cases.
         unchecked = self.unchecked if self.human else 0
         return paragraph(
+            self.only.text if self.only else "",
             gate_wording.where_it_applies(outside, self.labelled_out_of_scope) if trusted and outside else "",
             batch_wording.refuting(self.refuting) if trusted and self.refuting else "",
             batch_wording.unchecked_cases(unchecked, self.unchecked_batches) if unchecked else "",

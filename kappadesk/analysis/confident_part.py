@@ -18,7 +18,9 @@ from kappadesk.domain.policy import Policy
 from kappadesk.stats.agreement import agreement
 from kappadesk.stats.blind_spots import missed
 from kappadesk.stats.results import Agreement
-from kappadesk.study.pairing import Paired
+from kappadesk.study.cases import NONE
+from kappadesk.study.only import Only
+from kappadesk.study.pairing import Paired, Pairing
 from kappadesk.study.restriction import restricted
 from kappadesk.study.study import Finding, Judge, Study
 
@@ -41,7 +43,33 @@ class Cut(NamedTuple):
 def part_of(study: Study, judge: Judge, cut: Cut) -> Study:
     """The study of this judge alone, on the cases where its confidence reaches the cut."""
     sure = inside(study, judge, cut)
-    return restricted(study, replace(judge, caution=cut.caution), sure)
+    return restricted(
+        study, replace(judge, caution=cut.caution, findings=judge.against_parts, part_findings=None), sure
+    )
+
+
+def with_cut(study: Study, judge: Judge, cut: Cut) -> Judge:
+    """The judge with all that it owes to the others, so that a study of it alone has the same part."""
+    if second := study.judge(cut.second_judge):
+        judge = confidence.seconded(study, judge, second)
+    return replace(judge, rivals=Pairing(study).rivals(judge))
+
+
+def fixed_part(study: Study, cut: Cut, policy: Policy, seed: int) -> Study:
+    """The part of a study's one judge, as it is frozen and watched. Its verdict says that it is about no more."""
+    judge = study.judges[0]
+    sure, part = inside(study, judge, cut), _tested(certify(study, judge, policy, seed), judge, cut, policy)
+    share = int(sure.sum()) / max(1, int((judge.labels != NONE).sum()))
+    return replace(part, judges=(replace(part.judges[0], only=Only(cut.least, cut.second_judge, share)),))
+
+
+def _tested(whole: Certification, judge: Judge, cut: Cut, policy: Policy) -> Study:
+    """`part_of`, with what carries over from the judge as a whole."""
+    study = whole.pairing.study
+    # After an alarm, a part too is certified only on the batches from there on.
+    alarms = (Finding(ALARM, vars(alarm).copy(), "gated") for alarm in whole.alarms)
+    known = _blind_spots(study, whole.ruling, inside(study, judge, cut)[whole.ruling.paired.at], policy)
+    return part_of(study, replace(judge, part_findings=(*judge.against_parts, *alarms, *known)), cut)
 
 
 def inside(study: Study, judge: Judge, cut: Cut) -> np.ndarray:
@@ -62,23 +90,18 @@ def confident_part(whole: Certification, policy: Policy, seed: int) -> Confident
     paired, measured = whole.ruling.paired, whole.ruling.measured
     # A finding holds against every part too, so a judge that has nothing else against it gains nothing by one.
     failed = {check.code for check in whole.ruling.checks if check.state == "failed"}
-    if failed <= {each.code for each in judge.findings} or measured is None or len(paired.at) < policy.min_labels:
+    needless = judge.only or failed <= {each.code for each in judge.findings}
+    if needless or measured is None or len(paired.at) < policy.min_labels:
         return None
     judge = confidence.with_confidence(study, judge)
     if judge.confidence is None or not (shares := confidence.cuts(study, judge, whole.pairing.within)):
         return None
     sure = {least: judge.confidence[paired.at] >= least for least in shares}
-    # After an alarm, a part too is certified only on the batches from there on.
-    alarms = (Finding(ALARM, vars(alarm).copy(), "gated") for alarm in whole.alarms)
-    judge = replace(judge, findings=(*judge.findings, *alarms))
     caution = GATED_CAUTION if whole.ruling.verdict == "gated" else 1.0
     tried: dict[float, Certification] = {}
     widest = None
     for least in _sequence(paired, sure, policy):
-        known = _blind_spots(study, whole.ruling, sure[least], policy)
-        part = part_of(
-            study, replace(judge, findings=(*judge.findings, *known)), Cut(least, judge.second_judge, caution)
-        )
+        part = _tested(whole, judge, Cut(least, judge.second_judge, caution), policy)
         tried[least] = found = certify(part, part.judges[0], policy, seed)
         if found.ruling.verdict == "trustworthy":
             widest = least
@@ -102,6 +125,12 @@ def confident_part(whole: Certification, policy: Policy, seed: int) -> Confident
     )
 
 
+def passing_cut(study: Study, judge: Judge, policy: Policy, seed: int) -> Cut | None:
+    """The cut of the part that the report finds trustworthy, if there is one."""
+    found = confident_part(certify(study, judge, policy, seed), policy, seed)
+    return Cut(found.cut, found.second_judge, found.caution) if found and found.verdict == "trustworthy" else None
+
+
 def can_start(said: np.ndarray, policy: Policy) -> np.ndarray:
     """Whether a sample is large and mixed enough. The last axis counts how often the judge gave each label in it."""
     n = said.sum(axis=-1)
@@ -120,7 +149,8 @@ def _blind_spots(study: Study, whole: Ruling, sure: np.ndarray, policy: Policy) 
 
     The part's own rows could not show it again from fewer cases, and would take that for no fault.
     """
-    assert whole.measured is not None
+    if whole.measured is None:
+        return
     far = missed(whole.measured.table)
     pairs, typology = whole.paired.pairs, study.cases.typology.take(whole.paired.at)
 

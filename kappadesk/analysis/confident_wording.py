@@ -4,12 +4,7 @@ from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.domain.wording import paragraph, quoted, stated
 from kappadesk.stats.results import Agreement
-
-
-def percents(share: float) -> tuple[str, str]:
-    """A share and the rest. They add up, and neither is rounded to nothing."""
-    whole = min(99, max(1, round(100 * share)))
-    return f"{whole}%", f"{100 - whole}%"
+from kappadesk.study.only import percents
 
 
 def trusted(share: float, second_judge: str, human: Agreement, unproven: tuple[str, ...]) -> str:

@@ -58,6 +58,11 @@ class Evidence(NamedTuple):
     # Swaps that were tried, and proved not to be of two answers.
     void: tuple[TwoAnswers, ...] = ()
 
+    def of(self, inside: np.ndarray) -> "Evidence":
+        """For the study of the cases at which this mask is true."""
+        arrays = {name: getattr(self, name) for name in (*_LENGTHS, *_LABELS)}
+        return self._replace(**{name: own[inside] for name, own in arrays.items() if own is not None})
+
     def to_dict(self, study: Study, judge: Judge) -> dict[str, Any]:
         ids, names = study.cases.ids, (*judge.label_names(study.scale), OTHER)
         found = {name: plain(getattr(self, name)) for name in ("measured", "choices", "suspect", "void")}

@@ -131,6 +131,7 @@ def assessment(pairing: Pairing, judge: Judge, ruling: Ruling, policy: Policy, s
         answered_only=ruling.answered_only,
         overlooked=recalls.overlooked(ruling.paired, policy) if human else None,
         labelled_out_of_scope=pairing.labelled_out_of_scope(judge),
+        only=judge.only,
         model=judge.model,
         version=judge.version,
         simulated=judge.simulated,

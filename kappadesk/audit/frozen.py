@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from kappadesk.analysis import probes
 from kappadesk.analysis.build import build_report
+from kappadesk.analysis.confident_part import Cut, fixed_part
 from kappadesk.analysis.report import Report, plain
 from kappadesk.audit import decisions, seal
 from kappadesk.domain.policy import Policy
@@ -66,6 +67,7 @@ def compose_criterion(
     about: Document,
 ) -> Document:
     """One criterion's entries. `judges` and `about` are plain JSON, on each version and on the criterion."""
+    whole, study = study, _reported(study, about, policy, options.seed)
     report = build_report(study, policy, *options)
     success = report.comparison.success if report.comparison else options.success
     return {
@@ -82,8 +84,17 @@ def compose_criterion(
             }
             for judge in study.judges
         },
-        "study": study.to_dict(),
+        "study": whole.to_dict(),
     }
+
+
+def cut_of(document: Document) -> Cut | None:
+    """Set where the report is on a part of its one judge. The file's study is of all cases even then."""
+    return Cut(*(document["part"][name] for name in Cut._fields)) if "part" in document else None
+
+
+def _reported(study: Study, document: Document, policy: Policy, seed: int) -> Study:
+    return fixed_part(study, cut, policy, seed) if (cut := cut_of(document)) else study
 
 
 def method_of(document: Document) -> int:
@@ -149,6 +160,7 @@ def recompute(document: Document) -> tuple[Study, Policy, Report]:
     """What today's method makes of one criterion's labels. It leaves out a comparison that it would refuse."""
     study, policy = Study.from_dict(document["study"]), Policy(**document["policy"])
     options = ReportOptions(document["seed"], **document["options"])
+    study = _reported(study, document, policy, options.seed)
     try:
         return study, policy, build_report(study, policy, *options)
     except Refusal:

@@ -24,6 +24,8 @@ ROLES = (
     *("case_id", *FIELDS, "ignore", *KINDS, "criterion", *BESIDE, *ATTRIBUTES, "weight", "batch_order", "date", "tag"),
     *(*TRANSFER, *LONG_FORM),
 )
+# The mark of an export of final labels, which must never be read as people's labels or a judge's.
+FINAL_COLUMNS = ("final_label", "final_state")
 JSON_SUFFIX = ":json"
 # The owner of labels that go by their file's name.
 THE_FILE = "*"

@@ -68,6 +68,12 @@ def apply_kinds(mapped: list[Mapped], options: Options) -> None:
 
 
 def _map(sheet: Sheet, options: Options) -> Mapped:
+    if set(columns.FINAL_COLUMNS) <= set(sheet.header):
+        sentence = _(
+            "These are final labels. They mix a judge’s with people’s on cases that were no random sample, so they "
+            "can calibrate nothing. Export the labels instead."
+        )
+        raise FileError("final_labels", sentence, sheet.name)
     own = options.for_file(sheet.file, sheet.title)
     if sheet.converted:
         return Mapped(sheet, columns.assign(sheet.header, {}), own, {}, set(), [])

@@ -168,6 +168,17 @@ class Client:
         rows = self._pulled("/labels", give_up, partial, **asked)
         return frame_of(rows, self._library, ["case_id", "rater", "kind", "label"])
 
+    def final_labels(
+        self, *, criterion: str | None = None, batch: str | None = None, give_up: GiveUp = False, partial: bool = False
+    ) -> Any:
+        """Each case's final label, and whose it is or what it waits for. The options are those of `labels`."""
+        rows = self._pulled("/final-labels", give_up, partial, criterion=criterion, batch=batch)
+        return frame_of(rows, self._library, ["case_id", "final_label", "final_state"])
+
+    def in_force(self, *, criterion: str | None = None) -> Answer:
+        """The verdict by which a judge gives final labels. Its `holds` is false if it has lapsed, or there is none."""
+        return self.api("GET", "/in-force", criterion=criterion)
+
     def _pulled(self, path: str, give_up: GiveUp, partial: bool, **asked: Any) -> list[Answer]:
         # Before anything is logged or given up.
         frame_of([], self._library)

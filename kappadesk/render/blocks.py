@@ -86,6 +86,8 @@ class Item(NamedTuple):
     current: bool = False
     # Only on the page: the words and address of the next step.
     action: tuple[str, str] | None = None
+    # The same for another way onward, which follows the text.
+    otherwise: tuple[str, str] | None = None
 
 
 class Items(NamedTuple):

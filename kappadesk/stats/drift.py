@@ -34,30 +34,39 @@ class Drift:
         return self.p <= LEVEL
 
 
-def drift(stored: np.ndarray, first: np.ndarray, second: np.ndarray, reference: np.ndarray) -> Drift:
+def drift(
+    stored: np.ndarray, first: np.ndarray, second: np.ndarray, reference: np.ndarray, inside: np.ndarray | None = None
+) -> Drift:
     """All four are label codes for the same cases, at least one.
 
     Three tests share the level (Bonferroni). The first asks whether the stored label is the odd one out too often (a
     shift) or too seldom (more noise). The others ask whether the judge has lost agreement with people, overall and
     in any one class, since a rare class can be lost within the noise of the whole.
-    """
-    stored_odd = (first == second) & (stored != first)
-    fresh_odd = (first != second) & ((stored == first) | (stored == second))
-    chances = _binomial(int(stored_odd.sum() + fresh_odd.sum()), 1 / 3)
-    odd = int(stored_odd.sum())
-    p_change = 2 * min(chances[odd:].sum(), chances[: odd + 1].sum())
 
+    For a part, the three rows of `inside` say whether each run put a case in it. Three more tests then ask whether
+    cases change sides too often, and whether the part has shrunk or grown.
+    """
     right = np.stack([stored, first, second]) == reference
     classes = np.unique(reference)
     p_class = len(classes) * min(_p_lost(right[:, reference == label]) for label in classes)
+    tests = [_p_changed(stored, first, second), _p_lost(right), p_class]
+    if inside is not None:
+        tests += [_p_changed(*inside), _p_lost(inside), _p_lost(~inside)]
     return Drift(
         n=len(stored),
         changed=float(((stored != first).mean() + (stored != second).mean()) / 2),
         noise=float((first != second).mean()),
         agreed_then=float(right[0].mean()),
         agreed_now=float(right[1:].mean()),
-        p=float(min(1, 3 * min(p_change, _p_lost(right), p_class))),
+        p=float(min(1, len(tests) * min(tests))),
     )
+
+
+def _p_changed(stored: np.ndarray, first: np.ndarray, second: np.ndarray) -> float:
+    odd = int(((first == second) & (stored != first)).sum())
+    fresh_odd = (first != second) & ((stored == first) | (stored == second))
+    chances = _binomial(odd + int(fresh_odd.sum()), 1 / 3)
+    return float(2 * min(chances[odd:].sum(), chances[: odd + 1].sum()))
 
 
 def _p_lost(right: np.ndarray) -> float:

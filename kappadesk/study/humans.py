@@ -87,6 +87,12 @@ class Humans:
         flags = {flag: np.full(len(case), flag == "blind") for flag in FLAGS}
         return cls(scale, cases, case, rater, labels[case], Column.blank(len(case)), **flags)
 
+    def take(self, rows: np.ndarray) -> "Humans":
+        """These labels alone, as if there had been no others."""
+        arrays = {name: getattr(self, name)[rows] for name in ("case", "label", *FLAGS)}
+        rater, given_at = (Column.of(column.take(rows).texts()) for column in (self.rater, self.given_at))
+        return Humans(self.scale, self.cases, rater=rater, given_at=given_at, **arrays)
+
     def joined(self, other: "Humans", rows: np.ndarray) -> "Humans":
         """These labels, then those rows of the other's."""
         arrays = {

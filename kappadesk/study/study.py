@@ -16,6 +16,7 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import UNKNOWN, Scale
 from kappadesk.study.cases import NONE, TEXT_COLUMNS, Cases, encode
 from kappadesk.study.humans import FLAGS, Humans, encode_on_scale, scale_codes
+from kappadesk.study.only import Only
 from kappadesk.study.rows import CaseRow, LabelRow
 
 # A judge that answers in free text would otherwise give every case a matrix column of its own.
@@ -58,6 +59,10 @@ class Judge:
     second_judge: str = ""
     # The gate's tail is divided by this too. It is over 1 for a part of a judge that may also pass as a whole.
     caution: float = 1.0
+    # What holds against its parts, where that is not just its `findings`.
+    part_findings: tuple[Finding, ...] | None = None
+    # Set where the study is a fixed part of a larger one.
+    only: Only | None = None
 
     def __post_init__(self) -> None:
         if self.tried < 1:
@@ -89,6 +94,10 @@ class Judge:
                 invented.append(OTHER_INVENTED)
         aligned = _align(cases, case_ids, encode(labels, codes), name)
         return cls(name, aligned, tuple(invented), confidence=_confidence(cases, case_ids, confidences), **details)
+
+    @property
+    def against_parts(self) -> tuple[Finding, ...]:
+        return self.findings if self.part_findings is None else self.part_findings
 
     def on(self, scale: Scale) -> np.ndarray:
         """True at the cases to which it gave a label of the scale."""
@@ -195,6 +204,7 @@ class Study:
                     "caution": judge.caution,
                     "findings": [finding._asdict() for finding in judge.findings],
                 }
+                | ({} if judge.part_findings is None else {"part_findings": [x._asdict() for x in judge.part_findings]})
                 | ({} if judge.confidence is None else {"confidence": self._known(judge.confidence)})
                 for judge in self.judges
             ],
@@ -223,6 +233,7 @@ class Study:
                     second_judge=judge.get("second_judge", ""),
                     caution=max(1.0, judge.get("caution", 1.0)),
                     findings=tuple(map(_finding, judge["findings"])),
+                    part_findings=tuple(map(_finding, judge["part_findings"])) if "part_findings" in judge else None,
                     **{name: judge[name] for name in _JUDGE_FIELDS},
                 )
                 for judge in data["judges"]

@@ -20,6 +20,7 @@ class JudgeTerms:
     findings: tuple[Finding, ...] = ()
     # Spent cases that it has no label for. Each of the others is marked on its label.
     spent: tuple[str, ...] = ()
+    part_findings: tuple[Finding, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Terms:
 
         def of_judge(judge: Judge) -> JudgeTerms:
             unmarked = None if judge.spent is None else judge.spent & (judge.labels == NONE)
-            return JudgeTerms(judge.rivals, judge.findings, ids(unmarked))
+            return JudgeTerms(judge.rivals, judge.findings, ids(unmarked), judge.part_findings)
 
         shared = cases.copy_of
         copies = {case: shared.names[shared.codes[cases.index[case]]] for case in ids(shared.codes != NONE)}
@@ -74,6 +75,9 @@ class Terms:
         for judge in study.judges:
             terms = self.judges.get(judge.name, JudgeTerms())
             findings, spent = judge.findings + terms.findings, _with(judge.spent, cases, terms.spent)
+            if terms.part_findings is not None or judge.part_findings is not None:
+                more = terms.findings if terms.part_findings is None else terms.part_findings
+                judge = replace(judge, part_findings=judge.against_parts + more)
             judges.append(replace(judge, rivals=max(judge.rivals, terms.rivals), findings=findings, spent=spent))
         return replace(study, cases=cases, judges=tuple(judges), opened=_with(study.opened, cases, self.opened))
 

@@ -67,6 +67,9 @@ class Case(models.Model):
     wanted = models.PositiveSmallIntegerField(default=1)
     # The fewest that it has on any criterion that is asked.
     votes = models.PositiveIntegerField(default=0)
+    # It is outside the random sample, and it is served ahead of the sample's order: see `labeling.routing`.
+    routed = models.BooleanField(default=False)
+    awaited = models.BooleanField(default=False)
 
     # A JSON object as text: PostgreSQL's jsonb would reorder its keys and refuse a NUL.
     body = models.TextField(default=NO_CONTENT)
@@ -79,6 +82,10 @@ class Case(models.Model):
         indexes = [
             models.Index(fields=["project", "position"], condition=Q(votes__lt=F("wanted")), name="open_cases"),
             models.Index(fields=["batch", "draw"], condition=Q(batch__isnull=False), name="cases_by_batch"),
+            models.Index(fields=["project", "position"], condition=Q(routed=True), name="routed_cases"),
+            models.Index(
+                fields=["project", "position"], condition=Q(awaited=True, votes__lt=F("wanted")), name="awaited_cases"
+            ),
         ]
 
     @property

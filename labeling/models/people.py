@@ -39,6 +39,10 @@ class Member(models.Model):
     holds_since = models.DateTimeField(null=True)
     # No case before this position is open to this person, so the queue need not look there again.
     cursor = models.BigIntegerField(null=True)
+    # The same among the awaited cases.
+    routed_cursor = models.BigIntegerField(null=True)
+    # The held case's position, if the sample's order gave it and has not changed since.
+    reached = models.BigIntegerField(null=True)
 
     class Meta:
         constraints = [

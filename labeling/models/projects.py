@@ -38,6 +38,8 @@ class Project(models.Model):
     last_case = models.BigIntegerField(default=0)
     # Its number of cases, kept so that no page has to count.
     size = models.PositiveIntegerField(default=0)
+    # Whether any case was ever routed. Until then the desk has nothing to look up about that.
+    routes = models.BooleanField(default=False)
 
     @property
     def url(self) -> str:
@@ -123,6 +125,11 @@ class Criterion(models.Model):
         """Those of its `cases` that people have labelled, with one of these statuses if any is given. By an index."""
         tallies = self.tallies.filter(status__gt=Status.UNLABELLED.value)
         return self.cases.filter(pk__in=(tallies.filter(status__in=statuses) if statuses else tallies).values("case"))
+
+    @property
+    def sample(self) -> "models.QuerySet[Any]":
+        """Its labelled cases that were drawn by chance."""
+        return self.cases_with().filter(routed=False)
 
     @property
     def scale(self) -> Scale:

@@ -27,7 +27,7 @@ _HARMLESS = (
     *("exported", "report_frozen", "report_signed", "report_downloaded", "role_given", "invitation_made"),
     *("report_signed_with_conditions", "report_rejected", "signature_withdrawn"),
     *("search_started", "search_cancelled", "suggestion_accepted", "suggestion_discarded"),
-    *("alarm_raised", "version_promoted", "version_downloaded"),
+    *("alarm_raised", "part_alarm_raised", "put_in_force", "force_ended", "version_promoted", "version_downloaded"),
 )
 
 

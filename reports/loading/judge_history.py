@@ -5,15 +5,20 @@ from dataclasses import dataclass, replace
 
 from calibration.models import Version
 from kappadesk.analysis import probes
-from kappadesk.study.study import Finding, Study
+from kappadesk.analysis.confident_part import Cut, part_of, passing_cut
+from kappadesk.audit.frozen import LAPSES
+from kappadesk.study.study import Finding, Judge, Study
 from labeling import raters
 from labeling.models import Criterion
-from reports.loading import telling_fields, undone
+from reports.loading import cache, telling_fields, undone
+from reports.loading.fingerprint import fingerprint
 from reports.loading.pool import Pool
-from reports.models import FrozenVerdict
+from reports.models import FrozenVerdict, Part
 from reports.monitoring import deadlines
 from reports.signoff.staleness import SignOffs, Stale
 from reports.tuning import eligibility, probe_data
+
+_DOUBTS = (telling_fields.CODE, undone.CODE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +29,8 @@ class JudgeHistory:
     stale: Stale | None
     # Its latest signed verdict, while that holds.
     signed: FrozenVerdict | None
+    # Why the latest signed verdict on a part of it is stale.
+    part_stale: Stale | None
 
 
 def qualify(
@@ -32,6 +39,7 @@ def qualify(
     study: Study,
     versions: Mapping[str, Version],
     tunings: Mapping[int, eligibility.Tuning],
+    part: Part | None = None,
 ) -> tuple[Study, dict[str, JudgeHistory]]:
     """The study with each judge's `findings`, and what they came from, by the judge's name."""
     if not versions:
@@ -53,7 +61,32 @@ def qualify(
         found += (stale.finding,) if stale else ()
         found += deadlines.findings(criterion, study, judge, late)
         imported = tuple(each for each in judge.findings if each.code not in {own.code for own in found})
-        judges.append(replace(judge, findings=found + imported))
+        whole, part_stale = replace(judge, findings=found + imported), sign_offs.of_version(version, part=True)
+        # A part lapses by its own signatures, and the doubts about people's labels are put to the part itself.
+        shared = tuple(each for each in found if each.code not in (*_DOUBTS, *LAPSES))
+        against = shared + tuple(each for each in judge.against_parts if each.code not in {own.code for own in shared})
+        if doubts := tuple(each for each in found if each.code in _DOUBTS):
+            cut = part.cut if part else _cut(criterion, pool, study, replace(whole, part_findings=against))
+            against += _doubts(criterion, pool, study, judge, version, left_out, cut) if cut else doubts
+        against += (part_stale.finding,) if part_stale else ()
+        judges.append(replace(whole, part_findings=None if against == whole.findings else against))
         signed = None if stale else next(reversed(sign_offs.signed(version)), None)
-        standings[judge.name] = JudgeHistory(tuned, gathered[judge.name], probed, stale, signed)
+        standings[judge.name] = JudgeHistory(tuned, gathered[judge.name], probed, stale, signed, part_stale)
     return replace(study, judges=tuple(judges)), standings
+
+
+def _cut(criterion: Criterion, pool: Pool, study: Study, judge: Judge) -> Cut | None:
+    terms = criterion.policy, criterion.project.seed
+    state = fingerprint(study), repr((judge.findings, judge.part_findings)), terms
+    name = ("cut in doubt", criterion.pk, judge.name)
+    return cache.kept(pool.revision, name, lambda: passing_cut(study, judge, *terms), state)
+
+
+def _doubts(
+    criterion: Criterion, pool: Pool, study: Study, judge: Judge, version: Version, lost: list[undone.Lost], cut: Cut
+) -> tuple[Finding, ...]:
+    """Whether this part passes only for labels that were undone, or given while a field told the answer."""
+    part, known = part_of(study, judge, cut), study.cases.index
+    own = [each for each in lost if each.name in part.cases.index or each.name not in known]
+    told = telling_fields.findings(criterion, pool, study, judge, version.pk, cut)
+    return undone.findings(criterion, part, part.judges[0], own) + told

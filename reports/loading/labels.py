@@ -43,7 +43,7 @@ def read(criterion: Criterion, versions: dict[str, Version]) -> Read:
     pool = load_pool(project)
     tunings = eligibility.tunings(criterion, pool, list(versions.values())) if versions else {}
     judges = tuple(_tuned(judge, tunings[versions[judge.name].pk]) for judge in _judges(criterion, pool, versions))
-    cases, humans = with_strata(project, pool), _humans(criterion, pool)
+    cases, humans = with_strata(project, pool), _sampled(criterion, pool)
     study = Study(criterion.scale, cases, humans, judges, load_truth(criterion, pool), project.simulated)
     return Read(replace(study, opened=passed_over.mask(criterion, pool, study)), pool, tunings)
 
@@ -77,7 +77,15 @@ def _read_judge(criterion: Criterion, pool: Pool, labels: QuerySet[JudgeLabel]) 
     return Judge.of("", criterion.scale, pool.cases, pool.ids(pks), values, confidences, spent=spent)
 
 
-def _humans(criterion: Criterion, pool: Pool) -> Humans:
+def _sampled(criterion: Criterion, pool: Pool) -> Humans:
+    """No study holds the labels of routed cases, so no figure can take them for a random sample."""
+    humans = all_humans(criterion, pool)
+    routed = np.zeros(len(pool.cases), bool)
+    routed[pool.positions(columns(criterion.project.cases.filter(routed=True), "pk")[0])] = True
+    return humans.take(np.flatnonzero(~routed[humans.case])) if routed.any() else humans
+
+
+def all_humans(criterion: Criterion, pool: Pool) -> Humans:
     """The older labels come from the cache. All that can have changed about them is whether they are superseded."""
     stored = HumanLabel.objects.filter(
         project=criterion.project, criterion=criterion, case_id__lte=criterion.project.last_case

@@ -4,6 +4,7 @@ People open a judge's errors. If nobody else labels those cases, the sample is l
 """
 
 import numpy as np
+from django.db.models import Exists, OuterRef
 
 from kappadesk.study.study import Study
 from labeling.models import Criterion, Exposure
@@ -18,11 +19,12 @@ def mask(criterion: Criterion, pool: Pool, study: Study) -> np.ndarray | None:
     """
     project = criterion.project
     known = {"case_id__lte": project.last_case}
-    unlabelled = Exposure.objects.filter(member__project=project, **known).exclude(case__tallies__criterion=criterion)
+    sampled = criterion.tallies.filter(case=OuterRef("case"), case__routed=False)
+    unlabelled = Exposure.objects.filter(~Exists(sampled), member__project=project, **known)
     opened = list(unlabelled.values_list("created", "case", "case__draw"))
     if not opened:
         return None
-    given = project.human_labels.filter(criterion=criterion, **known)
+    given = project.human_labels.filter(criterion=criterion, case__routed=False, **known)
     at_the_desk = given.filter(imported=False, adjudicated=False, created__gt=min(opened)[0])
     moments = [(*row, False) for row in opened]
     moments += [(*row, True) for row in at_the_desk.values_list("created", "case", "case__draw")]

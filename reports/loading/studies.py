@@ -19,6 +19,7 @@ from labeling.snapshots import snapshot
 from reports.loading import imported_terms, labels
 from reports.loading.judge_history import JudgeHistory, qualify
 from reports.loading.pool import Pool
+from reports.models import Part
 from reports.sampling import alarms
 
 
@@ -44,11 +45,14 @@ class Loaded:
         return replace(self, study=study, versions=versions, standings=standings)
 
 
-def load_study(criterion: Criterion, judge: str | None = None, versions: Iterable[Version] | None = None) -> Loaded:
+def load_study(
+    criterion: Criterion, judge: str | None = None, versions: Iterable[Version] | None = None, part: Part | None = None
+) -> Loaded:
     """The criterion as it stood at one moment, with each judge's version in force, or that of the one `judge`.
 
     Or give exactly the `versions` wanted; several of one judge are named "NAME v1", "NAME v2".
-    Raises Refusal if `judge` has no labels.
+    With a `part`, what holds against its judge's parts is worked out for that one. Raises Refusal if `judge` has no
+    labels.
     """
     with snapshot():
         current = labels.afresh(criterion)
@@ -58,7 +62,7 @@ def load_study(criterion: Criterion, judge: str | None = None, versions: Iterabl
         study, pool, tunings = labels.read(current, read)
         study = narrowed(imported_terms.applied(current, study, read), () if judge is None else named)
         study = alarms.applied(study, named)
-        study, standings = qualify(current, pool, study, named, tunings)
+        study, standings = qualify(current, pool, study, named, tunings, part)
     return Loaded(study, current, named, pool, standings)
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kappadesk.analysis.certification import ALARM, certify
+from kappadesk.analysis.confident_part import Cut, part_of
 from kappadesk.files import visibility
 from kappadesk.study.cases import NONE
 from kappadesk.study.study import Finding, Judge, Study
@@ -35,7 +36,10 @@ class Hidden(NamedTuple):
     by_an_import: set[str]
 
 
-def findings(criterion: Criterion, pool: Pool, study: Study, judge: Judge, version_pk: int) -> tuple[Finding, ...]:
+def findings(
+    criterion: Criterion, pool: Pool, study: Study, judge: Judge, version_pk: int, cut: Cut | None = None
+) -> tuple[Finding, ...]:
+    """With a `cut`, it is that part which must pass without those labels."""
     project = criterion.project
     hidden = cache.kept(pool.revision, "hidden fields", lambda: _hidden(project))
     if not hidden.spells:
@@ -68,12 +72,16 @@ def findings(criterion: Criterion, pool: Pool, study: Study, judge: Judge, versi
         judge,
         spent=doubted if judge.spent is None else doubted | judge.spent,
         findings=tuple(each for each in judge.findings if each.code == ALARM),
+        part_findings=tuple(each for each in judge.against_parts if each.code == ALARM),
     )
     rest = replace(study, judges=tuple(alone if each is judge else each for each in study.judges))
+    if cut:
+        rest = part_of(rest, alone, cut)
+        alone = rest.judges[0]
     policy = criterion.policy
     verdict = cache.kept(
         pool.revision,
-        ("without telling fields", version_pk),
+        ("without telling fields", version_pk, bool(cut)),
         lambda: certify(rest, alone, policy, project.seed).ruling.verdict,
         (fingerprint(rest), policy),
     )
@@ -115,6 +123,7 @@ def _labelled_during(criterion: Criterion, spells: list[tuple[datetime | None, d
         return []
     project = criterion.project
     at_the_desk = project.human_labels.filter(criterion=criterion, imported=False, case_id__lte=project.last_case)
+    at_the_desk = at_the_desk.filter(case__routed=False)
     seen, standing = set(), set()
     for case, member, given, seconds, blind, ruling, ended in at_the_desk.values_list(
         "case", "member", "created", "seconds", "blind", "adjudicated", "superseded"

@@ -12,7 +12,9 @@ from reports.models.frozen import (
     Signature,
 )
 from reports.models.holdout import Opening, Spent
+from reports.models.in_force import InForce
 from reports.models.monitoring import AutoRun, Notice, RequiredChecks
+from reports.models.parts import Part
 from reports.models.plans import SamplingPlan
 from reports.models.probes import Swap
 from reports.models.suggestions import Suggestion
@@ -25,8 +27,10 @@ __all__ = [
     "FrozenReport",
     "FrozenVerdict",
     "ImportedTerms",
+    "InForce",
     "Notice",
     "Opening",
+    "Part",
     "PastAnswer",
     "PastExposure",
     "PastSpending",

@@ -8,9 +8,11 @@ from django.utils.translation import gettext_lazy as _
 
 from calibration.models import Run, Version
 from kappadesk.audit import decisions
+from kappadesk.study.only import Only
 from kappadesk.study.rows import FIRST_BATCH
 from labeling.models import Project
 from labeling.models.cases import MAX_NAME_LENGTH
+from reports.models.parts import Part
 
 _REFUSED = "A frozen report and its signatures never change."
 
@@ -102,9 +104,20 @@ class FrozenVerdict(WrittenOnce):
     first_batch = models.CharField(max_length=MAX_NAME_LENGTH, default=FIRST_BATCH)
     # Set when it holds only for the cases that the judge answers: the share that people must label.
     unanswered = models.FloatField(null=True)
+    # Set when it is only about a part of the version's cases, with that part's share of them.
+    part = models.ForeignKey(Part, models.CASCADE, null=True, related_name="verdicts")
+    share = models.FloatField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["report", "version"], name="one_frozen_verdict_a_version")]
+
+    @property
+    def only(self) -> Only | None:
+        return Only(self.part.least, self.part.cut.second_judge, self.share or 0) if self.part else None
+
+    @property
+    def title(self) -> str:
+        return self.only.title(self.version.title) if self.only else self.version.title
 
 
 class Signature(WrittenOnce):
@@ -135,6 +148,9 @@ class Recheck(models.Model):
     verdict = models.ForeignKey(FrozenVerdict, models.CASCADE, related_name="rechecks")
     first = models.OneToOneField(Run, models.CASCADE, related_name="+")
     second = models.OneToOneField(Run, models.CASCADE, related_name="noise_of")
+    # The same two runs of the judge whose agreement makes the verdict's part.
+    seconded_first = models.OneToOneField(Run, models.CASCADE, null=True, related_name="+")
+    seconded_second = models.OneToOneField(Run, models.CASCADE, null=True, related_name="+")
     outcome = models.CharField(max_length=12, choices=RecheckResult, default=RecheckResult.PENDING)
     # What the outcome rests on: see reports.signoff.drift. A recheck of format 1 has only its `text`.
     figures = models.JSONField(default=dict)
@@ -148,6 +164,10 @@ class Recheck(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["verdict"], condition=Q(outcome="pending"), name="one_pending_recheck")
         ]
+
+    @property
+    def runs(self) -> list[Run]:
+        return [run for run in (self.first, self.second, self.seconded_first, self.seconded_second) if run]
 
 
 class Schedule(models.Model):

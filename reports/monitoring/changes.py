@@ -3,9 +3,10 @@
 import logging
 import time
 from collections.abc import Callable
+from typing import Any
 
 from django.db import Error
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 
 from calibration.models import Run
 from labeling.models import Batch, Project
@@ -19,13 +20,22 @@ logger = logging.getLogger(__name__)
 class Lookout:
     """What it has seen is kept in this process, so a new worker looks at every project once."""
 
-    def __init__(self, look: Callable[[Project], None], clock: Callable[[Project], object]) -> None:
-        """`clock` gives whatever else matters to `look`, and changes by the mere passing of time."""
+    def __init__(
+        self,
+        look: Callable[[Project], None],
+        clock: Callable[[Project], object],
+        among: QuerySet[Any, Any] | None = None,
+    ) -> None:
+        """`clock` gives whatever else matters to `look`, and changes by the mere passing of time.
+
+        `among` selects the keys of the projects to look at. By default they are those that have batches.
+        """
         self._look, self._clock = look, clock
+        self._among: Any = Batch.objects.values("project") if among is None else among
         self._seen: dict[int, tuple[object, float]] = {}
 
     def tend(self) -> None:
-        for project in Project.objects.filter(pk__in=Batch.objects.values("project")):
+        for project in Project.objects.filter(pk__in=self._among):
             seen, rested = self._seen.get(project.pk, (None, 0.0))
             if time.monotonic() < rested or seen == (state := (_activity(project), self._clock(project))):
                 continue

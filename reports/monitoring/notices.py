@@ -62,6 +62,8 @@ def _alarms() -> None:
     for alarm in recent.select_related("version__judge__project", "version__judge__criterion").order_by("pk"):
         version, batch = alarm.version, alarm.figures["batch"]
         sentence = _("{version} is no longer trustworthy. {found}")
+        if alarm.part_id:
+            sentence = _("{version} is no longer trustworthy where it is surest. {found}")
         sentence = sentence.format(version=version.title, found=batch_wording.alarm(alarm.figures))
         identity = version.number, batch, alarm.created.isoformat()
         _tell(

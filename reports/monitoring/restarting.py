@@ -4,12 +4,13 @@ import numpy as np
 from django.utils.translation import gettext as _
 
 from calibration.models import Judge
-from kappadesk.analysis.assessment import Alarm
+from kappadesk.analysis.assessment import Alarm, Assessment
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.batches import per_batch
 from labeling import locking, log, queue
 from labeling.models import Criterion
-from reports.loading.studies import load_study
+from reports.confident import in_force
+from reports.loading.studies import Loaded, load_study
 from reports.models import RaisedAlarm
 from reports.monitoring import reasons
 from reports.monitoring.warnings import standing_alarm
@@ -21,8 +22,15 @@ def standing(criterion: Criterion) -> dict[str, Alarm]:
     """The alarms that stand, by their judges' names."""
     if not criterion.project.batches.exists():
         return {}
-    found = {name: standing_alarm(judge) for name, judge in verdicts_on(load_study(criterion)).items()}
+    found = {name: standing_alarm(judge) for name, judge in _verdicts(load_study(criterion)).items()}
     return {name: alarm for name, alarm in found.items() if alarm}
+
+
+def _verdicts(loaded: Loaded) -> dict[str, Assessment]:
+    """Each judge's, or that on its part in force if an alarm stands against that."""
+    used = in_force.standing(loaded.criterion)
+    alarmed = used and used.verdict.version in loaded.versions.values() and standing_alarm(used.today)
+    return verdicts_on(loaded) | ({used.today.name: used.today} if used and alarmed else {})
 
 
 def restart(judge: Judge, actor: str, reason: str) -> None:
@@ -34,7 +42,7 @@ def restart(judge: Judge, actor: str, reason: str) -> None:
     if not (reason := reasons.cleaned(reason)):
         raise Refusal("reason_needed", _("Say why the alarm’s cause is gone. Every report will state your reason."))
     loaded = load_study(judge.criterion)
-    assessed = verdicts_on(loaded).get(judge.name)
+    assessed = _verdicts(loaded).get(judge.name)
     if not (alarm := assessed and standing_alarm(assessed)):
         raise Refusal("no_alarm", _("No alarm stands against {judge}."), judge=judge.name)
     study, version = loaded.study, loaded.versions[judge.name]

@@ -7,6 +7,7 @@ Nor does a change of version: one that comes into force later inherits them.
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from datetime import datetime
+from operator import attrgetter
 from typing import NamedTuple
 
 from django.db.models import Max
@@ -15,13 +16,14 @@ from calibration.models import IMPORTED, JudgeLabel, Version
 from calibration.states import in_force
 from kappadesk.analysis.assessment import Alarm
 from kappadesk.analysis.certification import ALARM, certify
+from kappadesk.analysis.confident_part import fixed_part, with_cut
 from kappadesk.study.study import Finding, Study
 from labeling import locking, log
 from labeling.models import Criterion, Import, Project
 from labeling.snapshots import snapshot
 from reports.loading import cache, imported_terms, labels
 from reports.loading.fingerprint import fingerprint
-from reports.models import FrozenVerdict, RaisedAlarm
+from reports.models import FrozenVerdict, Part, RaisedAlarm
 
 
 class Raised(NamedTuple):
@@ -34,8 +36,11 @@ def applied(study: Study, versions: Mapping[str, Version]) -> Study:
     held, judges = against(versions.values()), []
     for judge in study.judges:
         version = versions[judge.name]
-        own = (each.figures | {"inherited": each.version != version} for each in held[version])
-        judges.append(replace(judge, findings=(*judge.findings, *(Finding(ALARM, each, "gated") for each in own))))
+        own = [Finding(ALARM, each.figures | {"inherited": each.version != version}, "gated") for each in held[version]]
+        whole = [found for found, each in zip(own, held[version], strict=True) if not each.part_id]
+        if whole != own or judge.part_findings is not None:
+            judge = replace(judge, part_findings=(*judge.against_parts, *own))
+        judges.append(replace(judge, findings=(*judge.findings, *whole)))
     return replace(study, judges=tuple(judges))
 
 
@@ -59,11 +64,11 @@ def _holds(alarm: RaisedAlarm, version: Version) -> bool:
     return same_judge and (version.in_force_since is None or alarm.created <= version.in_force_since)
 
 
-def after(criterion: Criterion, version: Version, batch: str) -> Raised | None:
-    """The version's first alarm in a batch later than this one."""
+def after(criterion: Criterion, version: Version, batch: str, part: Part | None = None) -> Raised | None:
+    """The version's or its part's first alarm in a batch later than this one."""
     with snapshot():
         current = labels.afresh(criterion)
-        names, alarms = _today(current, version)
+        names, alarms = _today(current, version, part)
         later = names[names.index(batch) + 1 :] if batch in names else names
         raised = next((alarm.batch for alarm in alarms if alarm.batch in later), None)
         if raised is None:
@@ -83,25 +88,30 @@ def keep(project: Project) -> None:
         criteria = current.criteria.in_bulk()
         watched = {version for criterion in criteria.values() for version in in_force(criterion)}
         watched |= {*Version.objects.filter(pk__in=frozen).select_related("judge")}
-        stored = set(RaisedAlarm.objects.filter(version__in=watched).values_list("version", "batch__name"))
+        subjects: list[tuple[Version, Part | None]] = [(each, None) for each in sorted(watched, key=attrgetter("pk"))]
+        subjects += [(each.version, each) for each in Part.objects.filter(version__in=watched).order_by("pk")]
+        stored = set(RaisedAlarm.objects.filter(version__in=watched).values_list("version", "batch__name", "part"))
         read = cache.revision(current)
-        new = [
-            (version, alarm)
-            for version in sorted(watched, key=lambda version: version.pk)
-            for alarm in _today(criteria[version.judge.criterion_id], version)[1]
-            if not alarm.inherited and (version.pk, alarm.batch) not in stored
-        ]
+        # An alarm against the whole holds against its parts, and one against a part against the others.
+        known, new = {(pk, batch, bool(part)) for pk, batch, part in stored}, []
+        for version, part in subjects:
+            for alarm in _today(criteria[version.judge.criterion_id], version, part)[1]:
+                own = (version.pk, alarm.batch, bool(part))
+                if not alarm.inherited and known.isdisjoint([own, (version.pk, alarm.batch, False)]):
+                    known.add(own)
+                    new.append((version, part, alarm))
     if not new:
         return
     with locking.turn(project) as current:
         # An undo may have taken away the labels that were read.
         if cache.revision(current) != read:
             return
-        for version, alarm in new:
+        for version, part, alarm in new:
             batch = current.batches.get(name=alarm.batch)
-            if RaisedAlarm.objects.get_or_create(version=version, batch=batch, defaults={"figures": vars(alarm)})[1]:
+            figures, action = {"figures": vars(alarm)}, "part_alarm_raised" if part else "alarm_raised"
+            if RaisedAlarm.objects.get_or_create(version=version, batch=batch, part=part, defaults=figures)[1]:
                 about = {"criterion": criteria[version.judge.criterion_id].name, "version": version.title}
-                log.record(current, log.SPOT_CHECKS, "alarm_raised", **about, batch=alarm.batch)
+                log.record(current, log.SPOT_CHECKS, action, **about, batch=alarm.batch)
 
 
 def raised_by(project: Project, undone: Import) -> list[RaisedAlarm]:
@@ -119,14 +129,17 @@ def raised_by(project: Project, undone: Import) -> list[RaisedAlarm]:
     return found
 
 
-def _today(criterion: Criterion, version: Version) -> tuple[tuple[str, ...], tuple[Alarm, ...]]:
+def _today(criterion: Criterion, version: Version, part: Part | None) -> tuple[tuple[str, ...], tuple[Alarm, ...]]:
     """The project's batches and the version's alarms, stored or not. Call it in a snapshot."""
-    named, policy = {version.judge.name: version}, criterion.policy
+    named, policy = part.versions if part else {version.judge.name: version}, criterion.policy
     study, pool, _ = labels.read(criterion, named)
     study = applied(imported_terms.applied(criterion, study, named), named)
-    return study.cases.batches, cache.kept(
-        pool.revision,
-        ("alarms", version.pk),
-        lambda: certify(study, study.judges[0], policy, criterion.project.seed).alarms,
-        (fingerprint(study), policy),
-    )
+
+    def raised() -> tuple[Alarm, ...]:
+        own, seed = study, criterion.project.seed
+        if part and (judge := study.judge(version.judge.name)):
+            own = fixed_part(replace(study, judges=(with_cut(study, judge, part.cut),)), part.cut, policy, seed)
+        return certify(own, own.judges[0], policy, seed).alarms
+
+    name = ("alarms", version.pk, part and part.pk)
+    return study.cases.batches, cache.kept(pool.revision, name, raised, (fingerprint(study), policy))

@@ -1,17 +1,18 @@
 """Steering the queue to the batches where labels are wanted."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from django.utils.translation import gettext as _
 
+from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.certification import ALARM, UNCOUNTED, restart
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.batches import SPOT_CHECKS, per_batch
 from kappadesk.study.rows import FIRST_BATCH
 from labeling import batches, locking, log, queue
 from labeling.models import Criterion, Project
-from reports.loading.studies import load_study
+from reports.loading.studies import Loaded, load_study
 from reports.monitoring.changes import Lookout
 from reports.sampling import alarms
 from reports.verdicts.reporting import verdicts_on
@@ -49,19 +50,26 @@ def tend() -> None:
 def recertify(criterion: Criterion) -> None:
     """While an alarm stands or may be hidden, serve first the batches whose labels can clear it."""
     loaded = load_study(criterion)
+    clear_alarms(loaded, verdicts_on(loaded).values())
+
+
+def clear_alarms(loaded: Loaded, verdicts: Iterable[Assessment]) -> None:
+    """As `recertify`, for these verdicts, which may be on parts."""
     study, names = loaded.study, loaded.study.cases.batches
     sizes, seen = per_batch(study), per_batch(study, study.humans.seen)
     wanted: dict[str, int] = {}
-    for judge in verdicts_on(loaded).values():
+    for judge in verdicts:
         for reason in (each for each in judge.reasons if each.code in (ALARM, UNCOUNTED)):
             start = restart(names, reason.values)
-            needed = max(SPOT_CHECKS, judge.look_after or judge.labels_needed or 0)
+            needed = max(SPOT_CHECKS, judge.look_after or judge.labels_needed or 0) / (
+                judge.only.share or 1 if judge.only else 1
+            )
             share = (seen[start:].sum() + needed) / max(1, sizes[start:].sum())
             for name, size, labelled in zip(names[start:], sizes[start:], seen[start:], strict=True):
                 wanted[name] = max(wanted.get(name, 0), math.ceil(min(1, share) * size) - int(labelled))
     if not any(wanted.values()):
         return
-    with locking.turn(criterion.project) as current:
+    with locking.turn(loaded.project) as current:
         keys, advanced = _keys(current), queue.advanced(current)
         for name, count in wanted.items():
             if name in keys and min(count, queue.MOST_ADVANCED) > advanced.get(keys[name], 0):

@@ -10,7 +10,7 @@ from calibration.models import JudgeLabel, Run
 from calibration.providers.faults import Cause
 from kappadesk.analysis.probes import codes_of
 from kappadesk.audit import frozen
-from kappadesk.domain.wording import fine_percent
+from kappadesk.domain.wording import fine_percent, paragraph
 from kappadesk.stats import drift
 from kappadesk.study.batches import counting
 from kappadesk.study.study import Judge, Study
@@ -69,10 +69,15 @@ def in_words(recheck: Recheck) -> str:
     if not figures:
         return recheck.text
     shares = {name: fine_percent(figures[name]) for name in _SHARES}
-    return _(
+    labels = _(
         "On {n:,} cases, {changed} of its labels differ from the frozen ones, against {noise} between two fresh runs. "
         "It matches people on {agreed_now}, and did on {agreed_then} ({p})."
     ).format(n=figures["n"], p="p < 0.001" if figures["p"] < 0.001 else f"p = {figures['p']:.3f}", **shares)
+    if "crossed" not in figures:
+        return labels
+    sentence = _("Its confidence crossed the cut on {crossed}: the part holds {inside_now}, and held {inside_then}.")
+    sides = {name: fine_percent(figures[name]) for name in ("crossed", "inside_now", "inside_then")}
+    return paragraph(labels, sentence.format(**sides))
 
 
 def _with_runs() -> QuerySet[Recheck]:
@@ -81,7 +86,7 @@ def _with_runs() -> QuerySet[Recheck]:
 
 def _catch_up(recheck: Recheck) -> bool:
     """Read its runs into the object, if they have ended with answers that it has not counted. Says whether it did."""
-    runs = (recheck.first, recheck.second)
+    runs = recheck.runs
     answers = [[run.labelled, run.failed] for run in runs]
     if recheck.outcome == RecheckResult.DRIFTED or recheck.answers == answers or any(run.running for run in runs):
         return False
@@ -96,12 +101,16 @@ def _read(recheck: Recheck) -> tuple[RecheckResult, dict[str, float]]:
     if unreadable > len(asked) / 2:
         return RecheckResult.DRIFTED, {"unreadable": unreadable, "asked": len(asked)}
 
-    fresh, ids = [_labels(run) for run in runs], study.cases.ids
+    fresh, ids = [_labels(run) for run in recheck.runs], study.cases.ids
     at = [place for place in asked.tolist() if all(ids[place] in labels for labels in fresh)]
     if len(at) >= drift.MIN_CASES:
-        first, second = (np.array(codes_of(study, judge, [labels[ids[place]] for place in at])) for labels in fresh)
-        found = drift.drift(judge.labels[at], first, second, study.reference[at])
+        first, second = (np.array(codes_of(study, judge, [labels[ids[place]] for place in at])) for labels in fresh[:2])
+        sides = _sides(recheck, study, judge, at, fresh)
+        found = drift.drift(judge.labels[at], first, second, study.reference[at], sides)
         figures = {"n": found.n} | {name: float(getattr(found, name)) for name in (*_SHARES, "p")}
+        if sides is not None:
+            figures |= {"inside_then": float(sides[0].mean()), "inside_now": float(sides[1:].mean())}
+            figures["crossed"] = float((sides[0] != sides[1:]).mean())
         if found.drifted:
             return RecheckResult.DRIFTED, figures
         if len(at) >= drift.MIN_ANSWERED * len(asked):
@@ -109,5 +118,27 @@ def _read(recheck: Recheck) -> tuple[RecheckResult, dict[str, float]]:
     return RecheckResult.INCONCLUSIVE, {"answered": len(at), "asked": len(asked)}
 
 
+def _sides(
+    recheck: Recheck, study: Study, judge: Judge, at: list[int], fresh: list[dict[str, str]]
+) -> np.ndarray | None:
+    """For a part: whether each of these cases was in it when it was frozen, and is by each of the two fresh runs."""
+    if (part := recheck.verdict.part) is None:
+        return None
+    assert judge.confidence is not None
+    names, rows = [study.cases.ids[place] for place in at], [judge.confidence[at]]
+    if part.second:
+        for own, second in zip(fresh[:2], fresh[2:], strict=True):
+            rows.append(np.array([own[name] == second[name] in study.scale.labels for name in names], float))
+    else:
+        for run in recheck.runs:
+            sure = dict(_stored(run).values_list("case__name", "confidence"))
+            rows.append(np.array([sure[name] for name in names], float))
+    return np.array(rows) >= part.least
+
+
+def _stored(run: Run) -> QuerySet[JudgeLabel]:
+    return JudgeLabel.objects.filter(version=run.version_id, trial=run.trial)
+
+
 def _labels(run: Run) -> dict[str, str]:
-    return dict(JudgeLabel.objects.filter(version=run.version_id, trial=run.trial).values_list("case__name", "value"))
+    return dict(_stored(run).values_list("case__name", "value"))

@@ -23,8 +23,9 @@ from labeling import locking, log
 from labeling.models import Case, Criterion, Project, Rubric, Token
 from labeling.snapshots import snapshot
 from reports.loading import cache
+from reports.loading.parts import load_part
 from reports.loading.studies import Loaded, load_chosen
-from reports.models import FrozenFile, FrozenReport, FrozenVerdict, SamplingPlan, SealSecret, Suggestion
+from reports.models import FrozenFile, FrozenReport, FrozenVerdict, Part, SamplingPlan, SealSecret, Suggestion
 from reports.sampling import alarms
 from reports.signoff.staleness import SignOffs, Stale
 from reports.verdicts import record
@@ -45,8 +46,9 @@ def freeze(
     options: ReportOptions | None = None,
     criterion: Criterion | None = None,
     purpose: str = "",
+    part: Part | None = None,
 ) -> FrozenReport:
-    """Store today's report for good: on every criterion and judge, or on those named. It spends no case."""
+    """Store today's report for good: on every criterion and judge, on those named, or on a part. It spends no case."""
     options = options or ReportOptions(project.seed)
     purpose = purpose.replace("\r\n", "\n").strip()
     if len(purpose) > MAX_PURPOSE_LENGTH or not is_storable(purpose):
@@ -54,8 +56,13 @@ def freeze(
         raise Refusal("bad_purpose", sentence, most=MAX_PURPOSE_LENGTH)
     alarms.keep(project)
     with snapshot():
-        studies = load_chosen(project, criterion, options.judge, compare=options.compare)
+        if part:
+            studies = [load_part(part).whole]
+        else:
+            studies = load_chosen(project, criterion, options.judge, compare=options.compare)
         imports = {version: _imports(version) for loaded in studies for version in loaded.versions.values()}
+        if part and part.second:
+            imports[part.version] = sorted({*imports[part.version], *_imports(part.second)})
     if not imports:
         raise Refusal("no_verdict", _("There is no verdict to freeze yet. Run a judge, or upload its labels."))
     if len(studies) > 1:
@@ -74,10 +81,10 @@ def freeze(
         "sampling": _sampling(project, studies[0].study),
         "case_hashes": _case_hashes(project),
     }
-    parts = [_part(loaded, options, now, alone=len(studies) == 1) for loaded in studies]
-    required = Requirement.of(part["policy"] for part in parts)
+    sections = [_section(loaded, options, now, part, alone=len(studies) == 1) for loaded in studies]
+    required = Requirement.of(each["policy"] for each in sections)
     about["earlier_reports"] = earlier = _earlier_reports(studies, required)
-    document = frozen.sealed(frozen.compose(about, parts), key())
+    document = frozen.sealed(frozen.compose(about, sections), key())
     text = json.dumps(document)
     # What is frozen must verify, and a sampling plan may have been replaced since the labels were read.
     replanned = any(verification.sampling(frozen.criteria_of(document)[0]))
@@ -98,9 +105,12 @@ def freeze(
             independent_signer=required.independent,
         )
         FrozenFile.objects.create(report=report, text=text)
+        if part:
+            fixed = {name: getattr(part, name) for name in ("version", "least", "second", "caution")}
+            part = Part.objects.get_or_create(**fixed)[0]
         FrozenVerdict.objects.bulk_create(
-            _verdict(report, version, part, name, imports[version])
-            for loaded, part in zip(studies, parts, strict=True)
+            _verdict(report, version, section, name, imports[version], part)
+            for loaded, section in zip(studies, sections, strict=True)
             for name, version in loaded.versions.items()
         )
         log.record(project, actor, "report_frozen", number=number, digest=report.digest, intended_use=purpose)
@@ -124,16 +134,18 @@ def numbered(project: Project, number: int | None) -> FrozenReport:
     raise Refusal("no_such_report", sentence, number=number)
 
 
-def _part(loaded: Loaded, options: ReportOptions, now: datetime, *, alone: bool) -> Document:
+def _section(loaded: Loaded, options: ReportOptions, now: datetime, part: Part | None, *, alone: bool) -> Document:
     criterion, sign_offs = loaded.criterion, SignOffs(loaded.criterion)
     policy = criterion.policy
     terms = {name: sign_offs.renewal(version, now, policy.valid_days) for name, version in loaded.versions.items()}
     about = {"rubric": _rubric(criterion.rubric), "record": record.to_freeze(loaded, alone=alone)}
     if criterion.name:
         about["criterion"] = {"number": criterion.number, "name": criterion.name}
+    if part:
+        about["part"] = part.cut._asdict() | {"second_version": part.second and _version(part.second)}
     return frozen.compose_criterion(
         # A stale judge settles no comparison until someone has signed its renewal, so that is frozen as it reads today.
-        loaded.study if options.compare else _as_renewed(loaded, terms),
+        loaded.study if options.compare else _as_renewed(loaded, terms, part),
         policy,
         options,
         {name: standing.evidence for name, standing in loaded.standings.items()},
@@ -192,13 +204,15 @@ def hand_out(report: FrozenReport, actor: str) -> str:
     return json.dumps(document, indent=1, ensure_ascii=False) + "\n"
 
 
-def _as_renewed(loaded: Loaded, terms: Mapping[str, tuple[datetime, Stale | None]]) -> Study:
+def _as_renewed(loaded: Loaded, terms: Mapping[str, tuple[datetime, Stale | None]], part: Part | None) -> Study:
     """Once signed, this report replaces the last signed one, so that one's lapse is not held against it."""
     judges = []
     for judge in loaded.study.judges:
-        lapsed, stale = loaded.standings[judge.name].stale, terms[judge.name][1]
-        kept = tuple(finding for finding in judge.findings if not lapsed or finding != lapsed.finding)
-        judges.append(replace(judge, findings=kept + ((stale.finding,) if stale else ())))
+        history, stale = loaded.standings[judge.name], terms[judge.name][1]
+        lapsed, findings = (history.part_stale, judge.against_parts) if part else (history.stale, judge.findings)
+        kept = tuple(finding for finding in findings if not lapsed or finding != lapsed.finding)
+        kept += (stale.finding,) if stale else ()
+        judges.append(replace(judge, part_findings=kept) if part else replace(judge, findings=kept))
     return replace(loaded.study, judges=tuple(judges))
 
 
@@ -241,14 +255,20 @@ def _sampling(project: Project, study: Study) -> Document | None:
     return fields | {"made": plan.made.isoformat(), "sizes": dict(sizes)}
 
 
-def _judge(loaded: Loaded, name: str, valid_until: datetime) -> Document:
-    version, tuning = loaded.versions[name], loaded.standings[name].tuning
+def _version(version: Version) -> Document:
     asked = ("number", "provider", "model", "prompt", "parameters", "fields", "examples", "edited", "author")
     template = ("system", "reading") if version.reading else ()
-    return {
-        "version": {field: getattr(version, field) for field in (*asked, *template)}
+    return (
+        {field: getattr(version, field) for field in (*asked, *template)}
         | {"created": version.created.isoformat(), "rubric": version.rubric and version.rubric.number}
-        | ({"sent_instead": instead} if (instead := changes.of(version)) else {}),
+        | ({"sent_instead": instead} if (instead := changes.of(version)) else {})
+    )
+
+
+def _judge(loaded: Loaded, name: str, valid_until: datetime) -> Document:
+    version, tuning = loaded.versions[name], loaded.standings[name].tuning
+    return {
+        "version": _version(version),
         "authors": sorted(_authors(version, tuning.authors)),
         "written": tuning.written.isoformat(),
         "tried": [{"judge": each.judge.name, "version": each.number, "tries": each.tried} for each in tuning.tried],
@@ -270,13 +290,17 @@ def _authors(version: Version, actors: frozenset[str]) -> set[str]:
     return found | {each.actor for each in issued if Token(name=each.values.get("name")).actor in found}
 
 
-def _verdict(report: FrozenReport, version: Version, part: Document, name: str, imports: list[int]) -> FrozenVerdict:
-    result = part["report"]["judges"][name]
+def _verdict(
+    report: FrozenReport, version: Version, section: Document, name: str, imports: list[int], part: Part | None
+) -> FrozenVerdict:
+    result = section["report"]["judges"][name]
     verdict = FrozenVerdict(report=report, version=version, verdict=result["verdict"], n=0, imports=imports)
-    verdict.rubric = part["rubric"]["number"]
-    verdict.valid_until = datetime.fromisoformat(part["judges"][name]["valid_until"])
+    verdict.rubric = section["rubric"]["number"]
+    verdict.valid_until = datetime.fromisoformat(section["judges"][name]["valid_until"])
     verdict.first_batch = result["rests_on"][0]
     verdict.unanswered = result["ledger"]["unanswered"] if result["answered_only"] else None
+    if part:
+        verdict.part, verdict.share = part, result["only"]["share"]
     if human := result["human"]:
         verdict.n = human["n"]
         if not human["degenerate"]:

@@ -8,7 +8,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from calibration import runs
-from calibration.models import Purpose, State
+from calibration.models import Purpose, State, Version
 from kappadesk.domain.refusal import Refusal
 from kappadesk.stats.drift import MIN_CASES
 from labeling import locking, log
@@ -25,7 +25,7 @@ MAX_DAYS = 365
 def watched(sign_offs: SignOffs) -> list[FrozenVerdict]:
     """For each judge that is not retired, its latest signed verdict of trustworthy, or else its latest frozen one."""
     latest = {each.version.judge_id: each for each in sign_offs.verdicts}
-    latest |= {each.version.judge_id: each for each in sign_offs.verdicts if each in sign_offs.signed(each.version)}
+    latest |= {each.version.judge_id: each for each in sign_offs.verdicts if sign_offs.certifies(each)}
     return sorted(
         (each for each in latest.values() if not each.version.judge.retired), key=lambda each: each.version.judge.name
     )
@@ -38,8 +38,12 @@ def obstacle(verdict: FrozenVerdict, sign_offs: SignOffs) -> Refusal | None:
     if verdict.n < MIN_CASES:
         sentence = _("A recheck needs {least} frozen cases with a human label. Label more, then freeze again.")
         return Refusal("too_few_to_recheck", sentence, least=MIN_CASES)
-    refusal = runs.obstacle(verdict.version)
+    refusal = next(filter(None, map(runs.obstacle, _asked(verdict))), None)
     return Refusal("cannot_run", "{why}", why=str(refusal)) if refusal else None
+
+
+def _asked(verdict: FrozenVerdict) -> list[Version]:
+    return list(verdict.part.versions.values()) if verdict.part else [verdict.version]
 
 
 def start(verdict: FrozenVerdict, actor: str, *, reserved: bool = False) -> Recheck:
@@ -60,17 +64,20 @@ def start(verdict: FrozenVerdict, actor: str, *, reserved: bool = False) -> Rech
         if pending := Recheck.objects.filter(verdict__version=version, outcome=RecheckResult.PENDING).first():
             return pending
         purposes = (Purpose.RECHECK, Purpose.REPEAT)
-        if version.runs.filter(purpose__in=purposes, state=State.RUNNING).exists():
+        if any(each.runs.filter(purpose__in=purposes, state=State.RUNNING).exists() for each in _asked(verdict)):
             sentence = _("{version} is being asked again already. Recheck it when that run has ended.")
             raise Refusal("asked_again_already", sentence, version=titled(version.judge.criterion, version.title))
-        how: dict[str, Any] = {"cases": pks, "reserved": reserved}
-        # Nobody is there to agree to the cost of a scheduled one, so it keeps to the judge's cap for the month.
-        if actor == log.SCHEDULE and (limits := allowance.limits(version, project.cases, 2, len(pks))):
-            how |= limits._asdict()
-        first, second = (runs.start(version, actor, purpose=each, **how) for each in purposes)
+        started = []
+        for asked in _asked(verdict):
+            how: dict[str, Any] = {"cases": pks, "reserved": reserved}
+            # Nobody is there to agree to the cost of a scheduled one, so it keeps to the judge's cap for the month.
+            if actor == log.SCHEDULE and (limits := allowance.limits(asked, project.cases, 2, len(pks))):
+                how |= limits._asdict()
+            started += [runs.start(asked, actor, purpose=each, **how) for each in purposes]
         about = {"judge": version.judge.name, "version": version.number, "number": verdict.report.number}
         log.record(project, actor, "recheck_started", criterion=version.judge.criterion.name, **about)
-        return Recheck.objects.create(verdict=verdict, first=first, second=second, actor=actor)
+        fields = dict(zip(("first", "second", "seconded_first", "seconded_second"), started, strict=False))
+        return Recheck.objects.create(verdict=verdict, actor=actor, **fields)
 
 
 def set_schedule(project: Project, days: int | None, actor: str) -> None:
@@ -87,12 +94,13 @@ def set_schedule(project: Project, days: int | None, actor: str) -> None:
 
 def due(verdict: FrozenVerdict, sign_offs: SignOffs, days: int) -> datetime | None:
     """When the schedule next rechecks this verdict. None unless it is signed and holds: rechecks cost money."""
-    if verdict not in sign_offs.signed(verdict.version) or sign_offs.of_verdict(verdict):
+    if not sign_offs.certifies(verdict) or sign_offs.of_verdict(verdict):
         return None
     own = [each for each in sign_offs.rechecks if each.verdict.version_id == verdict.version_id]
     if own and own[-1].outcome == RecheckResult.INCONCLUSIVE and not _inconclusive_twice(own):
         return own[-1].created + timedelta(days=1)
-    return max([sign_offs.signed(verdict.version)[0].report.created, *(each.created for each in own)]) + timedelta(days)
+    first = sign_offs.signed(verdict.version, part=bool(verdict.part_id))[0]
+    return max([first.report.created, *(each.created for each in own)]) + timedelta(days)
 
 
 def _inconclusive_twice(rechecks: Iterable[Recheck]) -> bool:

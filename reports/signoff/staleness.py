@@ -64,13 +64,19 @@ class SignOffs:
             meanings = criterion.rubrics.filter(changes_meaning=True).order_by("number")
             self._meanings = list(meanings.values_list("number", "created"))
 
-    def signed(self, version: Version) -> list[FrozenVerdict]:
-        """The version's approved verdicts of trustworthy, oldest first. Only those certify."""
-        return [each for each in self._certifying(version) if each.report.decision.approves]
+    def signed(self, version: Version, *, part: bool = False) -> list[FrozenVerdict]:
+        """The approved verdicts of trustworthy on the version, or on its parts, oldest first. Only those certify."""
+        return [
+            each for each in self._certifying(version) if bool(each.part_id) == part and each.report.decision.approves
+        ]
 
-    def of_version(self, version: Version) -> Stale | None:
-        """Why the version's verdict is stale today, if it is."""
-        signed = self.signed(version) or self._once_signed(version)
+    def certifies(self, verdict: FrozenVerdict) -> bool:
+        return verdict in self.signed(verdict.version, part=bool(verdict.part_id))
+
+    def of_version(self, version: Version, *, part: bool = False) -> Stale | None:
+        """Why the verdict on the version, or on its parts, is stale today, if it is."""
+        once = [each for each in self._once_signed(version) if bool(each.part_id) == part]
+        signed = self.signed(version, part=part) or once
         return self.drift(version) or self.rejection(version) or (self.of_verdict(signed[-1]) if signed else None)
 
     def rejection(self, version: Version) -> Stale | None:
@@ -84,6 +90,8 @@ class SignOffs:
     def of_verdict(self, verdict: FrozenVerdict) -> Stale | None:
         if drifted := self.drift(verdict.version):
             return drifted
+        if verdict.part and verdict.part.second and (drifted := self.drift(verdict.part.second)):
+            return drifted
         report = verdict.report
         for rejected, when in self._rejections:
             if rejected.version == verdict.version and rejected.report != report and report.created <= when:
@@ -96,7 +104,9 @@ class SignOffs:
         for when, first_label in self._set_aside:
             if first_label and first_label < report.created < when:
                 return Stale("set_aside", when, "label_again", report.number)
-        if self._has_batches and (raised := alarms.after(self._criterion, verdict.version, verdict.first_batch)):
+        if self._has_batches and (
+            raised := alarms.after(self._criterion, verdict.version, verdict.first_batch, verdict.part)
+        ):
             return Stale("alarm", raised.when, "recertify", report.number, raised.batch)
         if verdict.valid_until <= timezone.now():
             return self._expired(verdict.version, verdict.valid_until)
@@ -171,5 +181,5 @@ def _rejected(verdict: FrozenVerdict, when: datetime) -> Stale:
 
 def verdicts_of(project: Project) -> QuerySet[FrozenVerdict]:
     """Oldest first."""
-    found = FrozenVerdict.objects.filter(report__project=project).select_related("report", "version__judge")
+    found = FrozenVerdict.objects.filter(report__project=project).select_related("report", "version__judge", "part")
     return found.prefetch_related("report__signatures").order_by("report__number", "version__judge__name")

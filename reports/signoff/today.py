@@ -11,6 +11,7 @@ from kappadesk.audit.decisions import Decision, Entry
 from kappadesk.audit.frozen import LAPSES
 from kappadesk.domain.wording import paragraph
 from labeling.models import Criterion
+from reports.loading.parts import assess, load_part
 from reports.loading.studies import load_study
 from reports.models import FrozenReport, FrozenVerdict
 from reports.signoff.staleness import SignOffs
@@ -33,7 +34,7 @@ class Claim(NamedTuple):
 
     @property
     def title(self) -> str:
-        return titled(self.verdict.version.judge.criterion, self.verdict.version.title)
+        return titled(self.verdict.version.judge.criterion, self.verdict.title)
 
 
 class Today(NamedTuple):
@@ -90,6 +91,11 @@ def lapse(verdict: FrozenVerdict, sign_offs: SignOffs, assessed: Assessment | No
         return Lapse("judge_retired", _("The judge is retired, so nobody checks it any more."))
     if verdict.version.state != VersionState.IN_FORCE or assessed is None:
         return Lapse("replaced", _("This version is no longer in force. Another needs a report of its own."))
+    if part := verdict.part:
+        if part.second and (part.second.state != VersionState.IN_FORCE or part.second.judge.retired):
+            sentence = _("{second}, whose agreement makes the part, is no longer in force. Freeze a new part.")
+            return Lapse("replaced", sentence.format(second=part.second.title))
+        assessed = assess(load_part(part))
     # A report that is yet to be approved is the way out of an earlier one's lapse or rejection.
     approved = verdict.report.decision.approves
     if reasons := [reason for reason in assessed.reasons if approved or reason.code not in LAPSES]:

@@ -61,7 +61,7 @@ def gather(base: Version, *, spent_only: bool) -> Material:
             allowed &= set(Spent.objects.filter(opening__project=project).values_list("case", flat=True))
         examples = dict(base.examples)
         # The draw is random, so the first cases in its order are a fair sample.
-        in_order = criterion.cases_with().order_by("draw", "pk").values_list("pk", "name")
+        in_order = criterion.sample.order_by("draw", "pk").values_list("pk", "name")
         pks = [pk for pk, name in in_order if pk in allowed and name not in examples][:MOST_CASES]
 
         enough = criterion.tallies.filter(case__in=pks, votes__gte=F("case__wanted"))

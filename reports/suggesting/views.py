@@ -82,7 +82,7 @@ def suggestion(request: HttpRequest, member: Member, judge_pk: int, number: int)
     if found.text and not found.running:
         context["blinded"] = _blinded(member, found)
         context["diff"] = None if context["blinded"] else suggestions.diff(found)
-        context["labelled"] = found.judge.criterion.cases_with().count()
+        context["labelled"] = found.judge.criterion.sample.count()
     return render(request, "reports/suggesting/suggestion.html", context)
 
 

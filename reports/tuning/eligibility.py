@@ -110,7 +110,7 @@ def _contested(criterion: Criterion, written: dict[int, datetime], drafts: dict[
     # read all of a version's labels first.
     project = criterion.project
     its_label = JudgeLabel.objects.filter(version=OuterRef(OuterRef("pk")), trial=0, case=OuterRef("pk"))
-    labelled = criterion.cases_with().alias(label=Subquery(its_label.values("pk")[:1])).filter(label__gt=0)
+    labelled = criterion.sample.alias(label=Subquery(its_label.values("pk")[:1])).filter(label__gt=0)
     exports = ImportedTerms.objects.filter(source__project=project).values("source")
     exported = set(Version.objects.filter(source__in=exports).values_list("pk", flat=True))
     touches = []

@@ -96,7 +96,7 @@ def shut(project: Project, case_pks: Iterable[int]) -> set[int]:
 def held(project: Project, case_pks: Iterable[int]) -> Shown:
     """What is held back of a whole list, for `reports/tuning/held_back.html`. It records nothing."""
     held_back = shut(project, case_pks)
-    labelled = project.cases.filter(tally.LABELLED).values_list("pk", flat=True)
+    labelled = project.cases.filter(tally.SAMPLED).values_list("pk", flat=True)
     return Shown(set(), set(), held_back, bool(held_back.difference(labelled)), set())
 
 
@@ -151,7 +151,7 @@ def _sort(project: Project, asked: set[int]) -> _Sorted:
     # A prompt can be tuned on a reply that could not be read, as on any other.
     unread = Question.objects.filter(case=OuterRef("pk")).exclude(raw="")
     judged = project.cases.filter(Exists(JudgeLabel.objects.filter(case=OuterRef("pk"))) | Exists(unread), pk__in=asked)
-    rows = list(judged.annotate(labelled=tally.LABELLED).values_list("pk", "labelled", "spent"))
+    rows = list(judged.annotate(labelled=tally.SAMPLED).values_list("pk", "labelled", "spent"))
     tuning = split(project).tuning if rows else frozenset()
     return _Sorted(
         judged={pk for pk, _, _ in rows},
@@ -164,7 +164,7 @@ def _sort(project: Project, asked: set[int]) -> _Sorted:
 def _unspent(project: Project, *, holdout: bool, everything: bool) -> set[int]:
     tuning, mates = split(project)
     fresh: QuerySet[Case] = project.cases.filter(spent=None)
-    chosen = fresh if everything else fresh.filter(tally.LABELLED)
+    chosen = fresh if everything else fresh.filter(tally.SAMPLED)
     pks = {pk for pk in chosen.values_list("pk", flat=True) if (pk in tuning) != holdout}
     clusters = {mates[pk][0] for pk in pks if pk in mates}
     if others := {mate for first in clusters for mate in mates[first]} - pks:

@@ -27,7 +27,7 @@ class Labelled(NamedTuple):
 def labelled(criterion: Criterion) -> Labelled:
     project = criterion.project
     tuning = holdout.split(project).tuning
-    pks = list(criterion.cases_with().values_list("pk", flat=True))
+    pks = list(criterion.sample.values_list("pk", flat=True))
     return Labelled([pk for pk in pks if pk in tuning], pks)
 
 

@@ -23,6 +23,7 @@ IN_FULL = {
     "report_rejected": gettext_noop("Reports rejected"),
     "signature_withdrawn": gettext_noop("Signatures withdrawn"),
     "alarm_raised": gettext_noop("Alarms raised"),
+    "part_alarm_raised": gettext_noop("Alarms raised on a confident part"),
     "certification_restarted": gettext_noop("Batches left out after an alarm"),
     "spot_checks_off": gettext_noop("Spot checks turned off"),
     "import_undone": gettext_noop("Imports undone"),
@@ -38,6 +39,8 @@ IN_FULL = {
 # Of these, only the latest few are.
 IN_BRIEF = {
     "version_used": gettext_noop("Versions put in force on purpose"),
+    "put_in_force": gettext_noop("Verdicts put in force, whose routed cases are in no figure"),
+    "force_ended": gettext_noop("Verdicts in force that were ended"),
     "spot_checks_on": gettext_noop("Spot checks turned on"),
     "holdout_opened": gettext_noop("Holdout opened"),
     "exported": gettext_noop("Exports"),

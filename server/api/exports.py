@@ -21,7 +21,7 @@ from labeling import blindness, criteria
 from labeling.models import Case, Member, Project, Role, Token
 from server.api import judges, runs, spool
 from server.api.base import PROJECT, Text, allowed, check_reads_cases, maker, operation
-from server.transfer import bulk, exporting, spared
+from server.transfer import bulk, exporting, final_export, spared
 
 PAGE_BYTES = 16 * limits.MIB
 Export = Callable[..., Iterator[str]]
@@ -76,6 +76,17 @@ def read_cases(request: HttpRequest, slug: str, paging: Query[Paging]) -> HttpRe
 )
 def read_labels(request: HttpRequest, slug: str, paging: Query[LabelPaging]) -> HttpResponse:
     return _page(allowed(request, slug, Role.REVIEWER), exporting.labels, paging)
+
+
+@operation(
+    "GET",
+    f"{PROJECT}/final-labels",
+    Page,
+    _("Read the final labels"),
+    _("One for each case and criterion, with whose it is or what it waits for. It is an export. Role: reviewer."),
+)
+def read_final_labels(request: HttpRequest, slug: str, paging: Query[Paging]) -> HttpResponse:
+    return _page(allowed(request, slug, Role.REVIEWER), final_export.final, paging)
 
 
 def _page(token: Token, export: Export, paging: Paging) -> HttpResponse:

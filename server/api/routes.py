@@ -15,7 +15,18 @@ from server.api.base import api
 from server.transfer.planning import REPLACEABLE
 
 # Importing a subject adds its operations.
-SUBJECTS = ("projects", "criteria", "imports", "exports", "judges", "runs", "functions", "reports", "monitoring")
+SUBJECTS = (
+    "projects",
+    "criteria",
+    "imports",
+    "exports",
+    "judges",
+    "runs",
+    "functions",
+    "reports",
+    "monitoring",
+    "in_force",
+)
 _MISSING = ("no_such_import", "no_such_judge", "project_deleted")
 _SETTLED_BY = dict.fromkeys(REPLACEABLE, ("replace", True)) | {
     "criterion_needed": ("criterion", "NAME"),

@@ -29,6 +29,7 @@ COMMANDS = {
     "document": "document:document",
     "verify": "verify:verify",
     "recheck": "recheck:recheck",
+    "in-force": "in_force:in_force",
     "archive": "archive:archive",
     "restore": "archive:restore",
 }

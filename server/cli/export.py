@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Callable, Iterator
 
 import click
 
@@ -11,14 +12,18 @@ from server.cli.site import open_project
 @click.argument("name", metavar="PROJECT")
 @click.option("--format", type=click.Choice(["csv", "jsonl"]), default="csv", show_default=True)
 @click.option("--cases", is_flag=True, help=_("Write the cases, with their content, in place of the labels."))
+@click.option("--final", is_flag=True, help=_("Write each case's final label, and whose it is or what it waits for."))
 @click.option("--criterion", metavar="NAME", default="", help=_("Only this criterion, which may be retired."))
-def export(name: str, format: str, cases: bool, criterion: str) -> None:
+def export(name: str, format: str, cases: bool, final: bool, criterion: str) -> None:
 
+    if cases and final:
+        raise click.UsageError(_("Choose --cases or --final."))
     project = open_project(name)
-    from server.transfer import exporting
+    from server.transfer import exporting, final_export
 
     terminal = sys.stdout.isatty()
-    for text in (exporting.cases if cases else exporting.labels)(project, format, criterion=criterion):
+    write: Callable[..., Iterator[str]] = exporting.cases if cases else exporting.labels
+    for text in (final_export.final if final else write)(project, format, criterion=criterion):
         # A file gets every character; a terminal would obey some of them.
         sys.stdout.buffer.write((visible(text) if terminal else text).encode())
     sys.stdout.buffer.flush()

@@ -17,6 +17,7 @@ from server.cli.site import open_project
 )
 @criterion_option
 @click.option("--judge", metavar="NAME", help=_("Only this judge. With --compare, also `human` or `truth`."))
+@click.option("--part", is_flag=True, help=_("Only the cases where the judge is surest, with that cut fixed."))
 @click.option("--compare", nargs=2, metavar="SYSTEM_A SYSTEM_B", help=_("Compare two systems on the same tasks."))
 @click.option("--success", metavar="LABEL", help=_("What --compare counts, where the scale does not make it plain."))
 @click.option("--seed", type=click.IntRange(0), metavar="N", help=_("The seed of the bootstrap's draws."))
@@ -31,6 +32,7 @@ def freeze(
     out: Path,
     criterion: str | None,
     judge: str | None,
+    part: bool,
     compare: tuple[str, str] | None,
     success: str | None,
     seed: int | None,
@@ -38,16 +40,21 @@ def freeze(
     number: int | None,
 ) -> None:
 
-    if number and (criterion or judge or compare or purpose or seed is not None):
+    if number and (criterion or judge or part or compare or purpose or seed is not None):
         raise click.UsageError(_("--number writes a report that is frozen already, so it takes no report options."))
+    if part and (compare or seed is not None):
+        raise click.UsageError(_("--part takes neither --compare nor --seed."))
     if not out.resolve().parent.is_dir():
         raise Refusal("no_folder", _("There is no folder {path}."), path=out.parent)
     project = open_project(project_name)
     from kappadesk.audit.frozen import ReportOptions
     from labeling import criteria, log
+    from reports.confident import choosing
     from reports.signoff import freezing
 
-    if number is None:
+    if part:
+        number = choosing.freeze(criteria.named(project, criterion), log.COMMAND_LINE, judge, purpose or "").number
+    elif number is None:
         options = ReportOptions(project.seed if seed is None else seed, judge, compare, success)
         only = criteria.named(project, criterion) if criterion else None
         number = freezing.freeze(project, log.COMMAND_LINE, options, only, purpose).number
@@ -60,3 +67,6 @@ def freeze(
     sentence = _("Frozen report {number} is in {path}. Reviewers sign it on the Sign-off tab. Its digest:")
     click.echo(sentence.format(number=number, path=out), err=True)
     click.echo(report.digest)
+    if part:
+        sentence = _("Once it is signed, `kappadesk in-force {project} --use {number}` sends people the other cases.")
+        click.echo(sentence.format(project=project.slug, number=number), err=True)

@@ -31,7 +31,7 @@ def recheck(project_name: str, criterion: str | None, judge: str | None) -> None
     chosen = [criteria.named(project, criterion)] if criterion else project.asked
     watched = [verdict for each in chosen for verdict in rechecks.watched(SignOffs(each))]
     verdicts = [each for each in watched if judge in (None, each.version.judge.name)]
-    titles = {each: titled(each.version.judge.criterion, each.version.title) for each in verdicts}
+    titles = {each: titled(each.version.judge.criterion, each.title) for each in verdicts}
     if judge and not verdicts:
         sentence = _("No report on “{judge}” is frozen. Run `kappadesk freeze` first.")
         raise Refusal("nothing_frozen", sentence, judge=one_line(judge))
@@ -50,12 +50,14 @@ def recheck(project_name: str, criterion: str | None, judge: str | None) -> None
             click.echo(one_line(str(refusal)), err=True)
             unanswered = True
             continue
-        see_through(check.first)
-        if check.first.state == State.CANCELLED:
-            runs.cancel(check.second, log.COMMAND_LINE)
-        else:
-            see_through(check.second)
-        if check.second.state == State.CANCELLED:
+        cancelled = False
+        for run in check.runs:
+            if cancelled:
+                runs.cancel(run, log.COMMAND_LINE)
+            else:
+                see_through(run)
+                cancelled = run.state == State.CANCELLED
+        if cancelled:
             raise click.Abort
         drift.settle(project)
         check.refresh_from_db()
@@ -65,7 +67,7 @@ def recheck(project_name: str, criterion: str | None, judge: str | None) -> None
     stale = {
         titles[each]: found
         for each in verdicts
-        if (found := sign_offs[each.version.judge.criterion].of_version(each.version))
+        if (found := sign_offs[each.version.judge.criterion].of_version(each.version, part=bool(each.part_id)))
     }
     for title, found in stale.items():
         click.echo(one_line(f"{title}: {found.why} {found.way_out}"))

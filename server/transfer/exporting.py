@@ -47,7 +47,7 @@ def labels(
         studies = [load_study(version.judge.criterion, versions=[version])]
     else:
         studies = [load_study(criteria.named(project, criterion))] if criterion else load_studies(project)
-    _record(project, actor, "labels", format, only)
+    record(project, actor, "labels", format, only)
     placed = _dates_and_tags(project)
     about = [_about_cases(loaded.study) for loaded in studies]
     names = [*dict.fromkeys(name for own in about for name in own)]
@@ -138,6 +138,8 @@ def _unlabelled_pages(study: Study) -> Iterator[Page]:
 def _human_pages(loaded: Loaded) -> Iterator[Page]:
     # One statement reads them all, so that a label and the one that it supersedes are never both standing.
     stored = loaded.criterion.human_labels.filter(case_id__lte=loaded.project.last_case).order_by("pk")
+    # Whoever read the labels of routed cases here would take them for a sample. They are among the final labels.
+    stored = stored.filter(case__routed=False)
     names = ("rater", "value", "note", "blind", "adjudicated", "superseded", "imported", "simulated", "created")
     for page in bulk.chunks(list(stored.values_list("case", *names)), PAGE_ROWS):
         yield [
@@ -201,7 +203,7 @@ def cases(
     """Every case with all that is known of it, hidden fields marked as such. The rest is as for `labels`."""
     project = Project.objects.get(pk=project.pk)
     asked = [criteria.named(project, criterion)] if criterion else project.asked
-    _record(project, actor, "cases", format, only)
+    record(project, actor, "cases", format, only)
     stored = project.cases
     about = [name for name in SLICES if stored.exclude(**{name: ""}).exists()]
     true = [one for one in asked if stored.filter(truths__has_key=one.truth_key).exists()]
@@ -282,7 +284,7 @@ def _field_headers(project: Project, stored: QuerySet[Case]) -> dict[str, str]:
     }
 
 
-def _record(project: Project, actor: str, what: str, format: str, only: Collection[int] | None) -> None:
+def record(project: Project, actor: str, what: str, format: str, only: Collection[int] | None) -> None:
     log.record(project, actor, "exported", what=what, format=format, cases=None if only is None else len(only))
 
 

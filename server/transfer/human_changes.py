@@ -17,7 +17,7 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import fold
 from kappadesk.files.errors import listing, quote
 from kappadesk.study.rows import LabelRow
-from labeling import rubrics
+from labeling import routing, rubrics
 from labeling.models import Criterion, Ending, HumanLabel, Import, Project, Tally
 from server.transfer import bulk
 from server.transfer.case_changes import CaseChanges
@@ -242,6 +242,7 @@ def write(
         replaced = HumanLabel.objects.filter(pk__in=chunk)
         replaced.filter(superseded=None).update(replaced_by=record)
         replaced.end(Ending.REPLACED, record.created)
+    routing.keep_out(project, {row[0] for row in prepared})
     owners = {"project_id": project.pk, "criterion_id": criterion.pk, "source_id": record.pk}
     bulk.insert(HumanLabel, COLUMNS, prepared, imported=True, **owners)
     # Counting takes longer than storing, so only cases that have other labels are counted again.

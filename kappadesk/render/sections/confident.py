@@ -1,6 +1,5 @@
 """The part of its cases where a judge is surest: κ against that share, and the classes that the part covers."""
 
-from kappadesk.analysis.confident_wording import percents
 from kappadesk.analysis.report import ConfidentPart, JudgeReport, Reach, Report
 from kappadesk.domain import wording
 from kappadesk.domain.messages import gettext as _
@@ -21,6 +20,8 @@ from kappadesk.render.blocks import (
     table,
 )
 from kappadesk.render.charts import Curve
+from kappadesk.render.links import Links
+from kappadesk.study.only import percents
 
 
 def under_verdict(judge: JudgeReport) -> str:
@@ -28,8 +29,19 @@ def under_verdict(judge: JudgeReport) -> str:
     return judge.confident.headline if judge.confident and judge.confident.verdict == "trustworthy" else ""
 
 
-def share_cell(judge: JudgeReport) -> Cell:
-    return Cell(percents(judge.confident.share)[0]) if judge.confident and under_verdict(judge) else Cell()
+def way_there(judge: JudgeReport, links: Links) -> tuple[str, str] | None:
+    return (_("Use that part"), links.to("final")) if links and under_verdict(judge) else None
+
+
+def command(judge: JudgeReport) -> str:
+    """The way there, where nothing can be clicked."""
+    return _("To use that part, freeze it: `kappadesk freeze PROJECT --part`.") if under_verdict(judge) else ""
+
+
+def share_cell(judge: JudgeReport, links: Links) -> Cell:
+    if not (judge.confident and under_verdict(judge)):
+        return Cell()
+    return Cell(percents(judge.confident.share)[0], href=links.to("final"))
 
 
 def section(report: Report, judge: JudgeReport) -> Section | None:

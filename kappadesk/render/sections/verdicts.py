@@ -135,11 +135,17 @@ def ranked(judges: Iterable[Judged]) -> list[Judged]:
 def verdict(judge: JudgeReport, links: Links, *, alone: bool) -> Item:
     step = next_step(judge, links) if links else None
     return Item(
-        paragraph(judge.headline, judge.overlooked.text if judge.overlooked else "", confident.under_verdict(judge)),
+        paragraph(
+            judge.headline,
+            judge.overlooked.text if judge.overlooked else "",
+            confident.under_verdict(judge),
+            "" if links else confident.command(judge),
+        ),
         mark=figures.verdict(judge.verdict),
         tone=figures.TONES[judge.verdict],
         href="" if alone else links.to_judge(judge.name),
         action=(step.words, step.address) if step else None,
+        otherwise=confident.way_there(judge, links),
     )
 
 
@@ -166,7 +172,7 @@ def _verdict_row(judge: JudgeReport, links: Links) -> list[Cell]:
         Cell("; ".join(_in_brief(reason.code) for reason in judge.reasons[:2])),
         Cell(_("about {n:,}").format(n=judge.labels_needed)) if judge.labels_needed else Cell(),
         number(judge.unchecked) if judge.unchecked else Cell(),
-        confident.share_cell(judge),
+        confident.share_cell(judge, links),
     ]
 
 

@@ -62,7 +62,7 @@ def _cards(loaded: Loaded, days: int | None) -> list[dict[str, Any]]:
     sign_offs, today, links = SignOffs(loaded.criterion), verdicts_on(loaded), links_in(loaded.criterion)
     assessed = {version.pk: today[name] for name, version in loaded.versions.items()}
     watched = {each.version.judge_id: each for each in rechecks.watched(sign_offs)}
-    running = {run.version_id: run for each in sign_offs.rechecks for run in (each.second, each.first) if run.running}
+    running = {run.version_id: run for each in sign_offs.rechecks for run in reversed(each.runs) if run.running}
     cards: list[dict[str, Any]] = []
     for name, version in loaded.versions.items():
         judge = version.judge
@@ -76,7 +76,7 @@ def _cards(loaded: Loaded, days: int | None) -> list[dict[str, Any]]:
             "history": _history(judge, sign_offs, assessed),
         }
         if verdict := watched.get(judge.pk):
-            signed = verdict in sign_offs.signed(verdict.version)
+            signed = sign_offs.certifies(verdict)
             due = rechecks.due(verdict, sign_offs, days) if days and not verdict.version.asked_elsewhere else None
             card |= {
                 "frozen": verdict,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from calibration import states
 from calibration.models import IMPORTED, Judge, JudgeLabel, Version
@@ -112,7 +112,7 @@ def write(undo: JudgeUndo) -> None:
     for version, cases in undo.holes.items():
         _fill(version, cases)
     # A frozen verdict names its version for good.
-    unfrozen = ~Exists(FrozenVerdict.objects.filter(version=OuterRef("pk")))
+    unfrozen = ~Exists(FrozenVerdict.objects.filter(Q(version=OuterRef("pk")) | Q(part__second=OuterRef("pk"))))
     Version.objects.filter(unfrozen, pk__in=[version.pk for version in undo.emptied]).delete()
     for judge in {version.judge for version in undo.deleted}:
         if judge.versions.exists():

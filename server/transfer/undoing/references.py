@@ -27,6 +27,7 @@ def before(criterion: Criterion, case_pks: Iterable[int]) -> dict[int, tuple[str
     for chunk in bulk.chunks(case_pks, LOOKUP):
         votes, rulings, judged = defaultdict(list), {}, defaultdict(list)
         standing = HumanLabel.objects.filter(case__in=keys(chunk), criterion=criterion, superseded=None)
+        standing = standing.filter(case__routed=False)
         for case, value, blind, adjudicated in standing.values_list("case", "value", "blind", "adjudicated"):
             if adjudicated:
                 rulings[case] = value, blind

@@ -1,0 +1,57 @@
+"""Cases that go to people for a reason, and not by chance.
+
+Such a case is outside the random sample, on every criterion, until the sample's own order reaches it. It would have
+been drawn then anyway, so from there on its labels count like any others.
+"""
+
+from collections.abc import Collection, Iterable
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from labeling import locking
+from labeling.many_rows import keys
+from labeling.models import Case, HumanLabel, Member, Project
+
+_CHUNK = 10_000
+# A filter for the cases that nobody has ever labelled. Any other is in the sample for good, unless it is routed.
+_UNTOUCHED = ~Q(Exists(HumanLabel.objects.filter(case=OuterRef("pk"))))
+
+
+def send(project: Project, case_pks: Collection[int]) -> None:
+    """Serve these cases ahead of the sample's order, in place of any sent earlier. Those in the sample stay there."""
+    with locking.turn(project) as current:
+        before = set(current.cases.filter(awaited=True).values_list("pk", flat=True))
+        # One that is no longer awaited stays routed: it may be on a screen, or in a file that someone is labelling.
+        for cases in _among(current, before.difference(case_pks)):
+            cases.update(awaited=False)
+        new = set(case_pks) - before
+        routable = Q(routed=True) | _UNTOUCHED
+        if sum(cases.filter(routable).update(routed=True, awaited=True) for cases in _among(current, new)):
+            Project.objects.filter(pk=project.pk).update(routes=True)
+            Member.objects.filter(project=project).update(routed_cursor=None)
+
+
+def reach(project: Project, case: Case, member: Member) -> None:
+    """This person has labelled the case. If the sample's order gave it, the routed ones up to it join the sample."""
+    if project.routes:
+        lease = Member.objects.filter(pk=member.pk, holds=case.pk).values_list("reached", "holds__batch").first()
+        if lease and lease[0] is not None:
+            project.cases.filter(routed=True, batch=lease[1], position__lte=lease[0]).update(routed=False)
+
+
+def keep_out(project: Project, case_pks: Collection[int]) -> None:
+    """A file is about to give these cases labels. Call it within the project's turn.
+
+    Where a batch has routed cases, nobody can tell which of the file's were drawn by chance. Keeping only those that
+    were not routed would leave the judge its easy ones, so none joins the sample.
+    """
+    if project.routes:
+        batches = set(project.cases.filter(routed=True).values_list("batch", flat=True).distinct())
+        within = Q(batch__in=batches - {None}) | Q(batch=None) if None in batches else Q(batch__in=batches)
+        for cases in _among(project, case_pks):
+            cases.filter(within, _UNTOUCHED).update(routed=True)
+
+
+def _among(project: Project, case_pks: Iterable[int]) -> Iterable[QuerySet[Case]]:
+    pks = sorted(pk for pk in case_pks if pk <= project.last_case)
+    return (Case.objects.filter(pk__in=keys(pks[start : start + _CHUNK])) for start in range(0, len(pks), _CHUNK))

@@ -1,0 +1,1 @@
+"""Using a judge where it is trustworthy, and sending people the rest."""

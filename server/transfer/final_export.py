@@ -1,0 +1,55 @@
+"""Every case's final label, as streamed text."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import numpy as np
+
+from kappadesk.files import writing
+from kappadesk.files.columns import FINAL_COLUMNS
+from kappadesk.study.cases import NONE
+from kappadesk.study.humans import answers
+from labeling import criteria, log
+from labeling.models import Project
+from labeling.snapshots import snapshot
+from reports.confident.final_labels import STATES, FinalLabels, final_labels
+from server.transfer import bulk, exporting
+
+
+def final(
+    project: Project,
+    format: str = "csv",
+    actor: str = log.COMMAND_LINE,
+    only: Collection[int] | None = None,
+    criterion: str = "",
+) -> Iterator[str]:
+    """A row for each case and criterion. The rest is as for `exporting.labels`."""
+    with snapshot():
+        project = Project.objects.get(pk=project.pk)
+        found = list(map(final_labels, [criteria.named(project, criterion)] if criterion else project.asked))
+    exporting.record(project, actor, "final", format, only)
+    named = any(each.criterion.name for each in found)
+    header = ["case_id", *["criterion"] * named, *FINAL_COLUMNS, "given_by", "report", "simulated"]
+    rows = (row for each in found for row in _rows(each, named, only))
+    return writing.write(format, header, bulk.chunks(rows, exporting.PAGE_ROWS))
+
+
+def _rows(found: FinalLabels, named: bool, only: Collection[int] | None) -> Iterator[tuple[Any, ...]]:
+    humans, standing, pool = found.humans, found.standing, found.pool
+    spelt, states, name = answers(humans.scale), list(STATES), (found.criterion.name,) * named
+    people, simulated = defaultdict(list), set(humans.case[humans.simulated].tolist())
+    counted = np.append(humans.opinions, humans.rulings)
+    for case, rater in zip(humans.case[counted].tolist(), humans.rater.take(counted).texts(), strict=True):
+        people[case].append(rater)
+    by_judge = standing and (standing.verdict.version.title, standing.verdict.report.number, standing.judge.simulated)
+    cases = zip(pool.cases.ids, pool.pks.tolist(), found.label.tolist(), found.state.tolist(), strict=True)
+    for place, (case_id, pk, label, code) in enumerate(cases):
+        if only is not None and pk not in only:
+            continue
+        source: Any = None, None, None
+        if states[code] == "judge":
+            source = by_judge
+        elif states[code] == "people":
+            source = "; ".join(dict.fromkeys(people[place])), None, place in simulated
+        yield case_id, *name, None if label == NONE else spelt[label], states[code], *source
