@@ -430,7 +430,7 @@ def test_the_api_lists_previews_and_undoes(project, client):
         (2, "token feed", 1),
         (1, "", 3),
     ]
-    assert [client.post(f"{url}/imports/{number}/undo", **how).status_code for number in (2, 3)] == [422, 404]
+    assert [client.post(f"{url}/imports/{number}/undo", **how).status_code for number in (2, 3)] == [200, 404]
 
 
 def test_the_commands_list_and_undo(site, tmp_path):
