@@ -15,7 +15,7 @@ _QUOTATION = 30
 _SHORTEST_FIELD = 8
 # Words that so many cases share point to none of them.
 _COMMON = 3
-_IDENTIFIER = re.compile(r"(?=[a-z]*\d)[a-z\d]{6,}")
+_IDENTIFIER = re.compile(r"(?<![a-z\d])(?=[a-z]*\d)[a-z\d]{6,}")
 
 
 def setting(base: Version) -> str:

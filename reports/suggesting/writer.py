@@ -1,11 +1,10 @@
 """The exact words that the writer is sent, and how its reply is read."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from calibration import prompts, replies, thinking, versions
+from calibration import prompts, replies, versions
 from calibration.asking import Asking, Message
 from calibration.models import Version
 from calibration.providers.completions import Completion
@@ -18,7 +17,6 @@ from reports.suggesting.material import Answer, TuningCase
 MAX_TOKENS = 8192
 LONGEST_CASE = 6000
 _LONGEST_REMARK = 1000
-_NEW_PROMPT = re.compile(r".*<new_prompt>(.*)</new_prompt>", re.DOTALL)
 
 _TASK = """\
 You improve the prompt of an LLM judge, so that it labels cases as people do. You are given the people's rubric, the \
@@ -60,9 +58,11 @@ class Writing(Asking):
     def read(self, completion: Completion, content: prompts.Content) -> replies.Reading:
         if completion.finish == "content_filter":
             raise Fault(Cause.MODERATED)
-        marks = thinking.marks_in(completion.content.lstrip()[:40])
-        found = _NEW_PROMPT.match(thinking.after_first(completion.content, marks) if marks else completion.content)
-        return replies.Reading(UNKNOWN, prompts.tidy(found[1]) if found else "")
+        # The last one, since the model's thinking may hold drafts. In a reply that was cut off, any may be a draft.
+        _, opened, rest = completion.content.rpartition("<new_prompt>")
+        text, closed, _ = rest.rpartition("</new_prompt>")
+        whole = opened and closed and completion.finish != "length"
+        return replies.Reading(UNKNOWN, prompts.tidy(text) if whole else "")
 
 
 def version_for(base: Version, provider: str, model: str) -> Version:

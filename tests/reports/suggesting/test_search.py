@@ -1,3 +1,4 @@
+import io
 import pickle
 from datetime import timedelta
 
@@ -9,16 +10,29 @@ from sklearn.metrics import cohen_kappa_score
 from calibration import costs, states, versions
 from calibration.providers.prices import Price
 from kappadesk.stats.pairs import Pairs
-from labeling import projects
+from labeling import locking, projects, tally
+from labeling.models import HumanLabel
 from reports.models import Spent, Suggestion
 from reports.suggesting import candidates, jobs, lease, material, suggestions, wording
 from reports.suggesting.scoring import Scorer
 from reports.tuning import holdout
+from server.transfer import archive, restoring
 from tests import build
-from tests.provider import Says, error
+from tests.provider import MODELS, Says, error
 from tests.refusals import refused
 from tests.reports import scene
-from tests.reports.suggesting.conftest import NOTE, RULE, blind_judge, finish, judges, new_prompt, searched, text_of
+from tests.reports.suggesting.conftest import (
+    NOTE,
+    RULE,
+    blind_judge,
+    finish,
+    judges,
+    new_prompt,
+    searched,
+    text_of,
+    truth_of,
+    writes,
+)
 
 pytestmark = pytest.mark.usefixtures("server")
 
@@ -63,7 +77,7 @@ def test_a_blind_spot_goes_from_recalibrate_to_trustworthy_and_no_holdout_case_i
     [
         (error(401), "wise, which writes the prompts, failed. The provider refused the key.", 1),
         (error(500), "The provider had a fault.", 10),
-        (Says("I would rather not."), "3 prompts in a row could not be run.", 3),
+        (Says("<think><new_prompt>A draft.</new_prompt> But", "length"), "3 prompts in a row could not be run.", 3),
     ],
 )
 def test_a_failing_writer_stops_the_search_and_is_named(server, answer, words, calls):
@@ -71,6 +85,30 @@ def test_a_failing_writer_stops_the_search_and_is_named(server, answer, words, c
     found = searched(blind_judge())
     assert (found.state, found.text, server.count) == ("stopped", "", calls)
     assert words in wording.note(found)
+
+
+def test_another_criterion_and_another_connection_read_no_holdout_case_even_an_opened_one(server, provider):
+    project = blind_judge().judge.project
+    second = build.criterion(project, "tone")
+    labels = [HumanLabel(project=project, criterion=second, case=case, rater="vendor") for case in project.cases]
+    for label in labels:
+        label.value, label.imported = truth_of(int(label.case.name[1:])), True
+    HumanLabel.objects.bulk_create(labels)
+    with locking.turn(project) as project:
+        tally.recount(project, [label.case_id for label in labels])
+    holdout.open_holdout(project, "admin", everything=True)
+    hosted = provider(writes, "openrouter")
+    version = versions.add_judge(second, "judge", "admin", provider="local", model="small")
+    found = finish(suggestions.start(version, "admin", "openrouter", MODELS["openrouter"][0]))
+    assert (found.figures["after"], found.cost, hosted.count) == (1, 0.0001, 1)
+    sent = b"".join(call.raw for call in server.calls + hosted.calls).decode()
+    assert {case.pk for case in project.cases if case.content["text"] in sent} == holdout.split(project).tuning
+
+    suggestions.accept(found, "admin")
+    archive.write(project, file := io.BytesIO())
+    restored, _ = restoring.restore(file, "copy")
+    again = Suggestion.objects.get(judge__project=restored)
+    assert (again.accepted_as.prompt, again.accepted_as.judge) == (found.text, again.judge)
 
 
 def test_a_fault_of_our_own_is_not_swallowed(monkeypatch):
