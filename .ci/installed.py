@@ -57,6 +57,7 @@ with subprocess.Popen([command, "serve", "--demo", "--port", str(port)], stdout=
             time.sleep(0.5)
         # Those labels were given without reading the cases.
         assert (judge["verdict"], judge["human"]["n"]) == ("recalibrate", 50), judge
+        assert "需重新校准" in run("--language", "zh", "report", "aml-demo")
         assert "--accent" in run("report", "aml-demo", "--format", "html")
     finally:
         server.terminate()

@@ -4,6 +4,7 @@ from calibration import amounts
 from calibration.providers import faults
 from calibration.providers.faults import Cause, Coded
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.wording import paragraph
 
 
 def words(reason: Coded) -> str:
@@ -17,7 +18,7 @@ def words(reason: Coded) -> str:
     sentences.append(_sentence(reason).format(**values))
     if "host" in reason:
         sentences.append(_about_host(reason).format(**reason))
-    return " ".join(sentences)
+    return paragraph(*sentences)
 
 
 def _sentence(reason: Coded) -> str:

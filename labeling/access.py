@@ -14,6 +14,7 @@ from django.shortcuts import get_object_or_404
 from django.urls import resolve, reverse
 from django.utils.translation import gettext as _
 
+from kappadesk.domain.messages import LANGUAGES
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import is_storable
 from labeling import criteria, team
@@ -109,5 +110,5 @@ def may_create_projects(user: User) -> bool:
 
 def page_context(request: HttpRequest) -> dict[str, Any]:
     member = getattr(request, "member", None)
-    ways_in = {"sign_on": bool(settings.OIDC_ISSUER), "passwords": settings.PASSWORDS}
+    ways_in = {"sign_on": bool(settings.OIDC_ISSUER), "passwords": settings.PASSWORDS, "languages": LANGUAGES}
     return ways_in | ({"member": member, "project": member.project} if member else {})

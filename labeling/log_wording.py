@@ -6,6 +6,7 @@ from typing import Any
 from django.utils.translation import gettext
 from django.utils.translation import gettext_noop as _
 
+from kappadesk.domain.wording import clauses, titled
 from labeling import log
 from labeling.models import Event, Role, Token
 
@@ -31,7 +32,7 @@ def _policy(values: Values) -> str:
         listed = ", ".join(f"{label} {floor}" for label, floor in value.items()) if isinstance(value, dict) else value
         return "–" if listed == "" else listed
 
-    return "; ".join(f"{name} {shown(old)} → {shown(new)}" for name, old, new in values["changes"])
+    return clauses(f"{name} {shown(old)} → {shown(new)}" for name, old, new in values["changes"])
 
 
 def _overlap(values: Values) -> str:
@@ -47,7 +48,7 @@ def _fields(values: Values) -> str:
         "added": gettext("newly shown: {}"),
         "telling": gettext("hidden by an import, for predicting a judge’s labels or the truth: {}"),
     }
-    return "; ".join(said.format(", ".join(values[name])) for name, said in sentences.items() if values.get(name))
+    return clauses(said.format(", ".join(values[name])) for name, said in sentences.items() if values.get(name))
 
 
 def _rubric(values: Values) -> str:
@@ -66,7 +67,7 @@ def _answers(values: Values) -> str:
 
 def _imported(values: Values) -> str:
     added = gettext("new cases: {cases:,}, human labels: {human:,}, judge labels: {judge:,}, truth labels: {truth:,}")
-    return ": ".join(filter(None, [values["files"], added.format(**values)]))
+    return titled(values["files"], added.format(**values))
 
 
 def _undone(values: Values) -> str:
@@ -74,7 +75,7 @@ def _undone(values: Values) -> str:
         "import {number}; cases removed: {cases:,}, human labels: {human:,}, judge labels: {judge:,}, "
         "truth labels: {truth:,}"
     )
-    return ": ".join(filter(None, [values["files"], removed.format(**values)]))
+    return titled(values["files"], removed.format(**values))
 
 
 def _exported(values: Values) -> str:
@@ -192,7 +193,7 @@ def action(event: Event) -> str:
 
 def detail(event: Event) -> str:
     """An entry whose values name a `criterion` begins with that name."""
-    return ": ".join(filter(None, [event.values.get("criterion"), _detail(event)]))
+    return titled(event.values.get("criterion"), _detail(event))
 
 
 def _detail(event: Event) -> str:

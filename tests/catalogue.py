@@ -26,10 +26,11 @@ def asked() -> Catalog:
         if path.suffix == ".py":
             code = path.read_text("utf-8")
         elif path.suffix == ".html":
-            code = "\n".join(re.findall(r"\b[np]*gettext\(u['\"].*", templatize(path.read_text("utf-8"))))
+            # Django leaves each call on its line, amid filler whose indents are no Python.
+            code = "\n".join(map(str.strip, templatize(path.read_text("utf-8")).splitlines()))
         else:
             continue
-        if "gettext" in code:
+        if "gettext" in code or "_(" in code:
             for _, text, notes, context in extract.extract("python", BytesIO(code.encode()), _CALLS, ["Translators:"]):
                 catalogue.add(text, auto_comments=notes, context=context)
     return catalogue

@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models.lookups import Exact
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.translation import gettext, gettext_lazy
+from django.utils.translation import gettext, gettext_lazy, pgettext
 
 from calibration.providers.function import FUNCTION
 from kappadesk.domain.scale import MAX_LABEL_LENGTH, Scale
@@ -127,6 +127,10 @@ class Version(models.Model):
     def asked_elsewhere(self) -> bool:
         """Whether its labels are sent in, so that the site can neither run nor recheck it."""
         return self.provider in (IMPORTED, FUNCTION)
+
+    @property
+    def shown_provider(self) -> str:
+        return pgettext("provider", "imported") if self.provider == IMPORTED else self.provider
 
     @property
     def scale(self) -> Scale:

@@ -18,6 +18,7 @@ from calibration.providers.provider import Change, Messages, Parameters, Provide
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.scale import Scale
 from kappadesk.domain.text import storable
+from kappadesk.domain.wording import paragraph
 
 MAX_RESPONSE_BYTES = 4 * 1024**2
 LISTING_SECONDS = 8
@@ -195,4 +196,4 @@ def advice_on(provider: Provider, model: str) -> tuple[bool | None, str]:
         )
     if re.fullmatch(r"[0-9-]{10}", until := str(dig(entry, "expiration_date"))[:10]):
         sentences.append(_("It is served until {date}.").format(date=until))
-    return True, " ".join(sentences)
+    return True, paragraph(*sentences)

@@ -61,7 +61,7 @@ def overdue(values: Values) -> str:
         "The policy allows {days:,} days. A batch is checked once {least} of its cases count.",
         values["days"],
     )
-    return " ".join((found, rule)).format(batches=quoted(values["batches"], 3), days=values["days"], least=CHECKED_FROM)
+    return paragraph(found, rule).format(batches=quoted(values["batches"], 3), days=values["days"], least=CHECKED_FROM)
 
 
 def alarm(values: Values) -> str:
@@ -90,7 +90,7 @@ def alarm_finding(values: Values) -> str:
     else:
         action = _("Certification starts again from “{batch}”: read its disagreements, and label more from there on.")
         action = action.format(**values)
-    return " ".join((alarm(values), action))
+    return paragraph(alarm(values), action)
 
 
 def afresh_after(batch: str) -> str:
@@ -117,7 +117,7 @@ def uncounted(values: Values) -> str:
         "If they went against the judge, they would raise an alarm.",
         dropped,
     )
-    return " ".join((found, worst)).format(n=dropped, **values)
+    return paragraph(found, worst).format(n=dropped, **values)
 
 
 def unchecked_finding(values: Values) -> str:

@@ -1,6 +1,6 @@
 """How numbers and lists are written, in sentences and tables alike."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from kappadesk.domain.messages import gettext as _
 
@@ -71,6 +71,16 @@ def listed(items: Sequence[str], most: int = 6) -> str:
     if len(items) < 2:
         return "".join(items)
     return _("{items} and {last}").format(items=comma.join(items[:-1]), last=items[-1])
+
+
+def clauses(parts: Iterable[str]) -> str:
+    # Translators: what stands between the clauses of a sentence.
+    return _("; ").join(parts)
+
+
+def titled(title: str | None, text: str) -> str:
+    """Like "title: text", or whichever of the two there is."""
+    return _("{title}: {text}").format(title=title, text=text) if title and text else title or text
 
 
 def quoted(labels: Sequence[str], most: int = 6) -> str:

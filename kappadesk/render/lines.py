@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
+from kappadesk.domain.messages import gettext as _
 from kappadesk.render.about import About
 from kappadesk.render.blocks import Block, Cell, Chart, Item, Items, Listing, Section, Text
 from kappadesk.render.outline import outline, summary
@@ -56,7 +57,8 @@ class Writer(ABC):
 def words(cell: Cell, table: Listing) -> str:
     if not (cell.text and cell.aside):
         return cell.text or ("·" if table.kind.endswith("heatmap") else "")
-    return f"{cell.text} {cell.aside}" if cell.aside[0] in "[(" else f"{cell.text} ({cell.aside})"
+    form = "{text} {aside}" if cell.aside[0] in "[(" else _("{text} ({aside})")
+    return form.format(text=cell.text, aside=cell.aside)
 
 
 def titles(table: Listing) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.domain.text import one_line
+from kappadesk.domain.wording import titled
 from kappadesk.render.about import About
 from kappadesk.render.blocks import Cell, Item, Listing
 from kappadesk.render.lines import Writer, aligned, titles, words
@@ -48,7 +49,7 @@ class _Markdown(Writer):
     def items(self, items: Sequence[Item]) -> str:
         lines = []
         for item in items:
-            text = ": ".join(filter(None, (item.title, item.text)))
+            text = titled(item.title, item.text)
             lines.append(f"- **{item.mark}** · {_inline(text)}" if item.mark else f"- {_opening(text)}")
         return "\n".join(lines)
 

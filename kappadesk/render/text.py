@@ -7,6 +7,7 @@ from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.text import one_line
+from kappadesk.domain.wording import titled
 from kappadesk.render.about import About
 from kappadesk.render.blocks import Block, Item, Listing
 from kappadesk.render.charts import Axis, Strip
@@ -57,11 +58,7 @@ class _Text(Writer):
         for item in items:
             title, text = one_line(item.title), one_line(item.text)
             if marks:
-                lines.append(
-                    _wrapped(
-                        ": ".join(filter(None, (title, text))), f"  {item.mark}{' ' * (marks - width(item.mark))}  "
-                    )
-                )
+                lines.append(_wrapped(titled(title, text), f"  {item.mark}{' ' * (marks - width(item.mark))}  "))
             elif not title:
                 lines.append(_wrapped(text, "  * "))
             else:

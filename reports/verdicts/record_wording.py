@@ -9,7 +9,7 @@ from django.utils.translation import gettext_noop, ngettext
 
 from calibration import changes
 from kappadesk.analysis import probe_wording
-from kappadesk.domain.wording import listed, paragraph
+from kappadesk.domain.wording import clauses, listed, paragraph
 from kappadesk.render import Fact
 from labeling import log_wording
 from labeling.models import Event
@@ -70,7 +70,7 @@ def cases_that_count(values: Values) -> str:
         sentences.append(_("Versions tried on them: {tried:,} ({versions})."))
     if values["later"]:
         sentences.append(_("Versions first tried after it was signed, which do not count against it: {later:,}."))
-    titles = "; ".join(_("{judge}, version {number}").format(judge=name, number=number) for name, number in versions)
+    titles = clauses(_("{judge}, version {number}").format(judge=name, number=number) for name, number in versions)
     return paragraph(*sentences).format_map(values | {"counted": total - spent, "versions": titles})
 
 

@@ -6,6 +6,7 @@ import click
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.text import one_line
+from kappadesk.domain.wording import paragraph
 from server.cli.site import open_project, pause_collector
 
 
@@ -20,7 +21,7 @@ def imports(name: str) -> None:
         click.echo(summary.unrecorded(older))
     records = list(undoing.listed(project).reverse())
     for record in records:
-        lines = [" ".join([summary.outcome(record.counts), *summary.raters(record.raters)])]
+        lines = [paragraph(summary.outcome(record.counts), *summary.raters(record.raters))]
         if record.undone:
             lines.append(
                 _("Undone by {actor}, {when:%Y-%m-%d %H:%M} UTC.").format(actor=record.undone_by, when=record.undone)
@@ -62,5 +63,5 @@ def undo(name: str, number: int | None, dry_run: bool, yes: bool) -> None:
         click.confirm(_("Undo it?"), abort=True)
     done = undoing.undo(project, record.number, log.COMMAND_LINE)
     if done.counts != planned.counts:
-        click.echo(one_line(" ".join([_("The project changed meanwhile."), *done.sentences])))
+        click.echo(one_line(paragraph(_("The project changed meanwhile."), *done.sentences)))
     click.echo(_("Import {number} is undone.").format(number=record.number))

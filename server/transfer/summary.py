@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from kappadesk.domain.wording import listed
+from kappadesk.domain.wording import listed, paragraph
 from kappadesk.files.dataset import Field
 
 # Each is given the count, so that it can choose the plural.
@@ -38,7 +38,7 @@ def things(counts: Mapping[str, int]) -> str:
 def outcome(counts: Mapping[str, int]) -> str:
     """What an import did, from its `Import.counts`."""
     added = [_("Added {things}.").format(things=things(counts))] if things(counts) else []
-    return " ".join(added + worded(_CHANGED, counts)) or _("Added no case and no label.")
+    return paragraph(*added, *worded(_CHANGED, counts)) or _("Added no case and no label.")
 
 
 def raters(names: Mapping[str, list[str]]) -> list[str]:

@@ -46,7 +46,7 @@ def test_a_page_follows_the_browser(db, asked):
 def test_a_choice_on_the_sign_in_page_is_kept_with_the_account_and_no_other(db):
     project, browser = build.project(), Client()
     for name in ("ann", "bob"):
-        user = build.member(project, "annotator", name).user
+        user = build.member(project, name).user
         user.set_password("a long password")
         user.save()
 

@@ -16,6 +16,7 @@ from tests.pages import MARKUP, RULES, Scene
 TYPED = """PLANTED id reason note ruling Walk walk yes no other admin auditor reviewer annotator test text Read
 Did the agent do
     task transactions Transactions from to amount date img src out outside local imported
+    English
     Kappadesk Label Studio Inspect promptfoo Langfuse AMLSim DeepSeek OpenRouter OpenAI Azure Anthropic Gemini DashScope
     minimal low medium high xhigh max
     first case_id human runs winner csv CSV JSON Lines HTML Markdown UTF Windows UTC"""

@@ -8,7 +8,7 @@ from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import bracketed, decimal, listed, quoted
+from kappadesk.domain.wording import bracketed, clauses, decimal, listed, quoted
 from kappadesk.render import figures
 from kappadesk.render.blocks import Block, Cell, Item, Items, Listing, Text, Titles, number, numeric, table
 from kappadesk.render.links import Links
@@ -122,7 +122,7 @@ def _cell(row: Standing, name: str) -> Cell:
         kappa = figures.no_information() if human.degenerate else f"κ {decimal(human.kappa)} {bracketed(human.ci95)}"
     address = row.links.to_judge(name) or f"#{row.anchor}"
     return Cell(
-        figures.verdict(judge.verdict), "; ".join([kappa, *_limits(judge)]), address, figures.TONES[judge.verdict]
+        figures.verdict(judge.verdict), clauses([kappa, *_limits(judge)]), address, figures.TONES[judge.verdict]
     )
 
 

@@ -6,6 +6,7 @@ from kappadesk.analysis.report import JudgeReport, Report
 from kappadesk.domain import wording
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
+from kappadesk.domain.wording import clauses
 from kappadesk.render import figures
 from kappadesk.render.blocks import (
     Block,
@@ -168,7 +169,7 @@ def _left_out(excluded: dict[str, int]) -> Text | None:
         "one_side_only": _("labelled by only one of the two"),
     }
     causes = [f"{words[cause]} ({cases:,})" for cause, cases in excluded.items() if cases]
-    return Text(_("Left out: {causes}.").format(causes="; ".join(causes))) if causes else None
+    return Text(_("Left out: {causes}.").format(causes=clauses(causes))) if causes else None
 
 
 def _method(agreement: Agreement) -> str:

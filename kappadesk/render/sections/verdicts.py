@@ -11,7 +11,7 @@ from kappadesk.analysis.certification import ALARM, UNCOUNTED
 from kappadesk.analysis.report import JudgeReport, Note, Report
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import listed, paragraph
+from kappadesk.domain.wording import clauses, listed, paragraph
 from kappadesk.render import figures
 from kappadesk.render.about import About
 from kappadesk.render.blocks import (
@@ -164,12 +164,12 @@ def _verdict_row(judge: JudgeReport, links: Links) -> list[Cell]:
         Cell(name_of(judge), href=links.to_judge(judge.name)),
         Cell(
             figures.verdict(judge.verdict),
-            "; ".join(_limits(judge)) if judge.verdict == "trustworthy" else "",
+            clauses(_limits(judge)) if judge.verdict == "trustworthy" else "",
             tone=figures.TONES[judge.verdict],
         ),
         number(judge.human.n if judge.human else 0),
         kappa_cell(judge.human) if judge.human else Cell(),
-        Cell("; ".join(_in_brief(reason.code) for reason in judge.reasons[:2])),
+        Cell(clauses(_in_brief(reason.code) for reason in judge.reasons[:2])),
         Cell(_("about {n:,}").format(n=judge.labels_needed)) if judge.labels_needed else Cell(),
         number(judge.unchecked) if judge.unchecked else Cell(),
         confident.share_cell(judge, links),

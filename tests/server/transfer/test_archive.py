@@ -18,7 +18,13 @@ from tests import build
 from tests.sites import Site
 
 OURS = [model for app in ("labeling", "calibration", "reports") for model in apps.get_app_config(app).get_models()]
-OF_THE_SITE = {"labeling.identity", "labeling.importlease", "labeling.sentform", "reports.sealsecret"}
+OF_THE_SITE = {
+    "labeling.preference",
+    "labeling.identity",
+    "labeling.importlease",
+    "labeling.sentform",
+    "reports.sealsecret",
+}
 
 
 def test_every_model_of_a_project_is_archived_but_credentials():
