@@ -103,7 +103,7 @@ def _version(name: str, version: Document, authors: Sequence[str]) -> Iterator[B
     uploaded, examples = Version(provider=version["provider"]).asked_elsewhere, len(version["examples"])
     withheld = _("{n:,}, left out here since they are labelled cases.")
     yield facts(
-        (_("Judge"), _("{name}, version {number}").format(name=name, number=version["number"])),
+        (_("Judge"), _("{judge}, version {number}").format(judge=name, number=version["number"])),
         (_("Model"), version["model"] or _("Not recorded.")),
         (_("Connection"), "" if uploaded else version["provider"]),
         (_("Fields that it reads"), _all(version["fields"])),
