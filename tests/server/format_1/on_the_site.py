@@ -43,8 +43,8 @@ def every_page_opens(stored):
                 url = "/" + route.replace("<", "{").replace(">", "}")
                 if set(re.findall(r"{(\w+)}", url)) <= {"slug", *given}:
                     opened.add(url.format(slug=project.slug, **given))
-    # These need more than the project has: a query, this person's own label or dispute, an import, a criterion.
-    needy = re.compile(r"report/cases/|/label/\d|/adjudicate/\d|/imports/\d|/criteria/[2-9]")
+    # These need more than the project has: a query, a label or dispute, an import, a criterion, a suggestion.
+    needy = re.compile(r"report/cases/|/label/\d|/adjudicate/\d|/imports/\d|/criteria/[2-9]|/suggestions/\d")
     for url in sorted(opened):
         status = client.get(url).status_code
         assert status in (200, 302, 405) or (status == 404 and needy.search(url)), (url, status)
