@@ -10,7 +10,8 @@ arguments to the seconds between its calls. Every worker process calls it, so it
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from django.conf import settings
 from django.db import Error, connection
@@ -42,28 +43,42 @@ def unheld(only: int | None = None) -> list[int]:
 
 
 def keep_sweeping(send: Callable[[int], None], stopping: threading.Event, only: int | None = None) -> None:
-    """Sweep until told to stop. No fault of the database, the broker or a chore ends it."""
+    """Sweep until told to stop."""
     sent: dict[int, float] = {}
-    chores = {} if only else {path: time.monotonic() + min(every, 5) for path, every in settings.SWEEP_CHORES.items()}
     while not stopping.is_set():
         _woken.clear()
         now = time.monotonic()
-        try:
+        with _outlasting_faults(stopping):
             sent = {pk: sent.get(pk, -RESEND_SECONDS) for pk in unheld(only)}
             for pk in [pk for pk, when in sent.items() if now - when >= RESEND_SECONDS]:
                 sent[pk] = now
                 send(pk)
-            for path in [path for path, due in chores.items() if now >= due]:
-                chores[path] = now + settings.SWEEP_CHORES[path]
-                import_string(path)()
-        except Error as fault:
-            logger.warning("The sweep waits for the database: %s", " ".join(str(fault).split()))
-            connection.close()
-            _await_database(stopping)
-        except Exception:
-            logger.exception("The sweep met a fault and goes on.")
         _woken.wait(INTERVAL)
     connection.close()
+
+
+def keep_doing_chores(stopping: threading.Event) -> None:
+    """Give it a thread of its own: a chore may read a large project for seconds, and no run should wait for that."""
+    due = {path: time.monotonic() + min(every, 5) for path, every in settings.SWEEP_CHORES.items()}
+    while not stopping.wait(INTERVAL):
+        for path, every in settings.SWEEP_CHORES.items():
+            if time.monotonic() >= due[path]:
+                with _outlasting_faults(stopping):
+                    import_string(path)()
+                due[path] = time.monotonic() + every
+    connection.close()
+
+
+@contextmanager
+def _outlasting_faults(stopping: threading.Event) -> Iterator[None]:
+    try:
+        yield
+    except Error as fault:
+        logger.warning("The sweep waits for the database: %s", " ".join(str(fault).split()))
+        connection.close()
+        _await_database(stopping)
+    except Exception:
+        logger.exception("The sweep met a fault and goes on.")
 
 
 def _await_database(stopping: threading.Event) -> None:

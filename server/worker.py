@@ -19,6 +19,11 @@ class Worker:
         self._sweep = threading.Thread(
             target=sweep.keep_sweeping, args=(self._send, self._stopping, only), name="sweep", daemon=True
         )
+        self._chores = (
+            None
+            if only
+            else threading.Thread(target=sweep.keep_doing_chores, args=(self._stopping,), name="chores", daemon=True)
+        )
         self._consumer: threading.Thread | None = None
         self._controller: Any = None
 
@@ -27,6 +32,8 @@ class Worker:
         if self._redis_url:
             self._consume()
         self._sweep.start()
+        if self._chores:
+            self._chores.start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -34,6 +41,8 @@ class Worker:
         self._stopping.set()
         sweep.wake()
         self._sweep.join(5)
+        if self._chores:
+            self._chores.join(5)
         if self._consumer:
             from calibration import tasks
 
@@ -42,7 +51,7 @@ class Worker:
 
     @property
     def alive(self) -> bool:
-        return self._sweep.is_alive() and (self._consumer is None or self._consumer.is_alive())
+        return all(thread.is_alive() for thread in (self._sweep, self._chores, self._consumer) if thread)
 
     def _consume(self) -> None:
         from calibration import tasks

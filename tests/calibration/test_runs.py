@@ -280,13 +280,20 @@ def chore():
     stopping.set()
 
 
-def test_an_idle_sweep_only_reads_and_does_its_chores(settings, monkeypatch):
+def test_chores_go_on_after_a_fault(settings, monkeypatch):
     settings.SWEEP_CHORES = {f"{__name__}.chore": 0}
     monkeypatch.setattr(sweep, "INTERVAL", 0)
     monkeypatch.setattr(connection, "close", lambda: None)
-    with CaptureQueriesContext(connection) as queries:
-        sweep.keep_sweeping(pytest.fail, stopping)
+    sweep.keep_doing_chores(stopping)
     assert len(chores_done) == 2
+
+
+def test_an_idle_sweep_only_reads_and_does_no_chore(settings, monkeypatch):
+    settings.SWEEP_CHORES, once = {"pytest.fail": 0}, threading.Event()
+    monkeypatch.setattr(sweep._woken, "wait", lambda seconds: once.set())
+    monkeypatch.setattr(connection, "close", lambda: None)
+    with CaptureQueriesContext(connection) as queries:
+        sweep.keep_sweeping(pytest.fail, once)
     assert {query["sql"].split()[0] for query in queries} == {"SELECT"}
 
 
