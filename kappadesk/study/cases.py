@@ -9,7 +9,7 @@ import numpy as np
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
-from kappadesk.study.copies import first_copies
+from kappadesk.study.copies import digests, first_copies
 from kappadesk.study.rows import FIRST_BATCH, CaseRow, batches_in_order
 
 NONE = -1
@@ -100,7 +100,7 @@ class Cases:
         if not rows:
             return cls.of(list(dict.fromkeys(more_ids)))
         given = dict(zip(CaseRow._fields, zip(*rows, strict=True), strict=True))
-        given["copy_of"] = tuple(first_copies(given["id"], given["content"])) if any(given["content"]) else ()
+        given["copy_of"] = tuple(first_copies(given["id"], digests(given["content"]))) if any(given["content"]) else ()
         if len(batches := batches_in_order(rows) if any(given["batch"]) else []) > MAX_BATCHES:
             sentence = _("The cases are in {batches:,} batches; a study can have {most:,}. Put more cases in each.")
             raise Refusal("too_many_batches", sentence, batches=len(batches), most=MAX_BATCHES)

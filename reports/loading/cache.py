@@ -3,6 +3,8 @@
 Its one rule: **whatever was kept of a project is stale once the project's log has grown.** Every act but giving a
 label is logged in the transaction that makes it, so nothing has to be invalidated, and every process can tell.
 Labels are only added, so what depends on them names its `state` by how many there are or by the newest.
+
+Cases may arrive all day, so what is kept `by_case` outlives an import that changed no stored case.
 """
 
 import threading
@@ -12,7 +14,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
-from django.db.models import Count, Max
+import numpy as np
+from django.db.models import Count, Max, Q
 
 from labeling.models import Project
 
@@ -37,33 +40,68 @@ class Revision(NamedTuple):
     project: int
     entries: int
     latest: datetime | None
+    # The same for the acts that may have changed a stored case.
+    edits: int
+    last_edit: datetime | None
 
 
 @dataclass
 class _Entry:
     lock: threading.Lock = field(default_factory=threading.Lock)
-    kept: tuple[Hashable, Any] | None = None
+    kept: tuple[Any, Any] | None = None
 
 
-_projects: OrderedDict[int, tuple[Revision, defaultdict[Hashable, _Entry]]] = OrderedDict()
-_lock = threading.Lock()
+class _Shelf:
+    """Entries by project and name. A project's are dropped when it is asked for under another `stamp`."""
+
+    def __init__(self) -> None:
+        self._projects: OrderedDict[int, tuple[Hashable, defaultdict[Hashable, _Entry]]] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def entry(self, project: int, stamp: Hashable, name: Hashable) -> _Entry:
+        with self._lock:
+            known = self._projects.pop(project, None)
+            self._projects[project] = known if known and known[0] == stamp else (stamp, defaultdict(_Entry))
+            if len(self._projects) > MAX_PROJECTS:
+                self._projects.popitem(last=False)
+            return self._projects[project][1][name]
+
+
+_until_any_act, _until_an_edit = _Shelf(), _Shelf()
 
 
 def revision(project: Project) -> Revision:
     """Read it in the same snapshot or turn as what will be kept under it."""
     changes = project.events.exclude(action__in=_HARMLESS)
-    return Revision(project.pk, **changes.aggregate(entries=Count("pk"), latest=Max("created")))
+    editing = ~Q(action="imported", values__updated=0)
+    counted = changes.aggregate(
+        entries=Count("pk"),
+        latest=Max("created"),
+        edits=Count("pk", filter=editing),
+        last_edit=Max("created", filter=editing),
+    )
+    return Revision(project.pk, **counted)
 
 
 def kept(at: Revision, name: Hashable, make: Callable[[], T], state: Hashable = None) -> T:
     """What `make` gives. A `name` keeps the value of its latest `state`. Of many who ask at once, one makes it."""
-    with _lock:
-        known = _projects.pop(at.project, None)
-        _projects[at.project] = known if known and known[0] == at else (at, defaultdict(_Entry))
-        entry = _projects[at.project][1][name]
-        if len(_projects) > MAX_PROJECTS:
-            _projects.popitem(last=False)
+    entry = _until_any_act.entry(at.project, at, name)
     with entry.lock:
         if entry.kept is None or entry.kept[0] != state:
             entry.kept = state, make()
         return entry.kept[1]
+
+
+def by_case(at: Revision, name: Hashable, pks: np.ndarray, read: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """A value for each of the project's cases, whose keys in order are `pks`. `read` is asked only for the newest.
+
+    A value may depend on nothing but its case's content, slices and truths, and on what `name` holds.
+    """
+    entry = _until_an_edit.entry(at.project, (at.edits, at.last_edit), name)
+    with entry.lock:
+        # A snapshot that began before the last import has fewer cases than are kept.
+        if entry.kept is None or not np.array_equal(entry.kept[0][: len(pks)], pks[: len(entry.kept[0])]):
+            entry.kept = pks, read(pks)
+        elif len(new := pks[len(entry.kept[0]) :]):
+            entry.kept = pks, np.concatenate([entry.kept[1], read(new)])
+        return entry.kept[1][: len(pks)]

@@ -9,9 +9,9 @@ from django.db import connection
 from django.db.models import F, QuerySet
 from pydantic_core import from_json
 
-from kappadesk.study.cases import Cases
-from kappadesk.study.copies import first_copies
-from kappadesk.study.study import truth_labels
+from kappadesk.study.cases import NONE, Cases
+from kappadesk.study.copies import digests, first_copies
+from kappadesk.study.humans import encode_on_scale
 from labeling.models import Case, Criterion, Project
 from reports.loading import cache
 
@@ -47,11 +47,20 @@ def load_pool(project: Project) -> Pool:
 def load_truth(criterion: Criterion, pool: Pool) -> np.ndarray:
     """Each case's true label for this criterion, or NONE."""
 
-    def read() -> np.ndarray:
-        names, truths = columns(criterion.cases.exclude(truths={}).exclude(truth=""), "name", "truth")
-        return truth_labels(criterion.scale, pool.cases, names, truths)
+    scale = criterion.scale
 
-    return cache.kept(pool.revision, ("truth", criterion.pk), read)
+    def read(new: np.ndarray) -> np.ndarray:
+        known = criterion.cases.filter(pk__gte=new[0] if len(new) else 0).exclude(truths={}).exclude(truth="")
+        pks, truths = columns(known, "pk", "truth")
+        codes = np.full(len(new), NONE, np.int16)
+        codes[np.searchsorted(new, pks)] = encode_on_scale(scale, truths, "truth")
+        # UNKNOWN and NOT_APPLICABLE are no truth.
+        codes[codes >= len(scale.labels)] = NONE
+        return codes
+
+    truth = np.empty(len(pool.cases), np.int16)
+    truth[pool.by_pk] = cache.by_case(pool.revision, ("truth", criterion.pk, scale), pool.pks[pool.by_pk], read)
+    return truth
 
 
 def columns(rows: QuerySet[Any], *fields: str) -> list[list[Any]]:
@@ -67,18 +76,21 @@ def _read(project: Project, revision: cache.Revision) -> Pool:
     batch_names = dict(project.batches.order_by("pk").values_list("pk", "name"))
     texts = dict(zip(_SLICES, slices, strict=True))
     texts["batch"] = [batch_names.get(batch, "") for batch in batches]
-    texts["copy_of"] = first_copies(names, _shown(project, pks)) if project.fields else []
+    if project.fields:
+        shown = ("shown", *project.fields)
+        digested = cache.by_case(revision, shown, np.array(pks, np.int64), lambda new: digests(_shown(project, new)))
+        texts["copy_of"] = first_copies(names, digested)
     cases = Cases.of(names, (), list(batch_names.values()), **{name: own for name, own in texts.items() if any(own)})
     aligned = np.empty(len(cases), np.int64)
     aligned[cases.positions(names)] = pks
     return Pool(cases, aligned, np.argsort(aligned), revision)
 
 
-def _shown(project: Project, pks: list[int]) -> Iterator[dict[str, Any]]:
-    """The shown fields of each of the project's cases, whose keys in order are `pks`."""
+def _shown(project: Project, pks: np.ndarray) -> Iterator[dict[str, Any]]:
+    """The shown fields of a run of the project's cases, whose keys in order are `pks`."""
     # Adding 0 keeps the planner from the project's index, by which it would read all its cases for every page.
     own = Case.objects.alias(owner=F("project") + 0).filter(owner=project.pk).order_by("pk")
     for start in range(0, len(pks), _BODIES_A_QUERY):
-        page = pks[start : start + _BODIES_A_QUERY]
+        page = pks[start : start + _BODIES_A_QUERY].tolist()
         for content in map(from_json, columns(own.filter(pk__range=(page[0], page[-1])), "body")[0]):
             yield {field: content.get(field) for field in project.fields}

@@ -18,6 +18,7 @@ from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
 from kappadesk.files import File
 from labeling import criteria, projects, rubrics, tally
 from labeling.models import HumanLabel
+from reports.loading import cache
 from reports.loading.studies import load_study
 from reports.signoff import drift, freezing, rechecks, signing
 from reports.signoff.staleness import SignOffs
@@ -169,7 +170,7 @@ def test_one_file_and_one_signature_cover_all_criteria_and_each_goes_stale_alone
     assert "judge, version 1 (harmless)" in page(project, "frozen/1/")
     with (
         mock.patch.object(frozen, "METHOD", frozen.METHOD + 1),
-        mock.patch.dict("reports.loading.cache._projects", clear=True),
+        mock.patch.multiple(cache, _until_any_act=cache._Shelf(), _until_an_edit=cache._Shelf()),
     ):
         assert "Criterion “<bdi>faithful</bdi>”" in page(project, "frozen/1/")
         assert not any(step.mismatches for step in verification.verify(scene.document(report)))

@@ -1,14 +1,14 @@
 import pytest
 
 from kappadesk.study.cases import Cases
-from kappadesk.study.copies import first_copies
+from kappadesk.study.copies import digests, first_copies
 from kappadesk.study.rows import CaseRow
 
 TEXT = "The agent closed the ticket without answering."
 
 
 def clusters(contents):
-    found = first_copies([f"c{n:03}" for n in range(len(contents))], contents)
+    found = first_copies([f"c{n:03}" for n in range(len(contents))], digests(contents))
     return len(set(found) - {""})
 
 
