@@ -18,6 +18,7 @@ from reports.confident import choosing, in_force
 from reports.confident.final_labels import STATES, FinalLabels, final_labels
 from reports.loading.parts import assess, load_part
 from reports.loading.studies import load_study
+from reports.signoff import freezing
 from reports.signoff.staleness import SignOffs
 
 
@@ -43,6 +44,7 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
         "done": len(final.label) - final.waiting,
         "offers": _offers(final),
         "form": SampleForm(),
+        "purpose": freezing.last_purpose(member.project),
         "asked_for": sum(queue.advanced(member.project).values()),
     }
     return render(request, "reports/confident/final.html", context)
@@ -74,7 +76,7 @@ def act(request: HttpRequest, member: Member) -> HttpResponse:
     criterion = access.criterion_of(request, project)
     with refusal_shown(request):
         if "freeze" in given:
-            return redirect(choosing.freeze(criterion, member.name, given["freeze"]).url)
+            return redirect(choosing.freeze(criterion, member.name, given["freeze"], given.get("purpose", "")).url)
         if "use" in given:
             in_force.put(project, member.name, _number(ReportForm(given), "number"), criterion, given["use"])
             messages.success(request, _("It is in force. The desk now serves the cases that it leaves to people."))

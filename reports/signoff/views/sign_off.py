@@ -51,7 +51,6 @@ def index(request: HttpRequest, member: Member) -> HttpResponse:
         "days": days,
         "form": ScheduleForm(initial={"days": days or 30}),
         "purpose": freezing.last_purpose(project),
-        "purpose_length": freezing.MAX_PURPOSE_LENGTH,
         "key": freezing.key().public,
     }
     return render(request, "reports/signoff/sign_off.html", context)

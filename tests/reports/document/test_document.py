@@ -5,6 +5,7 @@ from io import BytesIO
 import docx
 import pytest
 from click.testing import CliRunner
+from django.urls import reverse
 from django.utils import timezone
 from PIL import Image
 
@@ -19,6 +20,7 @@ from tests import build
 from tests.kappadesk.render.test_formats import Parsed
 from tests.refusals import refused
 from tests.reports import scene
+from tests.reports.confident import scene as confident
 
 pytestmark = pytest.mark.django_db
 
@@ -122,6 +124,22 @@ def test_each_criterion_has_its_verdict_and_rubric(project):
     build.criterion(project, "polite")
     text = read(freezing.freeze(project, "admin"), "docx")[0]
     assert in_order(text, "1 has no judge", "judge is trustworthy", "It had no judge", "Is it polite?")
+
+
+def test_a_parts_document_gives_its_share_its_cut_and_the_whole_pool():
+    made = confident.project()
+    build.client(build.member(made, "reviewer")).post(
+        reverse("final_act", args=[made.slug]), {"freeze": "judge", "purpose": "The plain ones."}
+    )
+    text = read(made.frozen_reports.get(), "html")[0]
+    assert in_order(
+        text,
+        "People must label the other 40%",
+        "The plain ones.",
+        "Cases 200",
+        "is about 120",
+        "on which its confidence is at least 0.9",
+    )
 
 
 def test_the_purpose_and_the_dates_are_sealed_and_the_purpose_is_offered_again(project):
