@@ -19,7 +19,9 @@ pytestmark = [pytest.mark.browser, pytest.mark.once]
 
 def in_chinese(message, **values):
     with speaking("zh-hans"):
-        return gettext(message) % values
+        translated = gettext(message)
+    assert not translated.isascii()
+    return translated % values
 
 
 def test_from_the_provider_through_labels_in_chinese_to_two_signatures(live_server, page, issuer, settings):
