@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 from kappadesk.domain import text as safe_text
 from kappadesk.domain.messages import gettext as _
@@ -12,6 +12,8 @@ from kappadesk.files import limits
 from kappadesk.files.errors import FileError, FileNote, place, quote
 from kappadesk.files.sheets import check_size
 
+# Python gives every character of a text four bytes if one is an emoji, so a file is not held as one text.
+_BLOCK_CHARACTERS = 1_000_000
 _SPACE = re.compile(r"\s*")
 _UNSTORABLE_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
 
@@ -41,15 +43,36 @@ _DECODER = json.JSONDecoder(
 _FLAT_DECODER = json.JSONDecoder(parse_constant=lambda name: None, parse_float=_number)
 
 
-def parse_all(file: str, text: str, notes: list[str]) -> tuple[Sequence[int], list[Any]]:
+def parse_all(file: str, stream: TextIO, notes: list[str]) -> tuple[list[int], list[Any]]:
     """The lines on which the top-level values start, and the values."""
-    if (rows := _flat_lines(text)) is not None:
-        return range(1, len(rows) + 1), rows
-    lines, values = [], []
-    for line, value in parse(file, text, notes):
-        lines.append(line)
-        values.append(value)
+    lines: list[int] = []
+    values: list[Any] = []
+    first, text = 1, _block(stream)
+    while text:
+        try:
+            starts, found = _parse_block(file, text, notes, first)
+        except FileError as error:
+            length = len(text)
+            # A value that spans lines, as a whole document does, is parsed with all that follows it.
+            if _ran_out(error.__cause__) and len(text := text + stream.read()) > length:
+                continue
+            raise
+        lines += starts
+        values += found
+        check_size(file, len(values), 1)
+        first, text = first + text.count("\n"), _block(stream)
     return lines, values
+
+
+def _block(stream: TextIO) -> str:
+    return stream.read(_BLOCK_CHARACTERS) + stream.readline()
+
+
+def _parse_block(file: str, text: str, notes: list[str], first: int) -> tuple[Sequence[int], list[Any]]:
+    if (rows := _flat_lines(text)) is not None:
+        return range(first, first + len(rows)), rows
+    found = list(parse(file, text, notes, first))
+    return [line for line, _value in found], [value for _line, value in found]
 
 
 def _flat_lines(text: str) -> list[Any] | None:
@@ -67,10 +90,10 @@ def _flat_lines(text: str) -> list[Any] | None:
     return rows if whole else None
 
 
-def parse(file: str, text: str, notes: list[str]) -> Iterator[tuple[int, Any]]:
-    """Each top-level value with the line on which it starts."""
+def parse(file: str, text: str, notes: list[str], first: int = 1) -> Iterator[tuple[int, Any]]:
+    """Each top-level value with the line on which it starts. The text begins on the line `first`."""
     repair = "\0" in text or _UNSTORABLE_ESCAPE.search(text)
-    line, counted, position = 1, 0, 0
+    line, counted, position = first, 0, 0
     decode, skip, deep = _DECODER.raw_decode, _SPACE.match, 2 * limits.NESTING
     for _row in range(limits.ROWS + 1):
         position = skip(text, position).end()  # type: ignore[union-attr]
@@ -81,7 +104,7 @@ def parse(file: str, text: str, notes: list[str]) -> Iterator[tuple[int, Any]]:
         try:
             value, position = decode(text, position)
         except (ValueError, _RepeatedKey, RecursionError) as error:
-            raise _unparsed(file, line, error) from None
+            raise _unparsed(file, line, error, first) from error
         # Each level of nesting takes two brackets.
         if repair or (position - counted > deep and _may_be_deep(text, counted, position)):
             value = storable(value, file, place("line", line), notes)
@@ -89,12 +112,17 @@ def parse(file: str, text: str, notes: list[str]) -> Iterator[tuple[int, Any]]:
     check_size(file, limits.ROWS + 1, 1)
 
 
-def _unparsed(file: str, line: int, error: Exception) -> FileError:
+def _ran_out(error: BaseException | None) -> bool:
+    """Whether the text ended within a value, and had no fault before that."""
+    return isinstance(error, json.JSONDecodeError) and (error.pos == len(error.doc) or "Unterminated" in error.msg)
+
+
+def _unparsed(file: str, line: int, error: Exception, first: int) -> FileError:
     if isinstance(error, json.JSONDecodeError):
         # A line that is cut short is only noticed on the next one.
         where = place("line", line if line > 1 else error.lineno)
         sentence, cause = _("It is not valid JSON: {cause} at line {line}, column {column}."), error.msg
-        found = {"cause": cause.removesuffix(" at"), "line": error.lineno, "column": error.colno}
+        found = {"cause": cause.removesuffix(" at"), "line": first - 1 + error.lineno, "column": error.colno}
         return FileError("bad_json", sentence, file, where, "", **found)
     if isinstance(error, _RepeatedKey):
         sentence = _("Conflicting duplicates: {key} has two different values. Keep one.")

@@ -1,11 +1,12 @@
 """Recognises a source by what it holds, not by its name, and brings it to sheets."""
 
 import hashlib
+import io
 import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TextIO
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.files import documents, json_sheets, limits
@@ -65,9 +66,10 @@ def _from_bytes(file: str, data: bytes, options: Options, notes: list[str], logs
         raise _no_table(file)
     if data.startswith(b"version https://git-lfs"):
         raise FileError("lfs_pointer", _("It is only Git LFS’s pointer to a file. Download the file itself."), file)
-    stream = text_stream(file, data, options.encoding, notes)
+    stream: TextIO = text_stream(file, data, options.encoding, notes)
     try:
-        is_json = _JSON.match(_FENCE.sub("", stream.read(4096)).lstrip())
+        head = stream.read(4096)
+        is_json = _JSON.match(_FENCE.sub("", head).lstrip())
         stream.seek(0)
         # One endless row or array would fill the memory before any row could be counted.
         if len(data) > limits.CELLS and max(map(data.count, DELIMITERS.encode())) > limits.CELLS:
@@ -77,13 +79,11 @@ def _from_bytes(file: str, data: bytes, options: Options, notes: list[str], logs
             from kappadesk.files import delimited
 
             return [delimited.sheet(file, stream, options, notes)]
-        text = stream.read()
+        if _FENCE.match(head):
+            stream = io.StringIO(_FENCE.sub("", stream.read()).rstrip().removesuffix("```"), newline="")
+        lines, values = documents.parse_all(file, stream, notes)
     except UnicodeError:
         raise FileError("mixed_encodings", _("It mixes encodings or is cut short. Save it as UTF-8."), file) from None
-    del data, stream
-    if _FENCE.match(text):
-        text = _FENCE.sub("", text).rstrip().removesuffix("```")
-    lines, values = documents.parse_all(file, text, notes)
     return _from_json(file, values, lines, options, notes, logs)
 
 

@@ -47,6 +47,9 @@ def read(sources: Iterable[Source], options: Options | None = None, *, need_labe
     except FileError as error:
         error.options = options
         raise
+    except MemoryError:
+        sentence = _("There is not enough memory to read the files. Split them, or save JSON as JSON Lines.")
+        raise FileError("out_of_memory", sentence) from None
     return dataset
 
 

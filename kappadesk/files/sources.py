@@ -1,7 +1,9 @@
 """What can be read, and how its bytes become text."""
 
+import codecs
 import io
 import os
+from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,6 +54,9 @@ def as_source(source: Source) -> File | Records:
 
 def text_stream(name: str, data: bytes, encoding: str, notes: list[str]) -> io.TextIOWrapper:
     """The bytes as seekable text with line ends untouched. An encoding other than Unicode's is noted."""
+    # The library ranks by looks, and would take the labels ✓ and ✗ for Windows-1252. Valid UTF-8 is UTF-8.
+    if not encoding and b"\0" not in data[:4] and _is_utf_8(data):
+        return io.TextIOWrapper(io.BytesIO(data), "utf_8_sig", newline="")
     # Tables are not prose, so none is rejected for looking messy, and likeness to a language counts for nothing.
     matches = from_bytes(
         data,
@@ -60,8 +65,7 @@ def text_stream(name: str, data: bytes, encoding: str, notes: list[str]) -> io.T
         language_threshold=1,
         preemptive_behaviour=False,
     )
-    # The library ranks by looks, and would take the labels ✓ and ✗ for Windows-1252. Valid UTF-8 is UTF-8.
-    best = min(matches, key=lambda match: match.encoding != "utf_8" or b"\0" in data[:4], default=None)
+    best = next(iter(matches), None)
     if best is None:
         sentence = _("It is not text in {encodings}. Save it as CSV UTF-8.")
         expected = quote(encoding) if encoding else _("UTF-8, UTF-16, GB18030 or Windows-1252")
@@ -70,3 +74,13 @@ def text_stream(name: str, data: bytes, encoding: str, notes: list[str]) -> io.T
         sentence = _("Read as {encoding}. If letters look wrong, save it as UTF-8 or name its encoding.")
         notes.append(FileNote.of("encoding_guessed", sentence, name, flags="--encoding NAME", encoding=best.encoding))
     return io.TextIOWrapper(io.BytesIO(data), "utf_8_sig" if best.encoding == "utf_8" else best.encoding, newline="")
+
+
+def _is_utf_8(data: bytes) -> bool:
+    """A piece at a time, since one emoji would make the whole text four times the size of its bytes."""
+    pieces = (data[start : start + limits.MIB] for start in range(0, len(data), limits.MIB))
+    try:
+        deque(codecs.iterdecode(pieces, "utf_8"), maxlen=0)
+    except UnicodeDecodeError:
+        return False
+    return True
