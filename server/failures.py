@@ -28,6 +28,11 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     return _answer(request, 400, _("Request refused"), sentence)
 
 
+def too_large(request: HttpRequest, most_bytes: int) -> HttpResponse:
+    sentence = _("This upload is over the limit of {most:,} MiB in all. Send the files one at a time, or split them.")
+    return _answer(request, 413, _("Nothing was saved"), sentence.format(most=most_bytes // 1024**2))
+
+
 def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
     return _answer(request, 403, _("Not for your role"), str(exception) or _("Ask an admin of the project for access."))
 

@@ -8,9 +8,6 @@ from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from server.cli.site import open_site, site_url
 
-THREADS = 8
-MAX_REQUEST_BYTES = 1024**3
-
 
 @click.command(help=_("Serve the site. Without REDIS_URL, the worker that runs judges is inside."))
 @click.option("--demo", is_flag=True, help=_("Add the demo projects, unless they are there."))
@@ -20,28 +17,15 @@ def serve(demo: bool, host: str, port: int) -> None:
 
     open_site()
     from django.conf import settings
-    from waitress.server import create_server
 
     from labeling import links
+    from server import web
     from server.worker import Worker
-    from server.wsgi import application
 
     shown_host = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     settings.ALLOWED_HOSTS.append(shown_host)
     try:
-        server = create_server(
-            application,
-            host=host,
-            port=port,
-            threads=THREADS,
-            ident="Kappadesk",
-            connection_limit=500,
-            # `select` cannot watch a file whose number is over 1,023, and runs open many.
-            asyncore_use_poll=True,
-            max_request_body_size=MAX_REQUEST_BYTES,
-            # Behind TLS, Django reads the proxy's X-Forwarded-Proto itself.
-            clear_untrusted_proxy_headers=not settings.BEHIND_TLS,
-        )
+        server = web.listen(host, port)
     except (OSError, ValueError) as fault:
         sentence = _("Cannot listen on {host}, port {port}: {fault}. Choose another with --host or --port.")
         raise Refusal("cannot_listen", sentence, host=host, port=port, fault=fault) from None
@@ -55,6 +39,8 @@ def serve(demo: bool, host: str, port: int) -> None:
     if path := links.first_admin():
         click.echo(_("Open this one-time link to become its admin:"))
         click.echo(url + path)
+    # A label gives up the interpreter at every query, and by default waits 5 ms each time for a report to give it back.
+    sys.setswitchinterval(0.0005)
     signal.signal(signal.SIGTERM, lambda *signalled: sys.exit(0))
     with nullcontext() if settings.REDIS_URL else Worker():
         server.run()

@@ -1,0 +1,78 @@
+"""The web server: which threads serve which requests, and the answer to one that is too large to read."""
+
+import re
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest
+from django.utils import translation
+from waitress.server import create_server
+from waitress.task import ThreadedTaskDispatcher
+from waitress.utilities import RequestEntityTooLarge
+
+from server import failures
+from server.wsgi import application
+
+MAX_REQUEST_BYTES = 1024**3
+# A request takes the first lane whose pattern its path begins with, and waits only for that lane's threads.
+LANES = {
+    "/health$": 1,
+    # These may read a whole project or file, or wait for another request that does.
+    "/api/|/new/|/p/[^/]+/(?!label/|adjudicate/)": 8,
+    # Labelling, signing in and static files.
+    "": 8,
+}
+
+
+def listen(host: str, port: int) -> Any:
+    """A server that is ready to `run`. Raises OSError or ValueError if it cannot have that address."""
+    return create_server(
+        application,
+        host=host,
+        port=port,
+        ident="Kappadesk",
+        connection_limit=500,
+        # `select` cannot watch a file whose number is over 1,023, and runs open many.
+        asyncore_use_poll=True,
+        max_request_body_size=MAX_REQUEST_BYTES,
+        # Behind TLS, Django reads the proxy's X-Forwarded-Proto itself.
+        clear_untrusted_proxy_headers=not settings.BEHIND_TLS,
+        _dispatcher=_Lanes(),
+    )
+
+
+class _Lanes(ThreadedTaskDispatcher):
+    """Hands each request to one of several of waitress's pools of threads."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._pools = {pattern: ThreadedTaskDispatcher() for pattern in LANES}
+        for pattern, pool in self._pools.items():
+            pool.set_thread_count(LANES[pattern])
+
+    def add_task(self, task: Any) -> None:
+        request = task.requests[0]
+        # A request whose first line is malformed has no path.
+        path = getattr(request, "path", "")
+        if isinstance(request.error, RequestEntityTooLarge):
+            request.error = _TooLarge(path, request.headers)
+        next(pool for pattern, pool in self._pools.items() if re.match(pattern, path)).add_task(task)
+
+    def shutdown(self, cancel_pending: bool = True, timeout: int = 5) -> bool:
+        for pool in self._pools.values():
+            pool.shutdown(cancel_pending, timeout)
+        return cancel_pending
+
+
+class _TooLarge(RequestEntityTooLarge):
+    """Waitress refuses such a request before Django sees it."""
+
+    def __init__(self, path: str, headers: dict[str, str]) -> None:
+        self._request = HttpRequest()
+        self._request.path = path
+        self._request.META = {f"HTTP_{name}": value for name, value in headers.items()}
+
+    def to_response(self, ident: str | None = None) -> tuple[str, list[tuple[str, str]], Any]:
+        with translation.override(translation.get_language_from_request(self._request)):
+            response = failures.too_large(self._request, MAX_REQUEST_BYTES)
+        return f"{self.code} {self.reason}", list(response.items()), response.content
