@@ -21,6 +21,7 @@ from kappadesk.files import File
 from labeling import adjudication, blindness, criteria, labels, projects, queue, raters, rubrics
 from labeling.models import Member, Project, Seen
 from reports.cases import consent, drilldown
+from reports.confident import choosing, in_force
 from reports.loading.studies import load_study
 from reports.models import Suggestion
 from reports.monitoring import allowance, auto_runs, options, overdue, restarting
@@ -34,7 +35,7 @@ from tests import build
 from tests.provider import Says
 from tests.reports.scene import finish_runs
 from tests.reports.suggesting.conftest import finish
-from tests.team.world import CARELESS, POOR, name_of
+from tests.team.world import CARELESS, GOOD, POOR, SURE, name_of
 
 ANNOTATORS = ("ann", "ben", CARELESS)
 REVIEWERS = ("reviewer", "reviewer2")
@@ -139,6 +140,7 @@ class Team:
         """The worker's periodic jobs."""
         guidance.tend()
         spot_checks.tend()
+        in_force.tend()
 
     def pass_days(self, days):
         """The batches grow older, which is all that the clock means to them."""
@@ -397,6 +399,30 @@ class Team:
         with may_be_refused("no_verdict"):
             return freezing.freeze(self.project, "admin", criterion=self.criterion if alone else None)
         return None
+
+    def use_a_confident_part(self):
+        """Of a judge that fails as a whole. Gives the frozen report, if there is a part that passes."""
+        world = self.world
+        said = {
+            name: (world.said(GOOD, name), 0.9) if world.is_sure(name) else (world.wrong(name), 0.5)
+            for name in self.names()
+        }
+        self.upload([label_row(name, SURE, "judge", label, confidence=sure) for name, (label, sure) in said.items()])
+        with may_be_refused("no_part", "no_such_judge"):
+            report = choosing.freeze(self.criterion, "admin", SURE)
+            if self.sign(report):
+                in_force.put(self.project, "admin", report.number, self.criterion)
+            return report
+        return None
+
+    def label_routed_cases(self, person, count):
+        """For as long as the desk serves them. Gives how many."""
+        for done in range(count):
+            case = queue.claim(self.member(person)).case
+            if case is None or self.member(person).reached is not None or not self.project.cases.get(pk=case.pk).routed:
+                return done
+            self.label(person, 1)
+        return count
 
     def require_signers(self, signers):
         projects.set_policy(self.criterion, replace(self.criterion.policy, signers=signers), "admin")

@@ -5,7 +5,7 @@ import json
 from collections import Counter, OrderedDict, defaultdict
 from datetime import timedelta
 from functools import wraps
-from itertools import islice
+from itertools import compress, islice
 from unittest.mock import patch
 
 from django.utils import timezone
@@ -19,6 +19,7 @@ from kappadesk.domain.reference import Status, resolve
 from kappadesk.files import read
 from labeling import blindness, projects, queue, rubrics
 from labeling.models import Ending
+from reports.confident.final_labels import STATES, final_labels
 from reports.loading import cache
 from reports.loading.studies import load_study
 from reports.models import Spent
@@ -247,11 +248,22 @@ def the_export_agrees(team, format, *, with_cases):
     projects.delete(copy, "admin")
 
 
-def the_frozen_report_agrees(team, frozen):
-    """With the project as it is now, but that a new report is the way out of a stale one."""
+def no_judges_label_is_final_where_it_is_unsure(team):
+    final = final_labels(team.criterion)
+    by_judge = final.state == list(STATES).index("judge")
+    assert all(team.world.is_sure(name) for name in compress(final.pool.cases.ids, by_judge))
+    assert final.holds or not by_judge.any()
+
+
+def the_file_verifies(frozen):
     document = json.loads(freezing.hand_out(frozen, "admin"))
     assert [step.mismatches for step in verification.verify(document) if step.mismatches] == []
-    for part in criteria_of(document):
+    return document
+
+
+def the_frozen_report_agrees(team, frozen):
+    """With the project as it is now, but that a new report is the way out of a stale one."""
+    for part in criteria_of(the_file_verifies(frozen)):
         with team.turned_to(criterion_of(part)[0]):
             stated, today = verdicts(part["report"]), verdicts(team.report().to_dict())
         assert stated.keys() == today.keys()
@@ -261,7 +273,7 @@ def the_frozen_report_agrees(team, frozen):
 
 
 def a_signature_vouches_only_for_what_holds(team, frozen):
-    vouched = {claim.verdict.version for claim in frozen_today.today(frozen).claims}
+    vouched = {claim.verdict.version for claim in frozen_today.today(frozen).claims if not claim.verdict.part}
     for criterion in team.project.criteria.all():
         for version in vouched.intersection(states.in_force(criterion)):
             today = report_on(criterion).report.judges[version.judge.name]

@@ -12,6 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 from labeling import adjudication, batches, criteria, projects
 from labeling.models import Project
+from reports.confident import in_force
 from tests.team import advice, checks
 from tests.team.acts import ANNOTATORS, REVIEWERS, Team, label_row
 from tests.team.world import CARELESS, GOOD, GOOD_MODEL, POOR, POOR_MODEL, World
@@ -390,6 +391,29 @@ class TeamAtWork(RuleBasedStateMachine):
         others = list(self.team.project.criteria.exclude(number=self.team.focus))
         other = others[place % len(others)]
         (criteria.bring_back if other.retired else criteria.retire)(other, "admin")
+
+    # The confident part
+
+    @rule()
+    def use_a_confident_part(self):
+        if frozen := self.team.use_a_confident_part():
+            checks.the_file_verifies(frozen)
+
+    @precondition(lambda self: self.team.project.routes)
+    @rule(person=annotators, count=counts)
+    def label_routed_cases(self, person, count):
+        """They move no figure of any criterion."""
+        before = checks.everything(self.team.project)
+        self.team.label_routed_cases(person, count)
+        checks.assert_same(checks.everything(self.team.project), before)
+        checks.no_judges_label_is_final_where_it_is_unsure(self.team)
+
+    @rule(sample=one_of(0, 10))
+    def end_the_part_or_grow_the_sample(self, sample):
+        if sample:
+            in_force.grow_sample(self.team.project, "admin", sample)
+        else:
+            in_force.end(self.team.criterion, "admin")
 
     # The record
 

@@ -10,6 +10,8 @@ GOOD, POOR, GOOD_MODEL, POOR_MODEL = "good", "poor", "good model", "poor model"
 KAPPAS = {GOOD: 0.95, POOR: 0.3, GOOD_MODEL: 0.95, POOR_MODEL: 0.3}
 # Everyone else gives the true label.
 CARELESS = "careless"
+# It is as good as the good judge where it says that it is sure, and wrong on the other cases.
+SURE = "sure"
 _CARELESS_KAPPA = 0.5
 
 
@@ -58,6 +60,9 @@ class World:
         kappa = _CARELESS_KAPPA if rater == CARELESS else KAPPAS.get(rater, 1)
         chance = self.chance(rater, *self._subject(name), attempt)
         return self.truth(name) if chance.random() < kappa else chance.choices(self.labels, self.shares)[0]
+
+    def is_sure(self, name):
+        return self.chance("sure", *self._subject(name)).random() < 0.7
 
     def wrong(self, name):
         return next(label for label in self.labels if label != self.truth(name))

@@ -14,6 +14,7 @@ from kappadesk.render.next_step import Action, Stage, next_step
 from kappadesk.render.sections.verdicts import ranked
 from labeling import access, adjudication, queue
 from labeling.models import Criterion, Member, Project, Role
+from reports.confident.final_labels import of_those_in_force
 from reports.loading.studies import Loaded, load_studies
 from reports.monitoring import warnings
 from reports.sampling import guidance
@@ -71,6 +72,7 @@ def overview(request: HttpRequest, member: Member) -> HttpResponse:
         "judges": _judges(project, paths),
         "verdicts": best_first,
         "paths": paths,
+        "finals": of_those_in_force(project),
         "signed": [
             (titled(path.loaded.criterion, judge.name), signed)
             for path in paths

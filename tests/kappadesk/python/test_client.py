@@ -11,10 +11,12 @@ from kappadesk.python import client as module
 from labeling import blindness, queue, tokens
 from labeling.labels import record
 from labeling.models import Member, Project, Role
+from reports.confident import in_force
 from reports.models import Spent
 from tests import build
 from tests.provider import Provider, Says
 from tests.refusals import refused
+from tests.reports import scene
 
 
 def graded(count=60, start=0):
@@ -202,3 +204,15 @@ def test_the_page_on_python_runs_as_it_stands(line, admin, tmp_path, monkeypatch
     assert client.trend().groupby("name")["state"].first()["2026-03-09"] == "alarm"
     assert set(client.trend(by="release")["name"]) == {"old", "new"}
     assert client.compare("release", "old", "new", label="pass").judge_delta == 0
+
+
+def test_final_labels_and_the_verdict_in_force_reach_python(client):
+    frame = graded(100)
+    client.push(frame.assign(human=frame["human"].where(frame.index < 80)))
+    assert (client.in_force().holds, client.in_force().cases["waits_for_verdict"]) == (False, 20)
+    project = Project.objects.get()
+    in_force.put(project, "admin", scene.signed(project).number, project.asked[0])
+    assert (client.in_force().holds, client.in_force().report) == (True, 1)
+    final = client.final_labels(give_up=True)
+    assert list(final["final_label"]) == list(frame["human"])
+    assert list(final["final_state"]) == ["people"] * 80 + ["judge"] * 20

@@ -112,9 +112,9 @@ def test_a_routed_case_is_asked_every_question_and_counts_for_none(project):
     part.work(project, 10)
     build.criterion(project, "kind")
     assert set(part.work(project, 110, person="ben")) == sampled(project) == sampled(project, 1)
-    served = part.work(project, 36, person="ben")
+    served = part.work(project, 20, person="ben")
     assert not any(map(part.is_sure, served))
-    assert project.cases.filter(name__in=served, votes=1).count() == 36
+    assert project.cases.filter(name__in=served, votes=1).count() == 20
     assert len(sampled(project, 1)) == 110
 
 

@@ -100,7 +100,7 @@ def test_an_unfinished_import_is_left_out(project):
 
 @pytest.mark.django_db(transaction=True)
 def test_what_others_write_while_it_loads_is_left_for_the_next_reading(project, monkeypatch):
-    read_humans, member = reading._humans, build.member(project)
+    read_humans, member = reading.all_humans, build.member(project)
 
     def write():
         build.add_cases(project, [{"name": "d", "text": "Late"}])
@@ -113,7 +113,7 @@ def test_what_others_write_while_it_loads_is_left_for_the_next_reading(project, 
                 other.submit(write).result()
         return read_humans(*arguments)
 
-    monkeypatch.setattr(reading, "_humans", after_an_import)
+    monkeypatch.setattr(reading, "all_humans", after_an_import)
     assert load_study(project.asked[0]).study.reference.tolist() == [-1, -1, -1]
     assert load_study(project.asked[0]).study.reference.tolist() == [1, -1, -1, 1]
 
