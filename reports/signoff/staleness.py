@@ -77,13 +77,17 @@ class SignOffs:
         """Why the verdict on the version, or on its parts, is stale today, if it is."""
         once = [each for each in self._once_signed(version) if bool(each.part_id) == part]
         signed = self.signed(version, part=part) or once
-        return self.drift(version) or self.rejection(version) or (self.of_verdict(signed[-1]) if signed else None)
+        return (
+            self.drift(version)
+            or self.rejection(version, part=part)
+            or (self.of_verdict(signed[-1]) if signed else None)
+        )
 
-    def rejection(self, version: Version) -> Stale | None:
+    def rejection(self, version: Version, *, part: bool = False) -> Stale | None:
         """A rejection stands against its version and the judge's later ones, until a new report is approved."""
         for rejected, when in reversed(self._rejections):
             earlier = rejected.version.judge_id == version.judge_id and rejected.version.number <= version.number
-            if earlier and not self._answered(rejected, when, version):
+            if earlier and not self._answered(rejected, when, version, part):
                 return _rejected(rejected, when)
         return None
 
@@ -149,12 +153,14 @@ class SignOffs:
             for entry in each.report.decision.rejections
         ]
 
-    def _answered(self, rejected: FrozenVerdict, when: datetime, version: Version) -> bool:
+    def _answered(self, rejected: FrozenVerdict, when: datetime, version: Version, part: bool) -> bool:
         """Whether an approved report on the way to this version knew of the rejection, or is on a later version."""
         first = rejected.version
         return any(
             each.version.judge_id == first.judge_id
             and first.number <= each.version.number <= version.number
+            # Approving a part says nothing for a whole judge that was rejected.
+            and (part or rejected.part_id or not each.part_id)
             and (each.version != first or when < each.report.created)
             and each.verdict == "trustworthy"
             and each.report.decision.approves

@@ -13,6 +13,7 @@ from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
 from kappadesk.files import FileError, Options, columns, read
+from kappadesk.study.only import Only
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 MAX_LISTED = 25
@@ -147,7 +148,11 @@ def _say_verdicts(document: frozen.Document, decision: decisions.Decision) -> No
                 line = _("{name} v{version}: {verdict}, valid until {until}")
             if until <= datetime.now(UTC):
                 line = _("{name} v{version}: {verdict}, EXPIRED on {until}")
-        _say("  " + line.format(name=name, version=judge["version"], verdict=judge["verdict"], until=until.date()))
+        only = judge.get("only") and Only(*(judge["only"][each] for each in ("cut", "second_judge", "share")))
+        said = _("{verdict} in part").format(verdict=judge["verdict"]) if only else judge["verdict"]
+        _say("  " + line.format(name=name, version=judge["version"], verdict=said, until=until.date()))
+        if only:
+            _say("    " + only.text)
         if judge.get("answered_only"):
             _say("    " + answered_only(judge["ledger"]["unanswered"]))
         if today:

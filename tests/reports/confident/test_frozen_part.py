@@ -1,8 +1,10 @@
 """A part is frozen, signed, verified, rechecked and watched like any verdict."""
 
+import json
 from dataclasses import replace
 
 import pytest
+from click.testing import CliRunner
 
 from calibration.engine.call import Attempt
 from calibration.engine.store import Store
@@ -16,8 +18,9 @@ from reports.confident import choosing, in_force
 from reports.models import RaisedAlarm
 from reports.monitoring import restarting
 from reports.sampling import alarms
-from reports.signoff import drift, rechecks
+from reports.signoff import drift, freezing, rechecks, signing
 from reports.signoff.today import today
+from server.cli import main
 from tests import build
 from tests.reports import scene
 from tests.reports.confident import scene as part
@@ -52,7 +55,7 @@ def recheck(report, monkeypatch, **answers):
     return started
 
 
-def test_the_page_leads_from_the_verdict_to_a_part_in_force_that_certifies_no_more():
+def test_the_page_leads_from_the_verdict_to_a_part_in_force_that_certifies_no_more(tmp_path):
     project = part.project()
     client, before = build.client(build.member(project, "reviewer")), part.figures(project)
     page = f"{project.url}frozen/final/"
@@ -70,7 +73,9 @@ def test_the_page_leads_from_the_verdict_to_a_part_in_force_that_certifies_no_mo
     assert "Sign-off of judge" not in scene.record(project)
 
     document = scene.document(project.frozen_reports.get())
-    assert not mismatches(document)
+    (file := tmp_path / "part.json").write_text(json.dumps(document))
+    verified = CliRunner().invoke(main, ["verify", str(file)])
+    assert (verified.exit_code, "trustworthy in part, valid until" in verified.output) == (0, True)
     document["part"]["least"] = 0.5
     assert any(each.where.startswith("report.") for each in mismatches(document))
 
@@ -78,6 +83,16 @@ def test_the_page_leads_from_the_verdict_to_a_part_in_force_that_certifies_no_mo
 def test_there_is_nothing_to_freeze_without_a_part_that_passes():
     with pytest.raises(Refusal, match="No part is trustworthy"):
         choosing.freeze(part.project(labelled=40).asked[0], "admin")
+
+
+def test_approving_a_part_lifts_no_rejection_of_the_whole():
+    project = part.project()
+    reviewer = build.member(project, "reviewer")
+    signing.sign(freezing.freeze(project, "admin"), reviewer, "Biased.", "rejected")
+    report = choosing.freeze(project.asked[0], "admin")
+    signing.sign(report, reviewer, "Not where it is sure.")
+    assert today(report).certified
+    assert "rejected" in scene.codes(project)
 
 
 def test_a_recheck_notices_confidences_that_drift_under_the_same_labels(monkeypatch):
