@@ -258,7 +258,7 @@ def withdraw(member: Member, key: int, label_pk: int | None = None) -> Undone | 
         emptied.difference_update(own(member).filter(case=case).values_list("criterion", flat=True))
         if emptied:
             queue.rewind(project, case.position)
-            Member.objects.filter(pk=member.pk).update(holds=case, holds_since=timezone.now(), reached=None)
+            Member.objects.filter(pk=member.pk).update(holds=case, holds_since=timezone.now(), holds_drawn=False)
     return Undone(last, emptied)
 
 
@@ -298,7 +298,7 @@ _rubrics = Prepared(
 _by_key = Prepared(
     lambda: (
         Case.objects.filter(project=Slot("project"), pk__lte=Slot("last"), key=Slot("key"))
-        .only("project", "votes", "wanted", "position")
+        .only("project", "votes", "wanted", "position", "batch")
         .annotate(
             seen=Exists(Exposure.objects.filter(case=OuterRef("pk"), member=Slot("member"))),
             set_aside=Exists(SetAside.objects.filter(project=Slot("project"), rater=Slot("rater"))),

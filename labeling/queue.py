@@ -97,7 +97,7 @@ def rewind(project: Project, to: int | None = None) -> None:
     """Make everyone's queue look again, from this position or the start. Call it when a case may have opened."""
     members = Member.objects.filter(project=project)
     if to is None:
-        members.update(cursor=None, routed_cursor=None, reached=None)
+        members.update(cursor=None, routed_cursor=None)
         return
     members.filter(cursor__gt=to).update(cursor=to)
     if project.routes:
@@ -177,8 +177,7 @@ def _claim(member: Member, project: Project) -> Next:
     def has_room(case: Case) -> bool:
         return case.votes + held[case.pk] < case.wanted
 
-    person: dict[str, Any] = {"project": project.pk, "last": project.last_case}
-    person |= {"member": me.pk, "rater": member.rater, "shown": me.shown_through}
+    person = _person(project, member, me.shown_through)
     # Each lease can block one case, so of one more case than there are leases, at least one is free.
     ahead = _ahead(_open_from, project.fields, me.cursor, len(held) + 1, person)
     routed = _ahead(_awaited_from, project.fields, me.routed_cursor, len(held) + 1, person) if project.routes else []
@@ -186,17 +185,40 @@ def _claim(member: Member, project: Project) -> Next:
     on_screen = []
     if mine and ahead and me.held_position >= ahead[0].position:
         on_screen = [case for case in _open_one(case=mine, **person) if case.shown(project.fields)]
-    case, since, reached = next(filter(has_room, on_screen), None), me.holds_since, me.reached
+    case, since, drawn = next(filter(has_room, on_screen), None), me.holds_since, me.holds_drawn
     if case is None:
         # Advanced and begun cases go before the routed ones, and those before the rest of the sample's order.
-        case, since = next(filter(has_room, ahead), None), now
-        reached = case and case.position
+        case, since, drawn = next(filter(has_room, ahead), None), now, True
         if case is None or case.position > _BEGUN:
-            case, reached = next(((one, None) for one in routed if has_room(one)), (case, reached))
+            case, drawn = next(((one, False) for one in routed if has_room(one)), (case, drawn))
     cursor, routed_cursor = (cases[0].position if cases else _END for cases in (ahead, routed))
-    lease = {"holds": case and case.pk, "holds_since": since, "reached": reached}
+    lease = {"holds": case and case.pk, "holds_since": since, "holds_drawn": drawn}
     prepared.update(Member, me.pk, **lease, cursor=cursor, routed_cursor=routed_cursor)
     return Next(case, 0 if case else len(ahead))
+
+
+def _person(project: Project, member: Member, shown: int) -> dict[str, Any]:
+    return {
+        "project": project.pk,
+        "last": project.last_case,
+        "member": member.pk,
+        "rater": member.rater,
+        "shown": shown,
+    }
+
+
+def reached(project: Project, member: Member, case: Case) -> int | None:
+    """How far the sample's order has come, if it gave this person the case that they have just labelled.
+
+    That is the case's position, unless the order was changed meanwhile and others now wait before it.
+    """
+    team = {other.pk: other for other in _leases(project=project.pk)}
+    me = team[member.pk]
+    if me.holds_id != case.pk or not me.holds_drawn:
+        return None
+    held = {other.holds_id for other in team.values()}
+    ahead = _ahead(_open_from, project.fields, me.cursor, len(held) + 1, _person(project, member, me.shown_through))
+    return min([case.position, *(each.position - 1 for each in ahead if each.pk not in held)])
 
 
 def questions(member: Member, case: Case) -> list[Criterion]:
@@ -244,7 +266,7 @@ def _open() -> QuerySet[Case]:
 
 
 def _team() -> QuerySet[Member]:
-    kept = ("holds", "holds_since", "reached", "cursor", "routed_cursor", "shown_through")
+    kept = ("holds", "holds_since", "holds_drawn", "cursor", "routed_cursor", "shown_through")
     members = Member.objects.filter(project=Slot("project")).only(*kept)
     set_aside = SetAside.objects.filter(project=Slot("project"), rater=OuterRef("rater"))
     held = Case.objects.filter(pk=OuterRef("holds")).values("position")

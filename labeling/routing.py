@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
-from labeling import locking
+from labeling import locking, queue
 from labeling.many_rows import keys
 from labeling.models import Case, HumanLabel, Member, Project
 
@@ -33,10 +33,8 @@ def send(project: Project, case_pks: Collection[int]) -> None:
 
 def reach(project: Project, case: Case, member: Member) -> None:
     """This person has labelled the case. If the sample's order gave it, the routed ones up to it join the sample."""
-    if project.routes:
-        lease = Member.objects.filter(pk=member.pk, holds=case.pk).values_list("reached", "holds__batch").first()
-        if lease and lease[0] is not None:
-            project.cases.filter(routed=True, batch=lease[1], position__lte=lease[0]).update(routed=False)
+    if project.routes and (position := queue.reached(project, member, case)) is not None:
+        project.cases.filter(routed=True, batch=case.batch_id, position__lte=position).update(routed=False)
 
 
 def keep_out(project: Project, case_pks: Collection[int]) -> None:

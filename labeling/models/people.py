@@ -41,8 +41,8 @@ class Member(models.Model):
     cursor = models.BigIntegerField(null=True)
     # The same among the awaited cases.
     routed_cursor = models.BigIntegerField(null=True)
-    # The held case's position, if the sample's order gave it and has not changed since.
-    reached = models.BigIntegerField(null=True)
+    # The sample's order gave the held case, and not the routing.
+    holds_drawn = models.BooleanField(default=False)
 
     class Meta:
         constraints = [

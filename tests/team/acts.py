@@ -419,7 +419,7 @@ class Team:
         """For as long as the desk serves them. Gives how many."""
         for done in range(count):
             case = queue.claim(self.member(person)).case
-            if case is None or self.member(person).reached is not None or not self.project.cases.get(pk=case.pk).routed:
+            if case is None or self.member(person).holds_drawn or not self.project.cases.get(pk=case.pk).routed:
                 return done
             self.label(person, 1)
         return count

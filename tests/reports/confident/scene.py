@@ -52,6 +52,8 @@ def work(project, count, say=truth, person="ann"):
             break
         served.append(case.name)
         answers = {one.number: labels.Answer(say(case.name)) for one in queue.questions(member, case)}
+        # As a steady feed of imports would.
+        queue.rewind(member.project)
         labels.record_all(member, case.key, answers)
     return served
 
