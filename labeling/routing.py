@@ -43,8 +43,7 @@ def keep_out(project: Project, case_pks: Collection[int]) -> None:
     Where a batch has routed cases, nobody can tell which of the file's were drawn by chance. Keeping only those that
     were not routed would leave the judge its easy ones, so none joins the sample.
     """
-    if project.routes:
-        batches = set(project.cases.filter(routed=True).values_list("batch", flat=True).distinct())
+    if batches := set(project.cases.filter(routed=True).values_list("batch", flat=True).distinct()):
         within = Q(batch__in=batches - {None}) | Q(batch=None) if None in batches else Q(batch__in=batches)
         for cases in _among(project, case_pks):
             cases.filter(within, _UNTOUCHED).update(routed=True)

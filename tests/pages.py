@@ -54,7 +54,8 @@ RULES = {route.lstrip("/"): rule for rule, routes in _OUTSIDE_PROJECTS.items() f
     f"p/<slug>/{route.lstrip('/')}": rule for rule, routes in _IN_PROJECTS.items() for route in routes.split()
 }
 _IN_THE_API = {
-    ("get", Role.REVIEWER): "/ /report /cases /labels /judges /runs /runs/<id> /trend /comparison /monitoring",
+    ("get", Role.REVIEWER): "/ /report /cases /labels /judges /runs /runs/<id> /trend /comparison /monitoring "
+    "/in-force /final-labels",
     ("get", Role.ADMIN): "/imports /imports/<number>/undo /runs/<id>/questions",
     ("post", Role.ADMIN): "/criteria /cases /labels /parts /imports /imports/<number>/undo /judges /runs "
     "/runs/<id>/cancel /function-runs /runs/<id>/replies",

@@ -27,10 +27,10 @@ class VerdictInForce(Schema):
     f"{PROJECT}/in-force",
     VerdictInForce,
     _("Ask whether the verdict in force holds"),
-    _("It is the signed verdict by which a judge gives final labels. It shows no case. Role: auditor."),
+    _("It is the signed verdict by which a judge gives final labels. It shows no case. Role: reviewer."),
 )
 def read_in_force(request: HttpRequest, slug: str, criterion: CriterionName = "") -> dict[str, Any]:
-    final = final_labels(criteria.named(allowed(request, slug, Role.AUDITOR).project, criterion))
+    final = final_labels(criteria.named(allowed(request, slug, Role.REVIEWER).project, criterion))
     found: dict[str, Any] = {"holds": final.holds, "cases": final.counts}
     if standing := final.standing:
         verdict = standing.verdict

@@ -13,6 +13,7 @@ from kappadesk.study.humans import answers
 from labeling import criteria, log
 from labeling.models import Project
 from labeling.snapshots import snapshot
+from reports.confident import in_force
 from reports.confident.final_labels import STATES, FinalLabels, final_labels
 from server.transfer import bulk, exporting
 
@@ -25,6 +26,8 @@ def final(
     criterion: str = "",
 ) -> Iterator[str]:
     """A row for each case and criterion. The rest is as for `exporting.labels`."""
+    # Whoever labels the waiting cases from this file must not make them a sample.
+    in_force.route(project)
     with snapshot():
         project = Project.objects.get(pk=project.pk)
         found = list(map(final_labels, [criteria.named(project, criterion)] if criterion else project.asked))

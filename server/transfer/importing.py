@@ -24,6 +24,7 @@ from kappadesk.files.errors import listing
 from kappadesk.study.rows import CaseRow
 from labeling import batches, locking, log, many_rows, projects, queue, tally
 from labeling.models import Case, HumanLabel, Import, Project, Tally
+from reports.confident import in_force
 from reports.sampling import strata
 from server.transfer import (
     bulk,
@@ -110,6 +111,9 @@ def import_dataset(
             return Summary(notes=notes, fields=planned.fields.given)
         if replace or any(own.terms or own.humans.new or own.humans.replaced for own in planned.labels):
             locking.before_revising(project)
+        if any(own.humans.new for own in planned.labels):
+            # The worker may not have routed the newest cases yet, and these may be their labels.
+            in_force.route(project)
         record = _record(project, dataset, planned, actor)
         try:
             notes += _store(held, planned, record, batch, progress)

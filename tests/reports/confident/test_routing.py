@@ -112,6 +112,15 @@ def test_a_files_labels_join_no_sample_where_cases_were_routed(project):
     assert part.counts(project)["people"] == 140
 
 
+def test_nor_do_they_where_the_worker_has_yet_to_route(project):
+    names = [f"c{n:04}" for n in range(200, 220)]
+    build.add_cases(project, [{"name": name, "text": name, "batch": "week 2"} for name in names])
+    build.run(part.fresh(project).judges.get().latest, part.reading)
+    hard = [LabelRow(name, "agency", "human", "pass") for name in names if not part.is_sure(name)]
+    build.imported(project, rows=hard)
+    assert sampled(project).isdisjoint(names)
+
+
 def test_a_routed_case_is_asked_every_question_and_counts_for_none(project):
     part.work(project, 10)
     build.criterion(project, "kind")
