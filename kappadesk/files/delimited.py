@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 from collections.abc import Iterator
+from typing import TextIO
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.files import grids, headers, limits, markdown
@@ -14,7 +15,7 @@ from kappadesk.files.sheets import DELIMITERS, Sheet
 csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
 
 
-def sheet(file: str, stream: io.TextIOWrapper, options: Options, notes: list[str]) -> Sheet:
+def sheet(file: str, stream: TextIO, options: Options, notes: list[str]) -> Sheet:
     sample, own = stream.read(200_000), options.for_file(file)
     if _is_markdown(sample) and (table := markdown.sheet(file, stream, options, notes)) is not None:
         return table

@@ -1,11 +1,10 @@
 """A table in Markdown, alone or in a document among prose and other tables."""
 
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TextIO
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.files import grids, headers
@@ -25,7 +24,7 @@ class _Line(NamedTuple):
     cells: list[str]
 
 
-def sheet(file: str, stream: io.TextIOWrapper, options: Options, notes: list[str]) -> Sheet | None:
+def sheet(file: str, stream: TextIO, options: Options, notes: list[str]) -> Sheet | None:
     """The table at the chosen row, else the one with the most known headers, else the longest.
 
     Tables with the same header are one. There is none if the chosen row is no table's header.
@@ -55,7 +54,7 @@ def sheet(file: str, stream: io.TextIOWrapper, options: Options, notes: list[str
     return grids.from_rows(file, rows, options, notes, header_row=starts[best])
 
 
-def _lines(stream: io.TextIOWrapper) -> Iterator[_Line]:
+def _lines(stream: TextIO) -> Iterator[_Line]:
     """Every line, in order. A table goes on after a gap or a remark, so that none of its rows is lost."""
     stream.seek(0)
     table: tuple[str, ...] = ()
