@@ -21,6 +21,7 @@ from django.utils.module_loading import import_string
 
 from calibration.models import Run, State
 from calibration.providers import PROVIDERS
+from labeling.models import Project
 
 INTERVAL = 0.5
 RESEND_SECONDS = 3
@@ -38,7 +39,8 @@ def unheld(only: int | None = None) -> list[int]:
     """The runs that need a worker and whose provider this process can call. `only` is a run reserved for it."""
     free = Q(held_until=None) | Q(held_until__lt=Now())
     wanted = Q(free | Q(holder=""), pk=only) if only else free
-    runs = Run.objects.filter(wanted, state=State.RUNNING).order_by("pk").values_list("pk", "version__provider")
+    running = Run.objects.filter(wanted, state=State.RUNNING, version__judge__project__in=Project.objects.all())
+    runs = running.order_by("pk").values_list("pk", "version__provider")
     return [pk for pk, provider in runs if not PROVIDERS[provider].lacks]
 
 

@@ -12,7 +12,7 @@ from kappadesk.domain.messages import ENGLISH
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import Scale
-from labeling import criteria, locking, log, many_rows, queue, team
+from labeling import criteria, locking, log, many_rows, queue, team, unlisted
 from labeling.models import Criterion, Project, Role
 
 
@@ -92,6 +92,11 @@ def set_fields(project: Project, fields: list[str], actor: str) -> None:
 
 
 def delete(project: Project, actor: str) -> None:
-    with locking.turn(project):
+    """After one short turn it is gone for everyone, and its name is free. Its cases and labels then follow."""
+    remains = unlisted.Unlisted(project.pk)
+    with locking.turn(project) as current:
         log.record(project, actor, "project_deleted", name=project.name)
-        many_rows.delete(Project, [project.pk])
+        current.members.update(removed=True)
+        many_rows.delete(Project, [project.pk], sparing=unlisted.case_models())
+        remains.claim(Project.objects.all())
+    remains.erase()

@@ -59,6 +59,7 @@ RUN_LEASE_SECONDS: float = 12
 SWEEP_CHORES: dict[str, float] = {
     "reports.signoff.rechecks.tend": 60,
     "server.api.spool.sweep": 600,
+    "labeling.unlisted.clear_abandoned": 60,
     "reports.sampling.guidance.tend": 10,
     "reports.sampling.spot_checks.tend": 10,
     "reports.confident.in_force.tend": 10,

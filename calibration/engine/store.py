@@ -17,7 +17,7 @@ from calibration.engine.call import Attempt, Job
 from calibration.models import JudgeLabel, Question, Reply, Run, State
 from calibration.providers import PROVIDERS
 from calibration.providers.faults import Coded
-from labeling.models import Case
+from labeling.models import Case, Project
 
 
 class Store:
@@ -25,7 +25,8 @@ class Store:
         self.run, self.holder = run, uuid.uuid4().hex
         self._provider = PROVIDERS[run.version.provider]
         self._destination = self._provider.destination
-        self._row = Run.objects.filter(pk=run.pk)
+        # A run outlasts the first turn of its project's deletion.
+        self._row = Run.objects.filter(Exists(Project.objects.filter(pk=run.version.judge.project_id)), pk=run.pk)
         self._labels = JudgeLabel.objects.filter(version=run.version_id, trial=run.trial)
         self._read_up_to = 0
 

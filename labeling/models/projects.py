@@ -16,6 +16,14 @@ from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
 if TYPE_CHECKING:
     from labeling.models.cases import Case
 
+# How the slug begins while a project is being restored or deleted: see `labeling.unlisted`.
+UNLISTED = "/"
+
+
+class Listed(models.Manager["Project"]):
+    def get_queryset(self) -> "models.QuerySet[Project]":
+        return super().get_queryset().exclude(slug__startswith=UNLISTED)
+
 
 class Project(models.Model):
     slug = models.SlugField(max_length=60, unique=True, allow_unicode=True)
@@ -40,6 +48,8 @@ class Project(models.Model):
     size = models.PositiveIntegerField(default=0)
     # Whether any case was ever routed. Until then the desk has nothing to look up about that.
     routes = models.BooleanField(default=False)
+
+    objects = Listed()
 
     @property
     def url(self) -> str:

@@ -88,7 +88,8 @@ def _drift() -> None:
 
 
 def _stopped_runs() -> None:
-    stopped = Run.objects.filter(state=State.STOPPED, ended__gte=timezone.now() - _RECENT)
+    runs = Run.objects.filter(version__judge__project__in=Project.objects.all())
+    stopped = runs.filter(state=State.STOPPED, ended__gte=timezone.now() - _RECENT)
     for run in stopped.select_related("version__judge__project", "version__judge__criterion").order_by("pk"):
         version, code, cause = run.version, run.reason.get("code", ""), run.reason.get("cause", "")
         if run.author == log.SCHEDULE and code in ("cap", "token_cap"):

@@ -34,13 +34,13 @@ def import_(name: str, paths: tuple[str, ...], options: "Options", replace: bool
     open_site()
     from labeling.models import Project
     from labeling.projects import slug_of
-    from server.transfer import importing, reading
+    from server.transfer import bulk, importing, reading
     from server.transfer.criterion_changes import spelt_out
     from server.transfer.planning import REPLACEABLE
     from server.transfer.summary import raters
 
     def progress(done: int, total: int) -> None:
-        if sys.stderr.isatty() and total > importing.STEP_CASES:
+        if sys.stderr.isatty() and total > bulk.STEP_ROWS:
             click.echo(
                 "\r" + _("{done:,} of {total:,} cases").format(done=done, total=total), err=True, nl=done == total
             )

@@ -1,7 +1,7 @@
 """Many rows in and out through the driver: the ORM takes ten times as long to build and convert them."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -15,12 +15,27 @@ from labeling.many_rows import keys
 T = TypeVar("T")
 _SQLITE_VARIABLES = 999
 _KEYS = 5000
+STEP_ROWS = 4000
+STEP_CHARACTERS = 4_000_000
 
 
 def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
     items = iter(items)
     while chunk := list(itertools.islice(items, size)):
         yield chunk
+
+
+def steps(rows: Iterable[T], characters: Callable[[T], int]) -> Iterator[list[T]]:
+    """As many rows at a time as one short turn can write. Each lot is made between turns, when others get theirs."""
+    step, length = [], 0
+    for row in rows:
+        step.append(row)
+        length += characters(row)
+        if len(step) == STEP_ROWS or length > STEP_CHARACTERS:
+            yield step
+            step, length = [], 0
+    if step:
+        yield step
 
 
 def key_chunks(pks: Iterable[int]) -> Iterator[RawSQL]:

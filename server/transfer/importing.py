@@ -47,8 +47,6 @@ from server.transfer.summary import Summary
 # Called with how many new cases are written, and how many there are.
 Progress = Callable[[int, int], None]
 
-STEP_CASES = 4000
-STEP_CHARACTERS = 4_000_000
 _CASE_COLUMNS = (
     *("name", "body", "key", "draw", "position", "wanted", "votes", "truths"),
     *(*SLICES, "batch_id", "date", "tags"),
@@ -124,7 +122,7 @@ def import_dataset(
                 sentence = _("The same labels were being stored from elsewhere, so nothing was. Try again.")
                 raise Refusal("stored_meanwhile", sentence) from None
             raise
-    if sum(planned.counts.values()) > STEP_CASES:
+    if sum(planned.counts.values()) > bulk.STEP_ROWS:
         bulk.analyse(Case, Tally, HumanLabel, JudgeLabel)
     return Summary(
         **planned.counts, notes=notes, fields=planned.fields.given, raters=record.raters, number=record.number
@@ -261,15 +259,8 @@ def _case_rows(
 
 
 def _stage(held: lease.Lease, record: Import, rows: Iterator[tuple[Any, ...]], total: int, progress: Progress) -> None:
-    """Each step's rows are made before its turn begins, which is when others get theirs."""
     done = 0
-    while done < total:
-        step, characters = [], 0
-        for row in rows:
-            step.append(row)
-            characters += len(row[1])
-            if len(step) == STEP_CASES or characters > STEP_CHARACTERS:
-                break
+    for step in bulk.steps(rows, lambda row: len(row[1])):
         with held.turn():
             bulk.insert(Case, _CASE_COLUMNS, step, project_id=record.project_id, source_id=record.pk)
         done += len(step)

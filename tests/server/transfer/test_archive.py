@@ -1,19 +1,22 @@
 import io
 import json
 import zipfile
+from datetime import timedelta
 
 import pytest
 from django.apps import apps
 from django.contrib.auth.models import User
 from django.db import models
 
+from calibration import sweep
+from calibration.models import Run, State, Version
 from kappadesk.domain.refusal import Refusal
-from labeling import blindness, queue
+from labeling import blindness, many_rows, projects, queue, unlisted
 from labeling.labels import Fate
-from labeling.models import Case, Project
+from labeling.models import Case, Member, Project
 from reports.signoff import freezing, signing
 from reports.tuning import holdout
-from server.transfer import archive, exporting, restoring, undoing
+from server.transfer import archive, bulk, exporting, restoring, undoing
 from tests import build
 from tests.sites import Site
 
@@ -131,7 +134,93 @@ def test_what_cannot_be_restored_stores_nothing(project):
         with pytest.raises(Refusal) as refused:
             restoring.restore(damaged, name)
         assert (refused.value.code, cause in refused.value.values.get("cause", "")) == (code, True)
-        assert (Project.objects.count(), Case.objects.count()) == (2, 60)
+        assert (Project._base_manager.count(), Case.objects.count()) == (2, 60)
+
+
+class Killed(BaseException):
+    pass
+
+
+def kill(*_):
+    raise Killed
+
+
+def rows():
+    return {model: model._base_manager.count() for model in OURS if model._meta.model_name != "event"}
+
+
+def nothing_shows(client):
+    (remains,) = Project._base_manager.exclude(pk__in=Project.objects.all())
+    assert remains.stored_cases.exists() and not remains.frozen_reports.exists()
+    assert not Member.objects.filter(project=remains, removed=False).exists()
+    assert not Run.objects.filter(pk__in=sweep.unheld(), version__judge__project=remains).exists()
+    client.force_login(User.objects.create_superuser(f"root{User.objects.count()}"))
+    assert client.get("/").text.count('href="/p/') == client.get("/").text.count('href="/p/demo/')
+    assert client.get(f"/p/{remains.slug}/").status_code == 404
+
+
+@pytest.fixture
+def running(project, monkeypatch):
+    """With a run under way."""
+    monkeypatch.setattr(sweep, "PROVIDERS", {"imported": type("Ready", (), {"lacks": ""})})
+    run = Run.objects.create(version=Version.objects.get(), state=State.RUNNING, total=1, cap=1, concurrency=1)
+    assert sweep.unheld() == [run.pk]
+    return project
+
+
+def test_a_killed_restore_shows_nothing_keeps_no_name_and_is_cleared(running, client, monkeypatch):
+    source, before = packed(running), rows()
+    with monkeypatch.context() as killing, pytest.raises(Killed):
+        killing.setattr(restoring._Restoration, "_accounts", kill)
+        killing.setattr(unlisted.Unlisted, "erase", kill)
+        restoring.restore(source, "copy")
+    unlisted.clear_abandoned()
+    nothing_shows(client)
+    monkeypatch.setattr(unlisted, "ABANDONED_AFTER", timedelta(seconds=-9))
+    unlisted.clear_abandoned()
+    assert rows() == before
+    assert restoring.restore(source, "copy")[0].size == 60
+
+
+def test_a_killed_deletion_shows_nothing_frees_the_name_and_is_finished(running, client, monkeypatch):
+    delete, turns = many_rows.delete, iter(range(3, -1, -1))
+    monkeypatch.setattr(unlisted, "CASES_A_TURN", 10)
+    with monkeypatch.context() as killing, pytest.raises(Killed):
+        killing.setattr(many_rows, "delete", lambda *what, **how: delete(*what, **how) if next(turns) else kill())
+        projects.delete(running, "admin")
+    assert Case.objects.count() == 40
+    nothing_shows(client)
+    again = build.project(cases=2)
+    monkeypatch.setattr(unlisted, "ABANDONED_AFTER", timedelta(seconds=-9))
+    unlisted.clear_abandoned()
+    assert (list(Project._base_manager.all()), Case.objects.count()) == ([again], 2)
+
+
+def test_what_others_store_between_the_turns_of_a_restore_takes_none_of_its_keys(project, monkeypatch):
+    source, before, steps, others = packed(project), contents(project), bulk.steps, []
+
+    def interrupted(*given):
+        for step in steps(*given):
+            with monkeypatch.context() as plain:
+                plain.setattr(bulk, "steps", steps)
+                others.append(build.project(f"other {len(others)}", cases=1))
+            yield step
+
+    monkeypatch.setattr(bulk, "STEP_ROWS", 40)
+    monkeypatch.setattr(bulk, "steps", interrupted)
+    copy, _ = restoring.restore(source, "copy")
+    after = contents(copy)
+    after[copy.events.model].pop()
+    assert after == before and len(others) > 8 and all(other.cases.count() == 1 for other in others)
+
+
+def test_a_restore_that_stalled_until_it_was_cleared_stores_nothing(project, monkeypatch):
+    source, before, steps = packed(project), rows(), bulk.steps
+    monkeypatch.setattr(unlisted, "ABANDONED_AFTER", timedelta(seconds=-9))
+    monkeypatch.setattr(bulk, "steps", lambda *given: unlisted.clear_abandoned() or steps(*given))
+    with pytest.raises(Refusal):
+        restoring.restore(source, "copy")
+    assert rows() == before
 
 
 @pytest.mark.service
