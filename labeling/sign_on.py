@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from kappadesk.domain.refusal import Refusal
 from labeling import links, log, team
-from labeling.models import Identity, Member, Project, Role
+from labeling.models import Event, Identity, Member, Project, Role
 
 Claims = Mapping[str, Any]
 
@@ -33,7 +33,7 @@ def connect(user: User, claims: Claims) -> None:
     with transaction.atomic():
         if (known := _identity(claims)) and known.user != user:
             # Signing in before connecting is an easy slip, and leaves an account that holds nothing.
-            if known.user.is_superuser or known.user.memberships.exclude(by_group=True, has_labelled=False).exists():
+            if _has_a_past(known.user):
                 sentence = _("That sign-on already opens the account {name}. The site’s operator can disconnect it.")
                 raise Refusal("identity_taken", sentence, name=known.user.username)
             follow_groups(known.user, {})
@@ -42,6 +42,17 @@ def connect(user: User, claims: Claims) -> None:
         user.set_unusable_password()
         user.save(update_fields=["password"])
         links.end_all(user)
+
+
+def _has_a_past(user: User) -> bool:
+    """Under another name, its owner could sign a second time, or label what they have seen as if blind."""
+    members = user.memberships.all()
+    return (
+        user.is_superuser
+        or members.exclude(by_group=True, has_labelled=False, shown_through=0).exists()
+        or members.filter(exposures__isnull=False).exists()
+        or Event.objects.filter(project__in=members.values("project"), actor=user.username).exists()
+    )
 
 
 def disconnect(user: User) -> None:

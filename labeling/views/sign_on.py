@@ -61,6 +61,9 @@ def finish(request: HttpRequest) -> HttpResponse:
         return _failed(request, refusal, 403)
     except OSError as fault:
         return _failed(request, _unanswered(fault), 502)
+    logger.info("%s signed on.", user.username)
+    if settings.OIDC_ROLES and settings.OIDC_GROUPS_CLAIM not in claims:
+        logger.warning("%s has no claim “%s”, only: %s", user.username, settings.OIDC_GROUPS_CLAIM, " ".join(claims))
     sign_on.follow_groups(user, claims)
     wanted = errand.get("next", "")
     response = sign_in.enter(request, user, wanted if url_has_allowed_host_and_scheme(wanted, None) else "")

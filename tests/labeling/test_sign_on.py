@@ -11,7 +11,8 @@ from django.test import Client
 
 from kappadesk.domain.refusal import Refusal
 from labeling import links, team
-from labeling.models import Identity, Role
+from labeling.models import Identity, Role, Seen
+from reports.signoff import freezing, signing
 from server import sign_on_settings
 from server.cli import main
 from server.transfer import archive, restoring
@@ -219,3 +220,32 @@ def test_an_archive_finds_people_by_sign_on_and_gives_no_role_to_a_namesake(sign
 def test_a_mistake_in_the_settings_is_named(wrong, named):
     with pytest.raises(Refusal, match=named):
         wrong()
+
+
+@pytest.mark.parametrize("past", ["signed", "saw a case", "downloaded", ""])
+def test_connecting_elsewhere_sheds_no_signature_and_nothing_that_was_seen(sign_on, settings, past):
+    project = build.project(cases=1)
+    settings.OIDC_ROLES = {"staff": {"demo": "reviewer"}}
+    sign_on("s1", preferred_username="lee", groups=["staff"])
+    lee, case = project.members.get(), project.cases.get()
+    if past == "signed":
+        build.judge(project, "judge", {"c0": "pass"})
+        signing.sign(freezing.freeze(project, "admin"), lee)
+    elif past == "saw a case":
+        lee.exposures.create(case=case, seen=Seen.values[0])
+    elif past == "downloaded":
+        project.members.update(shown_through=case.pk)
+    browser = build.client(with_password(project, "old"))
+    sign_on("s1", browser, browser.get("/account/").context["connect"])
+    assert who(sign_on("s1")) == ("lee" if past else "old")
+
+
+def test_leaving_a_group_ends_ones_tokens_and_invitations(sign_on, settings, caplog):
+    project = build.project()
+    settings.OIDC_ROLES = {"leads": {"demo": "admin"}}
+    sign_on("s1", preferred_username="lee", groups=["leads"])
+    links.invite(project.members.get(), Role.ADMIN)
+    project.tokens.create(name="ci", role=Role.ADMIN, digest="x", issuer="lee")
+    sign_on("s1", preferred_username="lee", roles=["leads"])
+    assert not project.links.exists() and not project.tokens.exists()
+    assert "lee has no claim “groups”" in caplog.text
