@@ -21,6 +21,8 @@ def reports(
     """The report on its one criterion, or on all. An export's own policy and seed hold unless others are given."""
     terms = {one.name: one.terms or Terms() for one in dataset.criteria}
     studies = {name: (study, policy or terms[name].policy) for name, study in dataset.studies().items()}
+    for study, held_to in studies.values():
+        held_to.check_labels(study.scale.labels)
     seed = max(own.seed for own in terms.values()) if seed is None else seed
     judge, only = (judges[0], ()) if len(judges) == 1 else (None, judges)
     return build_reports(studies, seed, judge, compare, success, batch, only)

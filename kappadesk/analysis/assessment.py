@@ -90,7 +90,7 @@ class Alarm:
     WORDED: ClassVar = ("text",)
 
     batch: str
-    cause: Literal["disagreements", "kappa"]
+    cause: Literal["disagreements", "kappa", "recall"]
     # The first batch of the stretch that raised it, and that stretch's pairs.
     since: str
     labelled: int
@@ -101,6 +101,8 @@ class Alarm:
     inherited: bool = False
     # Once someone has said that its cause is gone: the batches from its own to the last that had labels by then.
     left_out: tuple[str, ...] = ()
+    # The label whose recall fell. The two counts are then of the cases that people gave it.
+    label: str = ""
 
     @property
     def text(self) -> str:

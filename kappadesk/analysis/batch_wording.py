@@ -72,6 +72,11 @@ def alarm(values: Values) -> str:
         where = _("Spot checks of the batches from “{since}” to “{batch}” raised an alarm.")
     if values["cause"] == "kappa":
         found = _("The judge disagreed with people on {disagreements:,} of {labelled:,}, so κ there is too low.")
+    elif values["cause"] == "recall":
+        found = _(
+            "The judge missed {disagreements:,} of the {labelled:,} cases that people labelled “{label}”, "
+            "so that recall is under the policy’s floor."
+        )
     else:
         found = _(
             "The judge disagreed with people on {disagreements:,} of {labelled:,}, against {rate} when certified."

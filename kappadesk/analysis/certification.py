@@ -75,7 +75,7 @@ def certify(study: Study, judge: Judge, policy: Policy, seed: int) -> Certificat
     if len(checked) == 1:
         pairing = Pairing(study)
         return Certification(judge, pairing, verdict.rule(pairing, judge, policy, seed), checked, np.ones(1, bool))
-    search, watch = _Search(study, judge, policy, seed), Watch(study, judge, policy.min_kappa)
+    search, watch = _Search(study, judge, policy, seed), Watch(study, judge, policy)
     number, start = np.arange(len(checked)), 0
     alarms: list[Alarm] = []
     passed, against = search.earliest_pass(checked), None

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kappadesk.analysis import confidence
+from kappadesk.analysis import confidence, recalls
 from kappadesk.analysis.certification import ALARM, Certification, assessment, certify
 from kappadesk.analysis.report import ConfidentPart, Reach
 from kappadesk.analysis.verdict import Ruling
@@ -162,7 +162,7 @@ def _blind_spots(study: Study, whole: Ruling, sure: np.ndarray, policy: Policy) 
         return wrong[own].sum() > 1 and np.average(~wrong[own], weights=pairs.weights[own]) < policy.min_recall
 
     for check in whole.checks:
-        if failing := list(filter(persists, check.values.get("failing", ()))):
+        if check.code != recalls.UNPROVEN and (failing := list(filter(persists, check.values.get("failing", ())))):
             yield Finding(check.code, check.values | {"failing": failing}, "recalibrate")
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from kappadesk.analysis import dropouts
 from kappadesk.analysis.assessment import Alarm
 from kappadesk.analysis.verdict import Ruling
+from kappadesk.domain.policy import Policy
 from kappadesk.stats import alarm
 from kappadesk.study import batches, ledger
 from kappadesk.study.design import Design
@@ -17,8 +18,10 @@ from kappadesk.study.study import Judge, Study
 class Watch:
     """One judge's spot checks. `end` is always the last batch that the `ruling` rests on."""
 
-    def __init__(self, study: Study, judge: Judge, min_kappa: float) -> None:
-        self._study, self._judge, self._min_kappa = study, judge, min_kappa
+    def __init__(self, study: Study, judge: Judge, policy: Policy) -> None:
+        self._study, self._judge, self._min_kappa = study, judge, policy.min_kappa
+        floors = policy.proven_recall
+        self._floors = {code: floors[label] for code, label in enumerate(study.scale.labels) if label in floors}
         humans = study.humans
         rows = np.concatenate([humans.opinions, humans.rulings])
         # When each case was first labelled.
@@ -31,13 +34,15 @@ class Watch:
         """The first that the spot checks that count raise."""
         rate, worth = _certifying_sample(ruling)
         checks = self._as_labelled(self._counted[self._study.cases.batch_of[self._counted] > end])
-        tripped = alarm.first_alarm(checks, rate * worth, worth, self._min_kappa)
+        tripped = alarm.first_alarm(checks, rate * worth, worth, self._min_kappa, self._floors)
         if tripped is None:
             return None
         names, stretch = self._study.cases.batches, (checks.batch >= tripped.since) & (checks.batch <= tripped.batch)
-        wrong = checks.pairs.first != checks.pairs.second
+        wrong, label = checks.pairs.first != checks.pairs.second, ""
+        if tripped.label is not None:
+            stretch, label = stretch & (checks.pairs.first == tripped.label), checks.pairs.names[tripped.label]
         counts = int(stretch.sum()), int(wrong[stretch].sum())
-        return Alarm(names[tripped.batch], tripped.cause, names[tripped.since], *counts, rate)
+        return Alarm(names[tripped.batch], tripped.cause, names[tripped.since], *counts, rate, label=label)
 
     def hidden_alarm(self, end: int, ruling: Ruling) -> dict[str, Any] | None:
         """Where the spot checks that do not count would raise an alarm, if they all went against the judge.

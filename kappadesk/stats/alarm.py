@@ -1,7 +1,8 @@
 """The alarm on spot checks: whether a judge's later agreement with people has fallen from what certified it."""
 
 import math
-from functools import lru_cache
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -16,10 +17,10 @@ _YEAR = 52 * 20
 _YEARS = 2000
 # One batch raises it alone when its disagreements had less than this chance: 1% in a year of weekly batches.
 _SUDDEN = 0.01 / 52
-# Spot checks refute the verdict when κ on them lies this many standard errors under the threshold.
+# Spot checks refute the verdict when κ or a recall on them lies this many standard errors under its threshold.
 _REFUTING_Z = 3.3
 
-Cause = Literal["disagreements", "kappa"]
+Cause = Literal["disagreements", "kappa", "recall"]
 
 
 class SpotChecks(NamedTuple):
@@ -38,14 +39,30 @@ class Tripped(NamedTuple):
     cause: Cause
     # The first batch of the stretch that tripped it.
     since: int
+    # The label whose recall fell.
+    label: int | None = None
 
 
-def first_alarm(checks: SpotChecks, disagreed: float, certified: float, min_kappa: float) -> Tripped | None:
-    """The certifying sample was worth `certified` pairs, of which `disagreed` were disagreements."""
+def first_alarm(
+    checks: SpotChecks, disagreed: float, certified: float, min_kappa: float, floors: Mapping[int, float] = {}
+) -> Tripped | None:
+    """The certifying sample was worth `certified` pairs, of which `disagreed` were disagreements.
+
+    `floors` are the recalls that it proved, by label.
+    """
     if not len(checks.batch):
         return None
     sample = round(disagreed, 1), round(certified, 1)
-    found = (_cusum(checks, *sample), _collapse(checks, *sample), _refutation(checks, min_kappa))
+    totals = _Totals(checks)
+    found = (
+        _cusum(checks, *sample),
+        _collapse(checks, *sample),
+        _refutation(totals.batches, partial(totals.refute, min_kappa=min_kappa), "kappa"),
+        *(
+            _refutation(totals.batches, partial(totals.refute_recall, label=label, floor=floor), "recall", label)
+            for label, floor in floors.items()
+        ),
+    )
     return min(filter(None, found), default=None)
 
 
@@ -105,18 +122,19 @@ def _beta_binomial_tail(least: int, trials: int, a: float, b: float) -> float:
     return sum(map(math.exp, terms)) / (trials + 1)
 
 
-def _refutation(checks: SpotChecks, min_kappa: float) -> Tripped | None:
-    """Whether the last 1, 2, 4… batches show κ to be under the threshold.
+def _refutation(
+    batches: np.ndarray, refute: Callable[[np.ndarray, np.ndarray], np.ndarray], cause: Cause, label: int | None = None
+) -> Tripped | None:
+    """Whether the last 1, 2, 4… batches show κ, or a recall, to be under its threshold.
 
     The CUSUM counts disagreements, so it is slow to see a judge stop finding a rare label, or err by more grades.
     """
-    totals = _Totals(checks)
-    found, batches, ends = [], totals.batches, np.arange(1, len(totals.batches) + 1)
+    found, ends = [], np.arange(1, len(batches) + 1)
     for length in 2 ** np.arange(math.ceil(math.log2(len(batches))) + 1):
         starts = np.maximum(0, ends - length)
-        refuted = totals.refute(starts, ends, min_kappa)
+        refuted = refute(starts, ends)
         if refuted.any():
-            found.append(Tripped(int(batches[refuted.argmax()]), "kappa", int(batches[starts[refuted.argmax()]])))
+            found.append(Tripped(int(batches[refuted.argmax()]), cause, int(batches[starts[refuted.argmax()]]), label))
     return min(found, key=lambda tripped: tripped.batch, default=None)
 
 
@@ -145,6 +163,7 @@ class _Totals:
             return np.vstack([np.zeros(columns), by_batch.cumsum(axis=0)])
 
         self._people, self._judge = running(pairs.first, worth, width), running(pairs.second, worth, width)
+        self._misses = running(pairs.first, worth * (pairs.first != pairs.second), width)
         self._errors = running(np.zeros_like(batch), worth * self._cost[pairs.first, pairs.second], 1)[:, 0]
 
     def by_chance(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
@@ -153,8 +172,16 @@ class _Totals:
         return ((rows @ self._cost) * columns).sum(axis=1) / rows.sum(axis=1) ** 2
 
     def refute(self, starts: np.ndarray, ends: np.ndarray, min_kappa: float, least_chance: float = 0.0) -> np.ndarray:
-        """A score test of the disagreement seen, against the most that a κ at the threshold allows."""
+        """Whether the disagreement seen is beyond the most that a κ at the threshold allows."""
         n = (self._people[ends] - self._people[starts]).sum(axis=1)
         allowed = (1 - min_kappa) * n * np.maximum(self.by_chance(starts, ends), least_chance)
-        excess = self._errors[ends] - self._errors[starts] - allowed
-        return excess > _REFUTING_Z * np.sqrt(np.maximum(0, allowed * (1 - allowed / n))) + _REFUTING_Z**2 / 6 + 0.5
+        return _beyond(self._errors[ends] - self._errors[starts], allowed, allowed * (1 - allowed / n))
+
+    def refute_recall(self, starts: np.ndarray, ends: np.ndarray, label: int, floor: float) -> np.ndarray:
+        allowed = (1 - floor) * (self._people[ends, label] - self._people[starts, label])
+        return _beyond(self._misses[ends, label] - self._misses[starts, label], allowed, allowed * floor)
+
+
+def _beyond(errors: np.ndarray, allowed: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """A score test, corrected for skew and for continuity."""
+    return errors - allowed > _REFUTING_Z * np.sqrt(np.maximum(0, variance)) + _REFUTING_Z**2 / 6 + 0.5

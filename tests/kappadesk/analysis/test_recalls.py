@@ -8,10 +8,13 @@ from kappadesk.analysis.build import build_report
 from kappadesk.analysis.plan import make_plan
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
+from kappadesk.domain.scale import Scale
 from kappadesk.render import About, render
 from kappadesk.stats.bounds import gate_tail
 from kappadesk.study.rows import CaseRow, LabelRow
-from tests.kappadesk.studies import codes, table_study
+from kappadesk.study.study import Study
+from tests.kappadesk.analysis import test_certification
+from tests.kappadesk.studies import codes, pairs_of, table_study
 
 
 def judged(table, floor=0.8, **study):
@@ -92,3 +95,28 @@ def test_guided_sampling_looks_where_misses_hide():
     plain, proving = make_plan(study), make_plan(study, ["b"])
     said_a = plain.stratum.codes[0]
     assert proving.shares[said_a] > plain.shares[said_a]
+
+
+def test_spot_checks_that_refute_a_proven_recall_raise_the_alarm():
+    def watched(week, floors):
+        study = test_certification.study(([[180, 0, 20], [0, 40, 0], [20, 0, 180]], []), *[(week, [])] * 4)
+        return build_report(study, Policy(proven_recall=floors)).judges["judge"]
+
+    missing, finding = [[20, 0, 0], [3, 0, 0], [0, 0, 20]], [[20, 0, 0], [1, 2, 0], [0, 0, 20]]
+    assert watched(missing, {}).verdict == watched(finding, {"b": 0.8}).verdict == "trustworthy"
+    judge = watched(missing, {"b": 0.8})
+    assert judge.verdict != "trustworthy"
+    assert (judge.alarms[0].cause, judge.alarms[0].since, judge.alarms[0].batch) == ("recall", "week 2", "week 4")
+    assert "missed 9 of the 9 cases that people labelled “b”" in judge.alarms[0].text
+
+
+def test_a_recall_that_is_only_unproven_does_not_condemn_a_part():
+    sure, unsure = pairs_of([[100, 0, 0], [2, 2, 0], [0, 0, 100]]), pairs_of([[50, 0, 0], [0, 20, 0], [0, 0, 50]])
+    rows = [
+        LabelRow(f"c{n}", *row, confidence=float(n < len(sure)) if row[1] == "judge" else None)
+        for n, (human, label) in enumerate(sure + unsure)
+        for row in (("ann", "human", human), ("judge", "judge", label))
+    ]
+    study = Study.from_rows(Scale(tuple("abc")), [], rows)
+    part = build_report(study, Policy(proven_recall={"b": 0.8})).judges["judge"].confident
+    assert (part.verdict, codes(part)) == ("gated", ["recall_unproven"])
