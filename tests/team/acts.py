@@ -427,6 +427,11 @@ class Team:
     def require_signers(self, signers):
         projects.set_policy(self.criterion, replace(self.criterion.policy, signers=signers), "admin")
 
+    def require_a_recall(self, floor):
+        """Of the scale's first label. None lifts it."""
+        floors = {self.criterion.labels[0]: floor} if floor else {}
+        projects.set_policy(self.criterion, replace(self.criterion.policy, proven_recall=floors), "admin")
+
     @contextmanager
     def rejection_of(self, report):
         """A mistaken one, which is withdrawn afterwards."""

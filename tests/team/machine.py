@@ -439,6 +439,10 @@ class TeamAtWork(RuleBasedStateMachine):
     def require_signers(self, signers):
         self.team.require_signers(signers)
 
+    @rule(floor=one_of(0.85, None))
+    def require_a_recall(self, floor):
+        self.team.require_a_recall(floor)
+
     @precondition(lambda self: self.team.project.frozen_reports.exists())
     @rule()
     def reject_and_withdraw(self):

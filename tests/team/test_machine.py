@@ -60,6 +60,7 @@ TOUR = [
     ("take_a_suggestion",),
     ("run_a_function", 101, None),
     ("revise_the_rubric", "meaning", 0),
+    ("require_a_recall", 0.85),
     ("follow_the_advice", False, False),
     ("open_the_holdout", False),
     ("open_errors", False, False),
