@@ -8,8 +8,8 @@ from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.wording import listed, paragraph
 
 
-def title(decision: Decision, *, certifies: bool = True) -> str:
-    """It `certifies` unless the report finds no judge trustworthy."""
+def title(decision: Decision, trusts: Mapping[str, bool] = {}) -> str:
+    """`trusts` says, for each criterion that has a judge, whether the report finds one trustworthy."""
     titles = {
         "unsigned": _("Not signed"),
         "awaiting": _("Awaiting a second signer"),
@@ -19,8 +19,11 @@ def title(decision: Decision, *, certifies: bool = True) -> str:
     }
     if decision.code == "awaiting" and decision.lacks_independent:
         return _("Awaiting a signer who did not write the prompt")
-    if decision.approves and not certifies:
-        return _("{decision}, but certifies no judge").format(decision=titles[decision.code])
+    if decision.approves and (without := [name for name, trusted in trusts.items() if not trusted]):
+        words = _("{decision}, but certifies no judge")
+        if any(trusts.values()):
+            words = _("{decision}, but certifies no judge on {criteria}")
+        return words.format(decision=titles[decision.code], criteria=listed(without, len(without)))
     return titles[decision.code]
 
 

@@ -42,6 +42,8 @@ class Today(NamedTuple):
     claims: list[Claim]
     # Every signature as it is in the file, also those that were withdrawn, and their withdrawals.
     entries: list[Entry]
+    # For each of its criteria that has a judge, by name, whether it finds one trustworthy.
+    trusts: dict[str, bool]
 
     @property
     def lapsed(self) -> list[Claim]:
@@ -60,24 +62,27 @@ class Today(NamedTuple):
     def title(self) -> str:
         if self.code == "lapsed":
             return _("No longer holds") if self.lapsed == self.claims else _("No longer holds in full")
-        return decision_wording.title(self.decision, certifies=bool(self.claims))
+        return decision_wording.title(self.decision, self.trusts)
 
     @property
     def tone(self) -> str:
-        """The class that colours it. Only a plain approval that certifies a judge today is green."""
+        """The class that colours it. Only a plain approval that certifies a judge on each criterion is green."""
         if self.code in ("rejected", "lapsed"):
             return "bad"
-        return "good" if self.code == "approved" and self.claims else "wait"
+        return "good" if self.code == "approved" and all(self.trusts.values()) else "wait"
 
 
 def today(report: FrozenReport) -> Today:
-    entries, decision, claims = report.entries, report.decision, []
+    entries, decision, claims, trusts = report.entries, report.decision, [], {}
     for criterion in report.project.criteria.all():
         sign_offs = SignOffs(criterion)
-        own = [each for each in sign_offs.verdicts if each.report_id == report.pk and each.verdict == "trustworthy"]
+        judged = [each for each in sign_offs.verdicts if each.report_id == report.pk]
+        own = [each for each in judged if each.verdict == "trustworthy"]
+        if judged:
+            trusts[criterion.name] = bool(own)
         assessed = _assessed(criterion) if own else {}
         claims += [Claim(each, lapse(each, sign_offs, assessed.get(each.version_id))) for each in own]
-    return Today(decision, claims, entries)
+    return Today(decision, claims, entries, trusts)
 
 
 def lapse(verdict: FrozenVerdict, sign_offs: SignOffs, assessed: Assessment | None) -> Lapse | None:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,6 +14,12 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
 from kappadesk.files import FileError, Options, columns, read
 from kappadesk.study.only import Only
+
+if TYPE_CHECKING:
+    from kappadesk.analysis.report import Report
+
+# Each criterion of a file. For an earlier method's, also what today's method makes of its labels.
+Parts = list[tuple[frozen.Document, "Report | None"]]
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 MAX_LISTED = 25
@@ -27,7 +33,9 @@ _ONCE_FIELDS = ("date", "batch", "batch_order")
 @click.option("--digest", default="", metavar="HEX", help=_("The digest that was noted when the report was frozen."))
 @click.option("--cases", type=FILE, multiple=True, help=_("A file of cases as it was uploaded, to check by hash."))
 @click.option(
-    "--approved", is_flag=True, help=_("Exit 4 unless it is approved, and certifies a judge whose term has not ended.")
+    "--approved",
+    is_flag=True,
+    help=_("Exit 4 unless it is approved, and still certifies a judge on each criterion that has one."),
 )
 @click.option(
     "--all",
@@ -54,23 +62,28 @@ def verify(file: Path, key: str, digest: str, cases: tuple[Path, ...], approved:
             _say_software(document)
         raise click.ClickException(_("The file does not verify. Do not rely on it."))
     decision = decisions.decide(frozen.requirement_of(document), document["signatures"])
-    _describe(document, decision, anchored=bool(key or digest))
-    if decision.code == "rejected" or (approved and not (decision.approves and _unexpired(document))):
+    earlier = frozen.method_of(document) < frozen.METHOD
+    parts = [(part, frozen.recompute(part)[2] if earlier else None) for part in frozen.criteria_of(document)]
+    _describe(document, parts, decision, anchored=bool(key or digest))
+    certifies = all(_certifies(part, today) for part, today in parts if part["report"]["judges"])
+    if decision.code == "rejected" or (approved and not (decision.approves and certifies)):
         raise SystemExit(4)
 
 
-def _terms(document: frozen.Document) -> list[datetime]:
-    """When each of its verdicts of trustworthy ends."""
-    return [
-        datetime.fromisoformat(part["judges"][name]["valid_until"])
-        for part in frozen.criteria_of(document)
-        for name, judge in part["report"]["judges"].items()
-        if judge["verdict"] == "trustworthy"
-    ]
+def _trusted(part: frozen.Document) -> list[str]:
+    return [name for name, judge in part["report"]["judges"].items() if judge["verdict"] == "trustworthy"]
 
 
-def _unexpired(document: frozen.Document) -> bool:
-    return any(until > datetime.now(UTC) for until in _terms(document))
+def _until(part: frozen.Document, judge: str) -> datetime:
+    return datetime.fromisoformat(part["judges"][judge]["valid_until"])
+
+
+def _certifies(part: frozen.Document, today: "Report | None") -> bool:
+    """Whether a verdict of trustworthy on this criterion is within its term, and today's method agrees."""
+    return any(
+        _until(part, name) > datetime.now(UTC) and (today is None or today.judges[name].verdict == "trustworthy")
+        for name in _trusted(part)
+    )
 
 
 def _readings(paths: tuple[Path, ...], document: frozen.Document) -> list[dict[str, Any]]:
@@ -99,18 +112,18 @@ def _say_software(document: frozen.Document) -> None:
         _say(sentence.format(then=frozen.versions_in_words(then), now=frozen.versions_in_words(frozen.software())))
 
 
-def _describe(document: frozen.Document, decision: decisions.Decision, *, anchored: bool) -> None:
+def _describe(document: frozen.Document, parts: Parts, decision: decisions.Decision, *, anchored: bool) -> None:
     click.echo()
     heading = _("Report {number} of {project}, frozen on {date}.")
     _say(heading.format(number=document["number"], project=document["project"], date=document["frozen_at"][:10]))
-    _say(_("Decision: {decision}").format(decision=decision_wording.title(decision, certifies=bool(_terms(document)))))
+    trusts = {frozen.criterion_of(part)[1]: bool(_trusted(part)) for part, _today in parts if part["report"]["judges"]}
+    _say(_("Decision: {decision}").format(decision=decision_wording.title(decision, trusts)))
     if (method := frozen.method_of(document)) < frozen.METHOD:
         sentence = _("It was made by method {then}. Its verdicts stand as signed, with those of method {now} below.")
         _say(sentence.format(then=method, now=frozen.METHOD))
-    parts = frozen.criteria_of(document)
-    for part in parts:
-        _say_verdicts(part, decision)
-    if any(part["report"]["simulated"] for part in parts):
+    for part, today in parts:
+        _say_verdicts(part, today, decision)
+    if any(part["report"]["simulated"] for part, _today in parts):
         _say(_("Some of its labels are simulated."))
     for sentence in chain.from_iterable(map(decision_wording.earlier, document.get("earlier_reports", ()))):
         _say(sentence)
@@ -131,16 +144,15 @@ def _describe(document: frozen.Document, decision: decisions.Decision, *, anchor
     _say(_("Nor can it tell who has signed, rejected or withdrawn since it was downloaded."))
 
 
-def _say_verdicts(document: frozen.Document, decision: decisions.Decision) -> None:
-    stated, method = document["report"], frozen.method_of(document)
-    today = frozen.recompute(document)[2] if method < frozen.METHOD else None
+def _say_verdicts(document: frozen.Document, today: "Report | None", decision: decisions.Decision) -> None:
+    stated = document["report"]
     if criterion := frozen.criterion_of(document)[1]:
         _say(_("Criterion “{name}”:").format(name=criterion))
     if not stated["judges"]:
         _say("  " + _("no judge, so no verdict"))
     by_today = "    " + _("By today’s method: {result}. {ground}")
     for name, judge in stated["judges"].items():
-        until = datetime.fromisoformat(document["judges"][name]["valid_until"])
+        until = _until(document, name)
         line = "{name} v{version}: {verdict}"
         if judge["verdict"] == "trustworthy":
             line = _("{name} v{version}: {verdict}, but not approved")

@@ -6,7 +6,8 @@ from dataclasses import replace
 import pytest
 from click.testing import CliRunner
 
-from calibration import states
+from calibration import states, versions
+from calibration.replies import Reading
 from kappadesk.domain.messages import speaking
 from labeling import criteria, projects, rubrics, tokens
 from labeling.models import Role
@@ -192,3 +193,14 @@ def test_the_record_is_frozen_alike_in_any_language(project):
     assert not any("text" in entry for entry in chinese["record"])
     facts = {each.name: each.text for each in frozen_facts(chinese)}
     assert "admin: min_kappa 0.6 → 0.5" in facts["Policy changed after results existed"]
+
+
+def test_an_approval_is_not_green_while_one_criterion_has_no_trustworthy_judge(project, verify):
+    build.criterion(project, "polite")
+    versions.add_judge(project.criteria.get(name="polite"), "manners", "admin", provider="local", model="small")
+    build.run(project.judges.get(name="manners").latest, lambda case: Reading("pass"))
+    report = scene.signed(project)
+    code, said = verify(scene.document(report), "--approved")
+    assert (code, today(report).tone, len(today(report).certified)) == (4, "wait", 1)
+    for text in (said, page(project, "frozen/1/")):
+        assert "Approved, but certifies no judge on polite" in text

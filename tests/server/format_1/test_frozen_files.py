@@ -100,3 +100,8 @@ def test_cases_verify_with_the_date_and_batch_that_were_fields_then(stored, tmp_
 
     assert exit_code(row) == 0
     assert exit_code(row.replace("13", "14").replace("7", "8")) == 1
+
+
+@pytest.mark.parametrize(("name", "code"), [("support-2", 0), ("grades-1", 4)])
+def test_an_approval_counts_only_if_todays_method_supports_it(stored, name, code):
+    assert CliRunner().invoke(main, ["verify", str(stored / f"frozen/{name}.json"), "--approved"]).exit_code == code
