@@ -147,7 +147,10 @@ ACTIONS: dict[str, tuple[str, str | Callable[[Values], str]]] = {
         _("{judge}, suggestion {number}, from version {version}: {provider}, {model}"),
     ),
     "search_cancelled": (_("cancelled a search for a better prompt"), _("{judge}, suggestion {number}")),
-    "suggestion_accepted": (_("accepted a suggested prompt"), _("{judge}, suggestion {number}, as version {made}")),
+    "suggestion_accepted": (
+        _("accepted a suggested prompt"),
+        _("{judge}, suggestion {number}, written by {model}, as version {made}"),
+    ),
     "suggestion_discarded": (_("discarded a suggested prompt"), _("{judge}, suggestion {number}")),
     "sampling_on": (_("turned guided sampling on"), _STRATA),
     "sampling_renewed": (_("renewed the sampling plan"), _STRATA),

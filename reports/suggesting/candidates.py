@@ -1,7 +1,7 @@
 """Which of a version's texts a search rewrites, and the rules that a new text must keep before it is run."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from calibration import prompts, templating, versions
@@ -9,12 +9,9 @@ from calibration.models import Version
 from calibration.reading_rules import Rule
 from kappadesk.domain.refusal import Refusal
 from reports.suggesting.material import TuningCase
+from reports.suggesting.quotations import COMMON, passages, squeezed
 
-# In bytes of letters and digits: about six English words, or ten Chinese characters.
-_QUOTATION = 30
 _SHORTEST_FIELD = 8
-# Words that so many cases share point to none of them.
-_COMMON = 3
 _IDENTIFIER = re.compile(r"(?<![a-z\d])(?=[a-z]*\d)[a-z\d]{6,}")
 
 
@@ -54,9 +51,9 @@ class Checker:
         # A version is as old as its text. An old text that the search chose would be judged on the tuning cases too.
         stored = Version.objects.filter(judge__criterion=criterion).values_list("prompt", "system")
         self._old = {default, *(prompts.tidy(text) for texts in stored for text in texts)}
-        self._public = _squeezed("\n".join([base.system, base.prompt, default, *base.fields]))
+        self._public = squeezed("\n".join([base.system, base.prompt, default, *base.fields]))
         self._texts = {case.name: [prompts.as_text(value) for value in case.content.values()] for case in cases}
-        self._squeezed = [b" ".join(map(_squeezed, texts)) for texts in self._texts.values()]
+        self._squeezed = [b" ".join(map(squeezed, texts)) for texts in self._texts.values()]
 
     def objection(self, text: str, studied: Iterable[str]) -> str:
         """The code of the first rule that the text breaks; empty if it may be run."""
@@ -77,17 +74,17 @@ class Checker:
 
     def _quotes(self, text: str, studied: Iterable[str]) -> bool:
         """Whoever reads the prompt must not find a case in it, with its answer."""
-        squeezed = _squeezed(text)
-        passages = set(_passages(squeezed))
+        plain = squeezed(text)
+        own = set(passages(plain))
         found: set[bytes] = set()
         for value in (value for name in studied for value in self._texts[name]):
-            whole = _squeezed(value)
-            found |= passages.intersection(_passages(whole))
-            found |= {word.encode() for word in _IDENTIFIER.findall(value.casefold()) if word.encode() in squeezed}
-            if len(whole) >= _SHORTEST_FIELD and whole in squeezed:
+            whole = squeezed(value)
+            found |= own.intersection(passages(whole))
+            found |= {word.encode() for word in _IDENTIFIER.findall(value.casefold()) if word.encode() in plain}
+            if len(whole) >= _SHORTEST_FIELD and whole in plain:
                 found.add(whole)
         return any(
-            piece not in self._public and sum(piece in case for case in self._squeezed) < _COMMON for piece in found
+            piece not in self._public and sum(piece in case for case in self._squeezed) < COMMON for piece in found
         )
 
 
@@ -95,11 +92,3 @@ def _holds(text: str, word: str) -> bool:
     """Whether the word is there, and not just as a part of a longer one."""
     before, after = (r"[A-Za-z0-9]" if end.isalnum() else r"(?!)" for end in (word[0], word[-1]))
     return re.search(rf"(?<!{before}){re.escape(word)}(?!{after})", text) is not None
-
-
-def _squeezed(text: str) -> bytes:
-    return re.sub(r"[\W_]+", "", text.casefold()).encode(errors="replace")
-
-
-def _passages(squeezed: bytes) -> Iterator[bytes]:
-    return (squeezed[start : start + _QUOTATION] for start in range(len(squeezed) - _QUOTATION + 1))

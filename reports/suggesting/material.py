@@ -1,4 +1,4 @@
-"""All that a search may read. Nothing else in this package reads a case, so the holdout is kept out here."""
+"""All that a search may read. Nothing else in this package passes a case on, so the holdout is kept out here."""
 
 from dataclasses import dataclass
 
@@ -14,6 +14,7 @@ from kappadesk.study.pairing import Pairing
 from labeling.snapshots import snapshot
 from reports.loading.studies import load_study
 from reports.models import Spent
+from reports.suggesting import quotations
 from reports.tuning import holdout
 
 # Each promising prompt is run on all of them, so this bounds the cost of a round.
@@ -71,8 +72,11 @@ def gather(base: Version, *, spent_only: bool) -> Material:
         notes: dict[int, list[str]] = {pk: [] for pk in pks}
         noted = criterion.human_labels.filter(case__in=pks, superseded=None).exclude(note="")
         counting = noted.exclude(rater__in=project.set_aside.values("rater")).order_by("pk")
-        for pk, label, note in counting.values_list("case", "value", "note"):
-            notes[pk].append(f"({label}) {note}")
+        written = list(counting.values_list("case", "value", "note"))
+        quoting = quotations.of_holdout(project, {note for _, _, note in written}) if spent_only else {}
+        for pk, label, note in written:
+            if note not in quoting:
+                notes[pk].append(f"({label}) {note}")
         cases = [
             TuningCase(
                 case.pk,

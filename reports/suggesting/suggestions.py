@@ -13,7 +13,7 @@ from calibration.providers.function import FUNCTION
 from kappadesk.domain.refusal import Refusal
 from labeling import differences, locking, log
 from reports.models import Suggestion
-from reports.suggesting import calls, candidates, material, writer
+from reports.suggesting import calls, candidates, material, quotations, writer
 from reports.tuning import holdout
 
 CAP, TOKEN_CAP = 5, 5_000_000
@@ -99,6 +99,7 @@ def start(
     wanted = Suggestion(judge=judge, base=base, provider=provider, model=model.strip(), author=actor)
     wanted.cap, wanted.token_cap, wanted.most_rounds = cap or CAP, token_cap or TOKEN_CAP, rounds or ROUNDS
     _check_writer(wanted)
+    _check_quotations(base)
     with locking.turn(judge.project) as project:
         if running := judge.suggestions.filter(state=State.RUNNING).first():
             return running
@@ -128,7 +129,8 @@ def accept(suggestion: Suggestion, actor: str) -> Version:
             suggestion.accepted_as = versions.new_version(suggestion.judge, actor, base=suggestion.base, **settings)
             suggestion.discarded = False
             suggestion.save(update_fields=["accepted_as", "discarded"])
-            _record(suggestion, actor, "suggestion_accepted", made=suggestion.accepted_as.number)
+            made = {"made": suggestion.accepted_as.number, "model": suggestion.model}
+            _record(suggestion, actor, "suggestion_accepted", **made)
     return suggestion.accepted_as
 
 
@@ -168,6 +170,17 @@ def _check_writer(wanted: Suggestion) -> None:
     if least.tokens > wanted.token_cap:
         sentence = _("One call to {model} could use {tokens:,} tokens, which is over the token cap.")
         raise Refusal("token_cap", sentence, model=wanted.model, tokens=least.tokens)
+
+
+def _check_quotations(base: Version) -> None:
+    """The writer is sent the rubric and the prompt, and people do paste cases into both."""
+    rubric = versions.default_prompt(base.judge.criterion)
+    if found := quotations.of_holdout(base.judge.project, {rubric, base.prompt, base.system}):
+        sentence = _(
+            "The rubric or the prompt quotes the holdout case “{case}”, and a search reads none. Put the point in "
+            "other words."
+        )
+        raise Refusal("holdout_quoted", sentence, case=min(found.values()))
 
 
 def _check_ended(suggestion: Suggestion) -> None:

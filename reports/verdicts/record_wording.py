@@ -33,6 +33,7 @@ IN_FULL = {
     "judge_retired": gettext_noop("Judges retired"),
     "judge_restored": gettext_noop("Judges brought back"),
     "judge_renamed": gettext_noop("Judges renamed"),
+    "suggestion_accepted": gettext_noop("Prompts that a model wrote from the tuning cases"),
     "labels_set_aside": gettext_noop("Labels set aside"),
     "labels_brought_back": gettext_noop("Labels brought back"),
 }

@@ -114,7 +114,7 @@ def _follow(found: "Suggestion", mine: bool) -> None:
             told |= {found.rounds, trouble}
     except KeyboardInterrupt:
         suggestions.cancel(found, log.COMMAND_LINE)
-        say(_("The search was cancelled."), err=True)
+        say(_("The search was cancelled. Calls under way are counted when they end; Ctrl+C drops them."), err=True)
     if thread:
         thread.join()
     found.refresh_from_db()

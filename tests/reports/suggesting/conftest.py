@@ -36,9 +36,9 @@ def new_prompt(text):
     return Says(f"Here it is.\n<new_prompt>\n{text}\n</new_prompt>")
 
 
-def blind_judge(cases=60, **settings):
+def blind_judge(cases=60, texts=text_of, **settings):
     project = build.project()
-    build.add_cases(project, [{"name": f"c{n}", "text": text_of(n)} for n in range(cases)])
+    build.add_cases(project, [{"name": f"c{n}", "text": texts(n)} for n in range(cases)])
     rows = [LabelRow(f"c{n}", "vendor", "human", truth_of(n)) for n in range(cases)]
     build.imported(project, rows=rows)
     project.refresh_from_db()

@@ -1,5 +1,6 @@
 import io
 import pickle
+import threading
 from datetime import timedelta
 
 import numpy as np
@@ -12,10 +13,13 @@ from calibration.providers.prices import Price
 from kappadesk.stats.pairs import Pairs
 from labeling import locking, projects, tally
 from labeling.models import HumanLabel
+from reports.loading.studies import load_study
 from reports.models import Spent, Suggestion
 from reports.suggesting import candidates, jobs, lease, material, suggestions, wording
 from reports.suggesting.scoring import Scorer
 from reports.tuning import holdout
+from reports.verdicts import record
+from reports.verdicts.record_wording import facts
 from server.transfer import archive, restoring
 from tests import build
 from tests.provider import MODELS, Says, error
@@ -70,6 +74,8 @@ def test_a_blind_spot_goes_from_recalibrate_to_trustworthy_and_no_holdout_case_i
     result, judge = scene.result(project), scene.loaded_judge(project)
     assert (result.verdict, result.human.n) == ("trustworthy", 240 - len(tuning))
     assert (judge.version, judge.tried, version.judge.latest.edited) == (2, 2, True)
+    said = {fact.name: fact.text for fact in facts(record.to_freeze(load_study(project.asked[0]), alone=True))}
+    assert "written by wise, as version 2" in said["Prompts that a model wrote from the tuning cases"]
 
 
 @pytest.mark.parametrize(
@@ -128,6 +134,50 @@ def test_the_cap_holds_within_a_round(server, priced):
     assert (found.reason["code"], found.rounds) == ("cap" if priced else "token_cap", 1)
     assert 0.7 * cap < used <= cap
     assert found.calls == server.count
+
+
+def test_the_cap_holds_where_only_the_replies_state_a_cost(server, provider, monkeypatch):
+    def dearer(call):
+        tokens = 8000 if hosted.count > 1 else 100
+        hosted.usage = {"completion_tokens": tokens, "total_tokens": 300 + tokens, "cost": tokens / 1000}
+        return new_prompt(f"Try harder, {hosted.count} times.")
+
+    monkeypatch.setattr(costs, "price", lambda version: None)
+    hosted = provider(dearer, "openrouter")
+    found = finish(suggestions.start(blind_judge(), "admin", "openrouter", MODELS["openrouter"][0], cap=5))
+    assert (found.reason["code"], found.cost) == ("cap", 0.1)
+
+
+def test_a_call_under_way_at_a_cancel_is_counted(server, monkeypatch):
+    found, renew = suggestions.start(blind_judge(), "admin", "local", "wise"), lease.Lease.renew
+    asked, cancelled = threading.Event(), threading.Event()
+    server.writes = lambda call: asked.set() or (cancelled.wait(10) and writes(call))
+
+    def cancel_once_asked(*arguments, **options):
+        if asked.is_set():
+            suggestions.cancel(found, "admin")
+            threading.Timer(0.1, cancelled.set).start()
+        renew(*arguments, **options | {"now": True})
+
+    monkeypatch.setattr(lease.Lease, "renew", cancel_once_asked)
+    finish(found)
+    assert (found.state, found.calls, found.unpriced_tokens, server.count) == ("cancelled", 1, 350, 1)
+
+
+def test_no_note_prompt_or_rubric_carries_a_holdout_case_to_the_writer(server):
+    story = "The customer moved nine small sums through Riga within three days, and then closed the account."
+    version = blind_judge(texts=lambda n: f"{text_of(n)} {story if n == 5 else 'Thank you for writing to us. ' * 4}")
+    project = version.judge.project
+    assert project.cases.get(name="c5").pk not in holdout.split(project).tuning
+    with refused("holdout_quoted"):
+        searched(versions.new_version(version.judge, "admin", prompt=f"Fail this: {story.upper()}"))
+    assert not Spent.objects.exists()
+
+    project.human_labels.filter(note=NOTE).update(note=f"Just like “{story[4:]}”")
+    project.human_labels.filter(note="").update(note="It says: " + "Thank you for writing to us. " * 4)
+    searched(version)
+    sent = b"".join(call.raw for call in server.calls).decode()
+    assert ("Riga" in sent, "It says" in sent) == (False, True)
 
 
 def test_cancelling_makes_no_further_call_and_keeps_the_best_so_far(server, monkeypatch):
