@@ -6,13 +6,16 @@ import numpy as np
 
 from kappadesk.analysis.families import family
 from kappadesk.study.cases import NONE
-from kappadesk.study.design import Design
-from kappadesk.study.study import Judge, Study
+from kappadesk.study.design import Design, holds_pool
+from kappadesk.study.study import Finding, Judge, Study
 
 # The shares of the cases, surest first, at which a cut is made.
 _SHARES = np.arange(3, 10) / 10
 # A second judge must have labelled this share of the first one's cases.
 _SHARED = 0.9
+UNLIKE = "confidence_unlike"
+# Labelled cases are unlike the others if their share in a part differs by this much, and by this many standard errors.
+_GAP, _ERRORS = 0.1, 4
 
 
 def with_confidence(study: Study, judge: Judge) -> Judge:
@@ -64,3 +67,36 @@ def cuts(study: Study, judge: Judge, within: np.ndarray) -> dict[float, float]:
         return {}
     nearest = np.unique(np.abs(shares - _SHARES[:, None]).round(9).argmin(axis=1))
     return dict(zip((-negated[nearest]).tolist(), shares[nearest].tolist(), strict=True))
+
+
+def unlike(study: Study, judge: Judge, sure: np.ndarray, within: np.ndarray) -> tuple[Finding, ...]:
+    """A finding if the cases that people labelled are in the part far more or less often than the others.
+
+    Then they are no sample of it: the confidences may be an annotator's, or have been added to labelled cases alone.
+    This is the Cochran–Mantel–Haenszel test, on the cells within which each case had the same chance of being drawn.
+    """
+    cases = study.cases
+    if judge.confidence is None or (cases.weight.any() and not holds_pool(study)):
+        return ()
+    # Only labelled cases are spent, and a second judge gives those no confidence.
+    known = ~np.isnan(judge.confidence) if judge.second_judge else judge.labels != NONE
+    at = np.flatnonzero(within & known)
+    _, cell = np.unique(
+        cases.batch_of[at] * (len(cases.stratum.names) + 1) + cases.stratum.codes[at], return_inverse=True
+    )
+    seen, sure = study.humans.seen[at], sure[at]
+    size, drawn, inside, both = (np.bincount(cell, mask) for mask in (None, seen, sure, seen & sure))
+    weight = drawn * (size - drawn) / size
+    excess = (both - drawn * inside / size).sum()
+    variance = (weight * inside * (size - inside) / size / np.maximum(1, size - 1)).sum()
+    if cases.groups is not None and seen.any():
+        # A file may have been labelled a cluster at a time.
+        members = np.bincount(cases.groups[at][seen])
+        variance *= (members**2).sum() / members.sum()
+    if abs(excess) <= max(_GAP * weight.sum(), _ERRORS * np.sqrt(variance)) or not weight.any():
+        return ()
+    labelled, others = (
+        float(np.average(n / np.maximum(1, of), weights=weight))
+        for n, of in ((both, drawn), (inside - both, size - drawn))
+    )
+    return (Finding(UNLIKE, {"labelled": labelled, "others": others}, "gated"),)

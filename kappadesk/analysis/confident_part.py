@@ -68,8 +68,10 @@ def _tested(whole: Certification, judge: Judge, cut: Cut, policy: Policy) -> Stu
     study = whole.pairing.study
     # After an alarm, a part too is certified only on the batches from there on.
     alarms = (Finding(ALARM, vars(alarm).copy(), "gated") for alarm in whole.alarms)
-    known = _blind_spots(study, whole.ruling, inside(study, judge, cut)[whole.ruling.paired.at], policy)
-    return part_of(study, replace(judge, part_findings=(*judge.against_parts, *alarms, *known)), cut)
+    sure = inside(study, judge, cut)
+    known = _blind_spots(study, whole.ruling, sure[whole.ruling.paired.at], policy)
+    unlike = confidence.unlike(study, judge, sure, whole.pairing.within)
+    return part_of(study, replace(judge, part_findings=(*judge.against_parts, *alarms, *known, *unlike)), cut)
 
 
 def inside(study: Study, judge: Judge, cut: Cut) -> np.ndarray:

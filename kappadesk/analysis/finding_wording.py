@@ -6,7 +6,7 @@ from typing import Any
 from kappadesk.analysis import batch_wording, probe_wording
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import paragraph, quoted
+from kappadesk.domain.wording import paragraph, quoted, whole_percent
 
 Values = dict[str, Any]
 
@@ -22,6 +22,7 @@ def title(code: str) -> str:
         "undone_labels": _("Labels that were undone"),
         "set_aside": _("No reference rests on setting a rater aside"),
         "telling_field": _("It passes without the labels that were not blind"),
+        "confidence_unlike": _("The labelled cases are a sample of the part"),
         "alarm": _("Spot checks bear out the verdict"),
         "unchecked": _("The batch is checked"),
         "spot_checks_overdue": _("No batch is overdue for its spot checks"),
@@ -99,6 +100,13 @@ def _telling_field(values: Values) -> str:
     ).format(cases=values["cases"], fields=quoted(values["fields"]))
 
 
+def _confidence_unlike(values: Values) -> str:
+    return _(
+        "The part holds {labelled} of the cases that people labelled and {others} of the rest, so their labels do not "
+        "speak for it. Give every case the judge’s own confidence, on one scale, and label a random sample."
+    ).format(labelled=whole_percent(values["labelled"]), others=whole_percent(values["others"]))
+
+
 _TEXTS: dict[str, Callable[[Values], str]] = {
     "stale": _stale,
     "rejected": _stale,
@@ -108,6 +116,7 @@ _TEXTS: dict[str, Callable[[Values], str]] = {
     "spot_checks_overdue": batch_wording.overdue,
     "set_aside": _set_aside,
     "telling_field": _telling_field,
+    "confidence_unlike": _confidence_unlike,
     "length_bias": probe_wording.bias,
     "position_bias": probe_wording.bias,
     "position_unprobed": probe_wording.unprobed,

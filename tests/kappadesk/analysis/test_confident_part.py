@@ -98,6 +98,15 @@ def test_equal_confidences_are_never_split_and_labels_with_none_are_outside():
     assert part(changed(planted(), confidence=np.ones(500))) is None
 
 
+@pytest.mark.parametrize("others", [np.nan, 99])
+def test_a_part_is_gated_if_only_labelled_cases_have_confidences_or_the_rest_have_another_scale(others):
+    study = reveal(planted(each=100), np.arange(0, 1000, 2))
+    assert part(study).verdict == "trustworthy"
+    found = part(changed(study, confidence=np.where(study.humans.seen, study.judges[0].confidence, others)))
+    assert (found.verdict, found.reasons[0].code) == ("gated", "confidence_unlike")
+    assert f"and {100 * (others == 99)}% of the rest" in found.headline
+
+
 def test_the_part_faces_the_whole_gate():
     study, case = planted(), np.arange(500)
     biased = changed(study, findings=(Finding("position_bias", {"text": "Biased."}, "recalibrate"),))
