@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, defaultdict
 from datetime import timedelta
 from functools import wraps
 from itertools import compress, islice
@@ -92,7 +92,7 @@ def the_cached_study_equals_a_cold_one(team):
 def _assert_fresh(read):
     """The cold reading leaves the cache as it was, so that whatever is stale in it stays there to be found."""
     cached = read()
-    with patch.object(cache, "_projects", OrderedDict()):
+    with patch.multiple(cache, _until_any_act=cache._Shelf(), _until_an_edit=cache._Shelf()):
         assert_same(cached, read())
 
 

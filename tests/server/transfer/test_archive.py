@@ -42,7 +42,8 @@ def test_every_field_that_could_hold_a_key_is_accounted_for():
         for f in m._meta.fields
         if type(f) is models.BigIntegerField
     }
-    no_keys = {("labeling.case", name) for name in ("key", "draw", "position")} | {("labeling.member", "cursor")}
+    no_keys = {("labeling.case", name) for name in ("key", "draw", "position")}
+    no_keys |= {("labeling.member", name) for name in ("cursor", "routed_cursor")}
     assert big - no_keys == restoring.CASE_MARKS
 
 
