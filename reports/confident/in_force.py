@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,13 @@ from calibration.models import Question, Version
 from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.confident_part import inside
 from kappadesk.domain.refusal import Refusal
-from kappadesk.study.batches import CHECKED_FROM, per_batch
+from kappadesk.study.batches import CHECKED_FROM, SPOT_CHECKS, per_batch
 from kappadesk.study.cases import NONE
 from kappadesk.study.study import Judge
 from labeling import batches, locking, log, queue, routing
 from labeling.models import Criterion, Project
 from labeling.snapshots import snapshot
+from reports.confident.widening import Widened, widened
 from reports.loading import labels
 from reports.loading.parts import assess, load_part
 from reports.loading.pool import columns
@@ -58,6 +60,13 @@ class Standing:
     def judge(self) -> Judge:
         return self.loaded.study.judges[0]
 
+    @cached_property
+    def widened(self) -> Widened:
+        part, loaded = self.verdict.part, self.loaded
+        if part is None or self.lapse:
+            return Widened()
+        return widened(loaded.study, part.cut, self.today.rests_on, loaded.criterion.policy, loaded.project.seed)
+
     def division(self) -> Division:
         """One rule serves a part and a whole judge: people get whatever it has no label for that may be relied on."""
         study, part, judge = self.loaded.study, self.verdict.part, self.judge
@@ -70,7 +79,9 @@ class Standing:
         names, today = study.cases.batches, self.today
         start = max(names.index(name) for name in (today.rests_on[0], self.verdict.first_batch) if name in names)
         failing = (np.arange(len(names)) < start) | np.isin(names, today.refuting)
-        waiting = np.isin(names, today.unchecked_batches)[study.cases.batch_of]
+        doubted = np.isin(names, self.widened.batches)
+        failing |= doubted & self.widened.fails
+        waiting = (doubted | np.isin(names, today.unchecked_batches))[study.cases.batch_of]
         spoken_for = trusted & ~failing[study.cases.batch_of]
         return Division(spoken_for & ~waiting, ~spoken_for & ~unasked, unasked, spoken_for & waiting)
 
@@ -167,15 +178,17 @@ def _chosen(project: Project) -> set[int]:
 
 def _check_part(found: Standing, share: float) -> None:
     """A batch's usual spot checks may hold too few of the part's cases, and an alarm may be the part's alone."""
-    project, short = found.loaded.project, found.today.spot_check
+    short = found.today.spot_check
     spot_checks.clear_alarms(found.loaded, [found.today])
-    if not short or short.step != "label":
-        return
-    with locking.turn(project) as current:
-        batch = current.batches.filter(name=short.batch).first()
-        key = batch.pk if batch else None
-        if key not in queue.advanced(current) and not (batch and batch == batches.filling(current)):
-            queue.advance(current, key, math.ceil(max(1, CHECKED_FROM - short.seen) / max(share, _LEAST_SHARE)))
+    wanted = {} if found.widened.fails else dict.fromkeys(found.widened.batches, SPOT_CHECKS)
+    if short and short.step == "label":
+        wanted.setdefault(short.batch, math.ceil(max(1, CHECKED_FROM - short.seen) / max(share, _LEAST_SHARE)))
+    for name, count in wanted.items():
+        with locking.turn(found.loaded.project) as current:
+            batch = current.batches.filter(name=name).first()
+            key = batch.pk if batch else None
+            if key not in queue.advanced(current) and not (batch and batch == batches.filling(current)):
+                queue.advance(current, key, count)
 
 
 def grow_sample(project: Project, actor: str, count: int) -> None:

@@ -45,6 +45,8 @@ def in_force(
             verdict, why = standing.verdict, standing.lapse and standing.lapse.text
             said = said.format(judge=verdict.title, number=verdict.report.number, why=why)
         click.echo(one_line(f"{final.criterion.name}: {said}" if len(found) > 1 else said))
+        if standing and standing.widened.batches:
+            click.echo(one_line(standing.widened.text))
         for state, count in final.counts.items():
             if count:
                 click.echo(f"{count:>9,}  {STATES[state]}")

@@ -148,7 +148,7 @@ def test_a_guided_sample_is_weighted_alike_from_the_pool_or_from_an_export():
     pool, case = planted(each=200), np.arange(2000)
     wrong = pool.reference != pool.judges[0].labels
     pool = with_cases(pool, stratum=Column((wrong | (case % 7 == 0)).astype(int), ("thin", "thick")))
-    sample = np.flatnonzero((pool.cases.stratum.codes == 1) | (case % 5 == 0))
+    sample = np.flatnonzero((pool.cases.stratum.codes == 1) | (case % 3 == 0))
     study = reveal(pool, sample)
     found = part(study)
     truth = cohen_kappa_score(pool.reference[:1400], pool.judges[0].labels[:1400])

@@ -2,9 +2,11 @@
 
 import csv
 import io
+from dataclasses import replace
 from itertools import takewhile
 
 import pytest
+from django.urls import reverse
 
 from calibration.models import JudgeLabel
 from kappadesk.domain.refusal import Refusal
@@ -102,6 +104,24 @@ def test_a_new_batch_is_spot_checked_at_random_before_its_labels_are_final(proje
     part.work(project, part.counts(project)["waits_for_people"])
     assert part.counts(project).keys() == {"people", "judge"}
     assert (part.figures(project), sampled(project) & set(order)) == (before, set(order[:20]))
+
+
+@pytest.mark.parametrize("easier", [False, True])
+def test_a_batch_whose_confidences_all_pass_the_cut_must_pass_the_gate_itself(project, easier):
+    def answer(name):
+        label = part.truth(name) if easier else part.reading(name).label
+        return replace(part.reading(name), label=label, confidence=100 * part.reading(name).confidence)
+
+    part.add_batch(project, "week 2", range(200, 300), answer)
+    part.work(project, 4)
+    found = part.counts(project)
+    assert (found["judge"], found["waits_for_spot_checks"]) == (54, 96)
+    page = build.client(build.member(project, "reviewer")).get(reverse("final", args=[project.slug])).text
+    assert "In “week 2” the part holds far more" in page
+    for count in (16, 20, 20):
+        part.work(project, count)
+        in_force.route(project)
+    assert part.counts(project).get("judge", 0) == (54 + 40 if easier else 0)
 
 
 def test_a_files_labels_join_no_sample_where_cases_were_routed(project):
