@@ -6,7 +6,7 @@ from labeling.models import HumanLabel
 from tests import build
 from tests.browser.checks import assert_accessible, sign_in
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.once]
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from tests.browser.checks import assert_accessible
 from tests.reports import known_figures
 from tests.server.cli.test_assess import written
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.once]
 
 
 def test_a_reviewer_goes_from_the_verdict_to_the_cases_of_a_cell(site, page, tmp_path):

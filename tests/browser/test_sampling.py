@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from benchmarks.simulation import World
 from tests.browser.checks import assert_accessible
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.once]
 SCALE = ("normal", "suspicious")
 
 

@@ -66,7 +66,8 @@ def test_the_gate_stands_at_49_labels_and_clears_at_50(site, page, tmp_path):
         for step in ("Add the judge", "Run the smoke test", "Start the run"):
             press(page, step)
         page.get_by_role("link", name="Read the verdict").wait_for()
-        assert provider.count == 80
+        # The smoke test's two calls, and one for each case.
+        assert provider.count == 2 + 80
 
     page.goto(f"{site.url}/p/sums/settings/people/")
     press(page, "Make an invitation link")

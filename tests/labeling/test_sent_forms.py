@@ -120,7 +120,7 @@ def test_a_form_that_failed_can_be_sent_again(admin, monkeypatch):
     client.raise_request_exception = False
     form = filled(client, path, name="ci", role=2)
     with monkeypatch.context() as broken:
-        broken.setattr(tokens, "issue", lambda *given: Path(__file__, "none").stat())
+        broken.setattr(tokens, "issue", lambda *given, **named: Path(__file__, "none").stat())
         assert client.post(path, form).status_code == 503
     assert tokens.PREFIX in client.post(path, form, follow=True).text
 

@@ -1,12 +1,14 @@
 """The migration that finds the later batches of a format 1 project in its log."""
 
 from importlib import import_module
+from unittest import mock
 
 import pytest
 
 from calibration.models import JudgeLabel
 from kappadesk.study.rows import FIRST_BATCH, CaseRow, LabelRow
 from labeling import queue
+from labeling.models import Project
 from tests import build
 from tests.reports import scene
 
@@ -24,7 +26,9 @@ def upload(project, numbers, labelled, said):
 
 
 def migrated(project):
-    late_cases.separate(project, JudgeLabel.objects.all())
+    # When it runs, a case still bears its own status.
+    with mock.patch.object(Project, "stored_cases", project.asked[0].cases):
+        late_cases.separate(project, JudgeLabel.objects.all())
     project.events.create(actor="admin", action="project_restored")
     return scene.result(project)
 

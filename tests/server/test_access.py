@@ -40,6 +40,7 @@ def test_every_url_has_a_rule():
     assert sum(map(len, api.get_openapi_schema()["paths"].values())) == len(API_RULES)
 
 
+@pytest.mark.once
 def test_a_stranger_is_sent_to_sign_in(scene):
     for route, answers in walk(scene, None):
         sent_away = {answer.status_code == 302 and answer.url.startswith("/sign-in/") for answer in answers}
@@ -54,7 +55,9 @@ def test_an_admin_of_another_project_finds_nothing(scene):
         assert not any(b"PLANTED" in answer.bytes for answer in answers), route
 
 
-@pytest.mark.parametrize("role", Role)
+@pytest.mark.parametrize(
+    "role", [pytest.param(role, marks=() if role == Role.ADMIN else pytest.mark.once) for role in Role]
+)
 def test_each_role_opens_its_pages_and_no_others(scene, role):
     for route, answers in walk(scene, scene.people[role], role):
         least = {ANYONE: role, SIGNED_IN: role, MEMBER: role, ANY_ADMIN: Role.ADMIN}.get(RULES[route], RULES[route])

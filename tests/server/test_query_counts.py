@@ -1,3 +1,4 @@
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -7,6 +8,7 @@ from tests import build
 from tests.pages import RULES, Scene
 
 
+@pytest.mark.once
 def test_no_page_makes_more_queries_for_more_cases_labels_and_people(db):
     scene = Scene()
     client = build.client(scene.people[Role.ADMIN])

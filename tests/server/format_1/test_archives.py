@@ -26,6 +26,7 @@ def test_an_archive_restores_beside_other_projects_with_the_same_labels_and_kapp
     assert_export_agrees(project, "csv")
 
 
+@pytest.mark.once
 def test_each_cases_votes_status_and_truth_become_those_of_the_one_criterion(stored):
     with zipfile.ZipFile(stored / "archives/support.zip") as package:
         old = Archive(package)
@@ -44,6 +45,7 @@ def test_each_cases_votes_status_and_truth_become_those_of_the_one_criterion(sto
     assert any(case["truth"] for case in cases)
 
 
+@pytest.mark.once
 def test_upgrading_loses_no_row_and_never_touches_the_site(stored, django_assert_num_queries):
     """A data migration that forgets `schema_editor.connection.alias` fails here."""
     with zipfile.ZipFile(stored / "archives/support.zip") as package, django_assert_num_queries(0):
@@ -54,6 +56,7 @@ def test_upgrading_loses_no_row_and_never_touches_the_site(stored, django_assert
     assert not list(settings.HOME.glob("upgrading-*"))
 
 
+@pytest.mark.once
 def test_a_damaged_archive_stores_nothing(stored):
     with zipfile.ZipFile(stored / "archives/grades.zip") as old, zipfile.ZipFile(damaged := io.BytesIO(), "w") as new:
         for name in old.namelist():
