@@ -18,7 +18,7 @@ os.environ["KAPPADESK_LANGUAGE"] = "en"
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        stores = {"db", "transactional_db", "live_server", "site", "upgraded"} & set(item.fixturenames)
+        stores = {"db", "transactional_db", "live_server", "migrated_site", "upgraded"} & set(item.fixturenames)
         if not (stores or item.get_closest_marker("django_db") or item.get_closest_marker("service")):
             item.add_marker(pytest.mark.once)
 
