@@ -37,7 +37,7 @@ def tried(version: Version, sample: Mapping[str, str], *, reply: str = "", ask: 
     content = {field: sample[field] for field in version.fields if sample.get(field)}
     if ask:
         runs.check(version)
-        content = content or {field: _("A sample of “{field}”.").format(field=field) for field in version.fields}
+        content = content or {field: f"A sample of “{field}”." for field in version.fields}
     case = None if content else runs.in_order(version).first()
     found = Tried(asking.messages(case.shown(version.fields) if case else content), case is not None)
     if not (ask or reply):

@@ -68,7 +68,7 @@ def send_test() -> None:
     """Send a message at once. Raises Refusal with what went wrong."""
     if not is_set():
         raise Refusal("no_webhook", _("No webhook is set. Set KAPPADESK_WEBHOOK_URL and start Kappadesk again."))
-    text = _("This is a test. Kappadesk will tell this address of alarms, drift, overdue checks and stopped runs.")
+    text = "This is a test. Kappadesk will tell this address of alarms, drift, overdue checks and stopped runs."
     if fault := _post({"text": text, "event": "test"}):
         raise Refusal("webhook_failed", _("The webhook did not take the message: {fault}."), fault=fault)
 

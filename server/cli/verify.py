@@ -13,6 +13,7 @@ from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
 from kappadesk.files import FileError, Options, columns, read
+from kappadesk.render import figures
 from kappadesk.study.only import Only
 
 if TYPE_CHECKING:
@@ -161,14 +162,17 @@ def _say_verdicts(document: frozen.Document, today: "Report | None", decision: d
             if until <= datetime.now(UTC):
                 line = _("{name} v{version}: {verdict}, EXPIRED on {until}")
         only = judge.get("only") and Only(*(judge["only"][each] for each in ("cut", "second_judge", "share")))
-        said = _("{verdict} in part").format(verdict=judge["verdict"]) if only else judge["verdict"]
+        verdict = figures.verdict(judge["verdict"])
+        said = _("{verdict} in part").format(verdict=verdict) if only else verdict
         _say("  " + line.format(name=name, version=judge["version"], verdict=said, until=until.date()))
         if only:
             _say("    " + only.text)
         if judge.get("answered_only"):
             _say("    " + answered_only(judge["ledger"]["unanswered"]))
         if today:
-            _say(by_today.format(result=today.judges[name].verdict, ground=today.judges[name].headline))
+            _say(
+                by_today.format(result=figures.verdict(today.judges[name].verdict), ground=today.judges[name].headline)
+            )
     if comparison := stated["comparison"]:
         _say("  " + _("{b} against {a}: {conclusion}").format_map(comparison))
         if today and today.comparison:
