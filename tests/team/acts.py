@@ -154,7 +154,7 @@ class Team:
     def upload(self, rows=(), cases=(), *, mistaken=False, **how):
         """Gives the import's number, or None if it was refused or had nothing to add."""
         named = {"criterion": name} if (name := self.criterion.name) else {}
-        parts = {"cases.csv": list(map(self.world.case, cases)), "labels.csv": [row | named for row in rows]}
+        parts = {"cases.csv": list(map(self.world.case, cases)), "labels.csv": [named | row for row in rows]}
         files = [as_file(name, own) for name, own in parts.items() if own]
         if not files:
             return None
