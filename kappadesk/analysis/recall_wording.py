@@ -20,12 +20,12 @@ def title(values: Values) -> str:
 
 
 def detail(values: Values) -> str:
-    words = _("“{label}”: {found:,} of {cases:,} found, which proves {proven}")
+    words = _("“{label}”: {found:,} of {cases:,} found, which proves {proven}.")
     each = [
         words.format(found=own["cases"] - own["missed"], proven=figure(own["bound"], own["floor"]), **own)
         for own in values["recalls"]
     ]
-    return listed(each, len(each))
+    return paragraph(*each)
 
 
 def low_found(values: Values) -> str:

@@ -13,6 +13,7 @@ from kappadesk.render.outline import NO_LINKS
 from kappadesk.render.sections import brief, comparison, criteria, verdicts
 from reports.document.source import Part, facts
 from reports.signoff.today import Today
+from reports.verdicts import record_wording
 
 
 def section(state: Today, parts: Sequence[Part]) -> Section:
@@ -81,6 +82,8 @@ def _of_criterion(part: Part) -> Iterator[Block]:
         verdicts.verdicts(report, NO_LINKS) if report.judges else [Text(_("It had no judge, so there is no verdict."))]
     )
     yield from brief.key_figures(report)
+    if late := [each for each in part.entries["record"] if each.get("action") == "policy_changed"]:
+        yield facts(*((fact.name, fact.text) for fact in record_wording.facts(late)))
     if report.comparison:
         yield comparison.conclusion(report.comparison)
     if today := part.today:

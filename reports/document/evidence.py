@@ -120,7 +120,7 @@ def limits(parts: Sequence[Part]) -> Section:
         _("Its confidence is about 95%: by chance, a judge that falls just short of the policy can pass."),
         _("The report was frozen at a time of its author’s choosing. Others on this project may say otherwise."),
     )
-    return Section(_("Limits"), [Items(list(map(Item, always)), "remarks"), *each(parts, _limits)], "limits")
+    return Section(_("Limitations"), [Items(list(map(Item, always)), "remarks"), *each(parts, _limits)], "limits")
 
 
 def _limits(part: Part) -> Iterator[Block]:

@@ -1,10 +1,11 @@
 """A report in a few lines, for a memo or a pull request: each ruling in a sentence, and a few figures."""
 
+from kappadesk.analysis import recalls
 from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import JudgeReport, Report
 from kappadesk.domain import wording
 from kappadesk.domain.messages import gettext as _
-from kappadesk.render.blocks import Block, Cell, Items, Titles, estimate, kappa_cell, number, numeric, table
+from kappadesk.render.blocks import Block, Cell, Items, Text, Titles, estimate, kappa_cell, number, numeric, table
 from kappadesk.render.links import Links
 from kappadesk.render.sections import comparison, criteria, verdicts
 
@@ -38,7 +39,13 @@ def key_figures(report: Report) -> list[Block]:
     )
     rows = [row for judge in verdicts.ranked(report.judges.values()) if (row := _row(judge))]
     caption = _("The policy asks κ and its safe lower bound to reach {threshold:g}. Brackets hold 95% intervals.")
-    return [table(titles, rows, caption.format(threshold=report.policy.min_kappa))] if rows else []
+    proven = [
+        Text(_("{judge}: {proven}. {figures}").format(judge=judge.name, proven=check.title, figures=check.detail))
+        for judge in verdicts.ranked(report.judges.values())
+        for check in judge.checks
+        if (check.code, check.state) == (recalls.UNPROVEN, "passed")
+    ]
+    return [table(titles, rows, caption.format(threshold=report.policy.min_kappa)), *proven] if rows else []
 
 
 def _row(judge: JudgeReport) -> list[Cell]:

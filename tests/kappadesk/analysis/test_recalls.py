@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from statsmodels.stats.proportion import proportion_confint
 
+from kappadesk import assessing
 from kappadesk.analysis.build import build_report
 from kappadesk.analysis.plan import make_plan
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import Scale
+from kappadesk.files import Dataset
 from kappadesk.render import About, render
 from kappadesk.stats.bounds import gate_tail
 from kappadesk.study.rows import CaseRow, LabelRow
@@ -120,3 +122,9 @@ def test_a_recall_that_is_only_unproven_does_not_condemn_a_part():
     study = Study.from_rows(Scale(tuple("abc")), [], rows)
     part = build_report(study, Policy(proven_recall={"b": 0.8})).judges["judge"].confident
     assert (part.verdict, codes(part)) == ("gated", ["recall_unproven"])
+
+
+def test_a_floor_on_a_misspelt_label_is_refused_without_a_project_too():
+    dataset = Dataset.of(Scale(("a", "b")), [CaseRow("c", {})], [LabelRow("c", "ann", "human", "a")])
+    with pytest.raises(Refusal, match="not on the scale"):
+        assessing.reports(dataset, policy=Policy(proven_recall={"B": 0.8}))

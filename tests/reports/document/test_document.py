@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 from datetime import timedelta
 from io import BytesIO
 
@@ -12,6 +13,7 @@ from PIL import Image
 from kappadesk.audit import verification
 from kappadesk.render.word_styles import TONES
 from kappadesk.study.rows import CaseRow, LabelRow
+from labeling import projects
 from labeling.models import Exposure
 from reports.document import outline
 from reports.signoff import freezing, signing
@@ -26,7 +28,8 @@ pytestmark = pytest.mark.django_db
 
 CASES = 120
 TITLES = ["Decision", "Purpose", "Population and period", "The judge", "The rubric"]
-TITLES += ["How cases were drawn and kept blind", "Findings", "Limits", "Signers", "How to verify", "Record", "Terms"]
+TITLES += ["How cases were drawn and kept blind", "Findings", "Limitations"]
+TITLES += ["Signers", "How to verify", "Record", "Terms"]
 
 
 @pytest.fixture
@@ -177,3 +180,10 @@ def test_the_command_writes_the_latest_report_or_says_why_not(project, tmp_path,
     assert run("a.HTML").exit_code == run("a.docx", "--number", "1").exit_code == 0
     assert f"--digest {second.digest}" in (tmp_path / "a.HTML").read_text()
     assert f"--digest {first.digest}" in docx.Document(tmp_path / "a.docx").element.xml
+
+
+def test_the_decision_gives_the_proven_recall_and_a_floor_that_was_lowered_to_fit(project):
+    for floor in (0.99, 0.8):
+        projects.set_policy(project.asked[0], replace(project.asked[0].policy, proven_recall={"fail": floor}), "admin")
+    text = read(freezing.freeze(project, "admin"), "docx")[0]
+    assert in_order(text, "at least 0.8 for “fail”", "60 of 60 found", "fail 0.99 → fail 0.8", "Population and period")

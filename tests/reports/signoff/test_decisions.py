@@ -19,6 +19,7 @@ from server.cli import main
 from tests import build
 from tests.refusals import refused
 from tests.reports import scene
+from tests.reports.confident import scene as confident
 
 pytestmark = pytest.mark.django_db
 
@@ -204,3 +205,11 @@ def test_an_approval_is_not_green_while_one_criterion_has_no_trustworthy_judge(p
     assert (code, today(report).tone, len(today(report).certified)) == (4, "wait", 1)
     for text in (said, page(project, "frozen/1/")):
         assert "Approved, but certifies no judge on polite" in text
+
+
+def test_whoever_edited_the_rubric_in_a_default_prompt_is_not_independent(project):
+    for editor in ("early", "late"):
+        rubrics.revise(project.criteria.get(), editor, f"As {editor} would put it.", {})
+    scene.judge(confident.fresh(project), "plain")
+    report = freeze(confident.fresh(project), independent_signer=True)
+    assert [sign(report, name, independent=True) for name in ("early", "late", "bo")] == ["awaiting"] * 2 + ["approved"]
