@@ -26,7 +26,8 @@ def follow(team, judge):
         if found and found.verdict == "trustworthy" and not found.spot_check:
             return taken
         page = next_step(found, _PAGE_NAMES).address.split("?")[0] if found else "judge" if project.size else "cases"
-        if found and (found.labels_needed or 0) > MOST_LABELS:
+        # Cases that were passed over need someone to label them, however many others would outweigh them.
+        if found and (found.labels_needed or 0) > MOST_LABELS and page != "annotators":
             page = "improve"
         taken.append(page)
         if not _PAGES[page](team, judge, found):
