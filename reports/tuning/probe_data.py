@@ -13,7 +13,7 @@ from kappadesk.analysis.probes import Evidence, TwoAnswers, codes_of, is_void, p
 from kappadesk.domain.scale import fold
 from kappadesk.study.cases import NONE
 from kappadesk.study.study import Judge, Study
-from labeling.models import Criterion, Project
+from labeling.models import Case, Criterion, Project
 from reports.loading import cache
 from reports.loading.pool import Pool
 
@@ -58,7 +58,7 @@ def gather(criterion: Criterion, pool: Pool, study: Study, versions: Mapping[str
     runs = list(Run.objects.filter(repeat | swap).select_related("choices", "version").order_by("pk"))
     answers = _answers(runs, project)
     lengths = cache.kept(pool.revision, "lengths", lambda: _Lengths(pool))
-    lengths.measure(project, study.reference != NONE)
+    lengths.measure(study.reference != NONE)
     found = {}
     for judge in study.judges:
         version = versions[judge.name]
@@ -153,14 +153,15 @@ class _Lengths:
         self._pool, self._known = pool, np.zeros(len(pool.cases), bool)
         self._fields: dict[str, np.ndarray] = {}
 
-    def measure(self, project: Project, wanted: np.ndarray) -> None:
+    def measure(self, wanted: np.ndarray) -> None:
         missing = np.flatnonzero(wanted & ~self._known)
         if not len(missing):
             return
         pks = self._pool.pks[missing].tolist()
         sizes: dict[str, dict[int, int]] = {}
         for start in range(0, len(pks), _BODIES_AT_ONCE):
-            for pk, body in project.cases.filter(pk__in=pks[start : start + _BODIES_AT_ONCE]).values_list("pk", "body"):
+            # By key alone: given the project, the planner would go through all its cases for every page.
+            for pk, body in Case.objects.filter(pk__in=pks[start : start + _BODIES_AT_ONCE]).values_list("pk", "body"):
                 for field, value in json.loads(body).items():
                     sizes.setdefault(field, {})[pk] = _length_of(value)
         for field, by_case in sizes.items():
