@@ -210,16 +210,22 @@ def _store(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, p
         queue.rewind(current)
         log.record(current, record.actor, "imported", number=record.number, files=record.origin, **planned.counts)
         joined = current.batches.filter(pk__in=[pk for pk in batch_of.values() if pk]).order_by("pk")
-        return list(_notes(returned, list(joined.values_list("name", flat=True))))
+        routed = current.cases.filter(routed=True, human_labels__source=record).values("pk").distinct().count()
+        return list(_notes(returned, routed, list(joined.values_list("name", flat=True))))
 
 
-def _notes(returned: int, batches: list[str]) -> Iterator[str]:
+def _notes(returned: int, routed: int, batches: list[str]) -> Iterator[str]:
     if returned:
         yield ngettext(
             "{count:,} answer that a run gave before an undo is back with its case.",
             "{count:,} answers that runs gave before an undo are back with their cases.",
             returned,
         ).format(count=returned)
+    if routed:
+        yield _(
+            "Cases whose new labels are final but enter no figure: {count:,}. Their batch has cases that were routed "
+            "to people, so a file is no random sample of it. Spot-check it at the desk."
+        ).format(count=routed)
     if batches:
         yield _("The new cases are in these batches: {batches}.").format(batches=listing(batches))
 

@@ -35,7 +35,7 @@ def way_there(judge: JudgeReport, links: Links) -> tuple[str, str] | None:
 
 def command(judge: JudgeReport) -> str:
     """The way there, where nothing can be clicked."""
-    return _("To use that part, freeze it: `kappadesk freeze PROJECT --part`.") if under_verdict(judge) else ""
+    return _("To use that part, freeze it: `kappadesk freeze PROJECT --part --out FILE`.") if under_verdict(judge) else ""
 
 
 def share_cell(judge: JudgeReport, links: Links) -> Cell:

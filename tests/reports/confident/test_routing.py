@@ -127,7 +127,7 @@ def test_a_batch_whose_confidences_all_pass_the_cut_must_pass_the_gate_itself(pr
 def test_a_files_labels_join_no_sample_where_cases_were_routed(project):
     before = part.figures(project)
     rows = [LabelRow(f"c{n:04}", "agency", "human", "pass") for n in range(110, 140)]
-    build.imported(project, rows=rows)
+    assert "final but enter no figure: 30." in build.imported(project, rows=rows).notes[-1]
     assert part.figures(project) == before
     assert part.counts(project)["people"] == 140
 
