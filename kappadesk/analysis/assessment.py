@@ -227,4 +227,5 @@ class Assessment:
         if self.human is None:
             return ""
         said, outside = gate_wording.scope(self.human, self.unproven), self.excluded.get("not_applicable")
-        return f"{said} {gate_wording.out_of_scope(outside)}" if outside else said
+        beyond = self.only.beyond if self.only else ""
+        return paragraph(beyond, said, gate_wording.out_of_scope(outside) if outside else "")

@@ -58,9 +58,13 @@ def with_cut(study: Study, judge: Judge, cut: Cut) -> Judge:
 def fixed_part(study: Study, cut: Cut, policy: Policy, seed: int) -> Study:
     """The part of a study's one judge, as it is frozen and watched. Its verdict says that it is about no more."""
     judge = study.judges[0]
-    sure, part = inside(study, judge, cut), _tested(certify(study, judge, policy, seed), judge, cut, policy)
-    share = int(sure.sum()) / max(1, int((judge.labels != NONE).sum()))
-    return replace(part, judges=(replace(part.judges[0], only=Only(cut.least, cut.second_judge, share)),))
+    sure, whole = inside(study, judge, cut), certify(study, judge, policy, seed)
+    only = Only(cut.least, cut.second_judge, int(sure.sum()) / max(1, int((judge.labels != NONE).sum())))
+    if measured := whole.ruling.measured:
+        paired = whole.ruling.paired
+        only = replace(only, whole_kappa=measured.agreement.kappa, covers=_covers(paired, sure[paired.at]))
+    part = _tested(whole, judge, cut, policy)
+    return replace(part, judges=(replace(part.judges[0], only=only),))
 
 
 def _tested(whole: Certification, judge: Judge, cut: Cut, policy: Policy) -> Study:

@@ -1,9 +1,10 @@
 """The limit of a verdict that is about a part of a judge's cases."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.wording import decimal, whole_percent
 
 
 def percents(share: float) -> tuple[str, str]:
@@ -20,6 +21,9 @@ class Only:
     second_judge: str
     # Of the cases that the judge labelled.
     share: float
+    # The judge's κ on all its cases, and for each label that people gave, the share of its cases in the part.
+    whole_kappa: float | None = None
+    covers: dict[str, float] = field(default_factory=dict)
 
     def title(self, judge: str) -> str:
         if self.second_judge:
@@ -42,3 +46,14 @@ class Only:
             )
         share, rest = percents(self.share)
         return sentence.format(share=share, rest=rest, second=self.second_judge, cut=self.cut)
+
+    @property
+    def beyond(self) -> str:
+        """What the part's own figures cannot show."""
+        if self.whole_kappa is None or not self.covers:
+            return ""
+        least = min(self.covers, key=self.covers.__getitem__)
+        return _(
+            "Every figure here is about the part alone. On all its cases the judge has κ {kappa}, and this does not "
+            "certify it on those. The class that the part covers least is “{label}”, at {share}."
+        ).format(kappa=decimal(self.whole_kappa), label=least, share=whole_percent(self.covers[least]))

@@ -1,5 +1,7 @@
 """The part of its cases where a judge is surest: κ against that share, and the classes that the part covers."""
 
+from dataclasses import replace
+
 from kappadesk.analysis.report import ConfidentPart, JudgeReport, Reach, Report
 from kappadesk.domain import wording
 from kappadesk.domain.messages import gettext as _
@@ -26,7 +28,18 @@ from kappadesk.study.only import percents
 
 def under_verdict(judge: JudgeReport) -> str:
     """What follows the judge's own headline. Empty unless a part passes."""
-    return judge.confident.headline if judge.confident and judge.confident.verdict == "trustworthy" else ""
+    part = judge.confident
+    if part is None or part.verdict != "trustworthy":
+        return ""
+    # The judge's headline has just named those batches.
+    said = part.unchecked and part.unchecked_batches == judge.unchecked_batches
+    return (replace(part, unchecked=0) if said else part).headline
+
+
+def mark(judge: JudgeReport) -> str:
+    """The verdict in a word or two. A part that passes is never plainly trustworthy."""
+    said = figures.verdict(judge.verdict)
+    return _("{verdict} in part").format(verdict=said) if judge.only and not judge.reasons else said
 
 
 def way_there(judge: JudgeReport, links: Links) -> tuple[str, str] | None:
@@ -35,7 +48,9 @@ def way_there(judge: JudgeReport, links: Links) -> tuple[str, str] | None:
 
 def command(judge: JudgeReport) -> str:
     """The way there, where nothing can be clicked."""
-    return _("To use that part, freeze it: `kappadesk freeze PROJECT --part --out FILE`.") if under_verdict(judge) else ""
+    return (
+        _("To use that part, freeze it: `kappadesk freeze PROJECT --part --out FILE`.") if under_verdict(judge) else ""
+    )
 
 
 def share_cell(judge: JudgeReport, links: Links) -> Cell:

@@ -53,7 +53,7 @@ def sections(report: Report, links: Links) -> list[Section]:
 
 
 def _title(judge: JudgeReport) -> str:
-    return _("{name} in detail").format(name=verdicts.name_of(judge))
+    return _("The part in detail") if judge.only else _("{name} in detail").format(name=verdicts.name_of(judge))
 
 
 def _detail(report: Report, judge: JudgeReport, links: Links, with_matrices: bool) -> list[Block]:

@@ -141,7 +141,7 @@ def verdict(judge: JudgeReport, links: Links, *, alone: bool) -> Item:
             confident.under_verdict(judge),
             "" if links else confident.command(judge),
         ),
-        mark=figures.verdict(judge.verdict),
+        mark=confident.mark(judge),
         tone=figures.TONES[judge.verdict],
         href="" if alone else links.to_judge(judge.name),
         action=(step.words, step.address) if step else None,
@@ -151,7 +151,8 @@ def verdict(judge: JudgeReport, links: Links, *, alone: bool) -> Item:
 
 def name_of(judge: JudgeReport) -> str:
     named = _("{name} (simulated)").format(name=judge.name)
-    return named if judge.simulated and "simulated" not in judge.name else judge.name
+    name = named if judge.simulated and "simulated" not in judge.name else judge.name
+    return judge.only.title(name) if judge.only else name
 
 
 def _limits(judge: JudgeReport) -> list[str]:

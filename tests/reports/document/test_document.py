@@ -137,11 +137,13 @@ def test_a_parts_document_gives_its_share_its_cut_and_the_whole_pool():
     text = read(made.frozen_reports.get(), "html")[0]
     assert in_order(
         text,
+        "Trustworthy in part",
         "People must label the other 40%",
         "The plain ones.",
         "Cases 200",
         "is about 120",
         "on which its confidence is at least 0.9",
+        "On all its cases the judge has κ 0.4",
     )
 
 
