@@ -75,10 +75,13 @@ class TeamAtWork(RuleBasedStateMachine):
             check(self.team)
 
     def teardown(self):
-        if self.team and not sys.exception():
-            self.finish()
-        for project in Project.objects.all():
-            projects.delete(project, "admin")
+        try:
+            if self.team and not sys.exception():
+                self.finish()
+        finally:
+            # A study that failed is played again, to print its steps.
+            for project in Project.objects.all():
+                projects.delete(project, "admin")
 
     def finish(self):
         """Every study ends with a good judge signed, and an export, a frozen report and an archive that agree."""
