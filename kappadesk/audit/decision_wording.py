@@ -67,9 +67,17 @@ def in_full(entry: Entry) -> str:
 
 def earlier(report: Mapping[str, Any]) -> list[str]:
     """One of a file's `earlier_reports`."""
-    sentence = _("Report {number} was rejected by {signer} on {date}. Reason: {note}")
+    sentences = {
+        "rejections": _("Report {number} was rejected by {signer} on {date}. Reason: {note}"),
+        "conditions": _(
+            "{signer} set conditions on report {number} on {date}, which bind this one only if a signer states them "
+            "again: {note}"
+        ),
+    }
     said = [
-        sentence.format(number=report["number"], date=each["signed_at"][:10], **each) for each in report["rejections"]
+        sentence.format(number=report["number"], date=each["signed_at"][:10], **each)
+        for kind, sentence in sentences.items()
+        for each in report.get(kind, ())
     ]
     if report["required"]:
         sentence = _("Report {number} was frozen under a stricter policy, and was not approved. {requirement}")

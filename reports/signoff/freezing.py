@@ -155,7 +155,7 @@ def _section(loaded: Loaded, options: ReportOptions, now: datetime, part: Part |
 
 
 def _earlier_reports(studies: list[Loaded], required: Requirement) -> list[Document]:
-    """What signers of a new report must know: those on its criteria that were rejected, or that asked for more signers.
+    """Those on its criteria that new signers must know of: rejected, bound by conditions, or asking for more signers.
 
     One is left out once a report that named it has been approved for each of its judges that is not retired.
     """
@@ -165,7 +165,9 @@ def _earlier_reports(studies: list[Loaded], required: Requirement) -> list[Docum
         for verdict in verdicts:
             report, decision = verdict.report, verdict.report.decision
             stricter = not decision.approves and not required.covers(report.required)
-            since = max([report.created, *(datetime.fromisoformat(each["signed_at"]) for each in decision.rejections)])
+            noted = {"rejections": decision.rejections, "conditions": decision.conditions}
+            times = [datetime.fromisoformat(each["signed_at"]) for entries in noted.values() for each in entries]
+            since = max([report.created, *times])
             answered = any(
                 (each.version.judge_id == verdict.version.judge_id or verdict.version.judge.retired)
                 and each.verdict == "trustworthy"
@@ -173,14 +175,14 @@ def _earlier_reports(studies: list[Loaded], required: Requirement) -> list[Docum
                 and each.report.decision.approves
                 for each in verdicts
             )
-            if (stricter or decision.rejections) and not answered:
+            if (stricter or times) and not answered:
                 found[report.number] = {
                     "number": report.number,
                     "digest": report.digest,
                     "required": list(report.required) if stricter else None,
-                    "rejections": [
-                        {name: each[name] for name in ("signer", "signed_at", "note")} for each in decision.rejections
-                    ],
+                } | {
+                    kind: [{name: each[name] for name in ("signer", "signed_at", "note")} for each in entries]
+                    for kind, entries in noted.items()
                 }
     return [found[number] for number in sorted(found)]
 

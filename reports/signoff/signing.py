@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from kappadesk.audit import decisions, frozen
-from kappadesk.audit.decisions import APPROVED, CONDITIONAL, REJECTED, WITHDRAWN
+from kappadesk.audit.decisions import APPROVED, CONDITIONAL, REJECTED, WITHDRAWN, Requirement
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import is_storable
 from labeling import locking, log
@@ -36,6 +36,9 @@ def obstacle(report: FrozenReport, state: Today) -> Refusal | None:
     for claim in state.claims:
         if claim.lapse:
             return Refusal(claim.lapse.cause, "{judge}: {why}", judge=claim.title, why=claim.lapse.text)
+    asked = Requirement.of(vars(each.version.judge.criterion.policy) for each in report.verdicts.all())
+    if not (state.decision.approves or report.required.covers(asked)):
+        return Refusal("more_signers", _("The policy now asks more of its signers. Freeze a new one."))
     for part in thawing.thaw(report).parts:
         stated, now = part.stated["comparison"], part.today.comparison
         if stated and stated["conclusion"] == "significant" and not (now and now.conclusion == "significant"):

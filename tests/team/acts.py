@@ -442,7 +442,7 @@ class Team:
     def sign(self, report):
         """By as many reviewers as it takes."""
         lapses = ("drift", "rubric", "undone", "set_aside", "alarm", "expiry", "replaced", "not_trustworthy")
-        with may_be_refused(*lapses, "judge_retired", "criterion_retired", "signed_already"):
+        with may_be_refused(*lapses, "judge_retired", "criterion_retired", "signed_already", "more_signers"):
             for name in REVIEWERS[: report.signers]:
                 signing.sign(report, self.member(name), independent=True)
             return report

@@ -213,3 +213,17 @@ def test_whoever_edited_the_rubric_in_a_default_prompt_is_not_independent(projec
     scene.judge(confident.fresh(project), "plain")
     report = freeze(confident.fresh(project), independent_signer=True)
     assert [sign(report, name, independent=True) for name in ("early", "late", "bo")] == ["awaiting"] * 2 + ["approved"]
+
+
+def test_a_report_from_before_the_policy_asked_for_two_signers_cannot_be_approved_by_one(project):
+    earlier, later = freeze(project), freeze(project, signers=2)
+    with refused("more_signers"):
+        sign(earlier, "ada")
+    assert [sign(later, name) for name in ("ada", "bo")] == ["awaiting", "approved"]
+
+
+def test_a_new_report_drops_no_conditions_in_silence(project):
+    sign(freeze(project), "ada", "conditional", "Retail alerts only.")
+    assert sign(freeze(project), "bo") == "approved"
+    assert "only if a signer states them again: Retail alerts only." in page(project, "frozen/2/")
+    assert scene.document(freeze(project))["earlier_reports"] == []
