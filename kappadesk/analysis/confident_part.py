@@ -59,7 +59,9 @@ def fixed_part(study: Study, cut: Cut, policy: Policy, seed: int) -> Study:
     """The part of a study's one judge, as it is frozen and watched. Its verdict says that it is about no more."""
     judge = study.judges[0]
     sure, whole = inside(study, judge, cut), certify(study, judge, policy, seed)
-    only = Only(cut.least, cut.second_judge, int(sure.sum()) / max(1, int((judge.labels != NONE).sum())))
+    # An unchecked batch has no say in the share, as it has none in the cuts.
+    judged = whole.pairing.within & (judge.labels != NONE)
+    only = Only(cut.least, cut.second_judge, int(sure[judged].sum()) / max(1, int(judged.sum())))
     if measured := whole.ruling.measured:
         paired = whole.ruling.paired
         only = replace(only, whole_kappa=measured.agreement.kappa, covers=_covers(paired, sure[paired.at]))

@@ -19,7 +19,7 @@ class Only:
 
     cut: float
     second_judge: str
-    # Of the cases that the judge labelled.
+    # Of the cases that the judge labelled, in the batches that its own verdict rests on.
     share: float
     # The judge's κ on all its cases, and for each label that people gave, the share of its cases in the part.
     whole_kappa: float | None = None

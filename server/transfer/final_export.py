@@ -11,6 +11,7 @@ from kappadesk.files.columns import FINAL_COLUMNS
 from kappadesk.study.cases import NONE
 from kappadesk.study.humans import answers
 from labeling import criteria, log
+from labeling.many_rows import keys
 from labeling.models import Project
 from labeling.snapshots import snapshot
 from reports.confident import in_force
@@ -31,14 +32,28 @@ def final(
     with snapshot():
         project = Project.objects.get(pk=project.pk)
         found = list(map(final_labels, [criteria.named(project, criterion)] if criterion else project.asked))
+        said = [_said(each, only) for each in found]
     exporting.record(project, actor, "final", format, only)
     named = any(each.criterion.name for each in found)
-    header = ["case_id", *["criterion"] * named, *FINAL_COLUMNS, "given_by", "report", "simulated"]
-    rows = (row for each in found for row in _rows(each, named, only))
+    header = ["case_id", *["criterion"] * named, *FINAL_COLUMNS, "given_by", "report", "simulated", "people_said"]
+    rows = (row for each, own in zip(found, said, strict=True) for row in _rows(each, own, named, only))
     return writing.write(format, header, bulk.chunks(rows, exporting.PAGE_ROWS))
 
 
-def _rows(found: FinalLabels, named: bool, only: Collection[int] | None) -> Iterator[tuple[Any, ...]]:
+def _said(found: FinalLabels, only: Collection[int] | None) -> dict[int, list[str]]:
+    """Each case's standing labels with their notes. For a routed case, no other export has them."""
+    said = defaultdict(list)
+    standing = found.criterion.human_labels.filter(superseded=None).order_by("pk")
+    if only is not None:
+        standing = standing.filter(case__in=keys(sorted(only)))
+    for pk, rater, label, note in standing.values_list("case", "rater", "value", "note"):
+        said[pk].append(f"{rater}: {label} ({note})" if note else f"{rater}: {label}")
+    return said
+
+
+def _rows(
+    found: FinalLabels, said: dict[int, list[str]], named: bool, only: Collection[int] | None
+) -> Iterator[tuple[Any, ...]]:
     humans, standing, pool = found.humans, found.standing, found.pool
     spelt, states, name = answers(humans.scale), list(STATES), (found.criterion.name,) * named
     people, simulated = defaultdict(list), set(humans.case[humans.simulated].tolist())
@@ -55,4 +70,11 @@ def _rows(found: FinalLabels, named: bool, only: Collection[int] | None) -> Iter
             source = by_judge
         elif states[code] == "people":
             source = "; ".join(dict.fromkeys(people[place])), None, place in simulated
-        yield case_id, *name, None if label == NONE else spelt[label], states[code], *source
+        yield (
+            case_id,
+            *name,
+            None if label == NONE else spelt[label],
+            states[code],
+            *source,
+            "\n".join(said.get(pk, ())) or None,
+        )

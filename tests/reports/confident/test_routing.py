@@ -56,6 +56,7 @@ def test_routed_labels_are_final_and_move_no_figure(project):
     text = "".join(final_export.final(project))
     rows = list(csv.DictReader(io.StringIO(text)))
     assert [row["final_label"] for row in rows] == [part.truth(row["case_id"]) for row in rows]
+    assert {row["people_said"] for row in rows[110:]} == {"", "ann: pass", "ann: fail"}
     assert {(row["final_state"], row["given_by"]) for row in rows[110:]} == {
         ("people", "ann"),
         ("judge", "judge, version 1"),
@@ -113,6 +114,7 @@ def test_a_batch_whose_confidences_all_pass_the_cut_must_pass_the_gate_itself(pr
         return replace(part.reading(name), label=label, confidence=100 * part.reading(name).confidence)
 
     part.add_batch(project, "week 2", range(200, 300), answer)
+    assert in_force.standing(project.asked[0]).today.only.share == 0.6
     part.work(project, 4)
     found = part.counts(project)
     assert (found["judge"], found["waits_for_spot_checks"]) == (54, 96)
