@@ -8,6 +8,7 @@ from itertools import takewhile
 import pytest
 from django.urls import reverse
 
+from calibration import states
 from calibration.models import JudgeLabel
 from kappadesk.domain.refusal import Refusal
 from kappadesk.files import File, read
@@ -190,3 +191,21 @@ def test_a_part_whose_labels_are_undone_lapses():
     in_force.route(project)
     assert part.counts(project) == {"people": 110, "waits_for_verdict": 41}
     assert "no longer holds" in build.client(build.member(project, "reviewer")).get(f"{project.url}frozen/final/").text
+
+
+def test_undoing_a_parts_errors_does_not_make_it_pass():
+    project = part.project()
+    sure = filter(part.is_sure, (f"c{n:04}" for n in range(110, 160)))
+    rows = [LabelRow(name, "agency", "human", scene.other(part.truth(name))) for name in sure]
+    number = build.imported(project, rows=rows).number
+    scene.label(project, [199])
+    undoing.undo(part.fresh(project), number, "admin")
+    found = part.figures(project)["judges"]["judge"]["confident"]
+    assert (found["verdict"], [reason["code"] for reason in found["reasons"]]) == ("gated", ["undone_labels"])
+
+
+def test_a_draft_leaves_the_part_in_force_and_using_it_ends_the_judges_labels(project):
+    build.run(version := build.askable(project, "judge"), part.reading)
+    assert part.counts(project)["judge"] == 54
+    states.use(version, "admin")
+    assert part.counts(project) == {"people": 110, "waits_for_verdict": 90}
