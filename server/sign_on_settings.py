@@ -10,14 +10,22 @@ _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def check(issuer: str, client_id: str, secret: str, passwords: bool) -> None:
-    address = urlsplit(issuer)
-    if issuer and address.scheme != "https" and not (address.scheme == "http" and address.hostname in _LOOPBACK):
+    if issuer and not _is_private(issuer):
         raise Refusal("bad_setting", _("KAPPADESK_OIDC_ISSUER must be an address that begins with https://."))
     if len({bool(issuer), bool(client_id), bool(secret)}) > 1:
         sentence = _("Single sign-on needs KAPPADESK_OIDC_ISSUER, KAPPADESK_OIDC_CLIENT_ID and KAPPADESK_OIDC_SECRET.")
         raise Refusal("bad_setting", sentence)
     if not passwords and not issuer:
         raise Refusal("bad_setting", _("Set up single sign-on before you turn KAPPADESK_PASSWORDS off."))
+
+
+def _is_private(issuer: str) -> bool:
+    """Whether nobody on the way could read or change what the provider says."""
+    try:
+        address = urlsplit(issuer)
+    except ValueError:
+        return False
+    return address.scheme == "https" or (address.scheme == "http" and address.hostname in _LOOPBACK)
 
 
 def passwords(text: str) -> bool:

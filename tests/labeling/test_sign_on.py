@@ -211,6 +211,7 @@ def test_an_archive_finds_people_by_sign_on_and_gives_no_role_to_a_namesake(sign
     ("wrong", "named"),
     [
         (lambda: sign_on_settings.check("http://bank.example", "id", "secret", True), "https://"),
+        (lambda: sign_on_settings.check("https://[bank", "id", "secret", True), "https://"),
         (lambda: sign_on_settings.check("https://bank.example", "id", "", True), "KAPPADESK_OIDC_SECRET"),
         (lambda: sign_on_settings.check("", "", "", False), "before you turn"),
         (lambda: sign_on_settings.passwords("0"), "on or off"),
