@@ -25,7 +25,7 @@ class JudgeTerms:
 
 @dataclass(frozen=True)
 class Terms:
-    """It names only cases that were drawn for people, so it stays small however large the pool is."""
+    """But for copies, it names only cases that were drawn for people, so it stays small in a large pool."""
 
     policy: Policy = field(default_factory=Policy)
     seed: int = 0
@@ -42,8 +42,8 @@ class Terms:
         if study.opened is not None:
             drawn |= study.opened
 
-        def ids(mask: np.ndarray | None) -> tuple[str, ...]:
-            found = () if mask is None else (cases.ids[place] for place in np.flatnonzero(mask & drawn))
+        def ids(mask: np.ndarray | None, among: np.ndarray = drawn) -> tuple[str, ...]:
+            found = () if mask is None else (cases.ids[place] for place in np.flatnonzero(mask & among))
             return tuple(case for case in found if only is None or case in only)
 
         def of_judge(judge: Judge) -> JudgeTerms:
@@ -51,7 +51,8 @@ class Terms:
             return JudgeTerms(judge.rivals, judge.findings, ids(unmarked), judge.part_findings)
 
         shared = cases.copy_of
-        copies = {case: shared.names[shared.codes[cases.index[case]]] for case in ids(shared.codes != NONE)}
+        copied = ids(shared.codes != NONE, _bearing_on(cases, drawn))
+        copies = {case: shared.names[shared.codes[cases.index[case]]] for case in copied}
         return cls(policy, seed, ids(study.opened), copies, {judge.name: of_judge(judge) for judge in study.judges})
 
     @classmethod
@@ -80,6 +81,14 @@ class Terms:
                 judge = replace(judge, part_findings=judge.against_parts + more)
             judges.append(replace(judge, rivals=max(judge.rivals, terms.rivals), findings=findings, spent=spent))
         return replace(study, cases=cases, judges=tuple(judges), opened=_with(study.opened, cases, self.opened))
+
+
+def _bearing_on(cases: Cases, drawn: np.ndarray) -> np.ndarray:
+    """The cases whose copies bear on a verdict. With batches or strata, the clusters of the whole pool widen it."""
+    if cases.groups is None or cases.batch.names or cases.stratum.names:
+        return np.ones(len(cases), bool)
+    # Two copies that nobody drew can join the clusters of cases that were drawn.
+    return np.isin(cases.groups, cases.groups[drawn])
 
 
 @cache

@@ -63,6 +63,20 @@ def test_what_gates_the_project_gates_its_export(setting, format):
     assert_export_agrees(project, format)
 
 
+@pytest.mark.parametrize("column", ["stratum", "cluster"])
+def test_copies_that_nobody_drew_widen_the_exports_bound_as_they_do_the_projects(column):
+    """The first 80 cases are drawn, two of them copies. The rest are copies in tens, of one stratum or ten clusters."""
+    rows = []
+    for n in range(200):
+        truth, stratum = scene.truth_of(n), n < 20 or 80 <= n < 140
+        said = scene.truth_of(n + 1) if n < 12 else truth
+        placed = int(stratum) if column == "stratum" else n % 80
+        original = max(n, 1) if n < 80 else n // 10 * 10
+        rows.append(f"c{n},The words of case {original},s{placed},{said},{truth * (n < 80)}")
+    table = "\n".join([f"id,text,{column},judge,human", *rows])
+    assert_export_agrees(importing.create_from("copied", read([File("f", table.encode())]))[0], "csv")
+
+
 def test_rivals_and_spent_cases_that_a_version_never_ran_on_are_carried():
     project = scene.project(200)
     for _ in range(5):
