@@ -1,6 +1,7 @@
 """A team that does what the project page tells it to. It goes by the page that the button leads to."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from kappadesk.analysis.certification import assess_judges
 from kappadesk.domain.reference import Status
@@ -11,14 +12,15 @@ from reports.loading.studies import load_study
 from tests.team.world import CARELESS, GOOD
 
 MOST_STEPS = 40
-# Asked for more labels than this, the team first looks for a mistake of its own, and otherwise gives up.
-MOST_LABELS = 600
+# Asked for more labels than this, the team first looks for a mistake of its own. Finding none, it hopes that the
+# estimate rests on an unlucky few, and gives this many in instalments before it gives up.
+MOST_LABELS, INSTALMENT = 600, 100
 _PAGE_NAMES = Links(lambda name, *arguments: name, judge_pks=defaultdict(int))
 
 
 def follow(team, judge):
     """Until the judge is trustworthy on every batch. A step that leaves the team nothing to do is a fault."""
-    taken = []
+    taken, hoped = [], 0
     for _ in range(MOST_STEPS):
         team.wait()
         project, criterion = team.project, team.criterion
@@ -28,7 +30,13 @@ def follow(team, judge):
         page = next_step(found, _PAGE_NAMES).address.split("?")[0] if found else "judge" if project.size else "cases"
         # Cases that were passed over need someone to label them, however many others would outweigh them.
         if found and (found.labels_needed or 0) > MOST_LABELS and page != "annotators":
-            page = "improve"
+            if _improve(team, judge, found):
+                taken.append("improve")
+                continue
+            hoped += INSTALMENT * (page == "label")
+            if hoped > MOST_LABELS:
+                break
+            found = replace(found, labels_needed=INSTALMENT)
         taken.append(page)
         if not _PAGES[page](team, judge, found):
             break

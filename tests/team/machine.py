@@ -48,7 +48,7 @@ class TeamAtWork(RuleBasedStateMachine):
         scale=one_of(*SCALES),
         sliced=yes_or_no,
         second=one_of(False, False, True),
-        start=one_of("desk", "files", "one file", "judged", "empty"),
+        start=one_of("desk", "files", "one file", "judged", "empty", "signed", "models", "routing"),
     )
     def begin(self, seed, scale, sliced, start, second):
         team = self.team = Team(World(seed, sliced=sliced, **SCALES[scale]), self.provider)
@@ -68,6 +68,17 @@ class TeamAtWork(RuleBasedStateMachine):
         elif start == "files":
             for rater in ("vendor", "agency", "vendor"):
                 self.import_peoples_labels(rater, 45, replace=False)
+        # Many acts do nothing until one of these is reached, which a few random steps seldom do.
+        elif start in ("signed", "models", "routing"):
+            self.import_peoples_labels("vendor", 120, replace=False)
+            for judge in (GOOD_MODEL, POOR_MODEL) if start == "models" else ():
+                team.run(judge)
+            if start == "routing":
+                self.use_a_confident_part()
+            else:
+                self.freeze(sign=True, alone=False)
+            self.import_cases(60, "week 1", judged=True)
+            team.wait()
 
     @invariant()
     def everything_holds(self):
