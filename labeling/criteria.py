@@ -117,6 +117,12 @@ def rename(criterion: Criterion, name: str, actor: str) -> None:
     vars(criterion.project).pop("asked", None)
 
 
+def name_the_first(project: Project, actor: str) -> None:
+    """Only a criterion that is asked alone may have no name. Call it within the turn that gives it company."""
+    if nameless := project.criteria.filter(name="").first():
+        rename(nameless, FIRST_NAME + f" {nameless.number}" * bool(find(project, FIRST_NAME)), actor)
+
+
 def allow_not_applicable(criterion: Criterion, allowed: bool, actor: str) -> None:
     """Offer “does not apply”, or stop. Answers that were given while it was offered stand."""
     if allowed:
@@ -158,6 +164,7 @@ def _set_retired(criterion: Criterion, retired: bool, actor: str) -> None:
             return
         if not retired:
             _check_room(current)
+            name_the_first(current, actor)
         elif len(current.asked) == 1:
             raise Refusal("last_criterion", _("A project asks at least one question. Add another criterion first."))
         current.criteria.filter(pk=criterion.pk).update(retired=retired)

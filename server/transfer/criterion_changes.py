@@ -150,8 +150,7 @@ def write(project: Project, targets: list[Target], record: Import) -> None:
     if nameless and new:
         record.mapping["nameless_criterion"] = {"labels": nameless.labels, "ordinal": nameless.ordinal}
         if nameless not in new:
-            taken = criteria.find(project, criteria.FIRST_NAME)
-            criteria.rename(nameless, criteria.FIRST_NAME + f" {nameless.number}" * bool(taken), record.actor)
+            criteria.name_the_first(project, record.actor)
             # Files that only bring retired criteria back leave it with nothing to ask.
             if is_vacant(nameless) and all(each.given.name for each in targets):
                 project.criteria.filter(pk=nameless.pk).update(retired=True)

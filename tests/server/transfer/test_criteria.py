@@ -82,6 +82,16 @@ def test_a_further_criterion_leaves_the_first_alone_and_a_try_outlasts_its_undo(
     assert [judge.tried + judge.rivals for judge in judges] == [1, 2]
 
 
+def test_bringing_back_a_criterion_that_an_undo_retired_names_the_first():
+    project = projects.create("p", Scale(("pass", "fail")))
+    put(project, table(human=SAFE, judge=SAFE))
+    put(project, table(human=TONE, judge=TONE), criterion="Tone")
+    undoing.undo(project, None, "admin")
+    assert list(asked(project)) == [""]
+    criteria.bring_back(criteria.named(project, "Tone"), "admin")
+    assert list(asked(project)) == ["overall", "Tone"]
+
+
 @pytest.mark.parametrize(("again", "tries"), [(TONE[::-1], 2), (TONE, 1)])
 def test_another_name_does_not_lose_a_try_and_the_same_labels_are_no_new_one(again, tries):
     project = projects.create("p", Scale(("pass", "fail")))
