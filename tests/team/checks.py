@@ -122,6 +122,12 @@ def kept_counts_equal_a_recount(team):
 
 
 @always
+def each_of_several_criteria_has_a_name(team):
+    asked = team.project.asked
+    assert len(asked) == 1 or all(criterion.name for criterion in asked)
+
+
+@always
 def the_queue_skips_no_open_case(team):
     project = team.project
     for member in project.members.exclude(cursor=None).exclude(rater__in=team.aside()):

@@ -23,6 +23,8 @@ SCALES = {
     "three": {"labels": ("normal", "structuring", "layering"), "shares": (2, 1, 1)},
     "grades": {"labels": ("1", "2", "3", "4"), "shares": (1, 1, 1, 1), "ordinal": True},
 }
+# The criterion that a wrong file brings. The simulated world has no answers to it.
+MISTAKEN = "by mistake"
 
 
 def one_of(*values):
@@ -278,7 +280,7 @@ class TeamAtWork(RuleBasedStateMachine):
         if names := list(team.project.cases.order_by("pk").values_list("name", flat=True)[:count]):
             before = checks.what_an_undo_gives_back(team)
             rows = [*team.human_rows("a stranger", names), *team.judge_rows(POOR, names)]
-            number = team.upload([row | {"criterion": "by mistake"} for row in rows])
+            number = team.upload([row | {"criterion": MISTAKEN} for row in rows])
             assert len(team.project.asked) > 1
             team.undo(number)
             checks.assert_same(checks.what_an_undo_gives_back(team), before)
@@ -405,6 +407,9 @@ class TeamAtWork(RuleBasedStateMachine):
         others = list(self.team.project.criteria.exclude(number=self.team.focus))
         other = others[place % len(others)]
         (criteria.bring_back if other.retired else criteria.retire)(other, "admin")
+        if other.name == MISTAKEN:
+            self.everything_holds()
+            criteria.retire(other, "admin")
 
     # The confident part
 
