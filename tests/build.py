@@ -16,8 +16,8 @@ from calibration.providers.completions import Completion
 from kappadesk.domain.scale import Scale
 from kappadesk.files import Dataset
 from kappadesk.study.rows import CaseRow, LabelRow
-from labeling import criteria, labels, projects, team
-from labeling.models import Role
+from labeling import criteria, labels, locking, projects, tally, team
+from labeling.models import HumanLabel, Role
 from server.transfer import importing
 
 _COLUMNS = {"typology", "system", "task_id", "cluster", "batch", "date", "tags"}
@@ -82,6 +82,20 @@ def label(member, values):
     outcomes = [labels.record(member, keys[name], value) for name, value in values.items()]
     member.project.refresh_from_db()
     return outcomes
+
+
+def first_labels(member, values):
+    """As `label`, and far quicker, in a project of one criterion that has no label or exposure yet."""
+    project, rest = member.project, dict(list(values.items())[1:])
+    label(member, dict(list(values.items())[:1]))
+    (criterion,), pks = project.asked, dict(project.cases.values_list("name", "pk"))
+    alike = {"project": project, "criterion": criterion, "rubric": criterion.rubric, "member": member}
+    with locking.turn(project) as current:
+        HumanLabel.objects.bulk_create(
+            HumanLabel(case_id=pks[name], rater=member.rater, value=value, **alike) for name, value in rest.items()
+        )
+        tally.recount(current, [pks[name] for name in rest])
+    project.refresh_from_db()
 
 
 def judge(project, name, values, reason="", **about):

@@ -35,3 +35,5 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
     DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
 else:
     DATABASES["default"]["TEST"] = {"NAME": f"kappadesk_test_{os.getpid()}"}
+    # No test of this database crashes its server, so none need wait for the disk.
+    DATABASES["default"]["OPTIONS"]["options"] = "-c synchronous_commit=off"

@@ -41,7 +41,7 @@ def wrong_on(percent, salt=""):
 def project(cases=200, labelled=None, columns=lambda number: {}):
     made = build.project()
     build.add_cases(made, [{"name": f"c{n:04}", "text": f"Case {n:04}"} | columns(n) for n in range(cases)])
-    label(made, range(cases if labelled is None else labelled))
+    build.first_labels(build.member(made, "ann"), {f"c{n:04}": truth_of(n) for n in range(cases)[:labelled]})
     return made
 
 

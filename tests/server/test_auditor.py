@@ -3,6 +3,7 @@
 from html.parser import HTMLParser
 from urllib.parse import parse_qs, urldefrag, urlencode, urljoin, urlsplit
 
+import pytest
 from django.apps import apps
 
 from labeling import queue, team
@@ -11,6 +12,8 @@ from reports.signoff import freezing, signing
 from tests import build
 from tests.pages import RULES, Scene
 from tests.reports import scene
+
+pytestmark = pytest.mark.once
 
 
 class Ways(HTMLParser):

@@ -25,7 +25,7 @@ from tests import build
 from tests.reports import scene
 from tests.reports.confident import scene as part
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 
 
 def mismatches(document):

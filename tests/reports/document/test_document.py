@@ -24,7 +24,7 @@ from tests.refusals import refused
 from tests.reports import scene
 from tests.reports.confident import scene as confident
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 
 CASES = 120
 TITLES = ["Decision", "Purpose", "Population and period", "The judge", "The rubric"]

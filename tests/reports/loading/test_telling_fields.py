@@ -11,6 +11,8 @@ from tests.reports import scene
 
 CASES = 200
 
+pytestmark = pytest.mark.once
+
 
 @pytest.fixture
 def project(db):

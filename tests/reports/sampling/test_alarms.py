@@ -18,7 +18,7 @@ from tests import build
 from tests.reports import scene
 from tests.reports.sampling.test_spot_checks import arrive, label_next
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 LATE = range(1000, 1020)
 
 

@@ -21,7 +21,7 @@ from tests.refusals import refused
 from tests.reports import scene
 from tests.reports.confident import scene as confident
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 
 
 @pytest.fixture

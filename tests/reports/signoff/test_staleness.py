@@ -22,7 +22,7 @@ from tests.provider import Says, error
 from tests.refusals import refused
 from tests.reports import scene
 
-pytestmark = pytest.mark.usefixtures("model")
+pytestmark = [pytest.mark.usefixtures("model"), pytest.mark.once]
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from reports.tuning import holdout
 from tests import build
 from tests.reports import scene
 
-pytestmark = pytest.mark.usefixtures("model")
+pytestmark = [pytest.mark.usefixtures("model"), pytest.mark.once]
 
 
 @pytest.fixture

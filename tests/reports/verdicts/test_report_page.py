@@ -11,7 +11,7 @@ from labeling.models import Exposure
 from tests import build
 from tests.reports import known_figures
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 TRUSTED = [[24, 1], [1, 24]]
 
 

@@ -12,7 +12,7 @@ from reports.verdicts.reporting import report_on
 from tests import build
 from tests.reports import known_figures, scene
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 TRUSTED, SHORT = [[40, 1], [1, 40]], [[15, 0], [0, 15]]
 
 

@@ -16,7 +16,7 @@ from tests import build
 from tests.reports import scene
 from tests.server.transfer.exports import assert_export_agrees, exported
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 
 
 def faultless(project, name="judge", cases=200):

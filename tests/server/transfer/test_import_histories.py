@@ -17,6 +17,8 @@ from tests import build
 
 NAMES, LABELS = "abcdef", ("pass", "fail")
 
+pytestmark = pytest.mark.once
+
 
 @dataclass
 class Model:
