@@ -277,9 +277,12 @@ class TeamAtWork(RuleBasedStateMachine):
     @rule(count=one_of(5, 60))
     def import_a_further_criterion_and_undo_it(self, count):
         team = self.team
-        if names := list(team.project.cases.order_by("pk").values_list("name", flat=True)[:count]):
+        names = list(team.project.cases.order_by("pk").values_list("name", flat=True)[:count])
+        people = team.human_rows("a stranger", names)
+        # A file is rightly refused if its people used too few labels to tell the scale.
+        if len({row["label"] for row in people} - {NOT_APPLICABLE}) > 1:
             before = checks.what_an_undo_gives_back(team)
-            rows = [*team.human_rows("a stranger", names), *team.judge_rows(POOR, names)]
+            rows = [*people, *team.judge_rows(POOR, names)]
             number = team.upload([row | {"criterion": MISTAKEN} for row in rows])
             assert len(team.project.asked) > 1
             team.undo(number)
