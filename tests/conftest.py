@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from django.db import connections
 
+from server.cli.site import record_migrations
 from tests.sites import Site, free_port, listens, wait_for
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -32,6 +33,13 @@ def pytest_runtest_setup(item):
         if item.get_closest_marker(marker) and not present:
             required = marker in os.environ.get("KAPPADESK_TESTS_REQUIRED", "").split(",")
             (pytest.fail if required else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_setup, django_db_blocker):
+    """The tables are made straight from the models, as a new site's are."""
+    with django_db_blocker.unblock():
+        record_migrations()
 
 
 @pytest.fixture(scope="session")

@@ -32,8 +32,8 @@ PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # On disk, because threads share it and must meet the real locks.
-    DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3")}
+    DATABASES["default"]["TEST"] = {"NAME": str(HOME / "test.sqlite3"), "MIGRATE": False}
 else:
-    DATABASES["default"]["TEST"] = {"NAME": f"kappadesk_test_{os.getpid()}"}
+    DATABASES["default"]["TEST"] = {"NAME": f"kappadesk_test_{os.getpid()}", "MIGRATE": False}
     # No test of this database crashes its server, so none need wait for the disk.
     DATABASES["default"]["OPTIONS"]["options"] = "-c synchronous_commit=off"

@@ -95,10 +95,35 @@ def _migrate() -> None:
             if connection.vendor == "postgresql":
                 # A transaction’s lock: behind a pooler, a session’s lock would outlive us.
                 connection.cursor().execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
+            if not connection.introspection.table_names():
+                _create_tables()
             # A new executor, since another machine may have migrated while this one waited.
             MigrationExecutor(connection, run_deferred_checks).migrate(latest)
             # Nothing is left to apply, but only the command tells Django’s own apps to fill their tables.
             call_command("migrate", verbosity=0, skip_checks=True)
+
+
+def _create_tables() -> None:
+    """An empty database gets today's tables at once. Going through every migration would take seconds."""
+    from django.apps import apps
+    from django.db import connection
+
+    from reports.signoff import freezing
+
+    with connection.schema_editor() as editor:
+        for model in apps.get_models():
+            editor.create_model(model)
+    record_migrations()
+    freezing.key()
+
+
+def record_migrations() -> None:
+    from django.db import connection
+    from django.db.migrations.executor import MigrationExecutor
+
+    executor = MigrationExecutor(connection)
+    for app, name in executor.loader.disk_migrations:
+        executor.recorder.record_applied(app, name)
 
 
 def site_url(serving_at: str = "") -> str:
