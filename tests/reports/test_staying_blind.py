@@ -22,8 +22,8 @@ def test_a_frozen_file_downloaded_while_its_cases_were_undone_is_remembered_when
 
 def test_the_shares_of_a_tiny_batch_do_not_give_the_judges_labels_away(db):
     project = scene.project(60)
-    for batch, numbers in (("tiny", range(60, 61)), ("small", range(61, 66))):
+    for batch, numbers in (("tiny", range(60, 69)), ("small", range(70, 80))):
         build.add_cases(project, [{"name": f"c{n:04}", "text": f"Case {n:04}"} for n in numbers], batch=batch)
     scene.judge(project)
     batches = scene.result(project).batches
-    assert (batches["tiny"].judge_rates, batches["small"].judge_rates) == ({}, {"pass": 0.4, "fail": 0.6})
+    assert (batches["tiny"].judge_rates, batches["small"].judge_rates) == ({}, {"pass": 0.5, "fail": 0.5})
