@@ -9,7 +9,7 @@ from tests.browser.checks import assert_accessible
 from tests.provider import Provider
 from tests.reports.scene import truth_of, wrong_on
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.once]
 PATIENCE = 60_000
 
 

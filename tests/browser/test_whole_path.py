@@ -90,6 +90,7 @@ def test_the_gate_stands_at_49_labels_and_clears_at_50(site, page, tmp_path):
     assert reasons(page, site) == []
 
 
+@pytest.mark.once
 def test_public_labels_give_the_same_figures_in_the_browser_as_by_assess(site, page, shared):
     files = [shared / "data" / "pandalm-pairwise" / name for name in ("cases.csv", "labels.csv")]
     page.set_default_timeout(PATIENCE)

@@ -48,6 +48,7 @@ def test_a_stranger_is_sent_to_sign_in(scene):
         assert not any(b"PLANTED" in answer.bytes for answer in answers), route
 
 
+@pytest.mark.once
 def test_an_admin_of_another_project_finds_nothing(scene):
     for route, answers in walk(scene, build.member(build.project("other"), "admin-elsewhere")):
         if route.startswith(("p/", "new/file/<")):
@@ -118,6 +119,7 @@ def test_what_an_annotator_is_sent_does_not_depend_on_any_criterions_answers(sce
     assert desk() == before
 
 
+@pytest.mark.once
 def test_an_admin_can_open_every_page_and_still_label_blind(scene):
     admin = scene.people[Role.ADMIN]
     client = build.client(admin)

@@ -14,9 +14,12 @@ from tests.server.format_1.comparing import assert_as_it_was
 from tests.server.transfer.exports import assert_export_agrees
 
 pytestmark = pytest.mark.django_db
+once = pytest.mark.once
 
 
-@pytest.mark.parametrize("slug", ["support", "pairs", "grades", "guided"])
+@pytest.mark.parametrize(
+    "slug", ["support", *(pytest.param(slug, marks=once) for slug in ("pairs", "grades", "guided"))]
+)
 def test_an_archive_restores_beside_other_projects_with_the_same_labels_and_kappa_and_exports_them(stored, slug):
     build.project("already here", cases=3)
     with (stored / f"archives/{slug}.zip").open("rb") as source:
@@ -26,7 +29,7 @@ def test_an_archive_restores_beside_other_projects_with_the_same_labels_and_kapp
     assert_export_agrees(project, "csv")
 
 
-@pytest.mark.once
+@once
 def test_each_cases_votes_status_and_truth_become_those_of_the_one_criterion(stored):
     with zipfile.ZipFile(stored / "archives/support.zip") as package:
         old = Archive(package)
@@ -45,7 +48,7 @@ def test_each_cases_votes_status_and_truth_become_those_of_the_one_criterion(sto
     assert any(case["truth"] for case in cases)
 
 
-@pytest.mark.once
+@once
 def test_upgrading_loses_no_row_and_never_touches_the_site(stored, django_assert_num_queries):
     """A data migration that forgets `schema_editor.connection.alias` fails here."""
     with zipfile.ZipFile(stored / "archives/support.zip") as package, django_assert_num_queries(0):
@@ -56,7 +59,7 @@ def test_upgrading_loses_no_row_and_never_touches_the_site(stored, django_assert
     assert not list(settings.HOME.glob("upgrading-*"))
 
 
-@pytest.mark.once
+@once
 def test_a_damaged_archive_stores_nothing(stored):
     with zipfile.ZipFile(stored / "archives/grades.zip") as old, zipfile.ZipFile(damaged := io.BytesIO(), "w") as new:
         for name in old.namelist():

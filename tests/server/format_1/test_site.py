@@ -78,10 +78,17 @@ def upgraded(stored, tmp_path_factory):
         site.close()
 
 
-@pytest.mark.parametrize(
-    "check",
-    ["labels_and_kappa_are_the_same", "every_page_opens", "runs_say_what_they_said", "signing_goes_on", "work_goes_on"],
-)
-def test_the_site(upgraded, stored, check):
-    script = f"import django; django.setup(); from tests.server.format_1 import on_the_site; on_the_site.{check}"
-    assert upgraded.python(f"import pathlib; {script}(pathlib.Path({str(stored)!r})); print('done')") == "done\n"
+CHECKS = [
+    "labels_and_kappa_are_the_same",
+    "every_page_opens",
+    "runs_say_what_they_said",
+    "signing_goes_on",
+    "work_goes_on",
+]
+
+
+def test_the_site(upgraded, stored):
+    """In one process, since each test that another worker took would upgrade the site again."""
+    start = "import django, pathlib; django.setup(); from tests.server.format_1 import on_the_site"
+    calls = [f"on_the_site.{check}(pathlib.Path({str(stored)!r}))" for check in CHECKS]
+    assert upgraded.python("\n".join([start, *calls, "print('done')"])) == "done\n"
