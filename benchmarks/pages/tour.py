@@ -126,7 +126,7 @@ class Tour:
         self._post("Freeze", "frozen/new/")
         self._page("Frozen report", "frozen/1/")
         self._page("Frozen report, document", "frozen/1/document/")
-        self._post("Sign", "frozen/1/sign/", reviewed="on", decision="approved")
+        self._post("Sign", "frozen/1/sign/", decision="approved")
         self._page("Sign-off, once signed", "frozen/")
         self._post("Frozen report, download", "frozen/1/download/", confirmed="on")
         file = self.home / "frozen.json"

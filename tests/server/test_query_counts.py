@@ -22,7 +22,9 @@ def test_no_page_makes_more_queries_for_more_cases_labels_and_people(db):
 
     def counts():
         # Some pages record what they show, so a first round settles that.
-        return [{route: count(route) for route in RULES} for _ in range(2)][1]
+        for route in RULES:
+            client.get(scene.url(route))
+        return {route: count(route) for route in RULES}
 
     def grow(name, size, people):
         field = scene.project.fields[0]

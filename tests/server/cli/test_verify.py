@@ -17,6 +17,8 @@ from server.cli import main
 from tests import build
 from tests.reports import scene
 
+pytestmark = pytest.mark.once
+
 
 @pytest.fixture
 def document(db):
