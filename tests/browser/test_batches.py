@@ -10,7 +10,7 @@ from tests.browser.checks import assert_accessible, sign_in
 from tests.reports import scene
 from tests.reports.monitoring.feed import arrive, certified, wrong
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.once]
 
 
 def test_from_a_signed_judge_through_a_broken_week_to_the_alarm_and_back(live_server, page):

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from tests.browser.checks import assert_accessible
 from tests.provider import Provider, Says, error
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.once]
 
 
 def test_an_admin_takes_a_judge_from_nothing_through_failures_to_a_second_version(site, page):

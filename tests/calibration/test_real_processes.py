@@ -205,6 +205,7 @@ def test_no_answer_is_lost_when_postgresql_drops_every_connection(scene):
     assert scene.provider.count == CASES
 
 
+@pytest.mark.once
 def test_the_page_tells_a_wait_that_overtakes_slower_answers_and_a_silence_and_its_clock_goes_on(scene):
     def page():
         return scene.browser.open(f"{address}progress/").read().decode()
@@ -233,6 +234,7 @@ def test_the_page_tells_a_wait_that_overtakes_slower_answers_and_a_silence_and_i
     assert seconds() > 5
 
 
+@pytest.mark.once
 def test_the_command_sees_throttles_thinking_a_small_context_and_a_new_column_through(scene):
     later = scene.site.home / "later.csv"
     later.write_text("case_id,text,branch\nc1000,c1000,new\n")
@@ -250,6 +252,7 @@ def test_the_command_sees_throttles_thinking_a_small_context_and_a_new_column_th
     assert "\x1b" not in done.stdout + done.stderr
 
 
+@pytest.mark.once
 def test_the_command_blames_a_407_on_the_proxy_and_goes_round_it_for_a_range_with_a_private_authority(scene, tmp_path):
     tls, authority = own_certificate(tmp_path)
     with refusing_proxy(407) as (proxy, asked), Provider(host=INTERNAL, tls=tls) as internal:

@@ -32,7 +32,7 @@ from tests import build
 from tests.refusals import refused
 from tests.reports import scene
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 
 NAMES = [f"c{n}" for n in range(110)]
 # Each criterion's scale, and how often its judge is right other than by chance. All the judges have one name.

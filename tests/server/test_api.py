@@ -107,6 +107,7 @@ def schema(admin):
         signal.connect(close_old_connections)
 
 
+@pytest.mark.once
 def test_generated_requests_get_documented_answers(schema, admin):
     wanted = [not_a_server_error, checks.status_code_conformance, checks.response_schema_conformance]
     statuses, real = set(), {"slug": "demo", "id": admin.project.judges.get().pk, "number": 1}

@@ -11,7 +11,7 @@ from reports.tuning import holdout
 from tests import build
 from tests.reports import known_figures
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 MISSED = {"judge": "qwen", "against": "human", "row": "pass", "column": "fail"}
 
 

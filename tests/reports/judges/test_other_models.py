@@ -21,7 +21,7 @@ from tests.provider import KEY, MODELS, Says
 from tests.refusals import refused
 from tests.reports import scene
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 
 RULE = {"read": "after:Verdict:", "spellings": {"YES": "pass", "NO": "fail"}}
 TEMPLATE = {"system": "Be fair.\r\n", "prompt": "Is it sound?\n{{text}} {x}\n", "reading": RULE}

@@ -15,7 +15,7 @@ from tests.reports import scene
 from tests.reports.monitoring.feed import arrive, certified, wrong
 from tests.reports.sampling.test_spot_checks import label_next
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 BROKEN = range(100, 400)
 
 

@@ -15,7 +15,7 @@ from reports.verdicts.reporting import report_on
 from tests import build
 from tests.reports import scene
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 
 
 @pytest.fixture

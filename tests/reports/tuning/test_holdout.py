@@ -7,7 +7,7 @@ from reports.tuning import holdout
 from tests import build
 from tests.reports import scene
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.once]
 
 
 def spent():
