@@ -13,13 +13,14 @@ from kappadesk.analysis.report import Report, plain
 from kappadesk.audit import decisions, seal
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
+from kappadesk.study.stored import study_from_dict, study_to_dict
 from kappadesk.study.study import Study
 
 KIND = "kappadesk frozen report"
 FORMAT = 1
 # How labels become figures and verdicts. Raise it with any release that changes a code or a number of a report;
 # tests/kappadesk/audit/test_methods.py fails until you do, and gives the steps. A file that names none is of method 1.
-METHOD = 3
+METHOD = 4
 # What is added round the content once it is digested.
 ENVELOPE = ("digest", "seal", "signatures", "signatures_seal")
 # The codes of the findings that a signed verdict has lapsed, or was rejected. Approving a new report ends both.
@@ -84,7 +85,7 @@ def compose_criterion(
             }
             for judge in study.judges
         },
-        "study": whole.to_dict(),
+        "study": study_to_dict(whole),
     }
 
 
@@ -158,7 +159,7 @@ def prompts_by(document: Document, signer: str) -> list[str]:
 
 def recompute(document: Document) -> tuple[Study, Policy, Report]:
     """What today's method makes of one criterion's labels. It leaves out a comparison that it would refuse."""
-    study, policy = Study.from_dict(document["study"]), Policy(**document["policy"])
+    study, policy = study_from_dict(document["study"]), Policy(**document["policy"])
     options = ReportOptions(document["seed"], **document["options"])
     study = _reported(study, document, policy, options.seed)
     try:

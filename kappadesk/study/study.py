@@ -14,17 +14,14 @@ import numpy as np
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import UNKNOWN, Scale
-from kappadesk.study.cases import NONE, TEXT_COLUMNS, Cases, encode
-from kappadesk.study.humans import FLAGS, Humans, encode_on_scale, scale_codes
+from kappadesk.study.cases import NONE, Cases, encode
+from kappadesk.study.humans import Humans, encode_on_scale, scale_codes
 from kappadesk.study.only import Only
 from kappadesk.study.rows import CaseRow, LabelRow
 
 # A judge that answers in free text would otherwise give every case a matrix column of its own.
 MAX_INVENTED = 20
 OTHER_INVENTED = "(other invented labels)"
-
-_HUMAN_FIELDS = ("case_id", "rater", "label", "given_at", *FLAGS)
-_JUDGE_FIELDS = ("name", "model", "version", "simulated", "tried")
 
 
 class Finding(NamedTuple):
@@ -181,83 +178,6 @@ class Study:
         truths = [row for row in rows if row.kind == "truth" and not row.superseded]
         truth = truth_labels(scale, pool, list(map(case_id, truths)), list(map(label, truths)))
         return cls(scale, pool, humans, judges, truth, any(row.simulated for row in truths))
-
-    def to_dict(self) -> dict[str, Any]:
-        """Plain JSON, labels spelt out; `from_dict` restores a study that gives the same report."""
-        cases: dict[str, list[Any]] = {"id": list(self.cases.ids)}
-        cases |= {name: column.texts() for name in TEXT_COLUMNS if (column := getattr(self.cases, name)).names}
-        if self.cases.weight.any():
-            cases["weight"] = self.cases.weight.tolist()
-        if self.cases.batch.names:
-            cases["batches"] = list(self.cases.batch.names)
-        return {
-            "scale": {"labels": list(self.scale.labels), "ordinal": self.scale.ordinal},
-            "cases": cases,
-            "humans": [{name: getattr(row, name) for name in _HUMAN_FIELDS} for row in self.humans.to_rows()],
-            "judges": [
-                {name: getattr(judge, name) for name in _JUDGE_FIELDS}
-                | {
-                    "labels": self._spelt(judge.labels, judge.label_names(self.scale)),
-                    "spent": [] if judge.spent is None else [self.cases.ids[i] for i in np.flatnonzero(judge.spent)],
-                    "rivals": judge.rivals,
-                    "second_judge": judge.second_judge,
-                    "caution": judge.caution,
-                    "findings": [finding._asdict() for finding in judge.findings],
-                }
-                | ({} if judge.part_findings is None else {"part_findings": [x._asdict() for x in judge.part_findings]})
-                | ({} if judge.confidence is None else {"confidence": self._known(judge.confidence)})
-                for judge in self.judges
-            ],
-            "truth": {} if self.truth is None else self._spelt(self.truth, self.scale.labels),
-            "truth_simulated": self.truth_simulated,
-            "opened": [] if self.opened is None else [self.cases.ids[i] for i in np.flatnonzero(self.opened)],
-        }
-
-    @classmethod
-    def from_dict(cls, data: dict[str, Any]) -> "Study":
-        """Raises Refusal when `data` is not what `to_dict` writes."""
-        try:
-            scale = Scale(tuple(data["scale"]["labels"]), data["scale"]["ordinal"])
-            columns = dict(data["cases"])
-            cases = Cases.of(columns.pop("id"), **columns)
-            humans = Humans.from_rows(scale, cases, [LabelRow(kind="human", **row) for row in data["humans"]])
-            judges = tuple(
-                Judge.of(
-                    scale=scale,
-                    cases=cases,
-                    case_ids=list(judge["labels"]),
-                    labels=list(judge["labels"].values()),
-                    confidences=list(map(judge.get("confidence", {}).get, judge["labels"])),
-                    spent=cases.mask(judge["spent"]) if judge["spent"] else None,
-                    rivals=judge.get("rivals", 0),
-                    second_judge=judge.get("second_judge", ""),
-                    caution=max(1.0, judge.get("caution", 1.0)),
-                    findings=tuple(map(_finding, judge["findings"])),
-                    part_findings=tuple(map(_finding, judge["part_findings"])) if "part_findings" in judge else None,
-                    **{name: judge[name] for name in _JUDGE_FIELDS},
-                )
-                for judge in data["judges"]
-            )
-            truth = truth_labels(scale, cases, list(data["truth"]), list(data["truth"].values()))
-            opened = cases.mask(data["opened"]) if data.get("opened") else None
-            return cls(scale, cases, humans, judges, truth, data["truth_simulated"], opened)
-        except (AttributeError, IndexError, KeyError, TypeError) as error:
-            sentence = _("The stored labels are incomplete or malformed ({error}).")
-            raise Refusal("study_malformed", sentence, error=str(error)) from error
-
-    def _spelt(self, codes: np.ndarray, names: Sequence[str]) -> dict[str, str]:
-        return {case: names[code] for case, code in zip(self.cases.ids, codes.tolist(), strict=True) if code != NONE}
-
-    def _known(self, numbers: np.ndarray) -> dict[str, float]:
-        at = np.flatnonzero(~np.isnan(numbers))
-        return dict(zip(map(self.cases.ids.__getitem__, at.tolist()), numbers[at].tolist(), strict=True))
-
-
-def _finding(stored: dict[str, Any]) -> Finding:
-    """Release 1 stored a finding's sentences in place of its values."""
-    return Finding(
-        stored["code"], stored["values"] if "values" in stored else {"text": stored["text"]}, stored["verdict"]
-    )
 
 
 def _details(cases: Cases, rows: list[LabelRow]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from kappadesk.audit import frozen
 from kappadesk.domain.wording import fine_percent, paragraph
 from kappadesk.stats import drift
 from kappadesk.study.batches import counting
+from kappadesk.study.stored import study_from_dict
 from kappadesk.study.study import Judge, Study
 from labeling import log
 from labeling.models import Criterion, Project
@@ -27,7 +28,7 @@ def frozen_cases(verdict: FrozenVerdict) -> tuple[Study, Judge, np.ndarray]:
     """The study as it was frozen, the judge, and the positions of the cases that its verdict rests on."""
     parts, number = frozen.criteria_of(json.loads(verdict.report.file.text)), verdict.version.judge.criterion.number
     document = next(part for part in parts if frozen.criterion_of(part)[0] == number)
-    study = Study.from_dict(document["study"])
+    study = study_from_dict(document["study"])
     judge = study.judge(verdict.version.judge.name_in(document["report"]["judges"]))
     assert judge is not None
     # Method 1 had no batches.

@@ -17,6 +17,7 @@ from kappadesk.audit import verification
 from kappadesk.audit.frozen import criteria_of, criterion_of
 from kappadesk.domain.reference import Status, resolve
 from kappadesk.files import read
+from kappadesk.study.stored import study_to_dict
 from labeling import blindness, projects, queue, rubrics
 from labeling.models import Ending
 from reports.confident.final_labels import STATES, final_labels
@@ -86,7 +87,7 @@ def no_poor_judge_is_trusted(team):
 @always
 @for_each_criterion
 def the_cached_study_equals_a_cold_one(team):
-    _assert_fresh(lambda: load_study(team.criterion).study.to_dict())
+    _assert_fresh(lambda: study_to_dict(load_study(team.criterion).study))
 
 
 def _assert_fresh(read):
@@ -236,7 +237,8 @@ def what_an_undo_gives_back(team):
 
 
 def the_other_criteria(team):
-    return {each.number: load_study(each).study.to_dict() for each in team.project.criteria.exclude(number=team.focus)}
+    others = team.project.criteria.exclude(number=team.focus)
+    return {each.number: study_to_dict(load_study(each).study) for each in others}
 
 
 def everything(project):

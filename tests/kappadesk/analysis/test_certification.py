@@ -13,6 +13,7 @@ from kappadesk.domain.scale import Scale
 from kappadesk.stats.alarm import _beta_binomial_tail
 from kappadesk.study.design import case_weights
 from kappadesk.study.rows import CaseRow, LabelRow, batches_in_order
+from kappadesk.study.stored import study_from_dict, study_to_dict
 from kappadesk.study.study import Study
 from tests.kappadesk.studies import codes, judged, pairs_of, report
 
@@ -133,7 +134,7 @@ def test_the_report_survives_any_row_order_freezing_and_a_sample_with_weights():
     whole, (cases, labels) = study(*weeks), rows(*weeks)
     expected = report(whole).to_dict()
     assert report(Study.from_rows(whole.scale, cases[::-1], labels[::-1])).to_dict() == expected
-    assert report(Study.from_dict(whole.to_dict())).to_dict() == expected
+    assert report(study_from_dict(study_to_dict(whole))).to_dict() == expected
     weight = dict(zip(whole.cases.ids, case_weights(whole).tolist(), strict=True))
     sample = [case._replace(weight=weight[case.id]) for case in cases if weight[case.id]]
     alone = judged(Study.from_rows(whole.scale, sample, [label for label in labels if weight[label.case_id]]))

@@ -15,6 +15,7 @@ from kappadesk.render.about import About
 from kappadesk.study.cases import NONE, Column
 from kappadesk.study.design import case_weights
 from kappadesk.study.rows import LabelRow
+from kappadesk.study.stored import study_from_dict, study_to_dict
 from kappadesk.study.study import Finding, Study
 from tests.kappadesk.studies import codes, report
 
@@ -179,7 +180,7 @@ def test_two_judges_of_different_families_are_sure_where_they_agree():
     found = part(study)
     assert (found.share, found.second_judge, found.verdict, found.contenders) == (0.5, "judge 2", "trustworthy", 2)
     assert "where judge 2 agrees with it" in found.headline
-    alone = Study.from_dict(json.loads(json.dumps(narrowed(study, ["judge 1"]).to_dict())))
+    alone = study_from_dict(json.loads(json.dumps(study_to_dict(narrowed(study, ["judge 1"])))))
     assert report(alone).to_dict()["judges"]["judge 1"] == report(study).to_dict()["judges"]["judge 1"]
     assert part(two_judges(second="deepseek-reasoner")) is None
 
@@ -194,7 +195,7 @@ def test_a_fixed_cut_gives_a_study_with_the_parts_own_verdict_also_from_a_file()
     for study in (planted((*FADING[:6], 0.4, 0.4, 0.4, 0.5)), two_judges()):
         found = part(study)
         fixed = part_of(study, study.judges[0], Cut(found.cut, found.second_judge, found.caution))
-        again = report(Study.from_dict(json.loads(json.dumps(fixed.to_dict())))).judges["judge 1"]
+        again = report(study_from_dict(json.loads(json.dumps(study_to_dict(fixed))))).judges["judge 1"]
         assert (again.verdict, again.checks) == ("trustworthy", found.checks)
     assert not inside(study, study.judges[0], Cut(1, "a retired judge")).any()
 

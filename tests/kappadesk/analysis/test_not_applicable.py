@@ -7,6 +7,7 @@ from kappadesk.audit import recount
 from kappadesk.audit.mismatches import differences
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 from kappadesk.study.rows import CaseRow, LabelRow
+from kappadesk.study.stored import study_from_dict, study_to_dict
 from kappadesk.study.study import Study
 from tests.kappadesk.studies import AB, codes, judged, report, table_study
 
@@ -115,6 +116,6 @@ def test_guided_cases_keep_their_weights_where_one_stratum_is_mostly_out_of_scop
 
 def assert_recounts(study):
     stated = report(study).to_dict()
-    document = {"study": study.to_dict(), "report": stated, "method": 3, "seed": 0, "policy": stated["policy"]}
+    document = {"study": study_to_dict(study), "report": stated, "method": 3, "seed": 0, "policy": stated["policy"]}
     assert list(differences(stated, recount.figures(document), "report", lambda entry: True)) == []
-    assert report(Study.from_dict(document["study"])).to_dict() == stated
+    assert report(study_from_dict(document["study"])).to_dict() == stated

@@ -15,6 +15,7 @@ from kappadesk.domain import messages
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.scale import UNKNOWN, Scale
 from kappadesk.study.rows import CaseRow, LabelRow
+from kappadesk.study.stored import study_to_dict
 from kappadesk.study.study import Study
 from server.cli import main
 
@@ -112,7 +113,7 @@ def random_study(random):
 def test_the_recount_agrees_with_todays_method(seed):
     study = random_study(Random(seed))
     report = build_report(study, Policy(), 0, "human", ("a", "b"), study.scale.labels[0]).to_dict()
-    document = {"method": frozen.METHOD, "study": study.to_dict(), "report": report, "seed": 0, "policy": {}}
+    document = {"method": frozen.METHOD, "study": study_to_dict(study), "report": report, "seed": 0, "policy": {}}
     assert list(differences(report, recount.figures(document), "report", lambda entry: True)) == []
 
 
@@ -121,7 +122,7 @@ def test_a_report_comes_back_from_its_file_in_any_language(seed):
     study = random_study(Random(seed))
     options = {"judge": "whole", "compare": ["a", "b"], "success": study.scale.labels[0]}
     report = build_report(study, Policy(), 0, **options).to_dict()
-    document = {"study": study.to_dict(), "report": report, "seed": 0, "policy": {}, "options": options}
+    document = {"study": study_to_dict(study), "report": report, "seed": 0, "policy": {}, "options": options}
     document = json.loads(json.dumps(document))
     with messages.speaking("zh"):
         assert list(verification.report(document, frozen.recompute(document)[2])) == []

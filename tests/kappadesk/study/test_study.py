@@ -10,6 +10,7 @@ from kappadesk.domain.scale import UNKNOWN, Scale
 from kappadesk.study import selections
 from kappadesk.study.cases import NONE
 from kappadesk.study.rows import CaseRow, LabelRow
+from kappadesk.study.stored import study_from_dict, study_to_dict
 from kappadesk.study.study import MAX_INVENTED, OTHER_INVENTED, Finding, Study
 from tests.kappadesk.studies import AB, judged, report, rows_of
 from tests.refusals import refused
@@ -121,10 +122,10 @@ def test_a_study_survives_json():
         study.judges[0], spent=np.arange(240) < 30, tried=3, findings=(Finding("stale", {"text": "Old."}, "gated"),)
     )
     study = replace(study, judges=(tuned, *study.judges[1:]))
-    restored = Study.from_dict(json.loads(json.dumps(study.to_dict())))
+    restored = study_from_dict(json.loads(json.dumps(study_to_dict(study))))
     assert report(restored).to_dict() == report(study).to_dict()
     with pytest.raises(Refusal):
-        Study.from_dict({"scale": 3})
+        study_from_dict({"scale": 3})
 
 
 def test_the_json_has_the_promised_fields():
@@ -191,7 +192,7 @@ def test_a_judges_confidences_follow_their_cases_and_survive_storage():
     given = {"c": 0.25, "a": None, "b": -3.0, "d": float("inf")}
     rows = [LabelRow(case, "sure", "judge", "pass", confidence=value) for case, value in given.items()]
     study = Study.from_rows(Scale(("pass", "fail")), [], [*rows, LabelRow("a", "plain", "judge", "fail")])
-    stored = json.loads(json.dumps(study.to_dict(), allow_nan=False))
-    for each in (study, Study.from_dict(stored)):
+    stored = json.loads(json.dumps(study_to_dict(study), allow_nan=False))
+    for each in (study, study_from_dict(stored)):
         assert each.judge("plain").confidence is None
         np.testing.assert_array_equal(each.judge("sure").confidence, [np.nan, -3, 0.25, np.nan])

@@ -7,6 +7,7 @@ from django.db import DatabaseError, connection
 from calibration import states
 from calibration.models import JudgeLabel
 from kappadesk.domain.refusal import Refusal
+from kappadesk.study.stored import study_to_dict
 from labeling import labels, projects
 from labeling.models import Case, HumanLabel
 from labeling.snapshots import snapshot
@@ -25,14 +26,14 @@ def project():
 
 
 def spelt(loaded):
-    return {judge["name"]: judge["labels"] for judge in loaded.study.to_dict()["judges"]}
+    return {judge["name"]: judge["labels"] for judge in study_to_dict(loaded.study)["judges"]}
 
 
 def test_labels_slices_and_truth_stay_with_their_case_whatever_the_order_of_import(project):
     build.label(build.member(project), {"b": "fail", "a": "pass"})
     build.judge(project, "qwen", {"c": "maybe", "b": "fail"}, model="qwen3")
     loaded = load_study(project.asked[0])
-    stored = loaded.study.to_dict()
+    stored = study_to_dict(loaded.study)
     assert stored["cases"] == {"id": ["a", "b", "c"], "typology": ["t-a", "t-b", "t-c"]}
     assert [(row["case_id"], row["label"]) for row in stored["humans"]] == [("a", "pass"), ("b", "fail")]
     assert stored["truth"] == dict.fromkeys("abc", "pass")
