@@ -1,4 +1,4 @@
-// What every page shares: a request that fails is said in words, and text can be copied with one press.
+// What every page shares: a request that fails is said in words, text can be copied with one press, and menus close.
 
 const fault = document.getElementById("fault");
 
@@ -30,3 +30,10 @@ document.addEventListener("click", async (event) => {
   await navigator.clipboard.writeText(source.value);
   button.textContent = button.dataset.copied;
 });
+
+function closeMenus(except) {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu === except;
+}
+
+document.addEventListener("click", (event) => closeMenus(event.target.closest(".menu")));
+document.addEventListener("keydown", (event) => event.key === "Escape" && closeMenus());
