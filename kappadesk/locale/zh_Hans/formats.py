@@ -2,3 +2,5 @@
 
 THOUSAND_SEPARATOR = ","
 NUMBER_GROUPING = 3
+# As in English: every time says its zone.
+DATETIME_FORMAT = "Y-m-d H:i T"

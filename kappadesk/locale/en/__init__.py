@@ -1,0 +1,1 @@
+"""English. Its messages are those in the source."""
