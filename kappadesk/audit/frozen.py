@@ -6,18 +6,20 @@ from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from kappadesk.analysis import probes
 from kappadesk.analysis.build import build_report
 from kappadesk.analysis.confident_part import Cut, fixed_part
 from kappadesk.analysis.report import Report, plain
-from kappadesk.audit import decisions, seal
+from kappadesk.audit import decisions, packing, seal
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
-from kappadesk.study.stored import study_from_dict, study_to_dict
 from kappadesk.study.study import Study
 
 KIND = "kappadesk frozen report"
-FORMAT = 1
+# How the file is laid out. Format 2 packs the cases that nobody labelled, if they are many: see `packing`.
+FORMAT = 2
 # How labels become figures and verdicts. Raise it with any release that changes a code or a number of a report;
 # tests/kappadesk/audit/test_methods.py fails until you do, and gives the steps. A file that names none is of method 1.
 METHOD = 4
@@ -66,8 +68,12 @@ def compose_criterion(
     evidence: Mapping[str, probes.Evidence],
     judges: Mapping[str, Document],
     about: Document,
+    listed: np.ndarray,
 ) -> Document:
-    """One criterion's entries. `judges` and `about` are plain JSON, on each version and on the criterion."""
+    """One criterion's entries. `judges` and `about` are plain JSON, on each version and on the criterion.
+
+    `listed` is from `packing.listed_among`.
+    """
     whole, study = study, _reported(study, about, policy, options.seed)
     report = build_report(study, policy, *options)
     success = report.comparison.success if report.comparison else options.success
@@ -85,7 +91,7 @@ def compose_criterion(
             }
             for judge in study.judges
         },
-        "study": study_to_dict(whole),
+        "study": packing.describe_study(whole, listed),
     }
 
 
@@ -159,7 +165,7 @@ def prompts_by(document: Document, signer: str) -> list[str]:
 
 def recompute(document: Document) -> tuple[Study, Policy, Report]:
     """What today's method makes of one criterion's labels. It leaves out a comparison that it would refuse."""
-    study, policy = study_from_dict(document["study"]), Policy(**document["policy"])
+    study, policy = packing.whole_study(document), Policy(**document["policy"])
     options = ReportOptions(document["seed"], **document["options"])
     study = _reported(study, document, policy, options.seed)
     try:

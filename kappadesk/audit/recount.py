@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from kappadesk.audit import arithmetic, frozen
+from kappadesk.audit import arithmetic, frozen, packing
 from kappadesk.audit.frozen import Document
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
+from kappadesk.study.stored import study_to_dict
 
 # A rater's labels, or the weights of cases, by case id.
 Labels = Mapping[str, str]
@@ -25,7 +26,8 @@ _NEARLY_EVEN = 1.25
 
 def figures(document: Document) -> Document:
     """Those entries of the file's `report`, in its shape, as the labels give them."""
-    counted, report = _Recount(document["study"], frozen.method_of(document)), document["report"]
+    study = study_to_dict(packing.whole_study(document)) if "packed_cases" in document else document["study"]
+    counted, report = _Recount(study, frozen.method_of(document)), document["report"]
     judges = {name: counted.judges[name] for name in report["judges"]}
     return {
         "seed": document["seed"],

@@ -4,18 +4,29 @@ import hashlib
 import json
 from typing import Any
 
+import msgspec
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 
 def canonical(value: Any) -> bytes:
     """Sorted keys, no spaces, ASCII only, and `1` for `1.0`, as tools that rewrite JSON spell it."""
-    whole = json.loads(json.dumps(value), parse_float=_number)
-    return json.dumps(whole, sort_keys=True, separators=(",", ":")).encode()
+    return _canonical_text(json.dumps(value))
 
 
 def digest(value: Any) -> str:
     return hashlib.sha256(canonical(value)).hexdigest()
+
+
+def text_digest(text: str) -> bytes:
+    """The bytes of the `digest` of the value that this JSON spells."""
+    # msgspec is several times as fast, but it escapes less, and it refuses NaN.
+    if text.isascii() and "\\u" not in text and "\x7f" not in text:
+        try:
+            return hashlib.sha256(_write_quickly(_read_quickly(text))).digest()
+        except msgspec.DecodeError:
+            pass
+    return hashlib.sha256(_canonical_text(text)).digest()
 
 
 class Key:
@@ -42,3 +53,13 @@ def holds(seal: Any, value: Any) -> bool:
 def _number(text: str) -> float | int:
     number = float(text)
     return int(number) if number.is_integer() else number
+
+
+def _canonical_text(text: str) -> bytes:
+    return _write(_read(text)).encode()
+
+
+_read = json.JSONDecoder(parse_float=_number).decode
+_write = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+_read_quickly = msgspec.json.Decoder(float_hook=lambda text: msgspec.Raw(json.dumps(_number(text)))).decode
+_write_quickly = msgspec.json.Encoder(order="sorted").encode

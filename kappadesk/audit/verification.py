@@ -1,5 +1,6 @@
 """Checking a frozen report from the file alone. It compares codes and numbers, never sentences."""
 
+import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 
 from kappadesk.analysis import probes
 from kappadesk.analysis.report import Report, plain
-from kappadesk.audit import decisions, frozen, recount, seal
+from kappadesk.audit import decisions, frozen, packing, recount, seal
 from kappadesk.audit.frozen import Document
 from kappadesk.audit.mismatches import Mismatch, differences
 from kappadesk.domain.messages import gettext as _
@@ -46,7 +47,8 @@ def parse(data: bytes) -> Document:
     if not isinstance(document, dict) or document.get("kind") != frozen.KIND:
         sentence = _("It is not a frozen report. Make one with `kappadesk freeze`, or on the Sign-off tab.")
         raise Refusal("not_frozen", sentence)
-    if document.get("format") != frozen.FORMAT or frozen.method_of(document) not in range(1, frozen.METHOD + 1):
+    formats, methods = range(1, frozen.FORMAT + 1), range(1, frozen.METHOD + 1)
+    if document.get("format") not in formats or frozen.method_of(document) not in methods:
         raise Refusal(
             "frozen_too_new", _("Its format or method is later than this Kappadesk knows. Upgrade to read it.")
         )
@@ -80,9 +82,9 @@ def report(document: Document, recomputed: Report) -> Iterator[Mismatch]:
     return differences(document["report"], recomputed.to_dict(words=False), "report", _is_sentence)
 
 
-def sampling(document: Document) -> Iterator[Mismatch]:
+def _sampling(document: Document) -> Iterator[Mismatch]:
     """The plan must be the one behind the study's strata, whose sizes and weights are figures of the report."""
-    plan, sizes = document["sampling"], Counter(filter(None, document["study"]["cases"].get("stratum", ())))
+    plan, sizes = document["sampling"], Counter(filter(None, packing.texts(document, "stratum")))
     yield from differences(plan["sizes"] if plan else {}, dict(sizes), "sampling.sizes")
     if plan and plan["shares"]:
         yield from differences(sum(plan["shares"].values()), 1, "sampling.shares")
@@ -193,7 +195,7 @@ def _consistent(document: Document) -> Iterator[Mismatch]:
     known = set(study["cases"]["id"])
     for case in sorted(document["case_hashes"].keys() ^ known):
         yield Mismatch(f"case_hashes.{case}", "lacking" if case in known else "unfounded")
-    yield from sampling(document)
+    yield from _sampling(document)
     days = document["policy"]["valid_days"]
     latest = datetime.fromisoformat(document["frozen_at"]) + timedelta(days=days)
     for judge in study["judges"]:
@@ -209,12 +211,29 @@ def _consistent(document: Document) -> Iterator[Mismatch]:
 
 
 def _cases(document: Document, readings: Sequence[Mapping[str, Any]]) -> Iterator[Mismatch]:
-    for case, stated in document["case_hashes"].items():
+    def hash_of(case: str, start: bytes) -> bytes | Mismatch:
+        """The hash of the first reading of this case that begins so."""
         whole = [reading[case] for reading in readings if case in reading]
         # Release 1 dropped the columns that are now kept as hidden fields.
         shown = ({name: value for name, value in each.items() if name in document["fields"]} for each in whole)
-        if stated not in map(seal.digest, chain(whole, shown)):
-            yield Mismatch("", "case_changed" if whole else "case_absent", case)
+        hashes = (seal.text_digest(json.dumps(content)) for content in chain(whole, shown))
+        found = next((each for each in hashes if each[: len(start)] == start), None)
+        return found or Mismatch("", "case_changed" if whole else "case_absent", case)
+
+    for case, stated in document["case_hashes"].items():
+        if (found := hash_of(case, bytes.fromhex(stated))) != bytes.fromhex(stated):
+            yield found if isinstance(found, Mismatch) else Mismatch("", "case_changed", case)
+    if "packed_cases" not in document:
+        return
+    of_all, named = hashlib.sha256(), False
+    for case, start in zip(packing.packed_ids(document), packing.hash_starts(document), strict=True):
+        if isinstance(found := hash_of(case, start), Mismatch):
+            named = True
+            yield found
+        else:
+            of_all.update(found)
+    if not named:
+        yield from differences(document["packed_cases"]["digest"], of_all.hexdigest(), "packed_cases.digest")
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

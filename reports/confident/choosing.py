@@ -35,7 +35,13 @@ def proposed(loaded: Loaded, name: str) -> Part | None:
     return last if all(reason.code in LAPSES for reason in assess(load_part(last)).reasons) else None
 
 
-def freeze(criterion: Criterion, actor: str, judge: str | None = None, purpose: str = "") -> FrozenReport:
+def freeze(
+    criterion: Criterion,
+    actor: str,
+    judge: str | None = None,
+    purpose: str = "",
+    progress: freezing.Progress | None = None,
+) -> FrozenReport:
     """A report on the `proposed` part of this judge, or of the only one that has any."""
     named = [version.judge.name for version in latest_versions(criterion, judge)]
     loaded = load_study(criterion)
@@ -47,4 +53,6 @@ def freeze(criterion: Criterion, actor: str, judge: str | None = None, purpose: 
         sentence = _("Name the judge whose part is to be frozen (--judge). The choices are {choices}.")
         raise Refusal("which_part", sentence, choices=quoted(list(parts)))
     project = loaded.project
-    return freezing.freeze(project, actor, ReportOptions(project.seed), criterion, purpose, parts.popitem()[1])
+    return freezing.freeze(
+        project, actor, ReportOptions(project.seed), criterion, purpose, parts.popitem()[1], progress
+    )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from kappadesk.analysis.report import Report
-from kappadesk.audit import frozen, stated
+from kappadesk.audit import frozen, packing, stated
 from kappadesk.render.blocks import Block, Item, Items, Section
 from reports.loading import cache
 from reports.models import FrozenFile, FrozenReport
@@ -84,10 +84,10 @@ def _tallies(report: FrozenReport) -> list[Tallies]:
         days = sorted({row["given_at"][:10] for row in humans if row["given_at"] and not row["superseded"]})
         found.append(
             Tallies(
-                len(cases["id"]),
+                len(cases["id"]) + part.get("packed_cases", {}).get("count", 0),
                 (days[0], days[-1]) if days else None,
                 any(row["simulated"] for row in humans),
-                Counter(filter(None, cases.get("typology", ()))),
+                Counter(filter(None, packing.texts(part, "typology"))),
                 cases.get("batches", []),
             )
         )

@@ -9,11 +9,10 @@ from django.utils.translation import gettext as _
 from calibration.models import JudgeLabel, Run
 from calibration.providers.faults import Cause
 from kappadesk.analysis.probes import codes_of
-from kappadesk.audit import frozen
+from kappadesk.audit import frozen, packing
 from kappadesk.domain.wording import fine_percent, paragraph
 from kappadesk.stats import drift
 from kappadesk.study.batches import counting
-from kappadesk.study.stored import study_from_dict
 from kappadesk.study.study import Judge, Study
 from labeling import log
 from labeling.models import Criterion, Project
@@ -28,7 +27,7 @@ def frozen_cases(verdict: FrozenVerdict) -> tuple[Study, Judge, np.ndarray]:
     """The study as it was frozen, the judge, and the positions of the cases that its verdict rests on."""
     parts, number = frozen.criteria_of(json.loads(verdict.report.file.text)), verdict.version.judge.criterion.number
     document = next(part for part in parts if frozen.criterion_of(part)[0] == number)
-    study = study_from_dict(document["study"])
+    study = packing.whole_study(document)
     judge = study.judge(verdict.version.judge.name_in(document["report"]["judges"]))
     assert judge is not None
     # Method 1 had no batches.

@@ -3,27 +3,30 @@
 import json
 import secrets
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime
 
+import numpy as np
 from django.db.models import Count, Max, Min
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from calibration import changes
 from calibration.models import Version
-from kappadesk.audit import frozen, seal, verification
+from kappadesk.audit import frozen, packing, seal
 from kappadesk.audit.decisions import Requirement
 from kappadesk.audit.frozen import Document, ReportOptions
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import is_storable
 from kappadesk.study.study import Study
 from labeling import locking, log
+from labeling.many_rows import keys
 from labeling.models import Case, Criterion, Project, Rubric, Token
 from labeling.snapshots import snapshot
 from reports.loading import cache
 from reports.loading.parts import load_part
+from reports.loading.pool import Pool, columns
 from reports.loading.studies import Loaded, load_chosen
 from reports.models import FrozenFile, FrozenReport, FrozenVerdict, Part, SamplingPlan, SealSecret, Suggestion
 from reports.sampling import alarms
@@ -31,7 +34,10 @@ from reports.signoff.staleness import SignOffs, Stale
 from reports.verdicts import record
 
 MAX_PURPOSE_LENGTH = 2000
-_PAGE_CASES = 500
+_PAGE_CASES = 1000
+
+# It is told how many cases have been read, and how many there are. No snapshot or turn is open meanwhile.
+Progress = Callable[[int, int], None]
 
 
 def key() -> seal.Key:
@@ -47,8 +53,12 @@ def freeze(
     criterion: Criterion | None = None,
     purpose: str = "",
     part: Part | None = None,
+    progress: Progress | None = None,
 ) -> FrozenReport:
-    """Store today's report for good: on every criterion and judge, on those named, or on a part. It spends no case."""
+    """Store today's report for good: on every criterion and judge, on those named, or on a part. It spends no case.
+
+    Cases and labels that arrive meanwhile are not in it. Any other change to the project raises Refusal.
+    """
     options = options or ReportOptions(project.seed)
     purpose = purpose.replace("\r\n", "\n").strip()
     if len(purpose) > MAX_PURPOSE_LENGTH or not is_storable(purpose):
@@ -63,12 +73,14 @@ def freeze(
         imports = {version: _imports(version) for loaded in studies for version in loaded.versions.values()}
         if part and part.second:
             imports[part.version] = sorted({*imports[part.version], *_imports(part.second)})
+        project, pool = studies[0].project, studies[0].pool
+        period, sampling = _period(project), _sampling(project, studies[0].study)
     if not imports:
         raise Refusal("no_verdict", _("There is no verdict to freeze yet. Run a judge, or upload its labels."))
     if len(studies) > 1:
         # Each study holds that judge alone, or none.
         options = options._replace(judge=None)
-    project, now = studies[0].project, timezone.now()
+    now, listed = timezone.now(), packing.listed_among([loaded.study for loaded in studies])
     number = _next_number(project)
     about: Document = {
         "project": project.name,
@@ -76,23 +88,21 @@ def freeze(
         "frozen_at": now.isoformat(),
         "frozen_by": actor,
         "purpose": purpose,
-        "period": _period(project),
+        "period": period,
         "fields": project.fields,
-        "sampling": _sampling(project, studies[0].study),
-        "case_hashes": _case_hashes(project),
+        "sampling": sampling,
+        **packing.describe_cases(pool.cases, _case_hashes(pool, progress), listed),
     }
-    sections = [_section(loaded, options, now, part, alone=len(studies) == 1) for loaded in studies]
+    sections = [_section(loaded, options, now, part, listed, alone=len(studies) == 1) for loaded in studies]
     required = Requirement.of(each["policy"] for each in sections)
     about["earlier_reports"] = earlier = _earlier_reports(studies, required)
     document = frozen.sealed(frozen.compose(about, sections), key())
     text = json.dumps(document)
-    # What is frozen must verify, and a sampling plan may have been replaced since the labels were read.
-    replanned = any(verification.sampling(frozen.criteria_of(document)[0]))
 
     with locking.turn(project) as current:
         # A new rubric is logged, so the revision tells of that too.
-        now_reads = (cache.revision(current), _next_number(project), _earlier_reports(studies, required))
-        if replanned or (studies[0].pool.revision, number, earlier) != now_reads:
+        now_reads = (_edits(cache.revision(current)), _next_number(project), _earlier_reports(studies, required))
+        if (_edits(pool.revision), number, earlier) != now_reads:
             sentence = _("The project changed while the report was being frozen. Freeze it again.")
             raise Refusal("changed_meanwhile", sentence)
         report = FrozenReport.objects.create(
@@ -134,7 +144,9 @@ def numbered(project: Project, number: int | None) -> FrozenReport:
     raise Refusal("no_such_report", sentence, number=number)
 
 
-def _section(loaded: Loaded, options: ReportOptions, now: datetime, part: Part | None, *, alone: bool) -> Document:
+def _section(
+    loaded: Loaded, options: ReportOptions, now: datetime, part: Part | None, listed: np.ndarray, *, alone: bool
+) -> Document:
     criterion, sign_offs = loaded.criterion, SignOffs(loaded.criterion)
     policy = criterion.policy
     terms = {name: sign_offs.renewal(version, now, policy.valid_days) for name, version in loaded.versions.items()}
@@ -151,6 +163,7 @@ def _section(loaded: Loaded, options: ReportOptions, now: datetime, part: Part |
         {name: standing.evidence for name, standing in loaded.standings.items()},
         {name: _judge(loaded, name, terms[name][0]) for name in loaded.versions},
         about,
+        listed,
     )
 
 
@@ -222,13 +235,20 @@ def _next_number(project: Project) -> int:
     return project.frozen_reports.aggregate(last=Max("number", default=0))["last"] + 1
 
 
-def _case_hashes(project: Project) -> dict[str, str]:
-    """A page of cases at a time, since all their contents need not fit in memory."""
-    pks = list(project.cases.order_by("pk").values_list("pk", flat=True))
-    hashes: dict[str, str] = {}
-    for start in range(0, len(pks), _PAGE_CASES):
-        page = Case.objects.filter(pk__in=pks[start : start + _PAGE_CASES]).order_by("pk")
-        hashes |= {name: seal.digest(json.loads(body)) for name, body in page.values_list("name", "body")}
+def _edits(revision: cache.Revision) -> tuple[int, datetime | None]:
+    return revision.edits, revision.last_edit
+
+
+def _case_hashes(pool: Pool, progress: Progress | None) -> np.ndarray:
+    """A row of bytes for each case. It reads a page at a time, since all their contents need not fit in memory."""
+    hashes = np.zeros((len(pool.cases), 32), np.uint8)
+    for start in range(0, len(hashes), _PAGE_CASES):
+        if progress:
+            progress(start, len(hashes))
+        page = Case.objects.filter(pk__in=keys(pool.pks[pool.by_pk[start : start + _PAGE_CASES]].tolist()))
+        pks, bodies = columns(page, "pk", "body")
+        joined = b"".join(map(seal.text_digest, bodies))
+        hashes[pool.positions(pks)] = np.frombuffer(joined, np.uint8).reshape(-1, 32)
     return hashes
 
 

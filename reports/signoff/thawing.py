@@ -1,19 +1,21 @@
 """A stored frozen report, read back for its page."""
 
 import json
+from itertools import chain
 from typing import NamedTuple
 
 from django.utils import timezone
 
 from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
-from kappadesk.audit import frozen, verification
+from kappadesk.audit import frozen, packing, verification
 from labeling import blindness, locking
 from labeling.models import Member, Seen
 from reports.loading import cache
 from reports.models import FrozenFile, FrozenReport, PastExposure
 
 _PAGE_CASES = 5000
+_BULKY = ("study", "case_hashes", "packed_cases", "report")
 
 
 class Part(NamedTuple):
@@ -87,13 +89,13 @@ def _read(report: FrozenReport) -> Thawed:
     document = json.loads(FrozenFile.objects.get(report=report).text)
     parts = list(map(_part, frozen.criteria_of(document)))
     outline = parts[0].outline | {"criteria": [part.outline for part in parts]}
-    return Thawed(outline, parts, frozenset(document["case_hashes"]))
+    return Thawed(outline, parts, frozenset(chain(document["case_hashes"], packing.packed_ids(document))))
 
 
 def _part(document: frozen.Document) -> Part:
     today = frozen.recompute(document)[2]
     faithful = frozen.method_of(document) == frozen.METHOD and not any(verification.report(document, today))
-    outline = {name: value for name, value in document.items() if name not in ("study", "case_hashes", "report")}
+    outline = {name: value for name, value in document.items() if name not in _BULKY}
     for judge in outline["judges"].values():
         del judge["evidence"]
     return Part(frozen.criterion_of(document)[1], outline, document["report"], today, faithful)

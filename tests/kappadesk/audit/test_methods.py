@@ -19,7 +19,8 @@ from kappadesk.study.stored import study_to_dict
 from kappadesk.study.study import Study
 from server.cli import main
 
-NAMES = ["verdicts", "comparison", "grades", "batches"]
+NAMES = ["verdicts", "comparison", "grades", "batches", "packed"]
+STORED = [(method, name) for method in range(2, frozen.METHOD + 1) for name in NAMES if name != "packed" or method > 3]
 WRITE = "python -m tests.kappadesk.audit.write_frozen"
 WHAT_TO_DO = f"""
 A code or a number of a report has changed, so `verify` would condemn the reports that users have signed.
@@ -56,8 +57,7 @@ def test_no_figure_changes_unless_the_method_is_raised(name):
     assert not failures(read(name)), WHAT_TO_DO
 
 
-@pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("method", range(2, frozen.METHOD + 1))
+@pytest.mark.parametrize(("method", "name"), STORED)
 def test_a_later_method_recounts_the_file_with_no_gate(next_method, monkeypatch, method, name):
     monkeypatch.delattr(frozen, "recompute")
     document = read(name, method)

@@ -22,7 +22,7 @@ for name in ("DATABASE_URL", "REDIS_URL"):
 os.environ |= {"KAPPADESK_HOME": HOME.name, "DJANGO_SETTINGS_MODULE": "server.settings"}
 open_site()
 
-from kappadesk.audit import frozen
+from kappadesk.audit import frozen, packing
 from kappadesk.domain.scale import UNKNOWN
 from kappadesk.study.rows import LabelRow
 from labeling.models import Project
@@ -112,7 +112,9 @@ def batches():
         add_cases(project, numbers, lambda n, name=name: {"batch": name})
         add_labels(project, "screen", "judge", numbers, truth, slips=1)
     add_labels(project, "first", "human", range(300, 330), truth)
-    return {"batches": signed(project)}
+    listed = signed(project)
+    packing.MOST_LISTED = 0
+    return {"batches": listed, "packed": signed(project)}
 
 
 target = Path(__file__).with_name(f"method-{frozen.METHOD}.json.xz")

@@ -267,3 +267,17 @@ def test_a_project_with_signed_reports_can_be_deleted(project):
     scene.signed(project)
     projects.delete(project, "admin")
     assert not (FrozenFile.objects.exists() or Signature.objects.exists() or Spent.objects.exists())
+
+
+def test_cases_may_arrive_while_it_is_frozen_but_none_may_change(project):
+    def posting(rows):
+        return lambda done, total: importing.import_sources(
+            project, [File("cases.csv", b"case_id,text,typology\n" + rows)]
+        )
+
+    document = scene.document(freezing.freeze(project, "admin", progress=posting(b"later,A later case,")))
+    assert document["report"]["counts"]["cases"] == len(document["case_hashes"]) == 120
+    assert not any(step.mismatches for step in verification.verify(document))
+    with refused("changed_meanwhile"):
+        freezing.freeze(project, "admin", progress=posting(b"c0100,Case 0100,refund"))
+    assert project.frozen_reports.count() == 1

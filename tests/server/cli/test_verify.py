@@ -10,7 +10,7 @@ from click.testing import CliRunner
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from kappadesk.audit import frozen, seal, verification
+from kappadesk.audit import frozen, packing, seal, verification
 from reports.sampling import guidance
 from reports.signoff import freezing
 from server.cli import main
@@ -198,3 +198,21 @@ def test_a_sampling_plan_is_frozen_and_checked(db, verify):
     assert code == 1
     assert "sampling.sizes" in said
     assert "report.strata[0].weight" in said
+
+
+def test_packed_cases_are_checked_by_hash_too(db, verify, tmp_path, monkeypatch):
+    monkeypatch.setattr(packing, "MOST_LISTED", 5)
+    project = scene.project(30, labelled=20, columns=lambda n: {"text": f"Case {n}"})
+    scene.judge(project)
+    document, cases = scene.document(freezing.freeze(project, "admin")), tmp_path / "cases.csv"
+    assert (len(document["case_hashes"]), document["packed_cases"]["count"]) == (20, 10)
+    rows = ["case_id,text", *(f"c{n:04},Case {n}" for n in range(31))]
+    cases.write_text("\n".join(rows))
+    assert verify(document, "--cases", str(cases))[0] == 0
+
+    forged = resealed(document | {"packed_cases": document["packed_cases"] | {"digest": "0" * 64}})
+    assert "packed_cases.digest" in verify(forged, "--cases", str(cases))[1]
+    cases.write_text("\n".join(rows[:-2]).replace("Case 25", "Edited"))
+    said = verify(document, "--cases", str(cases))[1]
+    assert 'case "c0025": its content is not' in said
+    assert 'case "c0029": it is not in your file' in said
