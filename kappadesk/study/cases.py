@@ -1,9 +1,10 @@
 """A study's cases as columns. They are held in the order of their ids, so no figure depends on the order of rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import repeat
+from itertools import pairwise, repeat
+from operator import eq, lt
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.copies import digests, first_copies
 from kappadesk.study.rows import FIRST_BATCH, CaseRow, batches_in_order
+from kappadesk.study.sorted_texts import Index, merged
 
 NONE = -1
 MAX_STRATA = 200
@@ -19,7 +21,7 @@ _LEAST_WEIGHT, _MOST_WEIGHT = 1e-6, 1e6
 TEXT_COLUMNS = ("typology", "system", "task_id", "cluster", "stratum", "batch", "copy_of")
 
 
-def encode(texts: Sequence[str], codes: dict[str, int]) -> np.ndarray:
+def encode(texts: Sequence[str], codes: Mapping[str, int]) -> np.ndarray:
     """Each text's code, or NONE where it has none."""
     return np.fromiter(map(codes.get, texts, repeat(NONE)), np.int32, len(texts))
 
@@ -47,10 +49,22 @@ class Column:
 
     def joined(self, other: "Column") -> "Column":
         """These texts, then the other's."""
-        names = tuple(dict.fromkeys(sorted(self.names + other.names)))
-        codes = dict(zip(names, range(len(names)), strict=True))
-        recoded = [encode((*part.names, ""), codes)[part.codes] for part in (self, other)]
-        return Column(np.concatenate(recoded), names)
+        longer = Column(np.append(self.codes, Column.blank(len(other.codes)).codes), self.names)
+        return longer.overlaid(np.arange(len(self.codes), len(longer.codes)), other)
+
+    def overlaid(self, positions: np.ndarray, other: "Column") -> "Column":
+        """With the other's texts at these positions, which are blank."""
+        if not other.names:
+            return self
+        known = Index(self.names).for_finding(len(other.names))
+        names, is_old = merged(self.names, [name for name in other.names if name not in known])
+        codes = self.codes.copy() if is_old.all() else self.recoded(np.flatnonzero(is_old).astype(np.int32))
+        codes[positions] = other.recoded(encode(other.names, Index(names).for_finding(len(other.names))))
+        return Column(codes, names)
+
+    def recoded(self, codes: np.ndarray) -> np.ndarray:
+        """For each text, the one of `codes` that is in its name's place. NONE stays NONE."""
+        return np.append(codes, codes.dtype.type(NONE)).take(self.codes)
 
     def texts(self) -> list[str]:
         return np.array([*self.names, ""], object)[self.codes].tolist()
@@ -77,22 +91,24 @@ class Cases:
         cls, ids: Sequence[str], weight: Sequence[float] = (), batches: Sequence[str] = (), **columns: Sequence[str]
     ) -> "Cases":
         """Cases from ids in any order, and any of TEXT_COLUMNS in that same order. `batches` are earliest first."""
-        ranked = sorted(range(len(ids)), key=ids.__getitem__)
-        order = np.array(ranked, np.intp)
+        in_order_already = all(map(lt, ids, ids[1:]))
+        order = np.arange(len(ids))
+        if not in_order_already:
+            ranked = sorted(range(len(ids)), key=ids.__getitem__)
+            order, ids = np.array(ranked, np.intp), list(map(ids.__getitem__, ranked))
         weights = np.array(weight, float)[order] if len(weight) else np.zeros(len(ids))
         if not ((weights == 0) | ((weights >= _LEAST_WEIGHT) & (weights <= _MOST_WEIGHT))).all():
             raise Refusal("bad_weight", _("A case’s weight is a positive number, from a millionth to a million."))
-        built = {name: Column.blank(len(ids)) for name in TEXT_COLUMNS}
+        built = dict.fromkeys(TEXT_COLUMNS, Column.blank(len(ids)))
         built |= {name: Column.of(texts).take(order) for name, texts in columns.items()}
-        built["batch"] = _in_order(built["batch"], batches)
+        built["batch"] = in_order_of_arrival(built["batch"], batches)
         if (strata := len(built["stratum"].names)) > MAX_STRATA:
             sentence = _("The cases are in {strata:,} strata; at most {most} can be weighted. Merge some.")
             raise Refusal("too_many_strata", sentence, strata=strata, most=MAX_STRATA)
-        cases = cls(tuple(map(ids.__getitem__, ranked)), weight=weights, **built)
-        if len(cases.index) < len(ids):
-            twice = next(a for a, b in zip(cases.ids, cases.ids[1:], strict=False) if a == b)
+        if not in_order_already and any(map(eq, ids, ids[1:])):
+            twice = next(a for a, b in pairwise(ids) if a == b)
             raise Refusal("case_twice", _("The case “{case}” is listed twice."), case=twice)
-        return cases
+        return cls(tuple(ids), weight=weights, **built)
 
     @classmethod
     def from_rows(cls, rows: Sequence[CaseRow], more_ids: Iterable[str] = ()) -> "Cases":
@@ -117,12 +133,16 @@ class Cases:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def index(self) -> Index:
+        return Index(self.ids)
+
     @cached_property
-    def index(self) -> dict[str, int]:
-        return dict(zip(self.ids, range(len(self.ids)), strict=True))
+    def _every_position(self) -> Mapping[str, int]:
+        return self.index.for_finding(len(self))
 
     def positions(self, ids: Sequence[str]) -> np.ndarray:
-        found = encode(ids, self.index)
+        found = encode(ids, self.index if 10 * len(ids) < len(self) else self._every_position)
         if (found == NONE).any():
             sentence = _("A label names the case “{case}”, which is not among the cases.")
             raise Refusal("no_such_case", sentence, case=ids[int(found.argmin())])
@@ -155,12 +175,17 @@ class Cases:
     @cached_property
     def batch_of(self) -> np.ndarray:
         """Each case's place in `batches`."""
-        return np.maximum(self.batch.codes, 0).astype(np.intp)
+        return np.maximum(self.batch.codes, 0)
+
+    @cached_property
+    def batch_sizes(self) -> np.ndarray:
+        return np.bincount(self.batch_of, minlength=len(self.batches)) if self.batch.names else np.array([len(self)])
 
 
 def _joined(groups: np.ndarray, links: np.ndarray) -> np.ndarray:
     """Groups that share a link, directly or through others, become one. It is a union-find over the linked cases."""
-    parent, linked = list(range(groups.max() + 1)), links != NONE
+    linked = links != NONE
+    parent = {group: group for group in groups[linked].tolist()}
 
     def root(group: int) -> int:
         while parent[group] != group:
@@ -171,14 +196,16 @@ def _joined(groups: np.ndarray, links: np.ndarray) -> np.ndarray:
     for group, link in zip(groups[linked].tolist(), links[linked].tolist(), strict=True):
         low, high = sorted((root(group), root(first.setdefault(link, group))))
         parent[high] = low
-    return np.array([root(group) for group in groups.tolist()])
+    roots = np.arange(groups.max() + 1)
+    roots[list(parent)] = [root(group) for group in parent]
+    return roots[groups]
 
 
-def _in_order(batch: Column, earliest_first: Sequence[str]) -> Column:
+def in_order_of_arrival(batch: Column, earliest_first: Sequence[str]) -> Column:
     """Give every case a batch, and code the batches by their arrival."""
     if not set(batch.names) - {FIRST_BATCH}:
         return Column.blank(len(batch.codes))
     present = {*batch.names, *[FIRST_BATCH] * bool((batch.codes == NONE).any())}
     names = tuple(name for name in dict.fromkeys([FIRST_BATCH, *earliest_first, *batch.names]) if name in present)
     codes = encode((*batch.names, FIRST_BATCH), {name: code for code, name in enumerate(names)})
-    return Column(codes[batch.codes], names)
+    return Column(codes.take(batch.codes), names)

@@ -15,15 +15,34 @@ _NEVER = np.iinfo(np.int32).max
 
 
 def digests(contents: Iterable[Mapping[str, Any]]) -> np.ndarray:
-    """All that `first_copies` needs of each case's shown fields. They can be compared only within this process."""
+    """All that `copies` needs of each case's shown fields. They can be compared only within this process."""
     return np.fromiter(map(_digest, contents), _DIGEST)
+
+
+def digests_of_columns(columns: Sequence[Sequence[Any]]) -> np.ndarray:
+    """The same, from each field's values, and much faster. Compare only digests of the same fields in one order."""
+    texts = [["" if value is None else str(value) for value in column] for column in columns]
+    found = np.empty(len(texts[0]), _DIGEST)
+    found["hash"], found["tag_from"] = list(map(hash, zip(*texts, strict=True))), _NEVER
+    length = np.sum([list(map(len, column)) for column in texts], axis=0)
+    for place in np.flatnonzero(length <= _TAG_BYTES).tolist():
+        found["tag_from"][place] = _tag_from([column[place] for column in texts if column[place]])
+    return found
+
+
+def copies(digested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the cases that have a copy, and for each the first position among its copies."""
+    hashes = np.sort(digested["hash"])
+    repeated = hashes[1:][hashes[1:] == hashes[:-1]]
+    at = np.flatnonzero(np.isin(digested["hash"], repeated)) if len(repeated) else np.zeros(0, np.intp)
+    _, first, group, sizes = np.unique(digested["hash"][at], return_index=True, return_inverse=True, return_counts=True)
+    no_tag = sizes[group] < digested["tag_from"][at]
+    return at[no_tag], at[first[group]][no_tag]
 
 
 def first_copies(ids: Sequence[str], digested: np.ndarray) -> list[str]:
     """For each case the least id among its copies, or "" if it has none."""
-    _, groups, sizes = np.unique(digested["hash"], return_inverse=True, return_counts=True)
-    copies = np.flatnonzero((sizes[groups] > 1) & (sizes[groups] < digested["tag_from"]))
-    members = list(zip(copies.tolist(), groups[copies].tolist(), strict=True))
+    members = list(zip(*(each.tolist() for each in copies(digested)), strict=True))
     least: dict[int, str] = {}
     for place, group in members:
         least[group] = min(least.get(group, ids[place]), ids[place])

@@ -4,7 +4,7 @@ A label is an integer code: its place on the scale, then UNKNOWN, then a judge's
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
@@ -78,19 +78,9 @@ class Judge:
         **details: Any,
     ) -> "Judge":
         """A judge from its label and any confidence for each of `case_ids`. `details` are the other fields."""
-        codes = scale_codes(scale)
-        invented: list[str] = []
-        if strange := set(labels).difference(codes):
-            uses = Counter(labels)
-            ranked = sorted(strange - {OTHER_INVENTED}, key=lambda label: (-uses[label], label))
-            invented = sorted(ranked[:MAX_INVENTED])
-            pooled = strange.difference(invented)
-            codes |= {label: len(codes) + i for i, label in enumerate(invented)}
-            if pooled:
-                codes |= dict.fromkeys(pooled, len(codes))
-                invented.append(OTHER_INVENTED)
+        codes, invented = judge_codes(scale, Counter(labels))
         aligned = _align(cases, case_ids, encode(labels, codes), name)
-        return cls(name, aligned, tuple(invented), confidence=_confidence(cases, case_ids, confidences), **details)
+        return cls(name, aligned, invented, confidence=_confidence(cases, case_ids, confidences), **details)
 
     @property
     def against_parts(self) -> tuple[Finding, ...]:
@@ -103,6 +93,19 @@ class Judge:
     def label_names(self, scale: Scale) -> tuple[str, ...]:
         """What each of its codes stands for."""
         return (*scale.labels, UNKNOWN, *self.invented)
+
+
+def judge_codes(scale: Scale, uses: Mapping[str, int]) -> tuple[dict[str, int], tuple[str, ...]]:
+    """From how often a judge gave each label: the code of each, and the invented labels that have a code."""
+    codes = scale_codes(scale)
+    strange = set(uses).difference(codes)
+    ranked = sorted(strange - {OTHER_INVENTED}, key=lambda label: (-uses[label], label))
+    invented = sorted(ranked[:MAX_INVENTED])
+    codes |= {label: len(codes) + i for i, label in enumerate(invented)}
+    if pooled := strange.difference(invented):
+        codes |= dict.fromkeys(pooled, len(codes))
+        invented.append(OTHER_INVENTED)
+    return codes, tuple(invented)
 
 
 def truth_labels(scale: Scale, cases: Cases, case_ids: Sequence[str], labels: Sequence[str]) -> np.ndarray:
