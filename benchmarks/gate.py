@@ -19,6 +19,7 @@ import numpy as np
 from benchmarks.looks import (
     LAST_LOOK,
     POLICY,
+    POOL,
     Run,
     clustered_run,
     dropping_run,
@@ -29,6 +30,7 @@ from benchmarks.looks import (
 )
 from benchmarks.parts import sure_run
 from benchmarks.simulation import World, study_of
+from kappadesk.analysis.budget import budget
 from kappadesk.analysis.verdict import rule
 from kappadesk.study.cases import Column
 from kappadesk.study.pairing import Pairing
@@ -188,6 +190,15 @@ def labels_part(studies: int) -> Iterator[Line]:
     yield (*_named(SKEWED), "guided by two", mean(two, most=one.mean()), ratio(random, two, least=1.4))
 
 
+def budget_part(studies: int) -> Iterator[Line]:
+    """The range that is stated before labelling starts, and how often a judge has passed by its upper end."""
+    for world, part in ((EVEN, 8), (SKEWED, 8), (World(5, 0.5, 0.8), 20), (GRADES, 20)):
+        stated = budget(random_run(world, np.random.default_rng(0), POOL).at(POOL), POLICY)
+        taken = {k: labels(random_run, replace(world, kappa=k), studies // part) for k in (0.9, 0.8, 0.75, 0.7)}
+        within = (share(list(own <= stated.high), least=0.7 if k >= stated.fair else 0) for k, own in taken.items())
+        yield (*_named(world), f"{stated.low} to {stated.high}", f"{np.median(taken[0.9]):.0f}", *within)
+
+
 def dropouts_part(studies: int) -> Iterator[Line]:
     for world in (EVEN, SKEWED, replace(GRADES, errors="top")):
         weak = replace(world, kappa=0.55)
@@ -259,6 +270,11 @@ PARTS = {
     "looks": ("Certified at some look", (*_SCALE, "Errors", "Sampling", "κ 0.59", "κ 0.55"), looks_part),
     "picking": ("The best of 20 models of κ 0.55", (*_SCALE, "Certified", "If T were ignored"), picking_part),
     "labels": ("Labels for a judge of κ 0.8", (*_SCALE, "Sampling", "Mean labels", "Saving"), labels_part),
+    "budget": (
+        "Certified within the stated range of labels",
+        (*_SCALE, "Range", "Median for κ 0.9", "κ 0.9", "κ 0.8", "κ 0.75", "κ 0.7"),
+        budget_part,
+    ),
     "dropouts": (
         "κ 0.55 certified, when its errors are the first to drop out",
         (*_SCALE, "24% excluded", "Every error fails", "4% fail", "2% fail"),

@@ -9,7 +9,7 @@ from reports.sampling import views as sampling
 from reports.signoff.views import frozen, sign_off
 from reports.suggesting import views as suggesting
 from reports.tuning.views import holdout, improve, probes, version_verdict
-from reports.verdicts.views import overview, report
+from reports.verdicts.views import count, overview, report
 
 in_project = [
     path("", overview.overview, name="project"),
@@ -17,6 +17,7 @@ in_project = [
     path("cases/<int:key>/", cases.case, name="case"),
     path("annotators/", annotators.annotators, name="annotators"),
     path("annotators/set-aside/", annotators.set_aside, name="set_aside"),
+    path("count/", count.count, name="count"),
     path("report/", report.report, name="report"),
     path("report/download/", report.download, name="report_download"),
     path("report/labels/", report.ask_for_labels, name="ask_for_labels"),

@@ -165,7 +165,7 @@ desk.addEventListener("htmx:afterSwap", () => {
   questions.open();
   const { address } = desk.querySelector("[data-address]").dataset;
   if (address !== location.pathname) history.replaceState(null, "", address);
-  const said = ["saved", "progress"].map((id) => document.getElementById(id)?.textContent);
+  const said = [document.getElementById("saved")?.textContent];
   said.push(questions.current?.querySelector("legend").textContent);
   document.getElementById("said").textContent = said.filter(Boolean).join(". ");
 });

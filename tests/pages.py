@@ -27,7 +27,7 @@ _IN_PROJECTS = {
     MEMBER: "/ rubric/",
     Role.AUDITOR: """log/ report/ report/download/ report/trend/
         frozen/ frozen/final/ frozen/<number>/ frozen/<number>/download/ frozen/<number>/document/""",
-    Role.ANNOTATOR: "label/ label/undo/ label/mine/ label/<key>/",
+    Role.ANNOTATOR: "count/ label/ label/undo/ label/mine/ label/<key>/",
     Role.REVIEWER: """imports/ imports/<number>/confirm/
         adjudicate/ adjudicate/mine/ adjudicate/<key>/
         cases/ cases/<key>/ annotators/ export/ holdout/ sampling/

@@ -16,6 +16,7 @@ REFUSED = r'(?:class="notice bad" role="status"|class="errorlist"[^>]*><li)>([^<
 READING = {
     "Overview": "",
     "Projects": "/",
+    "The count and the budget": "count/",
     "Annotators": "annotators/",
     "Case list": "cases/",
     "Case list, last page": "cases/?page=1000000",

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from kappadesk.analysis import batch_wording, finding_wording, recall_wording
+from kappadesk.analysis import batch_wording, count_wording, finding_wording, recall_wording
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.domain.wording import figure, listed, paragraph, percent, quoted, stated
@@ -111,7 +111,7 @@ def ledger(drawn: int, counted: int, dropped: dict[str, int], worst: float | Non
         False: _("The gate allows for them, and the verdict stands."),
     }
     return paragraph(
-        account.format(drawn=drawn, counted=counted, causes=_causes(dropped)),
+        account.format(drawn=drawn, counted=counted, causes=count_wording.causes(dropped)),
         ""
         if worst is None
         else _("If they all went against the judge, κ would be {kappa}.").format(kappa=figure(worst)),
@@ -322,49 +322,18 @@ def _bound_advice(values: Values, step: str) -> str:
     return _("More labels will lift the bound only if κ itself rises.") if values["kappa"] <= values["least"] else ""
 
 
-def _causes(counts: dict[str, int]) -> str:
-    def words(cause: str, n: int) -> str:
-        return {
-            "tie": ngettext("{n:,} tie", "{n:,} ties", n),
-            "cant_tell": ngettext("{n:,} that people could not tell", "{n:,} that people could not tell", n),
-            "scope_unconfirmed": ngettext(
-                "{n:,} of which only one person said “does not apply”",
-                "{n:,} of which only one person said “does not apply”",
-                n,
-            ),
-            "ruled_out": ngettext("{n:,} excluded by a reviewer", "{n:,} excluded by a reviewer", n),
-            "ruled_not_blind": ngettext(
-                "{n:,} settled by a reviewer who had seen a judge’s label",
-                "{n:,} settled by a reviewer who had seen a judge’s label",
-                n,
-            ),
-            "returned": ngettext(
-                "{n:,} whose label was withdrawn or sent back", "{n:,} whose labels were withdrawn or sent back", n
-            ),
-            "opened": ngettext(
-                "{n:,} passed over because its answers had been opened",
-                "{n:,} passed over because their answers had been opened",
-                n,
-            ),
-            "not_blind": ngettext("{n:,} with no blind label", "{n:,} with no blind label", n),
-            "no_judge_label": ngettext(
-                "{n:,} that the judge left unlabelled", "{n:,} that the judge left unlabelled", n
-            ),
-        }[cause].format(n=n)
-
-    return listed([words(cause, n) for cause, n in counts.items()], most=len(counts))
-
-
 def _dropped_detail(values: Values) -> str:
     if not values["causes"]:
         return _("None")
-    return _("{causes}, of {drawn:,} drawn").format(causes=_causes(values["causes"]), drawn=values["drawn"])
+    return _("{causes}, of {drawn:,} drawn").format(
+        causes=count_wording.causes(values["causes"]), drawn=values["drawn"]
+    )
 
 
 def _dropped_found(values: Values) -> str:
     """The test is of all the dropped cases together, so only the leading reason states it."""
     if not values["leads"]:
-        return _("Also among them: {causes}.").format(causes=_causes(values["causes"]))
+        return _("Also among them: {causes}.").format(causes=count_wording.causes(values["causes"]))
     found = ngettext(
         "Of the {drawn:,} cases drawn for people, {dropped:,} does not count and could change the verdict.",
         "Of the {drawn:,} cases drawn for people, {dropped:,} do not count and could change the verdict.",
@@ -394,7 +363,11 @@ def _dropped_advice(values: Values, step: str) -> str:
         "not_blind": unseen,
         "no_judge_label": _("Run the judge on what it left out, and look at why any reply failed."),
     }
-    among = _("Among them: {causes}.").format(causes=_causes(values["causes"])) if values.get("leads", True) else ""
+    among = (
+        _("Among them: {causes}.").format(causes=count_wording.causes(values["causes"]))
+        if values.get("leads", True)
+        else ""
+    )
     return paragraph(among, *dict.fromkeys(remedies[cause] for cause in values["causes"]))
 
 

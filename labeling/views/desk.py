@@ -207,7 +207,7 @@ def _desk(
     **given: Any,
 ) -> HttpResponse:
     project, case = member.project, following.case
-    asked, last, neediest = labels.questions(project), labels.latest(member), project.neediest
+    asked, last = labels.questions(project), labels.latest(member)
     if case and (draft := request.session.get(_draft_name(case.key))):
         given["note"], chosen = draft["note"], dict(draft["chosen"])
     if case and not questions:
@@ -223,9 +223,8 @@ def _desk(
         "questions": questions,
         "several": len(questions) > 1,
         "news": _news(member, questions, last),
-        "labelled": neediest.labelled,
-        "goal": neediest.policy.min_labels,
-        "behind": neediest.name if any(one.labelled != neediest.labelled for one in asked) else "",
+        "labelled": [one.labelled for one in asked],
+        "counted": project.labelled,
         "last": last,
         # Naming these spares the template a failed search of its context for each.
         **dict.fromkeys(["mine", "warning", "withdrawn"]),

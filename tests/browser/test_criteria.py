@@ -43,7 +43,7 @@ def test_fifty_cases_on_four_criteria_take_two_hundred_keys_and_give_four_verdic
     said = {name: [("pass", "fail")[key == "2"] for key in keys[name]] for name in order}
     for count, name in enumerate(order, 1):
         page.keyboard.type(keys[name])
-        page.locator("#progress", has_text=f"{count} of 50").wait_for()
+        page.locator("#progress", has_text=f"{count}").wait_for()
     assert stored() == [value for name in order for value in said[name]]
 
     for place, criterion in enumerate(project.asked):

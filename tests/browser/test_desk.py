@@ -30,11 +30,11 @@ def test_keys_label_note_undo_and_help(page, open_desk):
     page.keyboard.press("Enter")
     first = page.locator(".case").inner_text()
     page.keyboard.press("2")
-    expect(progress).to_have_text("1 of 50")
+    expect(progress).to_have_text("1")
     assert stored() == [("fail", "1 or 2, unsure")]
 
     page.keyboard.press("u")
-    expect(progress).to_have_text("0 of 50")
+    expect(progress).to_have_text("0")
     assert page.locator(".case").inner_text() == first
     page.keyboard.press("x")
     expect(page.locator("#saved")).to_contain_text("can’t tell")
@@ -49,7 +49,7 @@ def test_keys_label_note_undo_and_help(page, open_desk):
 def test_a_held_key_or_a_double_press_gives_one_label(page, open_desk):
     progress = open_desk(build.project(cases=9))
     page.keyboard.down("1")
-    expect(progress).to_have_text("1 of 50")
+    expect(progress).to_have_text("1")
     page.wait_for_timeout(250)
     page.keyboard.down("1")
     page.keyboard.up("1")
@@ -69,7 +69,7 @@ def test_a_held_key_or_a_double_press_gives_one_label(page, open_desk):
 def test_a_save_with_no_answer_is_sent_again_and_undo_waits_for_it(page, open_desk, reached_the_server):
     progress = open_desk(build.project(cases=9))
     page.keyboard.press("2")
-    expect(progress).to_have_text("1 of 50")
+    expect(progress).to_have_text("1")
     case = page.locator(".case").inner_text()
     page.route("**/label/", lambda route: (reached_the_server and route.fetch(), route.abort()))
     page.get_by_label("Note").fill("Worth keeping.")
@@ -81,11 +81,11 @@ def test_a_save_with_no_answer_is_sent_again_and_undo_waits_for_it(page, open_de
     assert page.locator(".case").inner_text() == case
 
     page.unroute_all(behavior="wait")
-    expect(progress).to_have_text("2 of 50")
+    expect(progress).to_have_text("2")
     expect(page.locator("#waiting")).to_be_hidden()
     assert (stored(), HumanLabel.objects.count()) == ([("fail", ""), ("pass", "Worth keeping.")], 2)
     page.get_by_role("button", name="Undo").click()
-    expect(progress).to_have_text("1 of 50")
+    expect(progress).to_have_text("1")
     assert stored() == [("fail", "")]
 
 
@@ -99,7 +99,7 @@ def test_a_hung_save_says_so_and_is_stored_once(page, open_desk):
         page.keyboard.press("2")
         expect(page.locator(".chosen")).to_contain_text("pass")
         expect(page.locator("#waiting")).to_contain_text("Trying again")
-    expect(progress).to_have_text("1 of 50")
+    expect(progress).to_have_text("1")
     assert list(HumanLabel.objects.values_list("value", flat=True)) == ["pass"]
 
 
@@ -116,10 +116,10 @@ def test_a_refused_save_is_not_sent_again(page, open_desk):
 def test_a_typed_note_outlives_an_undo_and_a_reload(page, open_desk):
     progress, note = open_desk(build.project(cases=9)), page.get_by_label("Note")
     page.keyboard.press("1")
-    expect(progress).to_have_text("1 of 50")
+    expect(progress).to_have_text("1")
     note.fill("Half a thought")
     page.get_by_role("button", name="Undo").click()
-    expect(progress).to_have_text("0 of 50")
+    expect(progress).to_have_text("0")
     expect(note).to_have_value("")
     page.keyboard.press("2")
     expect(note).to_have_value("Half a thought")
@@ -130,7 +130,7 @@ def test_a_typed_note_outlives_an_undo_and_a_reload(page, open_desk):
 def test_a_note_alone_is_saved_and_a_change_is_undone(page, open_desk):
     progress = open_desk(build.project(cases=9))
     page.keyboard.press("1")
-    expect(progress).to_have_text("1 of 50")
+    expect(progress).to_have_text("1")
 
     def reopen():
         page.get_by_role("link", name="My labels").click()
@@ -159,7 +159,7 @@ def test_fifty_labels_each_take_one_key(page, open_desk):
     progress = open_desk(build.project(scale=[f"class {number}" for number in range(1, 51)], cases=9))
     for count, key in enumerate(["9", "a", "Shift+A", "Shift+S"], 1):
         page.keyboard.press(key)
-        expect(progress).to_have_text(f"{count} of 50")
+        expect(progress).to_have_text(f"{count}")
     assert [value for value, _ in stored()] == ["class 9", "class 10", "class 33", "class 50"]
 
 
@@ -177,4 +177,4 @@ def test_rich_cases_sort_fold_and_fit_a_phone(page, open_desk):
     page.set_viewport_size({"width": 375, "height": 600})
     expect(page.get_by_role("button", name="fail")).to_be_in_viewport()
     page.get_by_role("button", name="fail").click()
-    expect(progress).to_have_text("1 of 50")
+    expect(progress).to_have_text("1")

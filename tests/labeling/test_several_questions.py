@@ -62,7 +62,7 @@ def test_all_answers_are_stored_together_and_progress_follows_the_neediest(proje
     assert standing() == ["fail", NOT_APPLICABLE, "kind"]
     assert len(set(HumanLabel.objects.values_list("created", "note"))) == 1
     assert "fail, does not apply, kind" in page
-    assert '0 of 50</b> <bdi class="muted">safe' in page
+    assert 'id="progress">0<' in page
 
 
 @pytest.mark.parametrize("values", [("pass", "yes"), ("pass", "yes", "no"), ("pass", "yes", NOT_APPLICABLE)])

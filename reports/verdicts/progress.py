@@ -1,0 +1,81 @@
+"""How far labelling has come: the count that a verdict goes by, against what one is likely to take."""
+
+from dataclasses import dataclass
+from statistics import mean, median
+
+from kappadesk.analysis.assessment import Assessment
+from kappadesk.analysis.budget import Budget, budget, rounded
+from kappadesk.analysis.count import Count, count
+from kappadesk.render.sections.verdicts import ranked
+from labeling import queue
+from labeling.models import Criterion, Project
+from reports.loading.studies import Loaded
+from reports.verdicts.reporting import verdicts_on
+
+# The team's pace is that of its latest labels, once there are enough. Until then it is guessed from the cases' length.
+_LATEST, _ENOUGH_TO_TIME, _CASES_TO_MEASURE = 200, 10, 20
+# About 200 English words or 360 Chinese characters a minute.
+_BYTES_A_SECOND, _SECONDS_A_QUESTION = 18, 3
+
+
+@dataclass(frozen=True)
+class Progress:
+    criterion: Criterion
+    count: Count
+    budget: Budget
+    # That of the judge nearest to passing, for those who may know it.
+    verdict: Assessment | None
+
+    @property
+    def wants_labels(self) -> bool:
+        if self.verdict is None or self.verdict.labels_needed:
+            return True
+        return self.verdict.verdict == "gated" and self.verdict.reasons[0].step in ("label", "add_cases")
+
+    @property
+    def grows_with_each_label(self) -> bool:
+        """It does not where labels go to other batches, or to cases that the judge has not labelled."""
+        judge = self.verdict
+        return judge is None or not (
+            judge.unchecked or "other_batches" in self.count.left_out or judge.labelled < self.criterion.project.size
+        )
+
+
+def of(loaded: Loaded) -> Progress:
+    best = next(iter(ranked(verdicts_on(loaded).values())), None)
+    return _with_routed(loaded, count(loaded.study, best), best)
+
+
+def for_annotators(loaded: Loaded) -> Progress:
+    """It goes by no judge's answers and counts ties, since a count that fell would tell of a disagreement."""
+    counted, left_out = count(loaded.study)
+    return _with_routed(loaded, Count(counted + left_out.pop("tie", 0), left_out), None)
+
+
+def furthest_behind(each: list[Progress]) -> Progress:
+    return min(each, key=lambda one: (not one.wants_labels, one.count.counted / one.budget.high))
+
+
+def minutes(project: Project, *cases: int) -> list[int]:
+    """Of work in all for so many cases, second opinions included."""
+    overlap = queue.Overlap.of(project)
+    each = (1 + overlap.percent / 100 * (overlap.size - 1)) * _seconds_a_case(project) / 60
+    return [rounded(number * each) for number in cases]
+
+
+def _with_routed(loaded: Loaded, found: Count, verdict: Assessment | None) -> Progress:
+    criterion = loaded.criterion
+    if loaded.project.routes and (routed := criterion.cases_with().filter(routed=True).count()):
+        found.left_out["routed"] = routed
+    return Progress(criterion, found, budget(loaded.study, criterion.policy), verdict)
+
+
+def _seconds_a_case(project: Project) -> float:
+    latest = project.human_labels.order_by("-pk").values_list("seconds", flat=True)[:_LATEST]
+    if len(timed := [seconds for seconds in latest if seconds]) >= _ENOUGH_TO_TIME:
+        return median(timed)
+    lengths = [
+        sum(len(str(value).encode()) for value in case.shown(project.fields).values())
+        for case in project.cases[:_CASES_TO_MEASURE]
+    ]
+    return mean(lengths or [0]) / _BYTES_A_SECOND + _SECONDS_A_QUESTION * len(project.asked)
