@@ -66,6 +66,7 @@ SWEEP_CHORES: dict[str, float] = {
     "reports.monitoring.auto_runs.tend": 15,
     "reports.monitoring.notices.tend": 10,
     "reports.suggesting.jobs.tend": 1,
+    "reports.cases.index.tend": 2,
 }
 WEBHOOK_URL = env.str("KAPPADESK_WEBHOOK_URL", "")
 # Functions that are given a project before its labels or its policy are revised. See labeling/locking.py.

@@ -83,6 +83,8 @@ class Case(models.Model):
             models.Index(fields=["project", "position"], condition=Q(votes__lt=F("wanted")), name="open_cases"),
             models.Index(fields=["batch", "draw"], condition=Q(batch__isnull=False), name="cases_by_batch"),
             models.Index(fields=["project", "position"], condition=Q(routed=True), name="routed_cases"),
+            models.Index(fields=["project", "typology"], condition=Q(typology__gt=""), name="cases_by_typology"),
+            models.Index(fields=["project"], condition=Q(body=NO_CONTENT), name="cases_without_content"),
             models.Index(
                 fields=["project", "position"], condition=Q(awaited=True, votes__lt=F("wanted")), name="awaited_cases"
             ),

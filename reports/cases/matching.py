@@ -32,7 +32,7 @@ class Where(Enum):
 class Matcher:
     def __init__(self, text: str, shown: Collection[str]) -> None:
         self._text, self._shown = text, shown
-        self._wanted = " ".join(_caseless(text).split())
+        self._wanted = " ".join(caseless(text).split())
         # JSON writes letters and digits as they are, so most cases can be ruled out without being parsed.
         self._words = sorted(set(re.findall(r"\w+", self._wanted)), key=len, reverse=True)[:_MOST_WORDS]
 
@@ -45,7 +45,7 @@ class Matcher:
         if name == self._text:
             return Where.SHOWN
         hidden = self._holds(name)
-        if self._has_words(_caseless(body)) or _ESCAPE in body:
+        if self._has_words(caseless(body)) or _ESCAPE in body:
             for field, value in json.loads(body).items():
                 if any(map(self._holds, _values(unpacked(value)))):
                     if field in self._shown:
@@ -54,11 +54,17 @@ class Matcher:
         return Where.HIDDEN if hidden else None
 
     def _holds(self, text: str) -> bool:
-        folded = _caseless(text)
+        folded = caseless(text)
         return self._has_words(folded) and self._wanted in " ".join(folded.split())
 
     def _has_words(self, folded: str) -> bool:
         return all(map(folded.__contains__, self._words))
+
+
+def searched(name: str, body: str) -> str:
+    """All the text in which `Matcher.find` looks, hidden or not, without letter case."""
+    texts = (text for value in json.loads(body).values() for text in _values(unpacked(value)))
+    return " ".join(map(caseless, (name, *texts)))
 
 
 def _may_hold(column: str, words: list[str]) -> Q:
@@ -72,7 +78,7 @@ def _may_hold(column: str, words: list[str]) -> Q:
     return Q(*(IContains(text, word) for word in words or [""])) | Q(beyond_ascii)
 
 
-def _caseless(text: str) -> str:
+def caseless(text: str) -> str:
     if text.isascii():
         return text.lower()
     # Turkish has a dotted capital and a dotless small i, which `casefold` keeps apart from the others.

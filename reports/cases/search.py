@@ -15,13 +15,15 @@ from kappadesk.domain.reference import Status
 from kappadesk.study import selections
 from kappadesk.study.cases import NONE
 from labeling import adjudication, blindness
-from labeling.models import Case, Criterion, Exposure, HumanLabel, Member, Seen, Tally
-from reports.cases import consent
+from labeling.many_rows import keys
+from labeling.models import Case, Criterion, Exposure, HumanLabel, Member, Project, Seen, Tally
+from labeling.models.cases import NO_CONTENT
+from reports.cases import consent, index
 from reports.cases.matching import Matcher, Where
 from reports.loading.studies import latest_versions, load_study
 
 DISAGREEMENTS = {"people": _("between people"), "judge": _("a judge and people"), "judges": _("between judges")}
-_PAGE = 1000
+_PAGE = 250
 # On any criterion: an id or a hidden field can give each of them away.
 _OPEN_TO_A_RULING = Exists(Tally.objects.filter(case=OuterRef("pk"), status__in=adjudication.OPEN))
 
@@ -79,37 +81,75 @@ def _theirs_to_rule(member: Member) -> Q:
 
 
 def find(member: Member, criterion: Criterion, search: Search) -> Any:
-    """The matching cases' primary keys, in an order that says nothing: a query, or for a text an iterator.
+    """The matching cases' primary keys, in an order that says nothing: a query, a list, or for a text an iterator.
 
     Disagreement with judges is left to `by_result`.
     """
-    at_stake = blindness.may_yet_label(member)
-    cases = criterion.cases.order_by("key")
+    project = member.project
+    few = _among(member, criterion, search)
+    if search.text and (holding := index.candidates(project, search.text)) is not None:
+        few.append(Q(pk__in=keys(holding)))
+    # Given a few cases, start from those and sort them. Otherwise go through the index by key, and stop when done.
+    cases = index.of_project(project.pk).filter(*few, pk__lte=project.last_case) if few else project.cases
     if search.by_answer:
-        cases = cases.exclude(at_stake)
-    if search.status is not None:
-        cases = cases.filter(status=search.status)
+        cases = cases.exclude(blindness.may_yet_label(member))
+    if search.status == Status.UNLABELLED:
+        cases = cases.exclude(Exists(criterion.tallies.filter(case=OuterRef("pk"), status__gt=Status.UNLABELLED.value)))
     if search.typology:
-        cases = cases.filter(typology=search.typology)
+        cases = cases.filter(typology=search.typology, typology__gt="")
+    if search.text:
+        return _holding(member, cases, search.text, few=bool(few))
+    pks = cases.order_by("key").values_list("pk", flat=True)
+    return list(pks) if few else pks
+
+
+def has_typologies(project: Project) -> bool:
+    return project.stored_cases.filter(typology__gt="").exists()
+
+
+def _among(member: Member, criterion: Criterion, search: Search) -> list[Q]:
+    """The parts of a search that an index answers, at a cost that follows the labels and not the cases."""
+    project, found = member.project, []
+    tallies = criterion.tallies.filter(status__gt=Status.UNLABELLED.value).values("case")
+    if search.status:
+        found.append(tallies.filter(status=search.status))
     if search.disagreement == "people":
-        cases = cases.filter(status__in=(Status.CONFLICT, Status.TIE))
+        found.append(tallies.filter(status__in=(Status.CONFLICT, Status.TIE)))
+    if search.disagreement == "judge":
+        found.append(tallies)
     if wanted := {name: value for name, value in (("value", search.label), ("rater", search.rater)) if value}:
-        given = HumanLabel.objects.filter(case=OuterRef("pk"), criterion=criterion, superseded=None, **wanted)
-        cases = cases.filter(Exists(given))
-    return _holding(member, cases, search.text) if search.text else cases.values_list("pk", flat=True)
+        found.append(project.human_labels.filter(criterion=criterion, superseded=None, **wanted).values("case"))
+    if search.by_answer and not found and not member.shown_through:
+        # Any other case they may yet label.
+        empty = project.stored_cases.filter(body=NO_CONTENT).values("pk")
+        found.append(project.human_labels.values("case").union(member.exposures.values("case"), empty))
+    return [Q(pk__in=cases) for cases in found]
 
 
-def _holding(member: Member, cases: QuerySet[Case], text: str) -> Iterator[int]:
-    matcher, last = Matcher(text, member.project.fields), -1
-    likely = cases.filter(matcher.likely).values_list("pk", "key", "name", "body")
-    at_stake = blindness.may_yet_label(member) | _theirs_alone(member) | _theirs_to_rule(member)
-    blind = cases.filter(at_stake).values_list("pk", flat=True)
-    # Bodies can be large, so they are read a page at a time, in the order of the index by key.
-    while page := list(likely.filter(key__gt=last)[:_PAGE]):
-        found = {pk: where for pk, key, name, body in page if (where := matcher.find(name, body))}
-        hidden = [pk for pk, where in found.items() if where is Where.HIDDEN]
-        withheld = set(blind.filter(pk__in=hidden) if hidden else ())
+def _holding(member: Member, cases: QuerySet[Case], text: str, *, few: bool) -> Iterator[int]:
+    matcher = Matcher(text, member.project.fields)
+    for page in _pages(cases.filter(matcher.likely), few=few):
+        found = {pk: where for pk, _key, name, body in page if (where := matcher.find(name, body))}
+        withheld = set()
+        if hidden := [pk for pk, where in found.items() if where is Where.HIDDEN]:
+            at_stake = blindness.may_yet_label(member) | _theirs_alone(member) | _theirs_to_rule(member)
+            withheld = set(Case.objects.filter(at_stake, pk__in=keys(hidden)).values_list("pk", flat=True))
         yield from (pk for pk in found if pk not in withheld)
+
+
+def _pages(cases: QuerySet[Case], *, few: bool) -> Iterator[list[tuple[int, int, str, str]]]:
+    """In the order of keys. Bodies can be large, so they are read a page at a time."""
+    columns = ("pk", "key", "name", "body")
+    if few:
+        pks = list(cases.order_by("key").values_list("pk", flat=True))
+        for start in range(0, len(pks), _PAGE):
+            yield list(
+                Case.objects.filter(pk__in=keys(pks[start : start + _PAGE])).order_by("key").values_list(*columns)
+            )
+        return
+    rows, last = cases.order_by("key").values_list(*columns), -1
+    while page := list(rows.filter(key__gt=last)[:_PAGE]):
+        yield page
         if len(page) < _PAGE:
             return
         last = page[-1][1]

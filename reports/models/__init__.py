@@ -17,12 +17,14 @@ from reports.models.monitoring import AutoRun, Notice, RequiredChecks
 from reports.models.parts import Part
 from reports.models.plans import SamplingPlan
 from reports.models.probes import Swap
+from reports.models.search import BlockState, SearchBlock
 from reports.models.suggestions import Suggestion
 from reports.models.terms import ImportedTerms
 from reports.models.undone import PastAnswer, PastExposure, PastSpending, UndoneReference, UndoneTry
 
 __all__ = [
     "AutoRun",
+    "BlockState",
     "FrozenFile",
     "FrozenReport",
     "FrozenVerdict",
@@ -41,6 +43,7 @@ __all__ = [
     "SamplingPlan",
     "Schedule",
     "SealSecret",
+    "SearchBlock",
     "Signature",
     "Spent",
     "Suggestion",

@@ -14,6 +14,7 @@ from kappadesk.files import cells
 from kappadesk.study.rows import CaseRow
 from labeling import queue
 from labeling.models import Case
+from reports.cases import index
 from server.transfer import bulk
 
 Properties = dict[str, Any]
@@ -92,6 +93,7 @@ class Edits:
             )
 
     def write(self) -> None:
+        index.outdate([pk for _body, pk in self._bodies])
         bulk.update(Case, ("body",), self._bodies)
         bulk.update(Case, ("key",), self._keys)
         bulk.update(Case, COLUMNS[1:], self._details)

@@ -11,6 +11,7 @@ from calibration import states
 from calibration.models import IMPORTED, JudgeLabel, Version
 from labeling import tally
 from labeling.models import Case, Exposure, HumanLabel, Import, Mention, Project
+from reports.cases import index
 from server.transfer import bulk, case_changes, mentions, past_answers, past_exposures, properties
 from server.transfer.case_changes import LOOKUP
 from server.transfer.mentions import Mentioned
@@ -136,6 +137,7 @@ def write(project: Project, record: Import, undo: CaseUndo) -> None:
     asked = past_answers.keep(record, undo.asked)
     for chunk in bulk.chunks(sorted(undo.deleted), LOOKUP):
         past_exposures.keep(project, chunk)
+    index.outdate(undo.deleted)
     bulk.delete(Case, sorted(undo.deleted))
     for judge in asked:
         states.update_states(judge)

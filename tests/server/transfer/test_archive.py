@@ -27,6 +27,7 @@ OF_THE_SITE = {
     "labeling.importlease",
     "labeling.sentform",
     "reports.sealsecret",
+    "reports.searchblock",
 }
 
 
