@@ -1,6 +1,7 @@
 """Every failed request ends in a sentence that says what happened and what to do."""
 
 import errno
+import re
 import sqlite3
 import sys
 
@@ -20,7 +21,9 @@ def _answer(request: HttpRequest, status: int, title: str, sentence: str) -> Htt
     if "HX-Request" in request.headers:
         return HttpResponse(sentence, status=status, content_type="text/plain; charset=utf-8")
     # Rendered without the request, because the session and the user live in a database that may be the fault.
-    return HttpResponse(render_to_string("server/failure.html", {"title": title, "sentence": sentence}), status=status)
+    project = request.member.project if hasattr(request, "member") and status < 500 else None
+    page = render_to_string("server/failure.html", {"title": title, "sentence": sentence, "back_to": project})
+    return HttpResponse(page, status=status)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
@@ -38,11 +41,34 @@ def forbidden(request: HttpRequest, exception: Exception) -> HttpResponse:
 
 
 def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
-    if exception.args and isinstance(exception.args[0], Refusal):
-        return _answer(request, 404, _("Not found"), str(exception.args[0]))
-    return _answer(
-        request, 404, _("Not found"), _("There is no such page, or it belongs to a project that you are not in.")
-    )
+    refused = exception.args and isinstance(exception.args[0], Refusal)
+    return _answer(request, 404, _("Not found"), str(exception.args[0]) if refused else _what_is_missing(request))
+
+
+def _what_is_missing(request: HttpRequest) -> str:
+    """Going by the last thing that the address names. Nobody outside a project learns whether it exists."""
+    if request.path.startswith("/api/"):
+        return _("The API has no such address. Its operations are listed at /api/docs/.")
+    if request.resolver_match is None:
+        return _("There is no page at this address. Check it for a slip.")
+    if not hasattr(request, "member") and "slug" in request.resolver_match.kwargs:
+        return _("This project has been deleted, or you are not in it. Its admin can invite you.")
+    case = _("This case is not in the project. The import that brought it may have been undone.")
+    kind = re.findall(r"([\w-]+)/<", request.resolver_match.route or "")[-1:]
+    return {
+        "cases": case,
+        "adjudicate": case,
+        "label": _("You have no label for this case, or the case is no longer in the project."),
+        "judges": _("This judge is not in the project. The import that brought it may have been undone."),
+        "versions": _("This version of the judge is not in the project. Its import may have been undone."),
+        "suggestions": _("The judge has no suggested prompt of this number."),
+        "runs": _("This run of a judge is not in the project."),
+        "frozen": _("The project has no frozen report of this number."),
+        "recheck": _("That frozen report has no verdict on this judge."),
+        "imports": _("The project has no import of this number."),
+        "criteria": _("The project has no criterion of this number."),
+        "people": _("This person is no longer in the project."),
+    }.get("".join(kind), _("What this page asked for is no longer there. Go back, reload the page and try again."))
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:

@@ -129,7 +129,7 @@ def test_generated_requests_get_documented_answers(schema, admin):
 def test_answers_are_plain_about_their_notes_their_encoding_and_wrong_addresses(call):
     assert call(f"{ROOT}/cases", {"cases": [{"case_id": "a", "content": {"text": "t"}}]}).json()["notes"] == []
     assert call(f"{ROOT}/report?format=text")["Content-Type"] == "text/plain; charset=utf-8"
-    assert "no such page" in call(f"{ROOT}/reports").json()["detail"]
+    assert "no such address" in call(f"{ROOT}/reports").json()["detail"]
 
 
 def test_asking_again_does_not_pass_the_cap_and_a_higher_one_finishes_the_run(admin, call, monkeypatch):
