@@ -57,6 +57,6 @@ class Client:
 
     def _send(self, path: str, body: bytes | None, headers: dict[str, str]) -> Answer:
         token = {"X-CSRFToken": next((each.value or "" for each in self.cookies if "csrf" in each.name), "")}
-        request = urllib.request.Request(urljoin(self.base, path), body, self._headers | token | headers)
+        request = urllib.request.Request(urljoin(self.base, path), body, token | self._headers | headers)
         with self._opener.open(request, timeout=900) as response:
             return Answer(response.url, response.read(), "Content-Length" not in response.headers)

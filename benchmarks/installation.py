@@ -40,8 +40,8 @@ class Installation(Site):
 class Desk:
     """`case` is the one on screen, or None when none is left."""
 
-    def __init__(self, client: Client) -> None:
-        self._client = client
+    def __init__(self, client: Client, answer: str = data.SCALE[0]) -> None:
+        self._client, self._answer = client, answer
         self._show(client.get("label/"))
 
     def label(self) -> None:
@@ -52,4 +52,4 @@ class Desk:
 
     def _show(self, page: Answer) -> None:
         self.case = page.found(r'name="case" value="(\d+)')[-1] if b'name="label' in page.body else None
-        self._answers = dict.fromkeys(re.findall(r'name="(label\d*)"', page.body.decode()), data.SCALE[0])
+        self._answers = dict.fromkeys(re.findall(r'name="(label\d*)"', page.body.decode()), self._answer)

@@ -5,7 +5,7 @@ from datetime import timedelta
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -81,6 +81,15 @@ def questions(project: Project) -> list[Criterion]:
     return project.asked
 
 
+def expect(member: Member, key: int | None = None) -> None:
+    """Ask, along with the project's lock, for what `questions` will read, and `record_all` about this case."""
+    _criteria.expect(project=member.project_id)
+    _rubrics.expect(project=member.project_id)
+    if key is not None:
+        _by_key.expect(project=member.project_id, key=key, member=member.pk, rater=member.rater)
+        _history.expect(project=member.project_id, key=key)
+
+
 def record(
     member: Member,
     key: int,
@@ -120,7 +129,7 @@ def record_all(
         if any(number not in known or answer.value not in known[number].answers for number, answer in answers.items()):
             raise Refusal("not_on_scale", _("That label is not on this project’s scale. Reload the page."))
         case, now = _case(member, project, key), timezone.now()
-        history = _history(case=case.pk)
+        history = _history(project=project.pk, key=key)
         mine = [old for old in history if old.member_id == member.pk and not (old.superseded or old.adjudicated)]
         decided = []
         for number, answer in answers.items():
@@ -272,12 +281,9 @@ def _rubric_read(criterion: Criterion, number: int | None) -> tuple[Rubric, bool
 
 def _case(member: Member, project: Project, key: int) -> Any:
     """The case, with whether this person has `seen` its answers and whether their labels are `set_aside`."""
-    found: list[Any] = _by_key(
-        project=project.pk, last=project.last_case, key=key, member=member.pk, rater=member.rater
-    )
-    if not found:
+    found: list[Any] = _by_key(project=project.pk, key=key, member=member.pk, rater=member.rater)
+    if not found or found[0].pk > project.last_case:
         raise Refusal("no_such_case", _("This project has no such case. Reload the page."))
-    found[0].seen = found[0].seen or found[0].pk <= member.shown_through
     return found[0]
 
 
@@ -286,8 +292,12 @@ def _own(member: int | Slot) -> QuerySet[HumanLabel]:
     return HumanLabel.objects.filter(member=member, imported=False, adjudicated=False, superseded=None).order_by("-pk")
 
 
+def _keyed() -> QuerySet[Case]:
+    return Case.objects.filter(project=Slot("project"), key=Slot("key"))
+
+
 _latest = Prepared(lambda: _own(Slot("member")).only("value", "rubric", "case", "created"))
-_history = Prepared(lambda: HumanLabel.objects.filter(case=Slot("case")).order_by("pk"))
+_history = Prepared(lambda: HumanLabel.objects.filter(case=Subquery(_keyed().values("pk"))).order_by("pk"))
 _criteria = Prepared(lambda: Criterion.objects.filter(project=Slot("project"), retired=False))
 _rubrics = Prepared(
     lambda: Rubric.objects.filter(
@@ -297,10 +307,11 @@ _rubrics = Prepared(
 )
 _by_key = Prepared(
     lambda: (
-        Case.objects.filter(project=Slot("project"), pk__lte=Slot("last"), key=Slot("key"))
+        _keyed()
         .only("project", "votes", "wanted", "position", "batch")
         .annotate(
-            seen=Exists(Exposure.objects.filter(case=OuterRef("pk"), member=Slot("member"))),
+            seen=Exists(Exposure.objects.filter(case=OuterRef("pk"), member=Slot("member")))
+            | Exists(Member.objects.filter(pk=Slot("member"), shown_through__gte=OuterRef("pk"))),
             set_aside=Exists(SetAside.objects.filter(project=Slot("project"), rater=Slot("rater"))),
         )
     )

@@ -12,6 +12,7 @@ from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
 
 from kappadesk.domain.refusal import Refusal
+from labeling import round_trips
 from labeling.models import Project
 
 _held: ContextVar[Project | None] = ContextVar("held", default=None)
@@ -45,7 +46,7 @@ def turn(project: Project, lock: Callable[..., Iterable[Project]] = locked) -> I
         yield project
         return
     queues = connection.vendor == "sqlite" and not connection.in_atomic_block
-    with _sqlite_queue if queues else nullcontext(), transaction.atomic():
+    with _sqlite_queue if queues else nullcontext(), transaction.atomic(), round_trips.shared():
         found = list(lock(project=project.pk))
         if not found:
             raise Refusal("project_deleted", _("This project has just been deleted."))

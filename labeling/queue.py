@@ -258,7 +258,9 @@ def leftover(member: Member) -> Leftover:
 
 def _open() -> QuerySet[Case]:
     open_to_them = blindness.open_to(Slot("member"), Slot("rater"), Slot("shown"))
-    cases = Case.objects.filter(open_to_them, project=Slot("project"), pk__lte=Slot("last"))
+    # As one term that it cannot look into. Else PostgreSQL expects so few to pass that it tries them all and sorts.
+    closed = models.Case(When(open_to_them & Q(pk__lte=Slot("last")), then=0), default=1)
+    cases = Case.objects.alias(closed=closed).exclude(closed=1).filter(project=Slot("project"), votes__lt=F("wanted"))
     own = HumanLabel.objects.filter(case=OuterRef("pk"), member=Slot("member"), adjudicated=False).order_by("-pk")
     return cases.only("key", "position", "votes", "wanted", "body").annotate(
         last_own=Subquery(own.values("pk")[:1]), last_note=Subquery(own.values("note")[:1])

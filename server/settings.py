@@ -97,7 +97,7 @@ MIDDLEWARE = [
     "labeling.languages.by_choice",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
-    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "labeling.sessions.Authentication",
     "django_htmx.middleware.HtmxMiddleware",
     "labeling.access.SignInRequired",
     "django.contrib.messages.middleware.MessageMiddleware",
@@ -147,6 +147,7 @@ AUTH_PASSWORD_VALIDATORS = [
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "sign_in"
 LOGIN_REDIRECT_URL = "projects"
+SESSION_ENGINE = "labeling.sessions"
 # Cookies ignore the port, so Django's default names would clash with any other site on localhost.
 SESSION_COOKIE_NAME = "kappadesk_session"
 LANGUAGE_COOKIE_NAME = "kappadesk_language"

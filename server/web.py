@@ -1,6 +1,8 @@
 """The web server: which threads serve which requests, and the answer to one that is too large to read."""
 
 import re
+import socket
+import threading
 from typing import Any
 
 from django.conf import settings
@@ -24,12 +26,20 @@ LANES = {
 }
 
 
-def listen(host: str, port: int) -> Any:
-    """A server that is ready to `run`. Raises OSError or ValueError if it cannot have that address."""
+def bind(host: str, port: int) -> list[socket.socket]:
+    """A listening socket for each of the host's addresses. Raises OSError or ValueError if it cannot have one."""
+    found = socket.getaddrinfo(
+        None if host == "*" else host.strip("[]"), port, 0, socket.SOCK_STREAM, 0, socket.AI_PASSIVE
+    )
+    addresses = {address: family for family, *_, address in found}
+    return [socket.create_server(address, family=family, backlog=1024) for address, family in addresses.items()]
+
+
+def listen(sockets: list[socket.socket]) -> Any:
+    """A server that is ready to `run`. Several processes may share the sockets."""
     return create_server(
         application,
-        host=host,
-        port=port,
+        sockets=sockets,
         ident="Kappadesk",
         connection_limit=500,
         # `select` cannot watch a file whose number is over 1,023, and runs open many.
@@ -48,6 +58,7 @@ class _Lanes(ThreadedTaskDispatcher):
         super().__init__()
         self._pools = {pattern: ThreadedTaskDispatcher() for pattern in LANES}
         for pattern, pool in self._pools.items():
+            pool.queue_cv = _LatestFirst(pool.lock)  # type: ignore[assignment]
             pool.set_thread_count(LANES[pattern])
 
     def add_task(self, task: Any) -> None:
@@ -62,6 +73,28 @@ class _Lanes(ThreadedTaskDispatcher):
         for pool in self._pools.values():
             pool.shutdown(cancel_pending, timeout)
         return cancel_pending
+
+
+class _LatestFirst:
+    """A condition that wakes the thread which was last at work.
+
+    Its caches and its database connection are warm, and threads that are never needed open no connection.
+    """
+
+    def __init__(self, lock: threading.Lock) -> None:
+        self._lock, self._idle = lock, list[threading.Condition]()
+
+    def wait(self) -> None:
+        self._idle.append(threading.Condition(self._lock))
+        self._idle[-1].wait()
+
+    def notify(self) -> None:
+        if self._idle:
+            self._idle.pop().notify()
+
+    def notify_all(self) -> None:
+        while self._idle:
+            self.notify()
 
 
 class _TooLarge(RequestEntityTooLarge):

@@ -54,8 +54,16 @@ def _member_of(user: User, slug: str) -> Member:
 
 
 @contextmanager
-def _turn(member: Member) -> Iterator[None]:
-    with locking.turn(member.project, _locked) as member.project:
+def _turn(member: Member, key: int | None = None) -> Iterator[None]:
+    """The project's turn. `key` is the case that is to be labelled in it."""
+
+    def lock(project: int) -> list[Project]:
+        _locked.expect(project=project)
+        labels.expect(member, key)
+        return _locked(project=project)
+
+    with locking.turn(member.project, lock) as member.project:
+        labels.questions(member.project)
         yield
 
 
@@ -63,8 +71,8 @@ def _turn(member: Member) -> Iterator[None]:
 def label(request: HttpRequest, member: Member) -> HttpResponse:
     if request.method != "POST":
         with _turn(member):
-            following = queue.claim(member)
-        return _desk(request, member, following)
+            following, last = queue.claim(member), labels.latest(member)
+        return _desk(request, member, following, last=last)
     form = LabelForm(request.POST)
     try:
         if not form.is_valid():
@@ -74,9 +82,9 @@ def label(request: HttpRequest, member: Member) -> HttpResponse:
         if any(answer.replaces for answer in sent["answers"].values()):
             labels.before_changing(member)
         # One transaction, so one write to disk, stores the labels and leases the next case.
-        with _turn(member):
+        with _turn(member, sent["case"]):
             fates = labels.record_all(member, sent["case"], sent["answers"], sent["note"], after=sent["after"])
-            following = queue.claim(member)
+            following, last = queue.claim(member), labels.latest(member)
     except Refusal as refusal:
         return _refuse(request, refusal)
     request.session.pop(_draft_name(sent["case"]), None)
@@ -97,7 +105,7 @@ def label(request: HttpRequest, member: Member) -> HttpResponse:
         again["warning"] = warning or more
         return _desk(request, member, following, **again)
     if request.htmx:  # type: ignore[attr-defined]
-        return _desk(request, member, following, warning=warning)
+        return _desk(request, member, following, last=last, warning=warning)
     if warning:
         messages.warning(request, warning)
     return redirect("label", member.project.slug)
@@ -204,10 +212,12 @@ def _desk(
     following: queue.Next,
     questions: Sequence[Question] = (),
     chosen: Mapping[int, str] | None = None,
+    last: list[HumanLabel] | None = None,
     **given: Any,
 ) -> HttpResponse:
     project, case = member.project, following.case
-    asked, last = labels.questions(project), labels.latest(member)
+    asked = labels.questions(project)
+    last = labels.latest(member) if last is None else last
     if case and (draft := request.session.get(_draft_name(case.key))):
         given["note"], chosen = draft["note"], dict(draft["chosen"])
     if case and not questions:

@@ -3,14 +3,21 @@
 import os
 import resource
 import shutil
+import signal
 import subprocess
 import urllib.request
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import chain
 from urllib.parse import urlsplit
 
+import psycopg
 import pytest
 from kombu.exceptions import OperationalError
 
+from benchmarks.client import Client
+from benchmarks.installation import Desk
 from server.celery import make_app
 from tests.sites import free_port, listens, wait_for
 
@@ -81,8 +88,9 @@ def test_redis_over_tls_is_used_only_with_a_trusted_certificate_for_its_name(sit
     assert [connects("localhost"), connects("127.0.0.1")] == [True, False]
 
 
-@pytest.mark.service
-def test_the_main_job_works_behind_pgbouncer_in_transaction_mode(site):
+@pytest.fixture
+def pooled_site(site):
+    """Behind PgBouncer, in transaction mode."""
     direct, port = urlsplit(site.env["DATABASE_URL"]), free_port()
     account = f"user={direct.username}" + (f" password={direct.password}" if direct.password else "")
     settings = site.home / "pgbouncer.ini"
@@ -98,7 +106,54 @@ def test_the_main_job_works_behind_pgbouncer_in_transaction_mode(site):
     site.processes.append(subprocess.Popen([program, "--quiet", settings]))
     wait_for(lambda: listens(port))
     site.env["DATABASE_URL"] = direct._replace(netloc=f"{direct.username}@127.0.0.1:{port}").geturl()
+    return site
 
+
+TEAM = """
+from server.cli.site import open_site
+open_site()
+from labeling import projects
+from tests import build
+project = build.project("p", cases=40)
+projects.set_overlap(project, 100, 2, "test")
+print(*(build.client(build.member(project, f"person{n}")).session.session_key for n in range(6)))
+"""
+
+
+@pytest.mark.service
+def test_two_web_processes_behind_pgbouncer_give_each_case_just_its_labels_and_end_together(pooled_site):
+    site, token = pooled_site, "t" * 32
+    sessions = site.python(TEAM).split()
+    first = site.serve("--processes", 2)
+    # While the first is paused, only the second can answer.
+    first.send_signal(signal.SIGSTOP)
+    assert Client(site.url).get("/health").json() == {"database": "up"}
+    first.send_signal(signal.SIGCONT)
+
+    def work(session):
+        headers = {"Cookie": f"kappadesk_session={session}; csrftoken={token}", "X-CSRFToken": token}
+        desk, labelled = Desk(Client(f"{site.url}/p/p/", headers), "pass"), []
+        while case := desk.case:
+            desk.label()
+            labelled.append(case)
+        return labelled
+
+    with ThreadPoolExecutor(len(sessions)) as people:
+        acknowledged = Counter(chain(*people.map(work, sessions)))
+    first.kill()
+    wait_for(lambda: not listens(site.port))
+    with psycopg.connect(site.env["DATABASE_URL"]) as database:
+        stored = database.execute(
+            "SELECT key::text, count(*) FROM labeling_humanlabel JOIN labeling_case ON case_id = labeling_case.id "
+            "WHERE blind AND superseded IS NULL GROUP BY key"
+        )
+        assert dict(stored.fetchall()) == acknowledged
+    assert Counter(acknowledged.values()) == {2: 40}
+
+
+@pytest.mark.service
+def test_the_main_job_works_behind_pgbouncer_in_transaction_mode(pooled_site):
+    site = pooled_site
     (site.home / "pairs.csv").write_text(PAIRS)
     (site.home / "more.csv").write_text("case_id,other_judge\nc1,b\n")
     together = [site.start("import", name, site.home / "pairs.csv") for name in ("first", "second")]

@@ -33,7 +33,7 @@ def served(monkeypatch):
         assert all(begun.acquire(timeout=10) for _ in range(count))
 
     monkeypatch.setattr(web, "application", site)
-    server = web.listen("127.0.0.1", 0)
+    server = web.listen(web.bind("127.0.0.1", 0))
     loop = threading.Thread(target=server.run, daemon=True)
     loop.start()
     with ThreadPoolExecutor(16) as people:

@@ -1,0 +1,118 @@
+"""Several statements in one round trip to the database, so that a project's lock is soon free again.
+
+The database runs them in the order in which they were given, whatever other queries come between.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+from django.db import connections
+
+Rows = list[tuple[Any, ...]]
+
+
+class Statement(NamedTuple):
+    sql: str
+    values: tuple[Any, ...]
+
+
+class _Outbox:
+    def __init__(self) -> None:
+        self.database = connections["default"]
+        # Each statement, with the list that is to receive its rows, or None for a write.
+        self.waiting: list[tuple[Statement, Rows | None]] = []
+        self.expected: dict[Statement, Rows] = {}
+        self._sending = False
+
+    def ask(self, statement: Statement) -> Rows:
+        rows: Rows = []
+        self.waiting.append((statement, rows))
+        return rows
+
+    def send(self) -> None:
+        if waiting := self.waiting:
+            self.waiting, self._sending = [], True
+            try:
+                _run(self.database, waiting)
+            finally:
+                self._sending = False
+
+    def ahead_of(self, execute: Callable[..., Any], *query: Any) -> Any:
+        """Django calls it for every query. Any that is not ours may read what waits, or change what was expected."""
+        if not self._sending:
+            self.send()
+            self.expected.clear()
+        return execute(*query)
+
+
+_outbox: ContextVar[_Outbox | None] = ContextVar("outbox", default=None)
+# For each connection to PostgreSQL, the names under which it keeps statements planned. None if it cannot keep any.
+_plans: WeakKeyDictionary[Any, dict[str, str] | None] = WeakKeyDictionary()
+
+
+@contextmanager
+def shared() -> Iterator[None]:
+    """Inside, a statement waits for the next one whose answer is needed. Use it within a transaction."""
+    outbox = _Outbox()
+    token = _outbox.set(outbox)
+    try:
+        with outbox.database.execute_wrapper(outbox.ahead_of):
+            yield
+            outbox.send()
+    finally:
+        _outbox.reset(token)
+
+
+def read(statement: Statement) -> Rows:
+    outbox = _outbox.get() or _Outbox()
+    rows = outbox.expected.pop(statement) if statement in outbox.expected else outbox.ask(statement)
+    outbox.send()
+    return rows
+
+
+def expect(statement: Statement) -> None:
+    """Fetch its rows with the next round trip. They answer one `read`, unless something is written first."""
+    if outbox := _outbox.get():
+        outbox.expected[statement] = outbox.ask(statement)
+
+
+def write(statement: Statement) -> None:
+    if outbox := _outbox.get():
+        outbox.expected.clear()
+        outbox.waiting.append((statement, None))
+    else:
+        _run(connections["default"], [(statement, None)])
+
+
+def _run(database: Any, statements: Sequence[tuple[Statement, Rows | None]]) -> None:
+    with database.cursor() as cursor:
+        together = database.vendor == "postgresql"
+        if together:
+            script = "; ".join(_planned(cursor, statement) for statement, rows in statements)
+            cursor.execute(script, [value for statement, rows in statements for value in statement.values])
+        for statement, rows in statements:
+            if not together:
+                cursor.execute(*statement)
+            if rows is not None:
+                rows += cursor.fetchall()
+            if together:
+                cursor.nextset()
+
+
+def _planned(cursor: Any, statement: Statement) -> str:
+    """SQL that runs the statement by a plan which this connection keeps. Planning takes longer than running."""
+    link = cursor.db.connection
+    if link not in _plans:
+        # A pooler such as PgBouncer gives out a process id of its own, and another session for each transaction.
+        cursor.execute("SELECT pg_backend_pid()")
+        _plans[link] = {} if cursor.fetchone()[0] == link.info.backend_pid else None
+    if (plans := _plans[link]) is None:
+        return statement.sql
+    if statement.sql not in plans:
+        name, places = f"kappadesk_{len(plans)}", range(1, len(statement.values) + 1)
+        cursor.execute(f"PREPARE {name} AS {statement.sql % tuple(f'${place}' for place in places)}")
+        plans[statement.sql] = f"EXECUTE {name}({', '.join('%s' for place in places)})"
+    return plans[statement.sql]
