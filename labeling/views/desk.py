@@ -202,7 +202,7 @@ def _own_case(
         context.setdefault("warning", sentence)
     marked = {one.number: latest[one.pk].value for one in asked if one.pk in latest} | dict(chosen or {})
     questions = [Question(one, latest.get(one.pk), marked[one.number]) for one in asked if one.number in marked]
-    context = {"mine": mine, "note": standing[-1].note, "after": given[-1].pk} | context
+    context = {"mine": mine, "note": standing[-1].note, "after": given[-1].pk, **context}
     return _desk(request, member, queue.Next(case), questions, None, **context)
 
 
