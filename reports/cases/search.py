@@ -109,7 +109,7 @@ def has_typologies(project: Project) -> bool:
 
 def _among(member: Member, criterion: Criterion, search: Search) -> list[Q]:
     """The parts of a search that an index answers, at a cost that follows the labels and not the cases."""
-    project, found = member.project, []
+    project, found = member.project, list[QuerySet[Any, Any]]()
     tallies = criterion.tallies.filter(status__gt=Status.UNLABELLED.value).values("case")
     if search.status:
         found.append(tallies.filter(status=search.status))
