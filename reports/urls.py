@@ -9,10 +9,12 @@ from reports.sampling import views as sampling
 from reports.signoff.views import frozen, sign_off
 from reports.suggesting import views as suggesting
 from reports.tuning.views import holdout, improve, probes, version_verdict
-from reports.verdicts.views import count, overview, report
+from reports.verdicts.views import count, home, report
 
 in_project = [
-    path("", overview.overview, name="project"),
+    path("", home.home, name="project"),
+    path("next/", home.next_step, name="next_step"),
+    path("summary/", home.summary, name="project_summary"),
     path("cases/", cases.cases, name="cases"),
     path("cases/<int:key>/", cases.case, name="case"),
     path("annotators/", annotators.annotators, name="annotators"),
@@ -26,6 +28,7 @@ in_project = [
     path("report/trend/labels/", trend.ask_for_labels, name="trend_labels"),
     path("settings/monitoring/", settings.monitoring, name="monitoring"),
     path("sampling/", sampling.sampling, name="sampling"),
+    path("sampling/offer/", sampling.offer, name="sampling_offer"),
     path("sampling/on/", sampling.turn_on, name="sampling_on"),
     path("sampling/off/", sampling.turn_off, name="sampling_off"),
     path("holdout/", holdout.confirm, name="holdout"),

@@ -1,8 +1,11 @@
 // What every page shares: a request that fails is said in words, text can be copied with one press, and menus close.
 
 const fault = document.getElementById("fault");
+// The page is whole without such a part, so its fate is no news.
+const isOptional = (event) => event.detail.elt.hasAttribute("data-optional");
 
 function showFault(event, sentence) {
+  if (isOptional(event)) return;
   const lead = event.detail.elt.closest("[data-fault]")?.dataset.fault ?? "";
   fault.textContent = `${lead} ${sentence}`;
   fault.hidden = false;
@@ -19,7 +22,7 @@ document.addEventListener("htmx:responseError", (event) => {
 });
 
 document.addEventListener("htmx:afterRequest", (event) => {
-  if (event.detail.successful) fault.hidden = true;
+  if (event.detail.successful && !isOptional(event)) fault.hidden = true;
 });
 
 document.addEventListener("click", async (event) => {

@@ -25,12 +25,12 @@ _OUTSIDE_PROJECTS = {
 }
 _IN_PROJECTS = {
     MEMBER: "/ rubric/",
-    Role.AUDITOR: """log/ report/ report/download/ report/trend/
+    Role.AUDITOR: """log/ summary/ report/ report/download/ report/trend/
         frozen/ frozen/final/ frozen/<number>/ frozen/<number>/download/ frozen/<number>/document/""",
     Role.ANNOTATOR: "count/ label/ label/undo/ label/mine/ label/<key>/",
     Role.REVIEWER: """imports/ imports/<number>/confirm/
         adjudicate/ adjudicate/mine/ adjudicate/<key>/
-        cases/ cases/<key>/ annotators/ export/ holdout/ sampling/
+        cases/ cases/<key>/ annotators/ export/ holdout/ sampling/ sampling/offer/ next/
         judges/ judges/<judge_pk>/ judges/<judge_pk>/versions/<number>/ judges/<judge_pk>/improve/
         judges/<judge_pk>/suggestions/<number>/
         judges/<judge_pk>/probes/ runs/<run_pk>/ runs/<run_pk>/progress/ report/cases/

@@ -14,7 +14,9 @@ BATCH = 100
 # What a page says when it has refused to do the work, which must not be timed as the work.
 REFUSED = r'(?:class="notice bad" role="status"|class="errorlist"[^>]*><li)>([^<]+)'
 READING = {
-    "Overview": "",
+    "Home": "",
+    "Next step": "next/",
+    "A row of the list of projects": "summary/",
     "Projects": "/",
     "The count and the budget": "count/",
     "Annotators": "annotators/",
@@ -38,6 +40,7 @@ READING = {
     "Report, cases where judges disagree": "report/cases/?list=disagree",
     "Report, cases where judges agree but are wrong": "report/cases/?list=wrong&against=truth",
     "Sampling": "sampling/",
+    "Sampling, the offer": "sampling/offer/",
     "Holdout": "holdout/",
     "Judges": "judges/",
     "Add a judge, form": "judges/new/",
@@ -97,7 +100,7 @@ class Tour:
         self.admin.post("cases/?answers=1", {"spend": str(self.cases)})
         for name, path in READING.items():
             self._page(name, path)
-        for name in ("Report", "Overview", "Annotators", "Sign-off"):
+        for name in ("Report", "Next step", "Annotators", "Sign-off"):
             path = READING.get(name, "report/")
             self.watch.repeat(f"{name}, just after a new label", partial(self.admin.get, path), self.desk.label)
         self._page("Case page", self.admin.get("cases/?status=1").found(r'href="([^"]*/cases/\d+/)"')[0])

@@ -1,8 +1,10 @@
 """Where the report page leads. A file leads nowhere, and so holds the detail of every judge."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 from urllib.parse import urlencode
+
+_FOR_ALL_CRITERIA = ("label", "upload", "people")
 
 
 class Links(NamedTuple):
@@ -25,6 +27,11 @@ class Links(NamedTuple):
     signed: Mapping[str, int] = {}
     # The open batch, while it is too young to ask for spot checks.
     filling: str = ""
+    # The key of each judge's run that is under way, and the judges whose labels come from files.
+    running: Mapping[str, int] = {}
+    uploaded: Collection[str] = ()
+    # What keeps people from labelling this batch, or any: "cases", "content", "people" or nothing.
+    desk_lacks: Callable[[str | None], str] = lambda batch: ""
     # The criterion's name, where the project has several.
     criterion: str = ""
 
@@ -32,10 +39,10 @@ class Links(NamedTuple):
         return self.page is not None
 
     def to(self, name: str, *arguments: object) -> str:
-        """A page with arguments is a judge's or a frozen report's, which needs no criterion. Nor does the desk."""
+        """A page with arguments is a judge's or a frozen report's, which needs no criterion."""
         if not (page := self.page and self.page(name, *arguments)):
             return ""
-        named = self.criterion and not arguments and name != "label"
+        named = self.criterion and not arguments and name not in _FOR_ALL_CRITERIA
         return page + (f"?{urlencode({'criterion': self.criterion})}" if named else "")
 
     def to_judge(self, name: str) -> str:

@@ -1,4 +1,4 @@
-"""What to do about a verdict. The report and the overview both ask here, so they give the same advice."""
+"""What to do about a verdict. The report and every page of the site ask here, so they give the same advice."""
 
 from typing import Literal, NamedTuple
 
@@ -8,7 +8,7 @@ from kappadesk.analysis.certification import ALARM
 from kappadesk.domain.messages import gettext as _
 from kappadesk.render.links import Links
 
-# The overview's stages, in order, and what is left once they are all passed.
+# The stages of a project, in order, and what is left once they are all passed.
 Stage = Literal["cases", "labels", "judges", "verdict", "signing", "done"]
 
 
@@ -20,45 +20,79 @@ class Action(NamedTuple):
 
 def next_step(judge: Assessment, links: Links) -> Action:
     pk = links.judge_pks[judge.name]
-    add_cases = Action("cases", _("Add cases"), links.to("cases"))
     improve = Action("verdict", _("Improve the judge"), links.to("improve", pk))
-    run = Action("judges", _("Run the judge"), links.to("judge", pk))
-    adjudicate = Action("labels", _("Adjudicate"), links.to("adjudicate"))
-    spot_check = run
-    if judge.spot_check is None or judge.spot_check.step == "label":
-        spot_check = Action("labels", _("Check the new cases"), links.to("label"))
     if judge.verdict == "recalibrate":
         return improve
     if judge.verdict == "trustworthy":
         if judge.spot_check and judge.spot_check.batch != links.filling:
-            return spot_check
+            return _spot_check(judge, links)
         if judge.name in links.signed:
             return Action("done", _("See the signed report"), links.to("frozen_report", links.signed[judge.name]))
         if judge.answered_only:
-            return run._replace(words=_("Retry the failed calls"))
+            return _run(_("Retry the failed calls"), judge, links)
         return Action("signing", _("Freeze and sign"), links.to("freeze") and links.to("frozen"))
     deciding = next((reason for reason in judge.reasons if not _ends_with_a_pass(reason)), judge.reasons[0])
     if deciding.code == UNCHECKED and judge.spot_check and judge.spot_check.step == "run_judge":
-        return run
+        return _spot_check(judge, links)
     if deciding.values.get("over"):
         cases = links.to_cases(list="batch", judge=judge.name, batch=deciding.values["batch"])
         return Action("verdict", _("Read the disagreements"), cases)
+    adjudicate = Action("labels", _("Settle disputed cases"), links.to("adjudicate"))
+    sign_off = Action("signing", _("See the sign-off"), links.to("frozen"))
     actions = {
-        "label": Action("labels", _("Label cases"), links.to("label")),
-        "add_cases": add_cases,
-        "spot_check": spot_check,
-        "other_clusters": add_cases,
-        "run_judge": run,
+        "add_cases": _add_cases(links),
+        "other_clusters": _add_cases(links),
+        "run_judge": _run(_("Run the judge"), judge, links),
         "adjudicate": adjudicate,
         "label_others": Action("labels", _("See who can label them"), links.to("annotators")),
         "improve": improve,
         # A finding has no step of its own, and goes by its code.
-        "stale": Action("signing", _("See the sign-off"), links.to("frozen")),
-        "rejected": Action("signing", _("See the sign-off"), links.to("frozen")),
+        "stale": sign_off,
+        "rejected": sign_off,
         "set_aside": adjudicate,
         "position_unprobed": Action("judges", _("Probe the judge"), links.to("probes", pk)),
     }
-    return actions.get(deciding.step or deciding.code, actions["label"])
+    if deciding.step == "spot_check":
+        return _spot_check(judge, links)
+    return actions.get(deciding.step or deciding.code) or at_the_desk(_("Label cases"), links)
+
+
+def at_the_desk(words: str, links: Links, batch: str | None = None) -> Action:
+    """Labelling, of this batch or of any. Where the desk would have no case to give, the step that gives it some."""
+    match links.desk_lacks(batch):
+        case "cases":
+            return _add_cases(links)
+        case "content":
+            return Action("cases", _("Upload the cases’ content"), links.to("upload"))
+        case "people":
+            return Action("labels", _("Invite someone to label"), links.to("people"))
+    return Action("labels", words, links.to("label"))
+
+
+def follow_run(run_pk: int, links: Links) -> Action:
+    return Action("judges", _("Follow the judge’s run"), links.to("run", run_pk))
+
+
+def upload_labels(links: Links) -> Action:
+    return Action("judges", _("Upload the judge’s labels"), links.to("upload"))
+
+
+def _add_cases(links: Links) -> Action:
+    return Action("cases", _("Add cases"), links.to("upload"))
+
+
+def _run(words: str, judge: Assessment, links: Links) -> Action:
+    if judge.name in links.running:
+        return follow_run(links.running[judge.name], links)
+    if judge.name in links.uploaded:
+        return upload_labels(links)
+    return Action("judges", words, links.to("judge", links.judge_pks[judge.name]))
+
+
+def _spot_check(judge: Assessment, links: Links) -> Action:
+    if judge.spot_check and judge.spot_check.step == "run_judge":
+        return _run(_("Run the judge"), judge, links)
+    return at_the_desk(_("Check the new cases"), links, judge.spot_check.batch if judge.spot_check else None)
 
 
 def _ends_with_a_pass(reason: Reason) -> bool:

@@ -83,7 +83,10 @@ def _anyone_labelled(project: Project) -> bool:
 
 @register.simple_tag
 def navigation(request: HttpRequest, member: Member) -> dict[str, Any]:
-    """The links to the `places` that this member may open, and to the `pages` of the one that they are in."""
+    """The links to the `places` that this member may open, and to the `pages` of the one that they are in.
+
+    `labelling` says whether this is a page on which people give labels.
+    """
     project, places = member.project, _places()
     urls = {page: reverse(page.url_name, args=[project.slug]) for pages in places.values() for page in pages}
     here = _page_at(request.get_full_path(), project, urls)
@@ -103,7 +106,8 @@ def navigation(request: HttpRequest, member: Member) -> dict[str, Any]:
                 for page in pages
                 if page == here or page.offered(project)
             ]
-    return {"places": to_places, "pages": to_pages if len(to_pages) > 1 else []}
+    labelling = here is not None and here.url_name in ("label", "adjudicate")
+    return {"places": to_places, "pages": to_pages if len(to_pages) > 1 else [], "labelling": labelling}
 
 
 def _page_at(address: str, project: Project, urls: dict[Page, str]) -> Page | None:

@@ -49,13 +49,12 @@ def index(request: HttpRequest) -> HttpResponse:
     user = access.user_of(request)
     roles = dict(user.memberships.filter(removed=False).values_list("project", "role"))
     listed = Project.objects.all() if user.is_superuser else Project.objects.filter(pk__in=roles)
-    rows = [
-        (project, Role(roles.get(project.pk, Role.ADMIN)).label)
-        for project in listed.order_by("name").prefetch_related("criteria")
-    ]
-    return render(
-        request, "labeling/projects/projects.html", {"rows": rows, "may_create": access.may_create_projects(user)}
-    )
+    context = {
+        "rows": [(project, Role(roles.get(project.pk, Role.ADMIN))) for project in listed.order_by("name")],
+        "annotator": Role.ANNOTATOR,
+        "may_create": access.may_create_projects(user),
+    }
+    return render(request, "labeling/projects/projects.html", context)
 
 
 def create(request: HttpRequest) -> HttpResponse:

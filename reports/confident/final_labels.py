@@ -8,12 +8,11 @@ from django.utils.translation import gettext_lazy as _
 from kappadesk.domain.reference import Status
 from kappadesk.study.cases import NONE
 from kappadesk.study.humans import Humans
-from labeling.models import Criterion, Project
+from labeling.models import Criterion
 from labeling.snapshots import snapshot
 from reports.confident import in_force
 from reports.loading import labels
 from reports.loading.pool import Pool, load_pool
-from reports.models import InForce
 
 # What has become of a case. The first two have a final label.
 STATES = {
@@ -49,12 +48,6 @@ class FinalLabels(NamedTuple):
     @property
     def holds(self) -> bool:
         return self.standing is not None and self.standing.lapse is None
-
-
-def of_those_in_force(project: Project) -> list[FinalLabels]:
-    """For each criterion that is asked and has a verdict in force."""
-    chosen = InForce.objects.filter(criterion__in=project.asked).select_related("criterion")
-    return [final_labels(each.criterion) for each in chosen.order_by("criterion")]
 
 
 def final_labels(criterion: Criterion) -> FinalLabels:

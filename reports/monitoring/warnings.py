@@ -1,4 +1,4 @@
-"""What the overview says before all else: alarms, spot checks that fall due, and new cases that no run reaches."""
+"""What the report page says before all else: alarms, spot checks that fall due, and cases that no run reaches."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -6,14 +6,16 @@ from typing import NamedTuple
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from kappadesk.analysis import batch_wording
 from kappadesk.analysis.assessment import Alarm, Assessment
 from kappadesk.analysis.certification import ALARM
 from kappadesk.domain.wording import paragraph
 from labeling.models import Member
+from reports.confident.final_labels import final_labels
 from reports.loading.studies import Loaded
-from reports.models import AutoRun
+from reports.models import AutoRun, InForce
 from reports.monitoring import deadlines
 from reports.verdicts.links import links_for, titled
 
@@ -31,6 +33,8 @@ def standing_alarm(judge: Assessment) -> Alarm | None:
 
 
 def on(loaded: Loaded, best_first: Sequence[Assessment], reader: Member) -> Iterator[Warned]:
+    if not reader.reviews:
+        return
     criterion, links = loaded.criterion, links_for(loaded)
     for judge in best_first:
         if alarm := standing_alarm(judge):
@@ -66,3 +70,14 @@ def on(loaded: Loaded, best_first: Sequence[Assessment], reader: Member) -> Iter
     for setting in held_up.select_related("judge"):
         said = _("{judge} is not being run on the new cases.").format(judge=titled(criterion, setting.judge.name))
         yield Warned(paragraph(said, setting.obstacle["text"]), "wait", [(_("See its runs"), setting.judge.url)])
+    if InForce.objects.filter(criterion=criterion).exists():
+        final, way = final_labels(criterion), [(titled(criterion, _("Final labels")), links.to("final"))]
+        if not final.holds:
+            yield Warned(_("The verdict in force no longer holds, so none of the judge’s labels is final."), "bad", way)
+        elif waiting := final.counts["waits_for_people"]:
+            sentence = ngettext(
+                "{n:,} case that the judge is unsure of waits for people, and comes first at the desk.",
+                "{n:,} cases that the judge is unsure of wait for people, and come first at the desk.",
+                waiting,
+            )
+            yield Warned(sentence.format(n=waiting), "", way)

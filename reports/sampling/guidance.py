@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from django.utils.translation import gettext as _
 
+from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.plan import MIN_COVERAGE, Plan, guided_order, guides, plan_for
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import listed, percent, whole_percent
@@ -112,8 +113,14 @@ def proposal(studies: Sequence[Loaded]) -> Offer:
     return Offer(plan, 1 - 1 / plan.ratio, any(to_prove.values()))
 
 
+def could_help(best_first: Sequence[Assessment]) -> bool:
+    """Guidance shortens the way to a verdict, and does nothing for spot checks."""
+    short_of_labels = ("too_few_labels", "one_class", "interval_wide", "recall_unproven")
+    return any(reason.code in short_of_labels for judge in best_first[:1] for reason in judge.reasons)
+
+
 def offer(studies: Sequence[Loaded]) -> Offer | None:
-    """For the project page: the proposal, if guidance is off and would pay."""
+    """The proposal, if guidance is off and would pay."""
     if np.count_nonzero(~_begun(studies)) < max(each.criterion.policy.min_labels for each in studies):
         return None
     if SamplingPlan.objects.filter(project=studies[0].project, active=True).exists():

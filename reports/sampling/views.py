@@ -20,6 +20,13 @@ def sampling(request: HttpRequest, member: Member) -> HttpResponse:
     return render(request, "reports/sampling/sampling.html", {"state": state})
 
 
+@require_safe
+@access.requires(Role.REVIEWER)
+def offer(request: HttpRequest, member: Member) -> HttpResponse:
+    """The report fetches it after the page."""
+    return render(request, "reports/sampling/offer.html", {"offer": guidance.offer(load_studies(member.project))})
+
+
 @require_POST
 @access.requires(Role.ADMIN)
 def turn_on(request: HttpRequest, member: Member) -> HttpResponse:

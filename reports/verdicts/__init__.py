@@ -1,1 +1,1 @@
-"""A project’s report and its overview."""
+"""A project’s report, and how far it has come."""

@@ -1,12 +1,13 @@
 """The report's links into a project's pages."""
 
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from django.urls import reverse
 
+from calibration.models import IMPORTED, Run, State
 from kappadesk.render.links import Links
-from labeling import access, batches
+from labeling import access, batches, openings
 from labeling.models import Criterion, Member
 from reports.loading.studies import Loaded
 
@@ -14,13 +15,21 @@ from reports.loading.studies import Loaded
 def links_in(criterion: Criterion, **details: Any) -> Links:
     """`details` are the other fields of Links."""
     slug, named = criterion.project.slug, criterion.name if criterion.query else ""
-    return Links(lambda name, *arguments: reverse(name, args=[slug, *arguments]), criterion=named, **details)
+    return Links(
+        lambda name, *arguments: reverse(name, args=[slug, *arguments]),
+        criterion=named,
+        desk_lacks=cache(partial(openings.lacking, criterion.project)),
+        **details,
+    )
 
 
 def links_for(loaded: Loaded, **details: Any) -> Links:
     """The links of a report on the project as it stands today, which can name each judge's next step."""
+    running = Run.objects.filter(version__judge__criterion=loaded.criterion, state=State.RUNNING)
     return links_in(
         loaded.criterion,
+        running=dict(running.values_list("version__judge__name", "pk")),
+        uploaded={name for name, version in loaded.versions.items() if version.provider == IMPORTED},
         judge_pks={name: version.judge_id for name, version in loaded.versions.items()},
         filling=held.name if (held := batches.filling(loaded.project)) else "",
         signed={name: own.signed.report.number for name, own in loaded.standings.items() if own.signed},

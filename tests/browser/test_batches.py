@@ -18,9 +18,9 @@ def test_from_a_signed_judge_through_a_broken_week_to_the_alarm_and_back(live_se
     scene.signed(project)
     arrive(project, range(100, 125), wrong, batch="week 2")
     sign_in(page, live_server, build.member(project, "admin"))
-    overview, main = live_server.url + project.url, page.locator("main")
+    home, main = live_server.url + project.url, page.locator("main")
 
-    page.goto(overview)
+    page.goto(home)
     expect(main).to_contain_text("25 new cases, none checked: label 20")
     page.get_by_role("link", name="Check the new cases").click()
     for _ in range(20):
@@ -28,9 +28,8 @@ def test_from_a_signed_judge_through_a_broken_week_to_the_alarm_and_back(live_se
         page.get_by_role("button", name=scene.truth_of(int(shown[-4:]))).click()
         expect(page.get_by_text(shown, exact=True)).to_have_count(0)
 
-    page.goto(overview)
+    page.goto(home)
     expect(main).to_contain_text("its signed report 1 is stale. Spot checks of the batch “week 2” raised an alarm.")
-    expect(main).to_contain_text("20 of the 80 labelled cases count")
     page.get_by_role("link", name="See the trend").click()
     expect(page.get_by_role("row", name="week 2")).to_contain_text("alarm")
     assert_accessible(page)
@@ -38,7 +37,7 @@ def test_from_a_signed_judge_through_a_broken_week_to_the_alarm_and_back(live_se
     page.get_by_role("link", name="Read the disagreements").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("disagrees with people in the batch “week 2”")
 
-    page.goto(overview)
+    page.goto(home)
     page.get_by_role("link", name="Start with new cases").click()
     page.get_by_label("Why the cause is gone").fill("The release was rolled back.")
     assert_accessible(page)
@@ -46,11 +45,11 @@ def test_from_a_signed_judge_through_a_broken_week_to_the_alarm_and_back(live_se
     expect(main).to_contain_text("already started again after “week 2”")
 
     arrive(project, range(1000, 1060), human=range(1000, 1060), batch="week 3")
-    page.goto(overview)
+    page.goto(home)
     page.get_by_role("link", name="See the sign-off").click()
     page.get_by_role("button", name=re.compile("^Freeze a")).click()
     page.get_by_label("Approve", exact=True).check()
     page.get_by_role("button", name="Sign as admin").click()
-    page.goto(overview)
-    expect(main).to_contain_text("judge is signed off in report 2")
+    page.goto(home)
+    expect(page.get_by_role("link", name="See the signed report")).to_have_attribute("href", f"{project.url}frozen/2/")
     expect(main).not_to_contain_text("no longer trustworthy")

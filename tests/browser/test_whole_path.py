@@ -49,7 +49,7 @@ def test_the_gate_stands_at_49_labels_and_clears_at_50(site, page, tmp_path):
         press(page, "New project")
         page.get_by_label("Name").fill("Sums")
         press(page, "Create the project")
-        press(page, "Upload")
+        press(page, "Upload cases")
         upload(page, bad)
         expect(page.get_by_role("alert").filter(has_text="bad.csv")).to_contain_text("row 3")
         press(page, "Discard the files")

@@ -115,8 +115,8 @@ def test_the_pages_and_the_command_never_pass_over_a_criterion():
     assert (command().exit_code, list(json.loads(command().stdout)["criteria"])) == (4, ["safe", "tone", "a & b"])
     named = command("--criterion", "safe")
     assert named.exit_code == 0 and "says nothing of tone and a & b" in named.stdout
-    overview, table = page(project), page(project, "report/")
-    assert "that of <b><bdi>a & b</bdi>" in overview and "0 of 50" in overview and "Freeze and sign" not in overview
+    step, table = page(project, "next/"), page(project)
+    assert "Label cases" in step and "Freeze and sign" not in step
     assert "a judge and human labels" in table and "1 has no judge" in table
     (cell,) = re.findall(r'href="[^"]*/(report/\?criterion=tone&judge=judge)#judge" class="badge good"', table)
     detail = page(project, cell)

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 
 from kappadesk.analysis.certification import assess_judges
 from kappadesk.domain.reference import Status
 from kappadesk.render.links import Links
 from kappadesk.render.next_step import next_step
-from labeling import queue
+from labeling import openings
 from reports.loading.studies import load_study
 from tests.team.world import CARELESS, GOOD
 
@@ -27,9 +28,9 @@ def follow(team, judge):
         found = assess_judges(load_study(criterion).study, criterion.policy, project.seed).get(judge)
         if found and found.verdict == "trustworthy" and not found.spot_check:
             return taken
-        page = next_step(found, _PAGE_NAMES).address.split("?")[0] if found else "judge" if project.size else "cases"
+        page = _page(found, project) if found else "judge" if project.size else "cases"
         # Cases that were passed over need someone to label them, however many others would outweigh them.
-        if found and (found.labels_needed or 0) > MOST_LABELS and page != "annotators":
+        if found and (found.labels_needed or 0) > MOST_LABELS and page not in ("annotators", "people"):
             if _improve(team, judge, found):
                 taken.append("improve")
                 continue
@@ -44,20 +45,19 @@ def follow(team, judge):
     raise AssertionError(f"Stuck after {' '.join(taken)}: {reasons or (found and found.spot_check)}")
 
 
+def _page(found, project):
+    step = next_step(found, _PAGE_NAMES._replace(desk_lacks=partial(openings.lacking, project)))
+    return {"Add cases": "cases", "Upload the cases’ content": "content"}.get(step.words, step.address.split("?")[0])
+
+
 def _label(team, judge, found):
-    """The desk says when cases wait for a new colleague, or for their content."""
     wanted = max(20, found.labels_needed or 0)
     people = [name for name in team.people if name not in (CARELESS, *team.aside())]
     # A colleague who has left a case on their screen finishes it.
     done = sum(team.label(name, 1) for name in team.people if team.member(name).holds_id)
     for name in people:
         done += team.label(name, max(0, wanted - done))
-    if done:
-        return True
-    leftover = queue.leftover(team.member("admin"))
-    if leftover.stranded:
-        return team.label(team.invite(), wanted)
-    return leftover.bare and team.upload(cases=team.names())
+    return done
 
 
 def _find_someone_to_label(team, judge, found):
@@ -103,6 +103,8 @@ def _sign(team, judge, found):
 _PAGES = {
     "label": _label,
     "annotators": _find_someone_to_label,
+    "people": _find_someone_to_label,
+    "content": lambda team, judge, found: team.upload(cases=team.names()),
     "cases": _add_cases,
     "judge": _run,
     "adjudicate": _adjudicate,

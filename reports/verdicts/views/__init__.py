@@ -1,1 +1,1 @@
-"""The overview and the report page."""
+"""A project’s home, its first steps and its report page."""

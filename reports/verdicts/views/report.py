@@ -28,9 +28,11 @@ from labeling import access, queue
 from labeling.models import Member, Project, Role
 from labeling.views.forms import refusal_shown
 from reports.loading.studies import Loaded, load_studies, load_study
-from reports.sampling import spot_checks
+from reports.monitoring import warnings
+from reports.sampling import guidance, spot_checks
 from reports.verdicts.links import links_for, open_to
 from reports.verdicts.reporting import report_of, reports_on, retired, standing
+from reports.verdicts.views import steps
 
 
 class CompareForm(forms.Form):
@@ -116,7 +118,7 @@ def _shown(loaded: Loaded, query: QueryDict) -> _Shown:
 def report(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
     if not project.size:
-        return render(request, "reports/verdicts/report.html")
+        return steps.page(request, member)
     if _on_all(request, project):
         return _criteria_page(request, member)
     loaded = load_study(access.criterion_of(request, project))
@@ -125,7 +127,10 @@ def report(request: HttpRequest, member: Member) -> HttpResponse:
     except Refusal as refusal:
         return render(request, "reports/verdicts/report.html", {"refusal": refusal})
     links = open_to(member, links)
+    best_first = [] if links.batch or links.only else ranked(found.judges.values())
     context = page.context(found, about, links) | {
+        "warnings": warnings.on(loaded, best_first, member),
+        "short_of_labels": guidance.could_help(best_first),
         "criterion": loaded.criterion,
         "form": form,
         "links": links,
@@ -142,8 +147,12 @@ def _on_all(request: HttpRequest, project: Project) -> bool:
 def _criteria_page(request: HttpRequest, member: Member) -> HttpResponse:
     """It needs the verdicts alone, which are much quicker than the reports."""
     project = member.project
-    rows = [row._replace(links=open_to(member, row.links)) for row in map(standing, load_studies(project))]
+    studies = load_studies(project)
+    rows = [row._replace(links=open_to(member, row.links)) for row in map(standing, studies)]
+    best_first = [ranked(row.judges.values()) for row in rows]
     context = {
+        "warnings": [each for pair in zip(studies, best_first, strict=True) for each in warnings.on(*pair, member)],
+        "short_of_labels": any(map(guidance.could_help, best_first)),
         "summary": criteria.summary(rows, project.size),
         "blocks": [*criteria.opening(rows, retired(project)), criteria.steps(rows)],
         "words": page.words(),

@@ -125,8 +125,7 @@ def test_undoing_the_wrong_file_that_raised_an_alarm_drops_it_and_the_record_kee
 def test_once_signed_the_next_step_is_not_to_sign(project):
     scene.label(project, LATE)
     client = build.client(build.member(project, "reviewer"))
-    overview, report = (client.get(reverse(page, args=[project.slug])) for page in ("project", "report"))
-    assert overview.context["next"] == "done"
-    assert "judge is signed off in report 1" in overview.text
+    step, report = (client.get(reverse(page, args=[project.slug])) for page in ("next_step", "project"))
+    assert step.context["step"].stage == "done"
     assert "See the signed report" in report.text
-    assert "Freeze and sign" not in overview.text + report.text
+    assert "Freeze and sign" not in step.text + report.text

@@ -6,7 +6,10 @@ from calibration.models import JudgeLabel
 from calibration.replies import Reading
 from kappadesk.audit import verification
 from kappadesk.audit.frozen import ReportOptions
+from kappadesk.render.next_step import next_step
+from reports.loading.studies import load_study
 from reports.signoff import freezing
+from reports.verdicts.links import links_for
 from reports.verdicts.reporting import report_on
 from tests import build
 from tests.reports import scene
@@ -47,7 +50,9 @@ def test_one_judges_report_and_frozen_file_keep_the_part_that_it_owes_to_another
 def test_a_verdict_on_the_answered_cases_says_so_until_the_failed_calls_are_retried():
     project = scene.project(102)
     judge(project, "judge", lambda n: n < 10, range(100))
-    assert "Retry the failed calls" in page(project)
+    assert "Upload the judge’s labels" in page(project, "next/")
+    asked_here = links_for(load_study(project.asked[0]))._replace(uploaded=())
+    assert next_step(scene.result(project), asked_here).words == "Retry the failed calls"
     report = scene.signed(project)
     assert report.verdicts.get().unanswered == pytest.approx(2 / 102)
     for shown in (page(project, report.url.removeprefix(project.url)), page(project, "frozen/")):

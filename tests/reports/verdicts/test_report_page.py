@@ -34,9 +34,9 @@ def test_only_the_projects_reviewers_get_in(path):
 
 def test_empty_states_say_what_to_do_next():
     project = build.project()
-    assert "Ask an admin to upload some" in page(project)
+    assert "For a colleague" in page(project)
     assert f'href="{project.url}upload/">Upload cases' in page(project, name="admin")
-    build.add_cases(project, [{"name": "a"}])
+    build.add_cases(project, [{"name": "a", "text": "A."}])
     assert f'href="{project.url}judges/">Add a judge' in page(project)
     build.judge(project, "qwen", {"a": "pass"})
     assert f'href="{project.url}label/">Label cases' in page(project)
@@ -47,11 +47,11 @@ def test_empty_states_say_what_to_do_next():
     [
         (TRUSTED, "Trustworthy", 'frozen/">Freeze and sign'),
         ([[20, 10], [10, 20]], "Recalibrate", 'improve/">Improve the judge'),
-        ([[2, 1], [0, 2]], "Gated", 'cases/">Add cases'),
+        ([[2, 1], [0, 2]], "Gated", 'upload/">Add cases'),
     ],
 )
 def test_each_verdict_leads_to_its_next_step(table, verdict, step):
-    html = page(known_figures.project(table))
+    html = page(known_figures.project(table), name="admin")
     assert f"<strong>{verdict}</strong>" in html
     assert step in html
 

@@ -1,4 +1,4 @@
-"""In each state of a verdict, the overview, the report page and every file say the same."""
+"""In each state of a verdict, the header, the report page and every file say the same."""
 
 import re
 from html import unescape
@@ -57,10 +57,14 @@ STATES = {
     "recalibrate": (lambda: known_figures.project([[20, 10], [10, 20]]), "Improve the judge", "under 0.6"),
     "ties": (
         lambda: with_dropped(known_figures.project(TRUSTED), "unknown"),
-        "Adjudicate",
+        "Settle disputed cases",
         "30 that people could not tell",
     ),
-    "gaps": (lambda: with_dropped(known_figures.project(TRUSTED), "pass"), "Run the judge", "30 that the judge left"),
+    "gaps": (
+        lambda: with_dropped(known_figures.project(TRUSTED), "pass"),
+        "Upload the judge’s labels",
+        "30 that the judge left",
+    ),
     "unchecked": (
         lambda: with_new_batch(known_figures.project(TRUSTED)),
         "Check the new cases",
@@ -68,7 +72,7 @@ STATES = {
     ),
     "not run": (
         lambda: with_new_batch(known_figures.project(TRUSTED), 20, judged=False),
-        "Run the judge",
+        "Upload the judge’s labels",
         "“March” is unchecked",
     ),
     "checked": (lambda: with_new_batch(known_figures.project(TRUSTED), 20), "Freeze and sign", "in the batch “first”"),
@@ -80,7 +84,7 @@ STATES = {
     ),
     "short, with cases not run": (
         lambda: with_new_batch(known_figures.project(SHORT), 20, judged=False),
-        "Run the judge",
+        "Upload the judge’s labels",
         "the next one",
     ),
     "stale, with cases sent back": (
@@ -88,7 +92,11 @@ STATES = {
         "Label cases",
         "is stale",
     ),
-    "set aside": (lambda: with_a_tie_broken(known_figures.project(TRUSTED)), "Adjudicate", "a rater was set aside"),
+    "set aside": (
+        lambda: with_a_tie_broken(known_figures.project(TRUSTED)),
+        "Settle disputed cases",
+        "a rater was set aside",
+    ),
 }
 
 
@@ -103,9 +111,9 @@ def test_every_view_gives_one_verdict_and_one_next_step(make, step, phrase):
         build.client(build.member(project, "admin")),
         report_on(project.asked[0]).report.judges["qwen"].headline,
     )
-    overview, page = (unescape(client.get(project.url + path).text) for path in ("", "report/"))
-    (address,) = re.findall(rf'class="button primary" href="([^"]*)">{step}<', overview)
-    assert (headline in overview, f'href="{address}">{step}<' in page) == (True, True)
+    header, page = (unescape(client.get(project.url + path).text) for path in ("next/", "report/"))
+    (address,) = re.findall(rf'href="([^"]*)">.*>{step}<', header)
+    assert f'href="{address}">{step}<' in page
     assert client.get(address, follow=True).status_code == 200
     files = (client.get(f"{project.url}report/download/", {"format": name}) for name in ("text", "markdown", "html"))
     for text in (page, *(file.text for file in files)):

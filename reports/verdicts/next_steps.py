@@ -1,0 +1,119 @@
+"""How far a project has come, and its one next step. The header, the first steps and the list of projects ask here."""
+
+import hashlib
+from operator import attrgetter
+from typing import NamedTuple, get_args
+
+from django.core.cache import cache
+from django.db.models import Count, Max, Q, Sum
+from django.utils import timezone
+from django.utils.translation import get_language
+from django.utils.translation import gettext as _
+
+from calibration.models import Run, State
+from calibration.states import in_force
+from kappadesk.render import figures
+from kappadesk.render.next_step import Action, Stage, at_the_desk, follow_run, next_step, upload_labels
+from kappadesk.render.sections.verdicts import ranked
+from labeling import batches
+from labeling.models import Criterion, Member, Project
+from reports.loading.studies import load_study
+from reports.models import FrozenVerdict
+from reports.monitoring import deadlines
+from reports.verdicts.links import links_for, links_in, open_to
+from reports.verdicts.reporting import verdicts_on
+
+_KEPT_SECONDS = 24 * 3600
+
+
+class Path(NamedTuple):
+    """One criterion's way to a signed verdict. One judge that can be trusted is enough, so it follows the best."""
+
+    criterion: str
+    step: Action
+    labels_needed: int
+    judge: str = ""
+    verdict: str = ""
+    # The verdict as it is shown: one of "gated" says what is missing.
+    verdict_words: str = ""
+
+    @property
+    def to_go(self) -> tuple[int, int]:
+        """Least for the criterion that is furthest behind."""
+        return get_args(Stage).index(self.step.stage), -self.labels_needed
+
+
+class Progress(NamedTuple):
+    paths: list[Path]
+
+    @property
+    def next(self) -> Path:
+        return min(self.paths, key=attrgetter("to_go"))
+
+
+def has_labels(criterion: Criterion) -> bool:
+    """Whether people have labelled the fewest cases that a verdict takes, or all that there are."""
+    size = criterion.project.size
+    return size > 0 and criterion.labelled >= min(criterion.policy.min_labels, size)
+
+
+def has_verdict(criterion: Criterion) -> bool:
+    """Whether there is a verdict worth reading. It reads no labels, so it is quick at any size."""
+    return has_labels(criterion) and in_force(criterion).exists()
+
+
+def of(member: Member) -> Progress:
+    """The step has no address where this member's role cannot take it.
+
+    It is small and outlives the studies behind it, so that a list of many large projects reads each of them once.
+    """
+    project = member.project
+    key = hashlib.sha256(repr((project.pk, member.role, get_language(), _state(project))).encode()).hexdigest()
+    found: Progress | None = cache.get(key)
+    if found is None:
+        found = Progress([_path(criterion, member) for criterion in project.asked])
+        cache.set(key, found, _KEPT_SECONDS)
+    return found
+
+
+def _state(project: Project) -> tuple[object, ...]:
+    """It changes whenever a verdict or a step can: by a logged act, by a label, by a run, or by the clock."""
+    return (
+        project.events.aggregate(Count("pk"), Max("created")),
+        project.human_labels.aggregate(Count("superseded"), Max("pk")),
+        Run.objects.filter(version__judge__project=project).aggregate(
+            Sum("labelled"), Max("ended"), running=Count("pk", filter=Q(state=State.RUNNING))
+        ),
+        FrozenVerdict.objects.filter(report__project=project, valid_until__lte=timezone.now()).count(),
+        [deadlines.passed(criterion) for criterion in project.asked],
+        batches.filling(project),
+        (project.size, project.last_case),
+    )
+
+
+def _path(criterion: Criterion, member: Member) -> Path:
+    # A verdict that was signed stays in sight, even when its labels have since been taken back.
+    if has_verdict(criterion) or FrozenVerdict.objects.filter(version__in=in_force(criterion)).exists():
+        loaded = load_study(criterion)
+        for best in ranked(verdicts_on(loaded).values()):
+            step = next_step(best, open_to(member, links_for(loaded)))
+            words = figures.verdict(best.verdict)
+            return Path(criterion.name, step, best.labels_needed or 0, best.name, best.verdict, words)
+    return Path(criterion.name, first_step(criterion, member), criterion.policy.min_labels - criterion.labelled)
+
+
+def first_step(criterion: Criterion, member: Member) -> Action:
+    """The next step of a criterion that has no verdict yet."""
+    links = open_to(member, links_in(criterion))
+    if not criterion.project.size:
+        return Action("cases", _("Upload cases"), links.to("upload"))
+    if not has_labels(criterion):
+        return at_the_desk(_("Label cases"), links)
+    judges = criterion.judges.filter(retired=None)
+    if run := Run.objects.filter(version__judge__in=judges, state=State.RUNNING).first():
+        return follow_run(run.pk, links)
+    if not (judge := judges.order_by("pk").last()):
+        return Action("judges", _("Add a judge"), links.to("add_judge"))
+    if (version := judge.latest).asked_elsewhere:
+        return upload_labels(links)
+    return Action("judges", _("Run the judge"), links.to("prepare_run", judge.pk, version.number))

@@ -1,0 +1,97 @@
+"""A project's home, its places, and the next step in the header and in the list of projects."""
+
+import re
+from html import unescape
+from unittest import mock
+
+import pytest
+from django.contrib.auth.models import User
+from django.test import Client
+
+from labeling import access, blindness
+from reports.verdicts import next_steps
+from tests import build
+from tests.reports import known_figures
+
+pytestmark = pytest.mark.django_db
+TRUSTED = [[40, 1], [1, 40]]
+
+
+def page(project, path="", name="admin"):
+    return unescape(build.client(build.member(project, name)).get(project.url + path, follow=True).text)
+
+
+def step(project, name="admin"):
+    found = next_steps.of(access.member_of(build.member(project, name).user, project.slug)).next.step
+    return found.words, found.address.removeprefix(project.url)
+
+
+def links(html, kind):
+    nav = re.search(rf'<nav class="{kind}".*?</nav>', html, re.DOTALL)
+    return re.findall(r">([^<>\n]+)</a>", nav[0]) if nav else []
+
+
+def test_the_home_marks_one_step_at_a_time_until_it_is_the_report():
+    project, answers = build.project(), {f"c{number}": ("pass", "fail")[number % 2] for number in range(60)}
+
+    def marked():
+        (button,) = re.findall(r'class="button primary" href="[^"]*">([^<]*)<', page(project))
+        assert button == step(project)[0]
+        return button
+
+    assert marked() == "Upload cases"
+    assert step(project, "reviewer") == ("Upload cases", "")
+    build.add_cases(project, [{"name": name, "text": f"Text of {name}."} for name in answers])
+    assert marked() == "Label cases"
+    build.label(build.member(project, "ann"), answers)
+    assert marked() == "Add a judge"
+    build.askable(project, "asked")
+    assert marked() == "Run the judge"
+    build.judge(project, "qwen", answers)
+    assert step(project) == ("Freeze and sign", "frozen/")
+    assert "Three steps" not in page(project)
+
+
+def test_nobody_is_sent_to_a_desk_that_has_nothing_to_give():
+    project = known_figures.project(TRUSTED)
+    new = {f"new{number}": "pass" for number in range(30)}
+    build.add_cases(project, [{"name": name, "batch": "March"} for name in new])
+    build.judge(project, "qwen", new, version=1)
+    assert step(project) == ("Upload the cases’ content", "upload/")
+    build.add_cases(project, [{"name": name, "text": f"Text of {name}.", "batch": "March"} for name in new])
+    assert step(project) == ("Check the new cases", "label/")
+    for member in project.members.select_related("project"):
+        blindness.show_all(member)
+    assert step(project) == ("Invite someone to label", "settings/people/")
+
+
+@pytest.mark.once
+def test_each_role_has_its_places_and_only_the_pages_that_offer_something():
+    project = build.project()
+    assert links(page(project), "places") == ["Report", "Label", "Cases", "Judges", "Settings"]
+    assert links(page(project, name="reviewer"), "places") == ["Report", "Label", "Cases", "Judges", "Log"]
+    assert links(page(project, name="auditor"), "places") == ["Report", "Rubric", "Log"]
+    assert links(page(project, name="ann"), "places") == ["Label"]
+    assert links(page(project), "tabs pages") == []
+    assert links(page(project, "label/"), "tabs pages") == ["Desk", "Rubric"]
+    build.add_cases(project, [{"name": "a", "text": "A."}])
+    build.label(build.member(project, "ann"), {"a": "unknown"})
+    assert "Disputed cases" in links(page(project, "label/"), "tabs pages")
+    assert links(page(project, "label/", "ann"), "tabs pages") == ["Desk", "Rubric"]
+    build.add_cases(project, [{"name": "b", "text": "B.", "batch": "March"}])
+    assert "Trend" in links(page(project), "tabs pages")
+    assert ["/next/" in page(project, path) for path in ("cases/", "label/", "")] == [True, False, False]
+
+
+@pytest.mark.once
+def test_the_list_reads_a_project_once_and_tells_an_annotator_no_verdict():
+    project = known_figures.project(TRUSTED)
+    owner = Client()
+    owner.force_login(User.objects.create_superuser("owner"))
+    with mock.patch.object(next_steps, "load_study", wraps=next_steps.load_study) as loading:
+        rows = [owner.get(f"{project.url}summary/").text for _ in range(2)]
+    assert loading.call_count == 1
+    assert all("trustworthy" in row and "Freeze and sign" in row for row in rows)
+    assert not project.members.filter(user__username="owner").exists()
+    assert "summary/" in owner.get("/").text
+    assert "summary/" not in build.client(build.member(project, "ann")).get("/").text
