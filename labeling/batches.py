@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.cases import MAX_BATCHES
 from kappadesk.study.rows import FIRST_BATCH, CaseRow, batches_in_order
+from kappadesk.study.table import Table
 from labeling import locking, log, queue
 from labeling.models import Batch, HumanLabel, Project
 from labeling.models.cases import MAX_NAME_LENGTH
@@ -31,12 +32,13 @@ def assign(
     Call it before the import's labels are stored. A case's own batch comes first, then the import's `name`.
     `completes` are the stored cases to which the import brings their first content, or a judge's first labels.
     """
+    given = Table.of(CaseRow, cases).distinct("batch")
+    named = batches_in_order(cases) if any(given) else []
     with locking.turn(project) as current:
-        named = batches_in_order(cases)
         new = {*named, name.strip()}.difference(["", FIRST_BATCH], current.batches.values_list("name", flat=True))
         _check_room(current, len(new))
         found: dict[str, int | None] = {}
-        if any(not case.batch for case in cases):
+        if "" in given:
             found[""] = _named(current, name) if name.strip() else _unnamed(current, completes)
         return found | {own: _named(current, own) for own in named}
 

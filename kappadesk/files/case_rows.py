@@ -1,33 +1,83 @@
 """The cases that a set of sheets describes, each once."""
 
-from collections.abc import Iterator, Sequence
-from itertools import repeat
-from typing import Any
+from array import array
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any, NamedTuple
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.files import cells
 from kappadesk.files.errors import FileError, quote
-from kappadesk.files.layout import Layout
+from kappadesk.files.layout import TAG, Layout
+from kappadesk.files.scratch import StoredColumn
 from kappadesk.study.rows import CaseRow
+from kappadesk.study.table import Computed, Filled, Table, picked
 
 
-def collect(layouts: list[Layout]) -> list[CaseRow]:
-    cases: dict[str, CaseRow] = {}
+class _Clash(NamedTuple):
+    sheet: int
+    row: int
+    name: str
+
+
+def collect(layouts: list[Layout]) -> Table[CaseRow]:
+    # The sheets that describe cases settle their order.
+    in_order = sorted(layouts, key=lambda layout: not (layout.content or layout.attributes))
+    ids = list(dict.fromkeys(chain.from_iterable(layout.ids for layout in in_order)))
+    clashes: list[_Clash] = []
+
+    def merged(name: str, own: list[dict[str, Sequence[Any]]], empty: Any, earliest: bool = False) -> Sequence[Any]:
+        given = [(number, layouts[number].ids, fields[name]) for number, fields in enumerate(own) if name in fields]
+        return _merged(name, given, ids, clashes, empty, earliest)
+
+    fields, attributes = [layout.content for layout in layouts], [layout.attributes for layout in layouts]
+    content = {name: merged(name, fields, "") for name in dict.fromkeys(chain(*fields))}
+    named = sorted(set(chain(*attributes)))
+    tags = {name.removeprefix(TAG): merged(name, attributes, "") for name in named if name.startswith(TAG)}
+    # Beside labels, a date is often the day of labelling. The case is as old as the earliest.
+    columns = {
+        name: merged(name, attributes, CaseRow._field_defaults[name], earliest=name == "date")
+        for name in named
+        if not name.startswith(TAG)
+    }
+    if clashes:
+        first = min(clashes, key=lambda clash: (clash.sheet, clash.row))
+        raise _conflict(
+            layouts[first.sheet], first.row, first.name if first.name in content else first.name.removeprefix(TAG)
+        )
     for layout in layouts:
-        if layout.content or layout.attributes:
-            _add(layout, cases)
-    for layout in layouts:
-        if not (layout.content or layout.attributes):
-            new = [case_id for case_id in dict.fromkeys(layout.ids) if case_id not in cases]
-            cases.update(zip(new, _rows(new, [{} for _id in new], {}), strict=True))
         _check_one_row_each(layout)
-    return list(cases.values())
+    if tags:
+        columns["tags"] = Computed(lambda own: tuple(own.items()), Filled(tags, len(ids)))
+    return Table(CaseRow, {"id": ids, "content": Filled(content, len(ids)), **columns})
 
 
-def _rows(ids: list[str], contents: list[dict[str, Any]], attributes: dict[str, Sequence[Any]]) -> Iterator[CaseRow]:
-    columns = [attributes.get(name) or repeat(default) for name, default in CaseRow._field_defaults.items()]
-    # CaseRow's own constructor is Python code, and takes three times as long.
-    return map(tuple.__new__, repeat(CaseRow), zip(ids, contents, *columns, strict=False))
+def _merged(
+    name: str,
+    given: list[tuple[int, list[str], Sequence[Any]]],
+    ids: list[str],
+    clashes: list[_Clash],
+    empty: Any,
+    earliest: bool,
+) -> Sequence[Any]:
+    """One field's value for each case, from each sheet's ids and values. The first contradiction joins `clashes`."""
+    if len(given) == 1 and given[0][1] == ids:
+        return given[0][2]
+    places = dict(zip(ids, range(len(ids)), strict=True))
+    # All the sheets' values one after another, and for each case the place of the one that it keeps.
+    values = StoredColumn(chain([empty], *(own for _sheet, _ids, own in given)))
+    kept, start = array("I", [0]) * len(ids), 1
+    for sheet, own_ids, own in given:
+        for row, (case, value) in enumerate(zip(map(places.__getitem__, own_ids), own, strict=True)):
+            if value is None or value == empty or (kept[case] and (old := values[kept[case]]) == value):
+                continue
+            if not kept[case] or (value < old if earliest else _same_value(old, value)):
+                kept[case] = start + row
+            elif not earliest:
+                clashes.append(_Clash(sheet, row, name))
+                return ()
+        start += len(own)
+    return StoredColumn(picked(values, kept))
 
 
 def _check_one_row_each(layout: Layout) -> None:
@@ -45,37 +95,6 @@ def _check_one_row_each(layout: Layout) -> None:
         for name, values in hidden.items():
             if values[row] and values[known] and not _same_value(values[row], values[known]):
                 raise _conflict(layout, row, name)
-
-
-def _add(layout: Layout, cases: dict[str, CaseRow]) -> None:
-    contents: list[dict[str, Any]] = [{} for _id in layout.ids]
-    for name, values in layout.content.items():
-        for content, value in zip(contents, values, strict=True):
-            if value is not None and value != "":
-                content[name] = value
-    for row, case in enumerate(_rows(layout.ids, contents, layout.attributes)):
-        known = cases.setdefault(case[0], case)
-        if known is not case and known != case:
-            cases[case[0]] = _merge(known, case, layout, row)
-
-
-def _merge(known: CaseRow, case: CaseRow, layout: Layout, row: int) -> CaseRow:
-    attributes = {name: value for name in CaseRow._field_defaults if (value := getattr(case, name))}
-    tags = dict(known.tags)
-    if case.tags:
-        attributes["tags"] = tuple(sorted((tags | dict(case.tags)).items()))
-    # Beside labels, a date is often the day of labelling. The case is as old as the earliest.
-    if known.date and case.date:
-        attributes["date"] = min(known.date, case.date)
-    clashes = [(name, known.content.get(name), value) for name, value in case.content.items()]
-    clashes += [(name, tags.get(name), value) for name, value in case.tags]
-    clashes += [
-        (name, getattr(known, name) or None, attributes[name]) for name in sorted(attributes.keys() - {"tags", "date"})
-    ]
-    for name, old, value in clashes:
-        if old is not None and old != value and not _same_value(old, value):
-            raise _conflict(layout, row, name)
-    return known._replace(content=known.content | case.content, **attributes)
 
 
 def _same_value(old: Any, new: Any) -> bool:

@@ -1,14 +1,19 @@
 """What a reading yields."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import not_, or_
 from typing import Any, Literal, NamedTuple
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.scale import Scale
 from kappadesk.files.errors import FileError, listing
+from kappadesk.files.scratch import StoredColumn
 from kappadesk.study.rows import CaseRow, LabelRow
 from kappadesk.study.study import Study
+from kappadesk.study.table import Computed, Filled, Table
 from kappadesk.study.terms import Terms
 
 Why = Literal["chosen", "in_project", "prose", "no_answers", "header", "per_label", "predicts", "beside_answers"]
@@ -69,7 +74,7 @@ class CriterionLabels:
     name: str
     # Unless it was given, this may have fewer than two labels: files of cases alone have none.
     scale: Scale
-    labels: list[LabelRow]
+    labels: Table[LabelRow]
     nameless: list[Nameless] = field(default_factory=list)
     # The prompts that judges are stated to have had, by their names.
     prompts: dict[str, str] = field(default_factory=dict)
@@ -80,9 +85,9 @@ class CriterionLabels:
     # Each case's `CaseRow.weight` on this criterion, where the files give one for each.
     weights: dict[str, float] = field(default_factory=dict)
 
-    def study(self, cases: list[CaseRow]) -> Study:
+    def study(self, cases: Table[CaseRow]) -> Study:
         if self.weights:
-            cases = [case._replace(weight=self.weights[case.id]) if case.id in self.weights else case for case in cases]
+            cases = cases.replacing(weight=[self.weights.get(case, own) for case, own in cases.values("id", "weight")])
         study = Study.from_rows(self.scale, cases, self.labels)
         return self.terms.applied_to(study) if self.terms else study
 
@@ -90,7 +95,7 @@ class CriterionLabels:
 @dataclass
 class Dataset:
     # One for each id that the files mention, in their order, with only the fields that are shown.
-    cases: list[CaseRow]
+    cases: Table[CaseRow]
     # At least one.
     criteria: list[CriterionLabels]
     # Sentences on what was skipped or assumed. Those from the readers are `Note`s.
@@ -102,8 +107,8 @@ class Dataset:
     mapping: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, scale: Scale, cases: list[CaseRow], labels: list[LabelRow], criterion: str = "") -> "Dataset":
-        return cls(cases, [CriterionLabels(criterion, scale, labels)])
+    def of(cls, scale: Scale, cases: Iterable[CaseRow], labels: Iterable[LabelRow], criterion: str = "") -> "Dataset":
+        return cls(Table.of(CaseRow, cases), [CriterionLabels(criterion, scale, Table.of(LabelRow, labels))])
 
     @property
     def only(self) -> CriterionLabels:
@@ -116,15 +121,24 @@ class Dataset:
         return self.only.scale
 
     @property
-    def labels(self) -> list[LabelRow]:
+    def labels(self) -> Table[LabelRow]:
         """Those of all its criteria."""
-        return self.only.labels if len(self.criteria) == 1 else [x for one in self.criteria for x in one.labels]
+        return (
+            self.only.labels
+            if len(self.criteria) == 1
+            else Table.of(LabelRow, chain(*(one.labels for one in self.criteria)))
+        )
+
+    @property
+    def kinds(self) -> Counter[str]:
+        """How many labels there are of each kind."""
+        return Counter(chain.from_iterable(one.labels.column("kind") for one in self.criteria))
 
     @property
     def shown(self) -> list[str]:
         if self.fields:
             return [one.name for one in self.fields if one.shown]
-        return list({name: None for case in self.cases for name in case.content})
+        return list({name: None for content in self.cases.column("content") for name in content})
 
     @property
     def hidden(self) -> list[str]:
@@ -138,7 +152,15 @@ class Dataset:
     @property
     def lacks_a_side(self) -> bool:
         """Whether no criterion has both a judge's labels and others."""
-        return all(len({label.kind == "judge" for label in one.labels}) < 2 for one in self.criteria)
+        return all(len({kind == "judge" for kind in one.labels.distinct("kind")}) < 2 for one in self.criteria)
+
+    def without_content(self) -> Sequence[str]:
+        """The ids of the cases that show nothing."""
+        content = self.cases.column("content")
+        # One field whose cells are all true settles it, without the cost of a mapping for each case.
+        if isinstance(content, Filled) and any(map(all, content.fields.values())):
+            return []
+        return self.cases.where(map(not_, content)).column("id")
 
     def study(self) -> Study:
         return self.only.study(self.cases)
@@ -156,16 +178,22 @@ class Dataset:
             flags = "--column HEADER=content, --column HEADER=hidden"
             raise FileError("nothing_shown", sentence, flags=flags, fields=listing(names), names=names)
 
-    def whole_cases(self) -> list[CaseRow]:
+    def whole_cases(self) -> Table[CaseRow]:
         """The cases with their hidden fields too. Where a case's rows differ in one, it is the list of their values."""
-        found: dict[str, dict[str, list[Any]]] = {}
-        for name, ids, values in self.hidden_columns:
-            for case_id, value in zip(ids, values, strict=True):
-                if value is not None and value != "":
-                    found.setdefault(case_id, {}).setdefault(name, []).append(value)
+        if not self.hidden_columns:
+            return self.cases
+        ids, names = self.cases.column("id"), dict.fromkeys(one.name for one in self.hidden_columns)
+        hidden = {name: _by_case(ids, [one for one in self.hidden_columns if one.name == name]) for name in names}
+        return self.cases.replacing(content=Computed(or_, self.cases.column("content"), Filled(hidden, len(ids))))
 
-        def whole(case: CaseRow) -> CaseRow:
-            hidden = {name: own[0] if own.count(own[0]) == len(own) else own for name, own in found[case.id].items()}
-            return case._replace(content=case.content | hidden)
 
-        return [whole(case) if case.id in found else case for case in self.cases]
+def _by_case(ids: Sequence[str], columns: list[HiddenColumn]) -> Sequence[Any]:
+    if len(columns) == 1 and columns[0].ids == ids:
+        return columns[0].values
+    found: dict[str, list[Any]] = {}
+    for column in columns:
+        for case_id, value in zip(column.ids, column.values, strict=True):
+            if value is not None and value != "":
+                found.setdefault(case_id, []).append(value)
+    every = (found.get(case_id, [None]) for case_id in ids)
+    return StoredColumn(own[0] if own.count(own[0]) == len(own) else own for own in every)

@@ -12,6 +12,9 @@ from kappadesk.files import limits
 from kappadesk.files.errors import FileError, FileNote, place, quote
 from kappadesk.files.sheets import check_size
 
+# The lines on which some values start, and those values.
+Lot = tuple[Sequence[int], list[Any]]
+
 # Python gives every character of a text four bytes if one is an emoji, so a file is not held as one text.
 _BLOCK_CHARACTERS = 1_000_000
 _SPACE = re.compile(r"\s*")
@@ -43,11 +46,9 @@ _DECODER = json.JSONDecoder(
 _FLAT_DECODER = json.JSONDecoder(parse_constant=lambda name: None, parse_float=_number)
 
 
-def parse_all(file: str, stream: TextIO, notes: list[str]) -> tuple[list[int], list[Any]]:
-    """The lines on which the top-level values start, and the values."""
-    lines: list[int] = []
-    values: list[Any] = []
-    first, text = 1, _block(stream)
+def parse_all(file: str, stream: TextIO, notes: list[str]) -> Iterator[Lot]:
+    """The top-level values, some at a time. No lot is empty."""
+    first, count, text = 1, 0, _block(stream)
     while text:
         try:
             starts, found = _parse_block(file, text, notes, first)
@@ -57,18 +58,17 @@ def parse_all(file: str, stream: TextIO, notes: list[str]) -> tuple[list[int], l
             if _ran_out(error.__cause__) and len(text := text + stream.read()) > length:
                 continue
             raise
-        lines += starts
-        values += found
-        check_size(file, len(values), 1)
+        check_size(file, count := count + len(found), 1)
+        if found:
+            yield starts, found
         first, text = first + text.count("\n"), _block(stream)
-    return lines, values
 
 
 def _block(stream: TextIO) -> str:
     return stream.read(_BLOCK_CHARACTERS) + stream.readline()
 
 
-def _parse_block(file: str, text: str, notes: list[str], first: int) -> tuple[Sequence[int], list[Any]]:
+def _parse_block(file: str, text: str, notes: list[str], first: int) -> Lot:
     if (rows := _flat_lines(text)) is not None:
         return range(first, first + len(rows)), rows
     found = list(parse(file, text, notes, first))

@@ -4,17 +4,20 @@ import hashlib
 import io
 import json
 import re
-from collections.abc import Iterable, Sequence
+import tempfile
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, TextIO
+from itertools import chain
+from typing import IO, Any, TextIO
 
 from kappadesk.domain.messages import gettext as _
-from kappadesk.files import documents, json_sheets, limits
+from kappadesk.files import documents, json_sheets, limits, scratch
 from kappadesk.files.dataset import Origin
 from kappadesk.files.errors import FileError
 from kappadesk.files.options import Options
-from kappadesk.files.sheets import DELIMITERS, Sheet, check_cells, from_records
-from kappadesk.files.sources import Records, Source, as_source, text_stream
+from kappadesk.files.sheets import DELIMITERS, Sheet, check_cells, from_lots, from_records
+from kappadesk.files.sources import File, Records, Source, as_source, pieces_of, rewound, text_stream
 from kappadesk.files.tools import amlsim, inspect_ai, promptfoo, recognition
 
 _ZIP, _OLD_OFFICE, _GZIP, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"PAR1"
@@ -32,10 +35,24 @@ class OpenedFile:
     sheets: list[Sheet] = field(default_factory=list)
     origins: list[Origin] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # Those that they were loaded with, as `Options.for_loading` gives them.
+    options: Options | None = None
 
 
-def load(sources: Iterable[Source], options: Options) -> OpenedFile:
-    found = OpenedFile()
+def load(sources: Iterable[Source], options: Options, before: OpenedFile | None = None) -> OpenedFile:
+    """`before` is what these same sources gave earlier. It serves again unless the options would change it."""
+    options = options.for_loading()
+    if before and before.options == options:
+        return before
+    try:
+        return _load(sources, options)
+    except OSError as error:
+        sentence = _("The files cannot be kept in {folder} while they are read: {cause}. Make room, or set TMPDIR.")
+        raise FileError("no_scratch", sentence, folder=tempfile.gettempdir(), cause=error.strerror) from None
+
+
+def _load(sources: Iterable[Source], options: Options) -> OpenedFile:
+    found = OpenedFile(options=options)
     # Inspect logs are converted together: whether ids name the model depends on the other logs.
     logs: list[Any] = []
     for source in map(as_source, sources):
@@ -43,10 +60,11 @@ def load(sources: Iterable[Source], options: Options) -> OpenedFile:
             rows = documents.storable(source.rows, source.name, "", found.notes)
             data = json.dumps(rows).encode()
             found.sheets.append(from_records(source.name, rows))
+            found.origins.append(Origin(source.name, hashlib.sha256(data).hexdigest(), len(data)))
         else:
-            data = source.read()
-            found.sheets += _from_bytes(source.name, data, options, found.notes, logs)
-        found.origins.append(Origin(source.name, hashlib.sha256(data).hexdigest(), len(data)))
+            with scratch.new_file() as copy:
+                found.origins.append(_copy(source, copy))
+                found.sheets += _from_file(source.name, copy, options, found.notes, logs)
     json_sheets.check_whole(found.sheets, found.notes)
     converted = recognition.convert(found.sheets, logs, options, found.notes)
     found.sheets = amlsim.convert(converted, options, found.notes)
@@ -55,24 +73,42 @@ def load(sources: Iterable[Source], options: Options) -> OpenedFile:
     return found
 
 
-def _from_bytes(file: str, data: bytes, options: Options, notes: list[str], logs: list[Any]) -> list[Sheet]:
-    if data.startswith(_GZIP):
-        from kappadesk.files import packages
+def _copy(file: File, target: IO[bytes]) -> Origin:
+    """A pipe can be read only once, and a file may change. What is read from the copy is what the digest is of."""
+    digest = hashlib.sha256()
+    for piece in file.pieces():
+        digest.update(piece)
+        target.write(piece)
+    return Origin(file.name, digest.hexdigest(), target.tell())
 
-        data = packages.gunzip(file, data)
-    if data.startswith((_ZIP, _OLD_OFFICE, _PARQUET)):
-        return _from_binary(file, data, options, notes, logs)
-    if data.startswith(_NO_TABLES):
+
+def _from_file(file: str, data: IO[bytes], options: Options, notes: list[str], logs: list[Any]) -> list[Sheet]:
+    if rewound(data).read(len(_GZIP)) != _GZIP:
+        return _from_bytes(file, data, options, notes, logs)
+    from kappadesk.files import packages
+
+    with scratch.new_file() as unpacked:
+        for piece in packages.gunzip(file, rewound(data)):
+            unpacked.write(piece)
+        return _from_bytes(file, unpacked, options, notes, logs)
+
+
+def _from_bytes(file: str, data: IO[bytes], options: Options, notes: list[str], logs: list[Any]) -> list[Sheet]:
+    start = rewound(data).read(100)
+    if start.startswith((_ZIP, _OLD_OFFICE, _PARQUET)):
+        return _from_binary(file, rewound(data).read(), options, notes, logs)
+    if start.startswith(_NO_TABLES):
         raise _no_table(file)
-    if data.startswith(b"version https://git-lfs"):
+    if start.startswith(b"version https://git-lfs"):
         raise FileError("lfs_pointer", _("It is only Git LFS’s pointer to a file. Download the file itself."), file)
+    crowded = _may_have_too_many_cells(data)
     stream: TextIO = text_stream(file, data, options.encoding, notes)
     try:
         head = stream.read(4096)
         is_json = _JSON.match(_FENCE.sub("", head).lstrip())
         stream.seek(0)
         # One endless row or array would fill the memory before any row could be counted.
-        if len(data) > limits.CELLS and max(map(data.count, DELIMITERS.encode())) > limits.CELLS:
+        if crowded:
             check_cells(file, _separators(stream.read(), _QUOTED["json" if is_json else "csv"]))
             stream.seek(0)
         if not is_json:
@@ -81,10 +117,19 @@ def _from_bytes(file: str, data: bytes, options: Options, notes: list[str], logs
             return [delimited.sheet(file, stream, options, notes)]
         if _FENCE.match(head):
             stream = io.StringIO(_FENCE.sub("", stream.read()).rstrip().removesuffix("```"), newline="")
-        lines, values = documents.parse_all(file, stream, notes)
+        return _from_json(file, documents.parse_all(file, stream, notes), options, notes, logs)
     except UnicodeError:
         raise FileError("mixed_encodings", _("It mixes encodings or is cut short. Save it as UTF-8."), file) from None
-    return _from_json(file, values, lines, options, notes, logs)
+
+
+def _may_have_too_many_cells(data: IO[bytes]) -> bool:
+    if data.seek(0, io.SEEK_END) <= limits.CELLS:
+        return False
+    counts = [
+        [piece.count(mark) if mark in piece else 0 for mark in DELIMITERS.encode()]
+        for piece in pieces_of(rewound(data))
+    ]
+    return max(map(sum, zip(*counts, strict=True))) > limits.CELLS
 
 
 def _separators(text: str, quoted: re.Pattern[str]) -> int:
@@ -116,10 +161,17 @@ def _from_binary(file: str, data: bytes, options: Options, notes: list[str], log
 
 
 def _from_json(
-    file: str, values: list[Any], lines: Sequence[int], options: Options, notes: list[str], logs: list[Any]
+    file: str, lots: Iterator[documents.Lot], options: Options, notes: list[str], logs: list[Any]
 ) -> list[Sheet]:
-    if len(values) != 1:
-        return [from_records(file, values, lines, "line")]
+    lines, values = next(lots, ((), []))
+    following = next(lots, None)
+    if following or len(values) != 1:
+        try:
+            return [from_lots(file, chain([(lines, values)], filter(None, [following]), lots), "line")]
+        except FileError:
+            # If the rest is not even JSON, that is the fault to name.
+            deque(lots, maxlen=0)
+            raise
     if inspect_ai.recognises(values[0]):
         logs.append(inspect_ai.from_document(file, values[0], notes))
         return []

@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from operator import itemgetter
@@ -12,10 +13,10 @@ from kappadesk.domain.scale import fold
 from kappadesk.files import cells, headers
 from kappadesk.files.errors import FileError, FileNote, place, quote
 from kappadesk.files.options import NO_HEADER, Options
+from kappadesk.files.scratch import Scratch, StoredColumn, lots
 from kappadesk.files.sheets import Sheet, check_cells, check_size
+from kappadesk.study.table import Computed, picked
 
-# Small enough for a chunk's rows to be freed before the garbage collector moves them to its oldest generation.
-CHUNK_ROWS = 500
 _NO_DATA = re.compile(r"\s*(```|:?--+:?)?\s*")
 _AROUND = '\ufeff"-: \t\r\n\xa0\u3000'
 _TOTALS = ("total", "totals", "grand total", "sum", "average", "mean", "合计", "总计")
@@ -50,7 +51,8 @@ def from_rows(
     short = _fill(sheet, rest, found.row + 1)
     if len(sheet) and _ends_in_totals(sheet.columns):
         notes.append(FileNote.of("totals_skipped", _("The totals were skipped."), sheet.name, sheet.place(-1)))
-        sheet.numbers, sheet.columns = sheet.numbers[:-1], [column[:-1] for column in sheet.columns]
+        sheet.numbers = sheet.numbers[:-1]
+        sheet.columns = [picked(column, range(len(sheet))) for column in sheet.columns]
     _check_short_rows(sheet, short, notes)
     used = [i for i, name in enumerate(sheet.header) if (found.row and name.strip()) or any(sheet.columns[i])]
     sheet.header, sheet.columns = [sheet.header[i] for i in used], [sheet.columns[i] for i in used]
@@ -75,23 +77,21 @@ def _header_notes(sheet: Sheet) -> Iterator[FileNote]:
 def _fill(sheet: Sheet, rows: Iterator[Sequence[str]], number: int) -> dict[int, int]:
     """Add the rows, the first of which has this number. Gives the number and the width of each short row."""
     width, start = len(sheet.header), number
-    found: list[list[str]] = [[] for _name in sheet.header]
-    numbers: list[int] = []
+    scratch, numbers = Scratch(), array("I")
+    found = [StoredColumn((), scratch) for _name in sheet.header]
     short: dict[int, int] = {}
-    # Labels, kinds and names repeat, and one string for each saves a third of the memory.
-    shared: dict[str, str] = {}
     # A row that starts with one of these may be empty, or a header.
     suspects = {"", *map(_bare, sheet.header)}
-    while chunk := list(itertools.islice(rows, CHUNK_ROWS)):
+    for chunk in lots(rows):
         check_size(sheet.name, number + len(chunk) - start, width)
         places: Sequence[int] = range(number, number + len(chunk))
         number += len(chunk)
         if set(map(len, chunk)) != {width} or not suspects.isdisjoint(_all_bare(map(itemgetter(0), chunk))):
             kept = list(_tidy(sheet, zip(places, chunk, strict=True), short))
             places, chunk = [place for place, _row in kept], [row for _place, row in kept]
-        numbers += places
+        numbers.extend(places)
         for column, values in zip(found, zip(*chunk, strict=True), strict=False):
-            column += map(shared.setdefault, values, values) if len(set(values[:40])) < 20 else values
+            column.extend(values)
     sheet.columns, sheet.numbers = list(found), numbers
     return short
 
@@ -145,10 +145,11 @@ def _check_short_rows(sheet: Sheet, short: dict[int, int], notes: list[str]) -> 
     }
     if not rows:
         return
-    usual = [{cell.strip() for row, cell in enumerate(column) if row not in rows} for column in sheet.columns]
+    # Hashes, so that no case's text is held.
+    usual = [{hash(cell.strip()) for row, cell in enumerate(column) if row not in rows} for column in sheet.columns]
     for row, length in rows.items():
         for index in range(length):
-            cell = sheet.columns[index][row].strip()
+            cell = hash(sheet.columns[index][row].strip())
             if cell not in usual[index] and cell in usual[index + width - length]:
                 sentence = _(
                     "It has {count} of the header’s {width} cells, and what stands under {column} seems to belong "
@@ -171,12 +172,12 @@ def _unguarded(sheet: Sheet) -> Sheet:
         raise FileError("nul", damaged, sheet.name, place("row", sheet.header_row or 1))
     sheet.header = [cells.unguard(name) for name in sheet.header]
     for index, column in enumerate(sheet.columns):
-        for start in range(0, len(column), 10 * CHUNK_ROWS):
-            joined = "\n" + "\n".join(column[start : start + 10 * CHUNK_ROWS])
+        for lot in lots(column):
+            joined = "\n" + "\n".join(lot)
             if "\0" in joined:
                 raise sheet.error(next(row for row, cell in enumerate(column) if "\0" in cell), "nul", damaged)
-            if "\n'" in joined and column is sheet.columns[index]:
-                sheet.columns[index] = list(map(cells.unguard, column))
+            if "'" in joined and "\n'" in joined and column is sheet.columns[index]:
+                sheet.columns[index] = Computed(cells.unguard, column)
     return sheet
 
 

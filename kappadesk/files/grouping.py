@@ -29,6 +29,9 @@ def grouped(one: Mapped, options: Options, notes: list[str]) -> Mapped:
     groups = list(rows.values())
     if len(groups) == len(sheet) and not one.indexes(*TRANSFER):
         return one
+    # A case's rows may lie far apart, and a stored column is slow to jump about in.
+    sheet = replace(sheet, columns=list(map(list, sheet.columns)))
+    one = replace(one, sheet=sheet)
     inside = {index: name for index in range(len(sheet.header)) if (name := _name_in_table(one, index, groups))}
     if not inside:
         return one

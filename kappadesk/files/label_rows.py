@@ -1,8 +1,10 @@
 """The labels that a set of sheets holds, each once and in the scale's spelling."""
 
+from collections.abc import Sequence
 from itertools import chain, compress, pairwise, repeat
-from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
@@ -12,9 +14,9 @@ from kappadesk.files.answers import Answers
 from kappadesk.files.errors import FileError, FileNote, listing, quote
 from kappadesk.files.layout import Layout
 from kappadesk.files.options import Options
+from kappadesk.files.scratch import StoredColumn
 from kappadesk.study.rows import LabelRow
-
-_DEFAULTS = LabelRow._field_defaults | {"imported": True}
+from kappadesk.study.table import Table
 
 
 class Part(NamedTuple):
@@ -22,13 +24,13 @@ class Part(NamedTuple):
 
     layout: Layout
     answers: Answers
-    rows: list[LabelRow]
+    rows: Table[LabelRow]
     spelt: list[str]
 
 
 def collect(
     layouts: list[Layout], counts: scales.Uses, matched: dict[str, str | None], scale: Scale, notes: list[str]
-) -> list[LabelRow]:
+) -> Table[LabelRow]:
     """`matched` is what `scales.translate` gives."""
     if strays := {pair for pair in counts if pair[0] != "judge" and matched[pair[1]] is None}:
         raise _strays(layouts, strays, scale)
@@ -55,13 +57,13 @@ def collect(
     # Of a repeated label the first is kept, and the long form says more about it.
     layouts = sorted(layouts, key=lambda layout: not layout.long)
     parts = [_part(layout, answers, labels, raters) for layout in layouts for answers in layout.answers]
-    rows = list(chain.from_iterable(part.rows for part in parts))
+    rows = _joined([part.rows for part in parts])
     _note_gaps(parts, notes)
     if any("version" in part.answers.flags for part in parts):
         _check_one_version(rows)
     if _are_distinct(parts, raters, rows):
         return rows
-    unique = _without_duplicates(parts)
+    unique = _without_duplicates(parts, rows)
     if count := len(rows) - len(unique):
         sentence = ngettext("{count:,} repeated label counts once.", "{count:,} repeated labels count once.", count)
         notes.append(FileNote.of("repeated_labels", sentence, count=count))
@@ -93,7 +95,7 @@ def _rater_names(layouts: list[Layout]) -> dict[str, str]:
     return details.usual_spellings(chain.from_iterable(answers.raters for answers in columns))
 
 
-def _are_distinct(parts: list[Part], raters: dict[str, str], rows: list[LabelRow]) -> bool:
+def _are_distinct(parts: list[Part], raters: dict[str, str], rows: Table[LabelRow]) -> bool:
     """A quick test that no rater labels a case twice, and that no case has two truths."""
     if all(len(part.answers.all_raters) == len(part.answers.all_kinds) == 1 for part in parts):
         owners = {
@@ -103,9 +105,17 @@ def _are_distinct(parts: list[Part], raters: dict[str, str], rows: list[LabelRow
         }
         if len(owners) == len(parts):
             return all(len(set(layout.ids)) == len(layout.ids) for layout in {part.layout for part in parts})
-    truths = [row[0] for row in rows if row[2] == "truth"] if any("truth" in p.answers.all_kinds for p in parts) else []
-    # Two labels with one hash only cost the slow test. A set of their keys would keep the garbage collector busy.
-    return len(set(map(hash, map(itemgetter(0, 1, 2), rows)))) == len(rows) and len(set(truths)) == len(truths)
+    return not _repeated(rows).any()
+
+
+def _repeated(rows: Table[LabelRow]) -> np.ndarray:
+    """True at each label that may share its case and its rater with another. Truths count as one rater's."""
+    keys = rows.values("case_id", "kind", "rater")
+    if "truth" in rows.distinct("kind"):
+        keys = ((case, kind, kind != "truth" and rater) for case, kind, rater in keys)
+    hashes = np.fromiter(map(hash, keys), np.int64, len(rows))
+    ranked = np.sort(hashes)
+    return np.isin(hashes, ranked[1:][ranked[1:] == ranked[:-1]])
 
 
 def _note_gaps(parts: list[Part], notes: list[str]) -> None:
@@ -119,26 +129,31 @@ def _note_gaps(parts: list[Part], notes: list[str]) -> None:
 
 
 def _part(layout: Layout, answers: Answers, labels: dict[str, str], raters: dict[str, str]) -> Part:
-    given = answers.flags | {"reason": answers.reasons or ()}
     spelt = list(map(labels.get, answers.spellings, repeat("")))
     if "truth" in answers.all_kinds and NOT_APPLICABLE in spelt:
         # Where the question does not arise, there is no truth.
         pairs = zip(spelt, answers.kinds, strict=True)
         spelt = ["" if (label, kind) == (NOT_APPLICABLE, "truth") else label for label, kind in pairs]
-    columns = zip(
-        layout.ids,
-        map(raters.__getitem__, answers.raters),
-        answers.kinds,
-        spelt,
-        *(given.get(name) or repeat(default) for name, default in _DEFAULTS.items()),
-        strict=False,
-    )
-    # LabelRow's own constructor is Python code, and takes three times as long.
-    return Part(layout, answers, list(map(tuple.__new__, repeat(LabelRow), compress(columns, spelt))), spelt)
+    respelt = any(raters[name] != name for name in answers.all_raters)
+    named = list(map(raters.__getitem__, answers.raters)) if respelt else answers.raters
+    columns = {"case_id": layout.ids, "rater": named, "kind": answers.kinds, "label": spelt}
+    columns |= {"imported": [True] * len(spelt), **answers.flags}
+    rows = Table(LabelRow, columns | ({"reason": answers.reasons} if answers.reasons else {}))
+    return Part(layout, answers, rows if all(spelt) else rows.where(spelt), spelt)
 
 
-def _check_one_version(rows: list[LabelRow]) -> None:
-    versions = {(row.rater, row.version) for row in rows if row.version and row.kind == "judge" and not row.superseded}
+def _joined(parts: list[Table[LabelRow]]) -> Table[LabelRow]:
+    if len(parts) < 2:
+        return parts[0] if parts else Table.of(LabelRow, [])
+    columns: dict[str, Sequence[Any]] = {}
+    for name in dict.fromkeys(name for part in parts for name in part.columns):
+        cells = chain.from_iterable(part.column(name) for part in parts)
+        columns[name] = StoredColumn(cells) if name == "reason" else list(cells)
+    return Table(LabelRow, columns)
+
+
+def _check_one_version(rows: Table[LabelRow]) -> None:
+    versions = {pair for pair in rows.having(kind="judge", superseded=False).values("rater", "version") if pair[1]}
     for (judge, version), (other, later) in pairwise(sorted(versions)):
         if judge == other:
             sentence = _(
@@ -166,27 +181,24 @@ def _strays(layouts: list[Layout], strays: set[tuple[str, str]], scale: Scale) -
     return layout.sheet.error(row, "off_scale", sentence, flags=scales.MAP, **found)
 
 
-def _without_duplicates(parts: list[Part]) -> list[LabelRow]:
+def _without_duplicates(parts: list[Part], rows: Table[LabelRow]) -> Table[LabelRow]:
     """History aside, a rater has one blind label for a case, one later label and one ruling; a case has one truth."""
     first: dict[tuple[object, ...], tuple[int, Layout, int]] = {}
-    unique: list[LabelRow] = []
-    for layout, _answers, rows, spelt in parts:
-        for row, label in zip(compress(range(len(spelt)), spelt), rows, strict=True):
-            if not label.superseded:
-                standing = (label.blind, label.adjudicated) if label.kind == "human" else ()
-                key = (label.case_id, label.kind, label.kind != "truth" and label.rater, *standing)
-                if key in first:
-                    place, source, number = first[key]
-                    if (known := unique[place]).label == label.label:
-                        # Keep the stricter marks: spent if either copy is, and the higher number of tries.
-                        if label.spent or label.tried > known.tried:
-                            spent, tried = known.spent or label.spent, max(known.tried, label.tried)
-                            unique[place] = known._replace(spent=spent, tried=tried)
-                        continue
-                    raise _conflict(label, layout, row, source, number)
-                first[key] = len(unique), layout, row
-            unique.append(label)
-    return unique
+    sources = ((part.layout, row) for part in parts for row in compress(range(len(part.spelt)), part.spelt))
+    labels, spent, tried = rows.column("label"), list(rows.column("spent")), list(rows.column("tried"))
+    kept = bytearray([True]) * len(rows)
+    for place, (label, (layout, row)) in compress(enumerate(zip(rows, sources, strict=True)), _repeated(rows)):
+        if label.superseded:
+            continue
+        standing = (label.blind, label.adjudicated) if label.kind == "human" else ()
+        key = (label.case_id, label.kind, label.kind != "truth" and label.rater, *standing)
+        known, source, number = first.setdefault(key, (place, layout, row))
+        if known != place:
+            if labels[known] != label.label:
+                raise _conflict(label, layout, row, source, number)
+            # Keep the stricter marks: spent if either copy is, and the higher number of tries.
+            kept[place], spent[known], tried[known] = False, spent[known] or label.spent, max(tried[known], label.tried)
+    return rows.replacing(spent=spent, tried=tried).where(kept)
 
 
 def _conflict(label: LabelRow, layout: Layout, row: int, source: Layout, source_row: int) -> FileError:

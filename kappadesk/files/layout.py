@@ -1,7 +1,7 @@
 """One sheet's meaning: its columns of labels, and what it says about each case."""
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -16,7 +16,9 @@ from kappadesk.files.columns import ATTRIBUTES, BESIDE, FIELDS, JSON_SUFFIX, KIN
 from kappadesk.files.errors import FileError, FileNote, listing, quote
 from kappadesk.files.mapping import Mapped
 from kappadesk.files.options import Options
+from kappadesk.files.scratch import StoredColumn, shared
 from kappadesk.files.sheets import all_text
+from kappadesk.study.table import picked
 
 # The long form's columns that also apply to a wide column of each kind. A wide `adjudicated` may well hold labels.
 _WIDE_DETAILS = {
@@ -24,6 +26,8 @@ _WIDE_DETAILS = {
     "judge": ("simulated", "superseded", "spent", "tried"),
     "truth": ("simulated",),
 }
+# What the name of a tag begins with among a case's attributes.
+TAG = "tag:"
 _ANY_ROLE = "--column HEADER=ROLE"
 
 
@@ -68,9 +72,8 @@ class Layout:
             def pick(values: Sequence[Any]) -> Sequence[Any]:
                 return list(map(values.__getitem__, rows))
 
-            part.sheet = replace(
-                self.sheet, columns=list(map(pick, self.sheet.columns)), numbers=pick(self.sheet.numbers)
-            )
+            some = [picked(column, rows) for column in self.sheet.columns]
+            part.sheet = replace(self.sheet, columns=list(some), numbers=picked(self.sheet.numbers, rows))
             part.weights = self.weights and pick(self.weights)
             part.ids, part.answers = list(pick(self.ids)), [one.some(pick) for one in answers]
         return part
@@ -99,7 +102,7 @@ class Layout:
         """Read as text, a JSON list or object would pass for a label of its own. A judge's is merely off the scale."""
         for answers in self.answers:
             values = self.sheet.columns[answers.index]
-            for row, value in () if values is answers.spellings else enumerate(values):
+            for row, value in () if self.sheet.textual or all_text(values) else enumerate(values):
                 if isinstance(value, list | dict) and answers.kinds[row] != "judge":
                     sentence = _(
                         "It has a list or an object where one label belongs. Keep one, or give the path to it."
@@ -170,13 +173,8 @@ class Layout:
             index is None and not self.row_a_label and (dates := self._dates_by_other_names())
         ):
             found["date"] = dates
-        if tags := sorted(
-            (role.owner, self.names(index)) for index, role in enumerate(self.roles) if role.name == "tag"
-        ):
-            found["tags"] = [
-                tuple((name, own[row]) for name, own in tags if own[row]) for row in range(len(self.sheet))
-            ]
-        return found
+        tags = sorted((role.owner, index) for index, role in enumerate(self.roles) if role.name == "tag")
+        return found | {TAG + name: self.names(index) for name, index in tags}
 
     def _dates_by_other_names(self) -> list[str]:
         """Beside a case's text, a `timestamp` dates it. It may also be a part of the case, so it stays a field."""
@@ -220,7 +218,7 @@ class Layout:
                 packed = packed and self.sheet.header_row is not None
                 name = role.owner.removesuffix(JSON_SUFFIX) if packed else role.owner
                 name = name if name and name not in found else f"{name} #{index + 1}".strip()
-                found[name] = role, self._unpacked(index) if packed else self.sheet.columns[index]
+                found[name] = role, StoredColumn(self._unpacked(index)) if packed else self.sheet.columns[index]
         return found
 
     def _is_unused(self, index: int) -> bool:
@@ -231,16 +229,15 @@ class Layout:
             return role.name not in ("simulated", "rater") and all(role.name not in a.flags for a in self.answers)
         return False
 
-    def _unpacked(self, index: int) -> Sequence[Any]:
-        sheet, values = self.sheet, []
+    def _unpacked(self, index: int) -> Iterator[Any]:
+        sheet = self.sheet
         for row, cell in enumerate(sheet.columns[index]):
             try:
                 (parsed,) = [value for _line, value in documents.parse(sheet.name, cell, self.notes)] or [None]
             except ValueError:
                 sentence = _("The cell under {column} is not one JSON value.")
                 raise sheet.error(row, "bad_json_cell", sentence, column=quote(sheet.header[index])) from None
-            values.append(parsed)
-        return values
+            yield parsed
 
     def names(self, index: int, most: int = limits.ID_CHARACTERS) -> list[str]:
         """A column of ids or names, without the spaces round them."""
@@ -253,7 +250,8 @@ class Layout:
             if isinstance(value, float) and abs(value) >= 2**53:
                 sentence = _("Its {column} was rounded to {value}. Write ids as text.")
                 raise sheet.error(row, "rounded_id", sentence, column=column, value=repr(value))
-        names = list(map(str.strip, texts))
+        # Where names come again and again, as ids do in the long form, each is held once.
+        names = shared(map(str.strip, texts)) if self.row_a_label else list(map(str.strip, texts))
         if max(map(len, names), default=0) > most:
             row = next(row for row, name in enumerate(names) if len(name) > most)
             sentence = _(
@@ -332,7 +330,7 @@ class Layout:
     def _long_answers(self) -> Answers:
         sheet, label, rater = self.sheet, self.find("label"), self.find("rater")
         assert label is not None
-        spellings = sheet.text(label)
+        spellings = list(sheet.text(label))
         if self.find("kind") is None:
             kinds: list[str] = [self.kind or "human"] * len(sheet)
         else:
@@ -397,8 +395,8 @@ class Layout:
             people = [other for other in labelled if other.name == "human"]
             if names is not None and (people == [role] or len(labelled) == 1):
                 raters, unnamed = [name or rater for name in self.names(names, limits.NAME_CHARACTERS)], False
-            kinds = [role.name] * len(sheet)
-            answers = Answers(index, sheet.text(index), kinds, raters, None, flags, unnamed, {role.name}, set(raters))
+            kinds, spellings = [role.name] * len(sheet), list(sheet.text(index))
+            answers = Answers(index, spellings, kinds, raters, None, flags, unnamed, {role.name}, set(raters))
             found.append(self._with_beside(answers, beside))
         return found
 

@@ -10,6 +10,7 @@ from typing import Any
 from kappadesk.domain.scale import fold
 from kappadesk.files import columns, documents
 from kappadesk.files.columns import ColumnRole
+from kappadesk.files.scratch import Scratch, StoredColumn
 from kappadesk.files.sheets import Sheet, check_size, from_records
 
 # Where a rater's answer is an object, the first of these that it has is the label.
@@ -24,7 +25,7 @@ def spread(sheet: Sheet, chosen: Mapping[str, str], question: str) -> tuple[Shee
     given = columns.chosen_roles(sheet.header, chosen)
     roles = [given.get(index) or columns.guess(name) for index, name in enumerate(sheet.header)]
     opened = {
-        index: from_records(sheet.file, [value or {} for value in values])
+        index: from_records(sheet.file, (value or {} for value in values))
         for index, (name, role, values) in enumerate(zip(sheet.header, roles, sheet.columns, strict=True))
         if not sheet.textual
         and (
@@ -108,12 +109,13 @@ def follow(sheet: Sheet, chosen: Mapping[str, str]) -> tuple[Sheet, dict[str, st
 
 def _reach(sheet: Sheet, path: str) -> dict[str, tuple[int, Sequence[Any]]]:
     steps = re.sub(r"\[(\d+|\*)\]", r".\1", path).split(".")
+    scratch = Scratch()
     for length in range(len(steps) - 1, 0, -1):
         for index in columns.find(sheet.header, ".".join(steps[:length])):
-            level = {".".join(steps[:length]): [parsed(cell) for cell in sheet.columns[index]]}
+            level = {".".join(steps[:length]): StoredColumn(map(parsed, sheet.columns[index]), scratch)}
             for step in steps[length:]:
                 level = {
-                    f"{name}.{key}": [_item(value, key) for value in values]
+                    f"{name}.{key}": StoredColumn((_item(value, key) for value in values), scratch)
                     for name, values in level.items()
                     for key in (list(_keys(values))[:_MOST_PATHS] if step == ANY else [step])
                 }

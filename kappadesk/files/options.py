@@ -142,6 +142,13 @@ class Options:
         own = dataclasses.replace(self.choices_for(name), **choices)
         return dataclasses.replace(self, criteria={**others, name: own})
 
+    def for_loading(self) -> "Options":
+        """Without the choices about scales and labels, which come into play only once the files are sheets."""
+        blank = {
+            one.name: getattr(Options(), one.name) for one in dataclasses.fields(CriterionOptions) if one.name != "skip"
+        }
+        return dataclasses.replace(self, **blank, criteria={}, judge_model="", judge_prompt="")
+
     def for_criterion(self, name: str) -> "Options":
         """The options as if the files held this criterion alone."""
         own = self.choices_for(name)

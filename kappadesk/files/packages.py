@@ -4,6 +4,8 @@ import gzip
 import io
 import sys
 import zlib
+from collections.abc import Iterator
+from typing import IO
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.files import limits
@@ -44,17 +46,18 @@ class Package:
             raise damaged(self.file) from None
 
 
-def gunzip(file: str, data: bytes) -> bytes:
+def gunzip(file: str, data: IO[bytes]) -> Iterator[bytes]:
     """What a gzip file holds. The size that it declares may be false, so unpacking itself stops at the limit."""
-    unpacked = io.BytesIO()
-    try:
-        with gzip.open(io.BytesIO(data)) as stream:
-            while unpacked.tell() <= limits.FILE_BYTES and (piece := stream.read(limits.MIB)):
-                unpacked.write(piece)
-    except _DAMAGE:
-        raise damaged(file) from None
-    check_unpacked(file, unpacked.tell(), limits.FILE_BYTES)
-    return unpacked.getvalue()
+    with gzip.open(data) as stream:
+        while True:
+            try:
+                piece = stream.read(limits.MIB)
+            except _DAMAGE:
+                raise damaged(file) from None
+            if not piece:
+                return
+            check_unpacked(file, stream.tell(), limits.FILE_BYTES)
+            yield piece
 
 
 def check_unpacked(file: str, size: int, most: int) -> None:

@@ -78,15 +78,17 @@ class Preview:
     fix: Options | None = None
     # To compare with a project. Take it out before rendering: a page's context lingers in memory.
     dataset: Dataset | None = None
+    # To spare the next reading of these files most of its work. Take it out likewise.
+    loaded: formats.OpenedFile | None = None
 
 
-def preview(sources: Iterable[Source], options: Options) -> Preview:
+def preview(sources: Iterable[Source], options: Options, before: formats.OpenedFile | None = None) -> Preview:
     """As much as can be told of these sources: an error stops the reading, but what came before it is kept."""
     sources, found, so_far, loaded = list(sources), Preview(), Progress(), formats.OpenedFile()
     try:
-        loaded = formats.load(sources, options)
+        found.loaded = loaded = formats.load(sources, options, before)
         found.dataset = dataset = interpret(loaded, options, so_far)
-        found.sizes = Counter(label.kind for label in dataset.labels)
+        found.sizes = dataset.kinds
         found.sizes["cases"], found.notes, found.fields = len(dataset.cases), dataset.notes, dataset.fields
     except FileError as error:
         # Its traceback would keep every row alive.

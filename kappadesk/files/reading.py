@@ -37,12 +37,18 @@ class Progress:
     criteria: dict[str, Asked] = field(default_factory=dict)
 
 
-def read(sources: Iterable[Source], options: Options | None = None, *, need_labels: bool = False) -> Dataset:
+def read(
+    sources: Iterable[Source],
+    options: Options | None = None,
+    *,
+    need_labels: bool = False,
+    before: formats.OpenedFile | None = None,
+) -> Dataset:
     """The cases and labels of these paths, `File`s or `Records`. Raises FileError, and nothing else, on bad input."""
     options, so_far = options or Options(), Progress()
     try:
-        dataset = interpret(formats.load(sources, options), options, so_far)
-        if need_labels and not dataset.labels and not any(one.sheet.converted for one in so_far.mapped):
+        dataset = interpret(formats.load(sources, options, before), options, so_far)
+        if need_labels and not dataset.kinds and not any(one.sheet.converted for one in so_far.mapped):
             raise no_labels(so_far.mapped)
     except FileError as error:
         error.options = options
@@ -106,7 +112,8 @@ def _labels_of(
     assert scale is not None
     labels = label_rows.collect(layouts, asked.counts, matched, scale, notes)
     if model := options.judge_model.strip():
-        labels = [x._replace(model=model) if x.kind == "judge" and not x.model else x for x in labels]
+        stated = labels.values("kind", "model")
+        labels = labels.replacing(model=[own or (model if kind == "judge" else "") for kind, own in stated])
     return CriterionLabels(
         name,
         scale,

@@ -49,9 +49,9 @@ def suggest(
             if sum(len(sheet) * len(sheet.header) for sheet in loaded.sheets) > _MOST_CELLS:
                 break
             dataset = interpret(loaded, now, so_far)
-            works = now if dataset.labels or not pairs else works
+            works = now if dataset.kinds or not pairs else works
             # An import may well hold cases alone, so labels are looked for only if its headers were already strange.
-            if not dataset.lacks_a_side or not (pairs or (not dataset.labels and now is not options)):
+            if not dataset.lacks_a_side or not (pairs or (not dataset.kinds and now is not options)):
                 break
             raise no_labels(so_far.mapped)
         except FileError as error:

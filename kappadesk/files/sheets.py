@@ -1,15 +1,18 @@
 """The shape that every format is brought to: named columns, and where each row came from."""
 
 import re
-from collections.abc import Mapping, Sequence
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import count, repeat
 from pathlib import PurePath
 from typing import Any
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.files import cells, errors, limits
 from kappadesk.files.errors import FileError
+from kappadesk.files.scratch import Scratch, StoredColumn, lots
+from kappadesk.study.table import Computed
 
 DELIMITERS = ",;\t|"
 # What a browser or a file manager adds to the name of a second copy.
@@ -58,7 +61,7 @@ class Sheet:
 
     def text(self, column: int) -> Sequence[str]:
         values = self.columns[column]
-        return values if self.textual or all_text(values) else [v if type(v) is str else cells.text(v) for v in values]
+        return values if self.textual or all_text(values) else Computed(cells.text, values)
 
     def place(self, row: int) -> str:
         return errors.place(self.unit, self.numbers[row])
@@ -68,8 +71,7 @@ class Sheet:
 
 
 def all_text(values: Sequence[Any]) -> bool:
-    """Five times as quick as looking at each value in Python, which most columns of JSON do not need."""
-    return set(map(type, values)) <= {str}
+    return values.textual if isinstance(values, StoredColumn) else set(map(type, values)) <= {str}
 
 
 def stem(file: str) -> str:
@@ -87,22 +89,34 @@ def check_size(file: str, rows: int, columns: int) -> None:
     check_cells(file, rows * columns)
 
 
-def check_cells(file: str, count: int) -> None:
-    if count > limits.CELLS:
+def check_cells(file: str, total: int) -> None:
+    if total > limits.CELLS:
         sentence = _("It is over the limit of {most:,} cells. Split it.")
         raise FileError("too_many_cells", sentence, file, most=limits.CELLS)
 
 
 def from_records(
-    file: str, records: Sequence[Any], numbers: Sequence[int] | None = None, unit: str = "item", **about: Any
+    file: str, records: Iterable[Any], numbers: Iterable[int] | None = None, unit: str = "item", **about: Any
 ) -> Sheet:
     """Objects as a sheet whose header is every key that any of them has."""
-    numbers = range(1, len(records) + 1) if numbers is None else numbers
-    keys: dict[str, Any] = {}
-    for number, record in zip(numbers, records, strict=True):
-        if not isinstance(record, dict):
-            sentence, where = _("Expected an object such as {example}."), errors.place(unit, number)
-            raise FileError("not_an_object", sentence, file, where, example='{"case_id": …}')
-        keys.update(record)
-    check_size(file, len(records), len(keys))
-    return Sheet(file, list(keys), [list(map(dict.get, records, repeat(key))) for key in keys], numbers, unit, **about)
+    return from_lots(file, zip(lots(numbers or count(1)), lots(records), strict=False), unit, **about)
+
+
+def from_lots(file: str, given: Iterable[tuple[Sequence[int], Sequence[Any]]], unit: str, **about: Any) -> Sheet:
+    """The same from objects that come some at a time, each lot after its numbers."""
+    columns: dict[str, StoredColumn] = {}
+    scratch, all_numbers = Scratch(), array("I")
+    for numbers, records in given:
+        keys: dict[str, Any] = {}
+        for number, record in zip(numbers, records, strict=False):
+            if not isinstance(record, dict):
+                sentence, where = _("Expected an object such as {example}."), errors.place(unit, number)
+                raise FileError("not_an_object", sentence, file, where, example='{"case_id": …}')
+            keys.update(record)
+        new = [key for key in keys if key not in columns]
+        check_size(file, len(all_numbers) + len(records), len(columns) + len(new))
+        columns |= {key: StoredColumn(repeat(None, len(all_numbers)), scratch) for key in new}
+        for key, column in columns.items():
+            column.extend(list(map(dict.get, records, repeat(key))))
+        all_numbers.extend(numbers[: len(records)])
+    return Sheet(file, list(columns), list(columns.values()), all_numbers, unit, **about)

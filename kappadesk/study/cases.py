@@ -10,9 +10,10 @@ import numpy as np
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
-from kappadesk.study.copies import digests, first_copies
+from kappadesk.study.copies import digests, digests_of_columns, first_copies
 from kappadesk.study.rows import FIRST_BATCH, CaseRow, batches_in_order
 from kappadesk.study.sorted_texts import Index, merged
+from kappadesk.study.table import Filled, Table
 
 NONE = -1
 MAX_STRATA = 200
@@ -115,14 +116,18 @@ class Cases:
         """The rows' cases, and a bare case for each of `more_ids` that has no row."""
         if not rows:
             return cls.of(list(dict.fromkeys(more_ids)))
-        given = dict(zip(CaseRow._fields, zip(*rows, strict=True), strict=True))
-        given["copy_of"] = tuple(first_copies(given["id"], digests(given["content"]))) if any(given["content"]) else ()
-        if len(batches := batches_in_order(rows) if any(given["batch"]) else []) > MAX_BATCHES:
+        given = Table.of(CaseRow, rows)
+        texts = {name: given.columns[name] for name in TEXT_COLUMNS if any(given.columns.get(name, ()))}
+        if any(content := given.column("content")):
+            digested = digests_of_columns(content.columns) if isinstance(content, Filled) else digests(content)
+            texts["copy_of"] = first_copies(given.column("id"), digested)
+        if len(batches := batches_in_order(rows) if any(given.distinct("batch")) else []) > MAX_BATCHES:
             sentence = _("The cases are in {batches:,} batches; a study can have {most:,}. Put more cases in each.")
             raise Refusal("too_many_batches", sentence, batches=len(batches), most=MAX_BATCHES)
-        bare = tuple(set(more_ids).difference(given["id"]))
-        columns = {name: given[name] + ("",) * len(bare) for name in TEXT_COLUMNS if any(given[name])}
-        return cls.of(given["id"] + bare, given["weight"] + (0.0,) * len(bare), batches, **columns)
+        bare = list(set(more_ids).difference(given.column("id")))
+        columns = {name: [*own, *[""] * len(bare)] for name, own in texts.items() if any(own)}
+        weights = [*given.column("weight"), *[0.0] * len(bare)] if any(given.distinct("weight")) else []
+        return cls.of([*given.column("id"), *bare], weights, batches, **columns)
 
     @classmethod
     def numbered(cls, count: int) -> "Cases":

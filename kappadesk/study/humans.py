@@ -13,6 +13,7 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
 from kappadesk.study.cases import NONE, Cases, Column, encode
 from kappadesk.study.rows import LabelRow
+from kappadesk.study.table import Table
 
 FLAGS = ("blind", "adjudicated", "superseded", "imported", "simulated")
 
@@ -65,18 +66,17 @@ class Humans:
     @classmethod
     def from_rows(cls, scale: Scale, cases: Cases, rows: Sequence[LabelRow]) -> "Humans":
         """Pass every human label of the project; this class decides which count."""
-        columns = zip(*rows, strict=True) if rows else [()] * len(LabelRow._fields)
-        given = dict(zip(LabelRow._fields, columns, strict=True))
-        if not all(given["rater"]):
+        given = Table.of(LabelRow, rows).column
+        if not all(given("rater")):
             raise Refusal("no_rater", _("Each human label names its rater."))
         return cls(
             scale,
             cases,
-            case=cases.positions(given["case_id"]),
-            rater=Column.of(given["rater"]),
-            label=encode_on_scale(scale, given["label"], "human"),
-            given_at=Column.of(given["given_at"]),
-            **{flag: np.fromiter(given[flag], bool, len(rows)) for flag in FLAGS},
+            case=cases.positions(given("case_id")),
+            rater=Column.of(given("rater")),
+            label=encode_on_scale(scale, given("label"), "human"),
+            given_at=Column.of(given("given_at")),
+            **{flag: np.fromiter(given(flag), bool, len(rows)) for flag in FLAGS},
         )
 
     @classmethod

@@ -3,7 +3,7 @@
 A label is an integer code: its place on the scale, then UNKNOWN, then a judge's invented labels. NONE is no label.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -18,6 +18,7 @@ from kappadesk.study.cases import NONE, Cases, encode
 from kappadesk.study.humans import Humans, encode_on_scale, scale_codes
 from kappadesk.study.only import Only
 from kappadesk.study.rows import CaseRow, LabelRow
+from kappadesk.study.table import Table
 
 # A judge that answers in free text would otherwise give every case a matrix column of its own.
 MAX_INVENTED = 20
@@ -165,34 +166,23 @@ class Study:
     @classmethod
     def from_rows(cls, scale: Scale, cases: Sequence[CaseRow], labels: Iterable[LabelRow]) -> "Study":
         """Raises Refusal for a human or truth label off the scale, or two standing labels that contradict."""
-        rows = list(labels)
-        case_id, label = attrgetter("case_id"), attrgetter("label")
-        pool = Cases.from_rows(cases, map(case_id, rows))
-        humans = Humans.from_rows(scale, pool, [row for row in rows if row.kind == "human"])
+        rows = Table.of(LabelRow, labels)
+        pool = Cases.from_rows(cases, rows.column("case_id"))
+        humans = Humans.from_rows(scale, pool, rows.having(kind="human"))
         humans.opinions  # noqa: B018  Contradictions are reported now, not in the middle of a report.
-        by_judge = defaultdict(list)
-        for row in rows:
-            if row.kind == "judge" and not row.superseded:
-                by_judge[row.rater].append(row)
         judges = tuple(
-            Judge.of(name, scale, pool, list(map(case_id, own)), list(map(label, own)), **_details(pool, own))
-            for name, own in by_judge.items()
+            Judge.of(name, scale, pool, own.column("case_id"), own.column("label"), **_details(pool, own))
+            for name, own in rows.having(kind="judge", superseded=False).by("rater").items()
         )
-        truths = [row for row in rows if row.kind == "truth" and not row.superseded]
-        truth = truth_labels(scale, pool, list(map(case_id, truths)), list(map(label, truths)))
-        return cls(scale, pool, humans, judges, truth, any(row.simulated for row in truths))
+        truths = rows.having(kind="truth", superseded=False)
+        truth = truth_labels(scale, pool, truths.column("case_id"), truths.column("label"))
+        return cls(scale, pool, humans, judges, truth, any(truths.distinct("simulated")))
 
 
-def _details(cases: Cases, rows: list[LabelRow]) -> dict[str, Any]:
-    spent = [row.case_id for row in rows if row.spent]
-    simulated, tried, model, version = zip(
-        *set(map(attrgetter("simulated", "tried", "model", "version"), rows)), strict=True
-    )
+def _details(cases: Cases, rows: Table[LabelRow]) -> dict[str, Any]:
+    spent = rows.having(spent=True).column("case_id")
     return {
         "spent": cases.mask(spent) if spent else None,
-        "confidences": list(map(attrgetter("confidence"), rows)),
-        "simulated": any(simulated),
-        "tried": max(tried),
-        "model": max(model),
-        "version": max(version),
+        "confidences": list(rows.column("confidence")),
+        **{name: max(rows.distinct(name)) for name in ("simulated", "tried", "model", "version")},
     }

@@ -191,10 +191,9 @@ def import_files(request: HttpRequest, slug: str, body: NewImport) -> dict[str, 
         if sum(path.stat().st_size for own in paths for path in own) > limits.FILE_BYTES:
             sentence = gettext("The files are over the limit of {most} MiB. Split them.")
             raise Refusal("too_large", sentence, most=limits.FILE_BYTES // limits.MIB)
-        data = [b"".join(path.read_bytes() for path in own) for own in paths]
     except FileNotFoundError:
         raise Refusal("no_such_part", gettext("files: a part was not sent, or over an hour ago. Send it.")) from None
-    return _import(token, list(map(File, (file.name for file in body.files), data)), body.options(), body)
+    return _import(token, list(map(File, (file.name for file in body.files), paths)), body.options(), body)
 
 
 def _import(token: Token, sources: list[Any], options: Options, body: Rows) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """The options for reading files, which `assess` and `import` share, and how they word what a reading says."""
 
 import functools
+import io
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -166,7 +167,8 @@ def _options(given: dict[str, Any]) -> "Options":
     options = Options(**{name: given.pop(name) for name in (*_SWITCHES, *_VALUES)})
     options = replace(options, judge_raters=_items(given.pop("judge_raters")))
     if prompt := given.pop("judge_prompt"):
-        options = replace(options, judge_prompt=text_stream(prompt, File(prompt, Path(prompt)).read(), "", []).read())
+        data = io.BytesIO(File(prompt, Path(prompt)).read())
+        options = replace(options, judge_prompt=text_stream(prompt, data, "", []).read())
     for criterion, choices in _by_criterion(given).items():
         options = options.with_criterion(criterion, **choices) if criterion else replace(options, **choices)
     orders: list[Options | CriterionOptions] = [options, *options.criteria.values()]

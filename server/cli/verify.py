@@ -96,7 +96,7 @@ def _readings(paths: tuple[Path, ...], document: frozen.Document) -> list[dict[s
     readings, errors = [], []
     for options in (Options(), Options(remembered={"columns": as_fields})):
         try:
-            readings.append({case.id: case.content for case in read(map(str, paths), options).whole_cases()})
+            readings.append(dict(read(map(str, paths), options).whole_cases().values("id", "content")))
         except FileError as error:
             errors.append(error)
     if not readings:

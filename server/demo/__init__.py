@@ -13,6 +13,7 @@ from kappadesk.domain import messages
 from kappadesk.domain.scale import NOT_APPLICABLE
 from kappadesk.files import CriterionLabels, Dataset
 from kappadesk.study.rows import CaseRow, LabelRow
+from kappadesk.study.table import Table
 from labeling import criteria, log, projects, queue
 from labeling.models import Event, Project
 from labeling.presets import AML
@@ -94,10 +95,12 @@ def _fill_support(title: str) -> None:
     drawn = sorted(cases, key=lambda name: queue.draw(project.seed, name))
     rows = [CaseRow(name, case.content, typology=case.topic) for name, case in cases.items()]
     labels = [
-        CriterionLabels(name, asked.scale, list(_support_labels(name, {case: cases[case] for case in drawn})))
+        CriterionLabels(
+            name, asked.scale, Table.of(LabelRow, _support_labels(name, {case: cases[case] for case in drawn}))
+        )
         for name, asked in support.CRITERIA.items()
     ]
-    import_dataset(project, Dataset(rows, labels), log.DEMO)
+    import_dataset(project, Dataset(Table.of(CaseRow, rows), labels), log.DEMO)
     projects.set_overlap(project, 0, 2, log.DEMO)
 
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
@@ -12,19 +13,20 @@ from calibration.models import IMPORTED, JudgeLabel, Question, State, Version
 from kappadesk.domain.refusal import Refusal
 from kappadesk.files.errors import listing
 from kappadesk.study.rows import FIRST_BATCH, CaseRow, LabelRow
+from kappadesk.study.table import Table
 from labeling.models import Case, HumanLabel, Project
 from server.transfer import bulk, properties
 from server.transfer.mentions import Said
 from server.transfer.properties import FIELD, SLICES, Properties
 
-LOOKUP = 2000
+LOOKUP = 1000
 
 
 @dataclass
 class CaseChanges:
     # The dataset's truths by the case's name, as `Case.truths` holds them.
     truths: dict[str, Properties]
-    new: list[CaseRow] = field(default_factory=list)
+    new: Table[CaseRow]
     # The primary key of each of the dataset's cases that is stored, and what the dataset says of it.
     pks: dict[str, int] = field(default_factory=dict)
     said: dict[int, Said] = field(default_factory=lambda: defaultdict(Said))
@@ -48,32 +50,40 @@ def seen_fields(project: Project, shown: Iterable[str]) -> set[str]:
 
 
 def plan(
-    project: Project, cases: list[CaseRow], labels: Mapping[str, list[LabelRow]], shown: list[str], replace: bool
+    project: Project, cases: Table[CaseRow], labels: Mapping[str, Table[LabelRow]], shown: list[str], replace: bool
 ) -> CaseChanges:
     """`labels` are by `Criterion.truth_key`."""
-    changes = CaseChanges({})
-    for key, own in labels.items():
-        for label in own:
-            if label.kind == "truth" and not label.superseded:
-                changes.truths.setdefault(label.case_id, {})[key] = [label.label, label.rater]
+    changes = CaseChanges(_truths(labels), cases)
     seen, batches = seen_fields(project, shown), dict(project.batches.values_list("pk", "name"))
-    for chunk in bulk.chunks(cases, LOOKUP):
+    for chunk in bulk.chunks(cases if project.size else (), LOOKUP):
         # A file of labels alone needs only the cases' keys.
-        described = project.size and any(any(case[1:]) or case.id in changes.truths for case in chunk)
+        described = any(any(case[1:]) or case.id in changes.truths for case in chunk)
         columns = properties.COLUMNS[0 if any(case.content for case in chunk) else 1 :] if described else ()
-        found = project.cases.filter(name__in=[case.id for case in chunk]) if project.size else Case.objects.none()
+        found = project.cases.filter(name__in=[case.id for case in chunk])
         stored = {row[0]: row for row in found.values_list("name", "pk", "batch", *columns)}
         for case in chunk:
             if (row := stored.get(case.id)) is None:
-                changes.new.append(case)
-                changes.new_truths += len(changes.truths.get(case.id, ()))
                 continue
             changes.pks[case.id] = row[1]
             if described and (given := properties.of_row(case, changes.truths.get(case.id, {}))):
                 _compare(given, dict(zip(("name", "pk", "batch", *columns), row, strict=True)), changes, seen, replace)
             if case.batch and case.batch != batches.get(row[2], FIRST_BATCH):
                 changes.other_batch.append(case.id)
+    if changes.pks:
+        changes.new = cases.where(name not in changes.pks for name in cases.column("id"))
+    changes.new_truths += sum(len(own) for name, own in changes.truths.items() if name not in changes.pks)
     return changes
+
+
+def _truths(labels: Mapping[str, Table[LabelRow]]) -> dict[str, Properties]:
+    """Cases that have the same truths share one mapping of them."""
+    found: dict[str, Properties] = {}
+    shared = cache(lambda *truths: {key: [label, rater] for key, label, rater in truths})
+    for key, own in labels.items():
+        for name, label, rater in own.having(kind="truth", superseded=False).values("case_id", "label", "rater"):
+            earlier = [(other, *truth) for other, truth in found[name].items()] if name in found else ()
+            found[name] = shared(*earlier, (key, label, rater))
+    return found
 
 
 def _compare(given: Properties, row: dict[str, Any], changes: CaseChanges, seen: set[str], replace: bool) -> None:

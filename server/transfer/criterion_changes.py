@@ -50,7 +50,7 @@ def has_rubric(criterion: Criterion) -> bool:
 
 
 def may_not_apply(given: CriterionLabels) -> bool:
-    return any(label.label == NOT_APPLICABLE and label.kind == "human" for label in given.labels)
+    return bool(given.labels.having(label=NOT_APPLICABLE, kind="human"))
 
 
 def check_scale(given: CriterionLabels) -> None:
@@ -112,17 +112,17 @@ def _on_scale(given: CriterionLabels, scale: Scale) -> CriterionLabels:
     alike = len(matched) < 2 or (given.scale.ordinal == scale.ordinal and in_order)
     if given.scale_exported or not (all(matched) and alike):
         return given
-    spelt = {text: scale.match(text) or text for text in {label.label for label in given.labels}}
-    return replace(given, scale=scale, labels=[label._replace(label=spelt[label.label]) for label in given.labels])
+    spelt = {text: scale.match(text) or text for text in given.labels.distinct("label")}
+    return replace(
+        given, scale=scale, labels=given.labels.replacing(label=list(map(spelt.get, given.labels.column("label"))))
+    )
 
 
 def refusals(targets: list[Target]) -> Iterator[Refusal]:
     for target in targets:
         # An export may hold such answers from when they were allowed.
-        if not (target.criterion.may_not_apply or target.given.scale_exported) and any(
-            label.label == NOT_APPLICABLE and label.kind == "human" and not label.superseded
-            for label in target.given.labels
-        ):
+        allowed = target.criterion.may_not_apply or target.given.scale_exported
+        if not allowed and target.given.labels.having(label=NOT_APPLICABLE, kind="human", superseded=False):
             sentence = _("Some labels say “does not apply”. Allow that answer in Settings, or map it.")
             error = FileError("not_applicable_off", sentence, flags="--map SPELLING=LABEL")
             yield error.about(target.criterion.name) if target.criterion.name else error

@@ -55,7 +55,7 @@ def plan(project: Project, dataset: Dataset, targets: list[Target]) -> FieldChan
     offered = [one.name for one in given if one.shown and one.name not in project.fields]
     declared = {one.name for one in given if one.shown and one.why == "chosen"}
     chosen = _chosen_now(project, dataset) if offered else set()
-    answered = any(label.kind != "human" for label in dataset.labels)
+    answered = bool(dataset.kinds.keys() - {"human"})
     in_question = [name for name in project.fields if answered or name in dataset.shown]
     telling = _telling(project, dataset, targets, [name for name in (*in_question, *offered) if name not in declared])
     begun = offered and project.fields and project.human_labels.filter(imported=False).exists()
@@ -172,9 +172,9 @@ def _telling(project: Project, dataset: Dataset, targets: list[Target], names: l
         answers[criteria[number].truth_key][judge][case] = value
     for target in targets:
         own = answers[target.criterion.truth_key]
-        for label in target.given.labels:
-            if label.case_id in sample and label.kind != "human":
-                own[label.rater if label.kind == "judge" else ""][label.case_id] = label.label
+        for case, kind, rater, label in target.given.labels.values("case_id", "kind", "rater", "label"):
+            if case in sample and kind != "human":
+                own[rater if kind == "judge" else ""][case] = label
     content |= {case: content.get(case, {}) | fields for case, fields in sample.items()}
     content = {case: fields for case, fields in content.items() if fields}
     tests = [

@@ -17,6 +17,7 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import fold
 from kappadesk.files.errors import listing, quote
 from kappadesk.study.rows import LabelRow
+from kappadesk.study.table import Table
 from labeling import routing, rubrics
 from labeling.models import Criterion, Ending, HumanLabel, Import, Project, Tally
 from server.transfer import bulk
@@ -29,8 +30,8 @@ COLUMNS = ("case_id", "rater", "value", "note", "blind", "adjudicated", "simulat
 @dataclass
 class HumanChanges:
     # The dataset's labels under the project's spelling of each name, and those of them that it lacks.
-    given: list[LabelRow] = field(default_factory=list)
-    new: list[LabelRow] = field(default_factory=list)
+    given: Table[LabelRow]
+    new: Table[LabelRow]
     # Those that contradict a label which may not be replaced: an imported one, or one that was given here.
     clashes: list[LabelRow] = field(default_factory=list)
     desk_clashes: list[LabelRow] = field(default_factory=list)
@@ -81,10 +82,11 @@ def decide(
     return ImportDecision.REPEAT if stored_before else ImportDecision.CLASH
 
 
-def plan(criterion: Criterion, labels: list[LabelRow], cases: CaseChanges, replace: bool) -> HumanChanges:
+def plan(criterion: Criterion, labels: Table[LabelRow], cases: CaseChanges, replace: bool) -> HumanChanges:
     if not labels:
-        return HumanChanges()
-    changes = HumanChanges(_respelt(criterion.project, labels))
+        return HumanChanges(labels, labels)
+    labels = _respelt(criterion.project, labels)
+    changes = HumanChanges(labels, labels)
     changes.last_label = criterion.human_labels.aggregate(last=Max("pk", default=0))["last"]
     history: Counter[tuple[Any, ...]] = Counter()
     standing: dict[tuple[Any, ...], StandingLabel] = {}
@@ -102,22 +104,22 @@ def plan(criterion: Criterion, labels: list[LabelRow], cases: CaseChanges, repla
             elif replaced_by and (meaning is None or meaning < superseded):
                 disowned.add(key)
 
-    for label in changes.given:
+    is_new = bytearray([True]) * len(labels)
+    for place, label in enumerate(labels if changes.labelled else ()):
         if (case := cases.pks.get(label.case_id)) not in changes.labelled:
-            changes.new.append(label)
             continue
         key = (case, label.rater, label.label, label.blind, label.adjudicated)
         held = standing.get(slot(case, label.rater, label.blind, label.adjudicated))
         decision = decide(label, held, history[key] > 0, key in disowned, replace)
+        is_new[place] = decision in (ImportDecision.ADD, ImportDecision.REPLACE)
         if decision is ImportDecision.REPEAT:
             history[key] -= 1
             cases.said[case].humans.append([*key[1:], *criterion_mark(criterion)])
         elif decision is ImportDecision.CLASH:
             (changes.desk_clashes if held and not held.imported else changes.clashes).append(label)
-        else:
-            changes.new.append(label)
-            if held and decision is ImportDecision.REPLACE:
-                changes.replaced[held.pk] = held
+        elif held and decision is ImportDecision.REPLACE:
+            changes.replaced[held.pk] = held
+    changes.new = labels.where(is_new)
     for label, held in _disowned(changes.given, cases.pks, standing):
         if replace:
             changes.replaced[held.pk] = held
@@ -126,19 +128,19 @@ def plan(criterion: Criterion, labels: list[LabelRow], cases: CaseChanges, repla
     return changes
 
 
-def _respelt(project: Project, labels: list[LabelRow]) -> list[LabelRow]:
+def _respelt(project: Project, labels: Table[LabelRow]) -> Table[LabelRow]:
     """ "Ana" in a file is the project's "ana"."""
     stored = project.human_labels.values_list("rater", flat=True).distinct()
     raters = {*project.members.values_list("rater", flat=True), *stored}
     known = {fold(rater): rater for rater in sorted(raters)}
-    renamed = {name: known[fold(name)] for name in {label.rater for label in labels} - raters if fold(name) in known}
+    renamed = {name: known[fold(name)] for name in labels.distinct("rater") - raters if fold(name) in known}
     if not renamed:
         return labels
-    return [label._replace(rater=renamed.get(label.rater, label.rater)) for label in labels]
+    return labels.replacing(rater=[renamed.get(rater, rater) for rater in labels.column("rater")])
 
 
 def _disowned(
-    labels: list[LabelRow], pks: dict[str, int], standing: dict[tuple[Any, ...], StandingLabel]
+    labels: Table[LabelRow], pks: dict[str, int], standing: dict[tuple[Any, ...], StandingLabel]
 ) -> Iterator[tuple[LabelRow, StandingLabel]]:
     """Imported labels that count here, of which the files say that they were withdrawn, or not blind after all."""
     if not standing:
@@ -153,7 +155,7 @@ def _disowned(
 
 
 def refusals(project: Project, changes: HumanChanges) -> Iterator[Refusal]:
-    rulings = Counter(label.case_id for label in changes.given if label.adjudicated and not label.superseded)
+    rulings = Counter(changes.given.having(adjudicated=True, superseded=False).column("case_id"))
     if twice := [case_id for case_id, number in rulings.items() if number > 1]:
         sentence = _("Conflicting duplicates: a case has one ruling, but these have more: {cases}. Keep one.")
         yield Refusal("two_rulings", sentence, cases=listing(twice, 5))
@@ -175,7 +177,7 @@ def refusals(project: Project, changes: HumanChanges) -> Iterator[Refusal]:
             len(clashes),
         )
         yield _clash("human_label_differs", sentence, clashes)
-    if raters := {label.rater for label in changes.new if not label.superseded}:
+    if raters := changes.new.having(superseded=False).distinct("rater"):
         for rater in raters.intersection(project.set_aside.values_list("rater", flat=True)):
             sentence = _("The labels of {rater} are set aside. Leave the new ones out, or bring that rater back first.")
             yield Refusal("rater_set_aside", sentence, rater=quote(rater))
@@ -185,7 +187,7 @@ def _clash(code: str, sentence: str, labels: list[LabelRow]) -> Refusal:
     return Refusal(code, sentence, count=len(labels), rater=quote(labels[0].rater), case=quote(labels[0].case_id))
 
 
-def tallies(labels: list[LabelRow]) -> dict[str, tuple[int, int]]:
+def tallies(labels: Table[LabelRow]) -> dict[str, tuple[int, int]]:
     """The votes and the status that these labels give each case, if it has no others."""
     values: dict[str, list[str]] = defaultdict(list)
     rulings = {x.case_id: (x.label, x.blind) for x in labels if x.adjudicated and not x.superseded}

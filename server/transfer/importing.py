@@ -147,7 +147,7 @@ def _record(project: Project, dataset: Dataset, planned: ImportPlan, actor: str)
         counts=planned.counts | ({"strata": planned.stratified} if planned.stratified else {}),
         raters=planned.raters,
         fields=[one.name for one in planned.fields.given],
-        simulated=any(label.simulated for label in dataset.labels),
+        simulated=any(True in one.labels.distinct("simulated") for one in dataset.criteria),
     )
 
 

@@ -1,7 +1,6 @@
 """Which version of which judge a dataset's judge labels belong to, and which of them are new."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -18,6 +17,7 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import fold
 from kappadesk.files.errors import quote
 from kappadesk.study.rows import LabelRow
+from kappadesk.study.table import Table
 from labeling.models import Criterion, Import
 from reports.loading import undone
 from reports.models import UndoneTry
@@ -39,12 +39,20 @@ class VersionDetails(NamedTuple):
     prompt: str
 
 
+class _StoredLabel(NamedTuple):
+    case: int
+    pk: int
+    value: str
+    spent: bool
+    confidence: float | None
+
+
 @dataclass
 class JudgeChanges:
     name: str
     about: VersionDetails
     given: int
-    new: list[LabelRow]
+    new: Table[LabelRow]
     # The version that the labels join, or the number of the one that they make.
     version: Version | None = None
     number: int = 1
@@ -79,15 +87,13 @@ class JudgeChanges:
 
 
 def plan(
-    criterion: Criterion, labels: list[LabelRow], prompts: Mapping[str, str], cases: CaseChanges
+    criterion: Criterion, labels: Table[LabelRow], prompts: Mapping[str, str], cases: CaseChanges
 ) -> list[JudgeChanges]:
     judges = list(criterion.judges.order_by("name"))
     stored = {judge.name for judge in judges}
     spelt = {fold(name): judge.name for judge in judges for name in judge.former_names}
     spelt |= {fold(judge.name): judge.name for judge in judges}
-    by_judge = defaultdict(list)
-    for label in labels:
-        by_judge[label.rater].append(label)
+    by_judge = labels.by("rater")
     if len(by_judge) > MAX_JUDGES:
         sentence = _("The files name {count:,} judges; the limit is {most}. Check the rater column.")
         raise Refusal("too_many_judges", sentence, count=len(by_judge), most=MAX_JUDGES)
@@ -97,11 +103,12 @@ def plan(
     ]
 
 
-def _plan_one(criterion: Criterion, name: str, labels: list[LabelRow], prompt: str, cases: CaseChanges) -> JudgeChanges:
+def _plan_one(
+    criterion: Criterion, name: str, labels: Table[LabelRow], prompt: str, cases: CaseChanges
+) -> JudgeChanges:
     """Labels are compared with the version in force alone: the right file may follow a wrong one."""
-    about = VersionDetails(
-        *map(max, zip(*{(x.model, x.version, x.tried, x.simulated, prompt) for x in labels}, strict=True))
-    )
+    stated = (max(labels.distinct(detail)) for detail in ("model", "version", "tried", "simulated"))
+    about = VersionDetails._make([*stated, prompt])
     earlier = list(Version.objects.filter(judge__criterion=criterion.pk, judge__name=name).order_by("number"))
     changes = JudgeChanges(name, about, len(labels), labels)
     changes.number = max(about.number, earlier[-1].number + 1 if earlier else 1)
@@ -110,35 +117,43 @@ def _plan_one(criterion: Criterion, name: str, labels: list[LabelRow], prompt: s
         changes.first = True
         return changes
 
-    rows = current.labels.filter(trial=0).values_list("case", "value", "spent", "pk", "confidence")
-    stored: dict[int | None, Any] = {case: rest for case, *rest in rows}
-    pairs = [(label, stored.pop(cases.pks.get(label.case_id), None)) for label in labels]
-    changes.differing = sum(fold(old[0]) != fold(new.label) for new, old in pairs if old and old[0] != new.label)
-    changes.other_confidence = sum(
-        fold(old[0]) == fold(new.label) for new, old in pairs if old and new.confidence not in (None, old[3])
-    )
+    pks = list(map(cases.pks.get, labels.column("case_id")))
+    stored = _stored(current, filter(None, pks))
+    olds = list(map(stored.get, pks))
+    for (label, confidence), old in zip(labels.values("label", "confidence"), olds, strict=True):
+        if old and old.value != label and fold(old.value) != fold(label):
+            changes.differing += 1
+        elif old and confidence not in (None, old.confidence):
+            changes.other_confidence += 1
     changes.differing += changes.other_confidence
-    new = [label for label, old in pairs if old is None]
+    new = labels.where(old is None for old in olds)
     changes.alike = len(labels) - len(new) - changes.differing
     imported = current.provider == IMPORTED
     same_judge = imported and current.model in ("", about.model or current.model) and about.number <= current.number
     same_judge &= current.prompt.split() in ([], (prompt or current.prompt).split())
     if changes.differing and same_judge:
-        changes.corrects, changes.carried = current, [old[2] for old in stored.values()]
-        changes.new = [label._replace(spent=True) if old and old[1] else label for label, old in pairs]
+        held = current.labels.filter(trial=0).values_list("case", "pk").iterator()
+        changes.corrects, changes.carried = current, [pk for case, pk in held if case not in stored]
+        spent = zip(labels.column("spent"), olds, strict=True)
+        changes.new = labels.replacing(spent=[own or bool(old and old.spent) for own, old in spent])
     elif not changes.differing and (same_judge or not (imported or new)):
         changes.version, changes.number, changes.new = current, current.number, new
         if imported:
-            changes.spent = [old[2] for label, old in pairs if old and label.spent and not old[1]]
-            for label, old in pairs:
-                if old:
-                    cases.said[cases.pks[label.case_id]].judges.append(
-                        [name, current.number, *criterion_mark(criterion)]
-                    )
+            spent = zip(labels.column("spent"), olds, strict=True)
+            changes.spent = [old.pk for own, old in spent if old and own and not old.spent]
+            repeated = [name, current.number, *criterion_mark(criterion)]
+            for old in filter(None, olds):
+                cases.said[old.case].judges.append(repeated)
         else:
             changes.about = about._replace(tried=current.tried)
     changes.unsigns = changes.version is None and states.is_signed(current)
     return changes
+
+
+def _stored(version: Version, cases: Iterable[int]) -> dict[int | None, _StoredLabel]:
+    """The version's labels of these cases alone, by the case."""
+    chunks = (version.labels.filter(trial=0, case__in=chunk) for chunk in bulk.key_chunks(cases))
+    return {row[0]: _StoredLabel(*row) for chunk in chunks for row in chunk.values_list(*_StoredLabel._fields)}
 
 
 def refusals(criterion: Criterion, planned: list[JudgeChanges], replace: bool) -> Iterator[Refusal]:

@@ -75,8 +75,8 @@ def of_new_project(dataset: Dataset) -> Outlook:
     who, raters, notes, refusals = {"human": _("A new person"), "judge": _("A new judge")}, [], [], []
     for one in dataset.criteria:
         naming, about = unnamed_raters.name(None, one, dataset), one.name * (len(dataset.criteria) > 1)
-        judged = (label for label in one.labels if label.kind == "judge")
-        given = Counter((label.kind, label.rater) for label in (*naming.labels, *judged))
+        given = Counter(naming.labels.values("kind", "rater"))
+        given.update(one.labels.having(kind="judge").values("kind", "rater"))
         raters += [Rater(name, who[kind], count, criterion=about) for (kind, name), count in sorted(given.items())]
         notes += naming.notes
         if about:
@@ -84,7 +84,7 @@ def of_new_project(dataset: Dataset) -> Outlook:
                 criterion_changes.check_scale(one)
             except Refusal as refusal:
                 refusals.append(refusal.with_traceback(None))
-    counts: Counter[str] = Counter(label.kind for label in dataset.labels)
+    counts = dataset.kinds
     return Outlook(
         {"cases": len(dataset.cases)} | {kind: counts[kind] for kind in ("human", "judge", "truth")},
         raters,
@@ -116,7 +116,7 @@ def of(project: Project, dataset: Dataset, *, replace: bool) -> Outlook:
 
 
 def _people(project: Project, humans: HumanChanges) -> Iterator[Rater]:
-    given, new = (Counter(label.rater for label in labels) for labels in (humans.given, humans.new))
+    given, new = (Counter(labels.column("rater")) for labels in (humans.given, humans.new))
     clashing = Counter(label.rater for label in (*humans.clashes, *humans.desk_clashes))
     replaced = Counter(held.rater for held in humans.replaced.values())
     known = dict.fromkeys(project.human_labels.values_list("rater", flat=True).distinct(), _("Imported before"))

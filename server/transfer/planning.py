@@ -70,7 +70,7 @@ class ImportPlan:
 
     @property
     def raters(self) -> dict[str, list[str]]:
-        people = {label.rater for own in self.labels for label in own.humans.given}
+        people = {rater for own in self.labels for rater in own.humans.given.distinct("rater")}
         found = {"human": sorted(people), "judge": sorted({judge.name for judge in self.judges})}
         about = [
             each.criterion.name for each in self.targets if each.criterion.name and (each.given.labels or each.new)
@@ -91,13 +91,13 @@ def plan(project: Project, dataset: Dataset, *, replace: bool = False) -> Import
     labels = {target.criterion.truth_key: target.given.labels for target in targets}
     cases = case_changes.plan(project, dataset.whole_cases(), labels, fields.shown, replace)
     made = ImportPlan(targets, fields, cases)
-    stratum_of = {case.id: case.stratum for case in dataset.cases if case.stratum}
+    stratum_of = {name: stratum for name, stratum in dataset.cases.values("id", "stratum") if stratum}
     made.stratified = len(stratum_of)
     try:
         made.strata = strata.unknown(project, stratum_of)
     except Refusal as refusal:
         made.refusals.append(refusal)
-    bare = [case.id for case in dataset.cases if not case.content and case.id not in cases.pks]
+    bare = [name for name in dataset.without_content() if name not in cases.pks]
     made.refusals += [
         *sample_only(dataset),
         *_ids_apart(project, cases, bare),
@@ -116,7 +116,7 @@ def _plan_labels(made: ImportPlan, target: criterion_changes.Target, dataset: Da
     criterion, given = target.criterion, target.given
     naming = unnamed_raters.name(criterion, given, dataset, replace)
     humans = human_changes.plan(criterion, naming.labels, made.cases, replace)
-    judged = [label for label in given.labels if label.kind == "judge" and not label.superseded]
+    judged = given.labels.having(kind="judge", superseded=False)
     judges = judge_changes.plan(criterion, judged, given.prompts, made.cases)
     made.labels.append(LabelChanges(criterion, humans, judges, given.terms))
     made.nameless |= naming.people
@@ -142,7 +142,7 @@ def nothing_shown(dataset: Dataset) -> Iterator[Refusal]:
 
 def sample_only(dataset: Dataset) -> Iterator[Refusal]:
     """A project works the weights out from the strata, so it needs the whole pool."""
-    weighted = any(one.weights for one in dataset.criteria) or any(case.weight for case in dataset.cases)
+    weighted = any(one.weights for one in dataset.criteria) or any(dataset.cases.distinct("weight"))
     if weighted and not all(map(holds_pool, dataset.studies().values())):
         sentence = _(
             "The weights say that these cases are a sample of a larger pool, and a project needs all of it. "
@@ -181,7 +181,7 @@ def _case_notes(project: Project, cases: case_changes.CaseChanges, bare: list[st
 
 
 def _member_notes(project: Project, made: ImportPlan) -> Iterator[str]:
-    if given := {label.rater for own in made.labels for label in own.humans.new}:
+    if given := {rater for own in made.labels for rater in own.humans.new.distinct("rater")}:
         for rater in sorted(given & set(project.members.values_list("rater", flat=True))):
             yield _("The labels of {rater} count as those of the project’s member of that name.").format(
                 rater=quote(rater)

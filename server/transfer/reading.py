@@ -82,16 +82,25 @@ def as_first_named(project: Project, sources: Iterable[Any]) -> Iterable[File]:
     """A file that the project holds is read under the name that it had then, since ids and raters may come from it."""
     stored = project.imports.filter(undone=None).exclude(number=None).order_by("-pk").values_list("files", flat=True)
     known = {(file["size"], file["sha256"]): file["name"] for files in stored for file in files}
-    sizes = {size for size, _digest in known}
+    sizes = {size for size, _sha256 in known}
     for file in sources:
-        size = len(file.data) if isinstance(file.data, bytes) else _size(file.data)
-        name = known.get((size, hashlib.sha256(file.read()).hexdigest())) if size in sizes else None
+        name = known.get((size, _digest(file))) if (size := _size(file)) in sizes else None
         yield file._replace(name=name) if name and name != PurePath(file.name).name else file
 
 
-def _size(path: Path) -> int | None:
+def _digest(file: File) -> str:
+    digest = hashlib.sha256()
+    for piece in file.pieces():
+        digest.update(piece)
+    return digest.hexdigest()
+
+
+def _size(file: File) -> int | None:
     """None for a pipe, which can be read only once, and for what cannot be opened."""
+    if isinstance(file.data, bytes):
+        return len(file.data)
+    paths = file.data if isinstance(file.data, list) else [file.data]
     try:
-        return path.stat().st_size if path.is_file() else None
+        return sum(path.stat().st_size for path in paths) if all(map(Path.is_file, paths)) else None
     except OSError:
         return None

@@ -17,6 +17,7 @@ from kappadesk.files.dataset import Nameless
 from kappadesk.files.errors import quote
 from kappadesk.files.sheets import stem
 from kappadesk.study.rows import LabelRow
+from kappadesk.study.table import Table
 from labeling.models import Criterion, Import
 
 # The people whose files had one header. Each has the stem of their own file, or "" if they have only had copies.
@@ -27,7 +28,7 @@ Held = dict[str, dict[str, str]]
 
 @dataclass
 class Naming:
-    labels: list[LabelRow]
+    labels: Table[LabelRow]
     # Those whom this dataset's labels went to, by the name that the labels were read under.
     # After the first criterion, that name begins with the criterion's number.
     people: dict[str, People] = field(default_factory=dict)
@@ -37,7 +38,7 @@ class Naming:
 
 def name(criterion: Criterion | None, given: CriterionLabels, dataset: Dataset, replace: bool = False) -> Naming:
     """A criterion's human labels, each under its person. With `replace`, a file corrects whoever labelled its cases."""
-    naming = Naming([label for label in given.labels if label.kind == "human"])
+    naming = Naming(given.labels.having(kind="human"))
     standing = criterion.project.imports.filter(undone=None).exclude(number=None).order_by("pk") if criterion else []
     earlier = list(standing) if given.nameless else []
     named = _named_before(earlier, dataset)
@@ -61,7 +62,7 @@ def _share_out(
 ) -> None:
     """Rename the labels of these sheets, which were all read under one name."""
     rater, whose, used = sheets[0].rater, dict[str, str](), People()
-    waiting = {label.case_id: label.label for label in naming.labels if label.rater == rater}
+    waiting = dict(naming.labels.having(rater=rater).values("case_id", "label"))
     for one in sheets:
         if not (own := {case: waiting.pop(case) for case in one.ids if case in waiting}):
             continue
@@ -81,10 +82,10 @@ def _share_out(
         used = dict.fromkeys(others, "") | used | {person: "" if met else one.stem}
         known[person] = known.get(person) or used[person]
     naming.people[rater] = used
-    naming.labels = [
-        label._replace(rater=whose[label.case_id]) if label.rater == rater != whose.get(label.case_id, rater) else label
-        for label in naming.labels
-    ]
+    given = naming.labels.values("case_id", "rater")
+    naming.labels = naming.labels.replacing(
+        rater=[whose.get(case, own) if own == rater else own for case, own in given]
+    )
 
 
 def _named_before(earlier: list[Import], dataset: Dataset) -> dict[str, str]:

@@ -6,49 +6,42 @@ import secrets
 import shutil
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
 from django.http import Http404
 
-from kappadesk.files import Dataset, File, Options, limits, read
+from kappadesk.files import Dataset, File, Options, read
+from kappadesk.files.formats import OpenedFile
+from kappadesk.files.preview import Preview, preview
 from labeling.models import Project
 from server.transfer import reading
 
 KEPT_SECONDS = 24 * 3600
 
-# A preview's reading waits this long in memory for the import, if its files are no larger than this.
-_READING_SECONDS, _READING_BYTES, _READING_CASES = 600, 64 * limits.MIB, 200_000
+# A preview's sheets wait this long for the next preview, or the import.
+_SHEETS_SECONDS = 600
 
 
 class Gone(Http404):
     """The files have been imported or discarded, or have waited too long."""
 
 
-class _Reading(NamedTuple):
-    options: Options
-    dataset: Dataset
-    expiry: threading.Timer
+# The latest upload's sheets, by its token, with the timer that lets them go. Any other upload's files are read again.
+_waiting: dict[str, tuple[OpenedFile, threading.Timer]] = {}
 
 
-# By the upload's token. It holds only the latest: any other import reads its files again.
-_readings: dict[str, _Reading] = {}
-
-
-def _take_reading(token: str) -> _Reading | None:
-    if found := _readings.pop(token, None):
-        found.expiry.cancel()
-    return found
-
-
-def forget_readings() -> None:
-    for token in list(_readings):
-        _take_reading(token)
+def _take_sheets(token: str) -> OpenedFile | None:
+    """Whoever takes them has them alone, so no two threads share a scratch file."""
+    if found := _waiting.pop(token, None):
+        found[1].cancel()
+    return found[0] if found else None
 
 
 @dataclass
@@ -70,22 +63,24 @@ class Upload:
         self.choices = choices
         _write(self.folder / "choices.json", choices)
 
-    def remember(self, options: Options, dataset: Dataset) -> None:
-        """Keep what the preview has read with these options, to spare the import a second reading."""
-        forget_readings()
-        if sum(origin.size for origin in dataset.origins) <= _READING_BYTES and len(dataset.cases) <= _READING_CASES:
-            expiry = threading.Timer(_READING_SECONDS, _take_reading, [self.token])
+    @contextmanager
+    def previewed(self, options: Options) -> Iterator[Preview]:
+        """Its `dataset` can be used within the block only: a page's context lingers in memory."""
+        found = preview(self.files, options, _take_sheets(self.token))
+        try:
+            yield found
+        finally:
+            loaded, found.loaded, found.dataset = found.loaded, None, None
+        for token in list(_waiting):
+            _take_sheets(token)
+        if loaded:
+            expiry = threading.Timer(_SHEETS_SECONDS, _take_sheets, [self.token])
             expiry.daemon = True
-            _readings[self.token] = _Reading(options, dataset, expiry)
+            _waiting[self.token] = loaded, expiry
             expiry.start()
 
     def read(self, options: Options) -> Dataset:
-        found = _take_reading(self.token)
-        if found and found.options == options:
-            return found.dataset
-        # A reading with other options is let go first, or the files would be in memory twice.
-        del found
-        return read(self.files, options)
+        return read(self.files, options, before=_take_sheets(self.token))
 
     def report(self, done: int, total: int) -> None:
         _write(self.folder / "progress.json", [done, total])
@@ -95,7 +90,7 @@ class Upload:
         return done, total
 
     def discard(self) -> None:
-        _take_reading(self.token)
+        _take_sheets(self.token)
         shutil.rmtree(self.folder, ignore_errors=True)
 
 

@@ -15,7 +15,7 @@ from django_htmx.http import HttpResponseClientRedirect, HttpResponseStopPolling
 
 from kappadesk.domain.refusal import Refusal
 from kappadesk.files import Dataset, Options, limits
-from kappadesk.files.preview import Preview, preview
+from kappadesk.files.preview import Preview
 from kappadesk.files.sheets import stem
 from labeling import access
 from labeling.models import Project, Role
@@ -65,14 +65,9 @@ def check_files(request: HttpRequest, project: Project | None, token: str) -> Ht
     error: Refusal | None
     try:
         options = _options(project, upload, form, naming)
-        # An earlier preview's rows make room for this one's.
-        uploads.forget_readings()
-        found = preview(upload.files, options)
-        # A page's context lingers in memory, so the rows are left out of it.
-        dataset, found.dataset, error = found.dataset, None, found.error
-        if dataset:
-            seen = _outlook(project, dataset, form)
-            upload.remember(options, dataset)
+        with upload.previewed(options) as found:
+            error = found.error
+            seen = _outlook(project, found.dataset, form) if found.dataset else None
     except Refusal as refusal:
         error = refusal
     obstacles = [error] if error else seen.refusals if seen else []

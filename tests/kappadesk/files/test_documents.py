@@ -32,7 +32,8 @@ def test_values_lines_and_errors_do_not_depend_on_where_blocks_end(text, monkeyp
     def outcome(size):
         monkeypatch.setattr(documents, "_BLOCK_CHARACTERS", size)
         try:
-            return documents.parse_all("f", io.StringIO(text, newline=""), [])
+            lots = documents.parse_all("f", io.StringIO(text, newline=""), [])
+            return [pair for lot in lots for pair in zip(*lot, strict=True)]
         except FileError as error:
             return str(error)
 

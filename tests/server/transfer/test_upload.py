@@ -1,14 +1,12 @@
 import html
 import re
-import weakref
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from kappadesk.files import formats
+from kappadesk.files import delimited
 from labeling.models import Project
 from labeling.models.cases import STATUS_NAMES
-from server.transfer import uploads
 from server.transfer.views.choices import name_of
 from tests import build
 from tests.server.transfer.test_importing import WIDE, put, stored
@@ -76,18 +74,6 @@ def test_no_column_is_said_to_be_shown_before_that_is_decided(admin):
     client = build.client(admin)
     page = client.get(send(client, f"{admin.project.url}upload/", "Item,bot_result\n1,a\n2,b\n"))
     assert page.context["obstacles"] and "Shown to annotators (as found)" not in page.text
-
-
-@pytest.mark.parametrize("changed", [False, True])
-def test_the_import_reads_the_files_again_only_if_the_choices_changed(admin, monkeypatch, changed):
-    client, readings, load = build.client(admin), [], formats.load
-    monkeypatch.setattr(formats, "load", lambda *given: readings.append(given) or load(*given))
-    preview = send(client, f"{admin.project.url}upload/")
-    client.post(preview, MAPPED, follow=True)
-    readings.clear()
-    client.post(preview, MAPPED | IMPORT | ({OK: "=fail"} if changed else {}))
-    assert len(readings) == changed
-    assert admin.project.human_labels.filter(value="fail").count() == (12 if changed else 6)
 
 
 @pytest.mark.parametrize("choices", [MAPPED, MAPPED | {name_of("column", FILE, "judge_reason"): "content"}])
@@ -250,15 +236,13 @@ def test_a_header_row_that_is_set_too_low_does_not_show_the_cases_above_it(admin
     assert set(re.findall(r"secret reason (\d+)", page)) == {"6"}
 
 
-def test_files_that_are_read_again_are_not_in_memory_twice(admin, monkeypatch):
-    client, kept, alive = build.client(admin), [], []
-    load, remember = formats.load, uploads.Upload.remember
-    monkeypatch.setattr(formats, "load", lambda *given: alive.extend(filter(None, (r() for r in kept))) or load(*given))
-    monkeypatch.setattr(
-        uploads.Upload, "remember", lambda *given: kept.append(weakref.ref(given[-1])) or remember(*given)
-    )
+def test_files_are_parsed_again_only_if_a_choice_could_change_their_rows(admin, monkeypatch):
+    client, parsed, parse = build.client(admin), [], delimited.sheet
+    monkeypatch.setattr(delimited, "sheet", lambda *given: parsed.append(given[0]) or parse(*given))
     preview = send(client, f"{admin.project.url}upload/")
+    client.get(preview)
     for _again in range(2):
         client.post(preview, MAPPED, follow=True)
     client.post(preview, MAPPED | IMPORT | {OK: "=fail"})
-    assert (len(kept), alive) == (2, [])
+    # Once as they came, and once with the columns that were chosen.
+    assert parsed == [FILE, FILE] and admin.project.imports.get().number == 1
