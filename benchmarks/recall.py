@@ -13,6 +13,7 @@ from benchmarks.simulation import guided, reveal, study_of
 from kappadesk.analysis import recalls
 from kappadesk.domain.policy import Policy
 from kappadesk.stats.bounds import gate_tail
+from kappadesk.study import ledger
 from kappadesk.study.pairing import Pairing
 
 POOL, SHARE, FLOOR, LIMIT = 4000, 0.1, 0.8, 0.05
@@ -29,8 +30,8 @@ def labels_to_prove(recall: float, sampling: str, rng: np.random.Generator) -> i
     for labelled in LOOKS:
         study = reveal(pool, order[:labelled], plan)
         pairing, judge = Pairing(study), study.judges[0]
-        rows = recalls.rows(pairing, judge, pairing.with_humans(judge), POLICY, gate_tail(1))
-        if not any(row.failed for row in rows):
+        account = ledger.account(study, judge, pairing.eligible(judge))
+        if not recalls.row(pairing, judge, pairing.with_humans(judge), account, POLICY, gate_tail(1)).failed:
             return labelled
     return None
 

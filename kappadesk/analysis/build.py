@@ -13,6 +13,7 @@ from kappadesk.analysis.confident_part import confident_part
 from kappadesk.analysis.notes import notes
 from kappadesk.analysis.progress import labelling_order, progress
 from kappadesk.analysis.report import FORMAT, Counts, JudgeReport, Report
+from kappadesk.analysis.typologies import slice_up
 from kappadesk.analysis.verdict import check_seed
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.policy import Policy
@@ -20,14 +21,10 @@ from kappadesk.domain.raters import RESERVED_NAMES
 from kappadesk.domain.reference import Status
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import quoted
-from kappadesk.stats.agreement import Use, agreement
-from kappadesk.stats.results import Agreement
 from kappadesk.study import selections
 from kappadesk.study.cases import NONE
-from kappadesk.study.pairing import Against, Paired, Pairing
+from kappadesk.study.pairing import Against, Pairing
 from kappadesk.study.study import Judge, Study
-
-_MAX_DRAWN_TYPOLOGIES = 12
 
 
 def build_report(
@@ -104,31 +101,19 @@ def _judge_report(pairing: Pairing, judge: Judge, policy: Policy, seed: int, ord
     certified = certify(study, judge, policy, seed)
     assessed, figures = assessment(certified, policy, seed), BatchFigures(study, judge)
     human, truth = assessed.human, None
-    if human:
-        _add_slices(human, study, certified.ruling.paired, seed, policy)
+    typology, unsliced = study.cases.typology, {}
+    if human and typology.names:
+        unsliced["human"] = slice_up(human, typology, certified.ruling.paired, seed, policy.min_recall)
     if study.truth is not None:
         paired = pairing.with_truth(judge, study.truth)
-        if truth := panels.measured(paired, seed, policy.min_recall):
-            _add_slices(truth, study, paired, seed, policy)
+        if (truth := panels.measured(paired, seed, policy.min_recall)) and typology.names:
+            unsliced["truth"] = slice_up(truth, typology, paired, seed, policy.min_recall)
     steps = progress(certified.pairing, judge, order, human) if human else ()
     rates, batches = figures.rates(), figures.by_batch(assessed)
     part = confident_part(certified, policy, seed)
-    return JudgeReport(**vars(assessed), truth=truth, rates=rates, progress=steps, batches=batches, confident=part)
-
-
-def _add_slices(whole: Agreement, study: Study, paired: Paired, seed: int, policy: Policy) -> None:
-    typology = study.cases.typology
-    if not typology.names:
-        return
-    use: Use = "slice" if len(typology.names) <= _MAX_DRAWN_TYPOLOGIES else "rough"
-    codes = typology.codes[paired.at] + 1
-    # numpy sorts small integers in linear time.
-    order = np.argsort(codes.astype(np.min_scalar_type(len(typology.names))), kind="stable")
-    ends = np.bincount(codes, minlength=len(typology.names) + 1).cumsum()
-    for code in np.flatnonzero(np.diff(ends) > 1):
-        found = agreement(paired.pairs.take(order[ends[code] : ends[code + 1]]), seed, use, policy.min_recall)
-        assert found is not None
-        whole.typologies[typology.names[code]] = found
+    return JudgeReport(
+        **vars(assessed), truth=truth, rates=rates, progress=steps, batches=batches, unsliced=unsliced, confident=part
+    )
 
 
 def _counts(study: Study) -> Counts:

@@ -1,7 +1,7 @@
 """The sentences about the part of its cases where a judge is surest."""
 
+from kappadesk.analysis import budget_wording
 from kappadesk.domain.messages import gettext as _
-from kappadesk.domain.messages import ngettext
 from kappadesk.domain.wording import paragraph, quoted, stated
 from kappadesk.stats.results import Agreement
 from kappadesk.study.only import percents
@@ -32,13 +32,9 @@ def untrusted(share: float, second_judge: str, ground: str, more_labels: int | N
         opening = _("It does not pass on the {share} of cases where {second} agrees with it.")
     else:
         opening = _("It does not pass on the {share} of cases where it is surest.")
-    more = ngettext(
-        "That part needs about {n:,} more labelled case from the whole pool.",
-        "That part needs about {n:,} more labelled cases from the whole pool.",
-        more_labels or 0,
-    )
+    advised = more_labels and more_labels <= budget_wording.MAX_LABELS_ADVISED
     return paragraph(
         opening.format(share=percents(share)[0], second=second_judge),
         ground,
-        more.format(n=more_labels) if more_labels else "",
+        budget_wording.how_many({"needed": more_labels, "for_part": True}) if advised else "",
     )

@@ -36,13 +36,14 @@ class Tested(NamedTuple):
         return self.worst.agreement.safe_lower if self.worst and self.tail else None
 
 
-def weigh(pairing: Pairing, judge: Judge, policy: Policy, seed: int, tail: float, *, decides: bool) -> Tested:
+def weigh(
+    pairing: Pairing, judge: Judge, account: ledger.Account, policy: Policy, seed: int, tail: float, *, decides: bool
+) -> Tested:
     """`tail` is that of the gate's bound, and `decides` says that every other row of the gate passed.
 
     Where another row failed there is no verdict for these cases to change. They are then a reason only if they are
     too many to be given any benefit of the doubt.
     """
-    account = ledger.account(pairing.study, judge, pairing.eligible(judge))
     drawn, counts = account.drawn, account.counts
     counted = len(drawn) - sum(counts.values())
     if not counts or len(drawn) < 2:

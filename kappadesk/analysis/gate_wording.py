@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from kappadesk.analysis import batch_wording, count_wording, finding_wording, recall_wording
+from kappadesk.analysis import batch_wording, budget_wording, count_wording, finding_wording, recall_wording
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.domain.wording import figure, listed, paragraph, percent, quoted, stated
@@ -29,7 +29,7 @@ def reason(code: str, values: Values, step: str) -> str:
     if not _is_row(code, values):
         return finding_wording.text(code, values)
     row = _ROWS[code]
-    return paragraph(row.found(values), row.advice(values, step), _more_labels(values, step))
+    return paragraph(row.found(values), row.advice(values, step), budget_wording.more_labels(values, step))
 
 
 def ground(code: str, values: Values) -> str:
@@ -126,47 +126,6 @@ def _is_row(code: str, values: Values) -> bool:
 
 def _kappa(values: Values) -> str:
     return stated(values["kappa"], values["ci95"], values["n"], values["least"])
-
-
-def _more_labels(values: Values, step: str) -> str:
-    """What labelling more would do, for the rows that it can cure."""
-    if "needed" not in values:
-        return ""
-    needed, left = values["needed"], values["left"]
-    if needed is None:
-        unlikely = _("More labels alone are unlikely to settle this: deal with the other reasons, or recalibrate.")
-        return unlikely if step == "improve" else ""
-    if step == "spot_check" and left:
-        return _("People have already labelled cases in an unchecked batch: run the judge there, and they can count.")
-    if (sooner := values.get("look_after")) and left >= sooner:
-        return _(
-            "κ is still too uncertain to plan by: label about {sooner:,} more cases, and look again. If κ stayed where "
-            "it is, it would take about {n:,}."
-        ).format(sooner=sooner, n=needed)
-    if values["settles"]:
-        estimate = ngettext(
-            "About {n:,} more labelled case settles the verdict, one way or the other, in 3 studies out of 4.",
-            "About {n:,} more labelled cases settle the verdict, one way or the other, in 3 studies out of 4.",
-            needed,
-        )
-    elif values.get("for_recall"):
-        estimate = ngettext(
-            "At today’s figures it takes about {n:,} more labelled case to find enough of them.",
-            "At today’s figures it takes about {n:,} more labelled cases to find enough of them.",
-            needed,
-        )
-    else:
-        estimate = ngettext("It takes at least {n:,} more case.", "It takes at least {n:,} more cases.", needed)
-    if left >= needed:
-        action = _("It is safe to look sooner, and fewer often do.") if values["settles"] else ""
-    elif step == "spot_check":
-        action = _("The checked batches have none left: check the next one, and its cases can count.")
-    elif left:
-        action = _("The pool has only {left:,} left: label those, then add cases, recalibrate, or keep human review.")
-    else:
-        action = _("The pool has none left: add cases, recalibrate, or keep human review.")
-    clusters = _("They must come from new clusters.") if values["clustered"] else ""
-    return paragraph(estimate.format(n=needed), clusters, action.format(left=left))
 
 
 def _size_detail(values: Values) -> str:

@@ -18,17 +18,23 @@ LOW, UNPROVEN = "recall_low", "recall_unproven"
 _CASES_TO_PLAN_BY = 20
 
 
-def rows(pairing: Pairing, judge: Judge, paired: Paired, policy: Policy, tail: float) -> list[GateRow]:
-    """One row, or none if the policy names no label. A recall that is shown to be too low outranks an unproven one."""
-    each = [_recall(pairing, judge, paired, label, floor, tail) for label, floor in policy.proven_recall.items()]
+def row(
+    pairing: Pairing, judge: Judge, paired: Paired, account: ledger.Account, policy: Policy, tail: float
+) -> GateRow | None:
+    """None if the policy names no label. A recall that is shown to be too low outranks an unproven one."""
+    each = [
+        _recall(pairing, judge, paired, account, label, floor, tail) for label, floor in policy.proven_recall.items()
+    ]
     if low := [own for own in each if own["at_most"] < own["floor"]]:
-        return [GateRow(Check(LOW, "failed", values={"recalls": each, "failing": low}), "recalibrate")]
+        return GateRow(Check(LOW, "failed", values={"recalls": each, "failing": low}), "recalibrate")
     short = [own for own in each if own["bound"] < own["floor"]]
     check = Check(UNPROVEN, "failed" if short else "passed", values={"recalls": each, "failing": short})
-    return [GateRow(check)] if each else []
+    return GateRow(check) if each else None
 
 
-def _recall(pairing: Pairing, judge: Judge, paired: Paired, label: str, floor: float, tail: float) -> dict[str, Any]:
+def _recall(
+    pairing: Pairing, judge: Judge, paired: Paired, account: ledger.Account, label: str, floor: float, tail: float
+) -> dict[str, Any]:
     """Dropped cases that may be misses count against the proof, but do not condemn the judge."""
     names = pairing.study.scale.labels
     code = names.index(label) if label in names else None
@@ -39,7 +45,7 @@ def _recall(pairing: Pairing, judge: Judge, paired: Paired, label: str, floor: f
     )
     if code is None or counted is None:
         return stated
-    worst = _with_possible_misses(pairing, judge, paired, code).pairs
+    worst = _with_possible_misses(pairing, judge, paired, account, code).pairs
     found = found_among(worst, worst.first == code, worst.second == code, code) or counted
     # A recall at or under the floor is never proven, unless few cases have given a poor picture of it.
     share = found.share if found.share > floor or found.cases >= _CASES_TO_PLAN_BY else (1 + floor) / 2
@@ -54,10 +60,9 @@ def _recall(pairing: Pairing, judge: Judge, paired: Paired, label: str, floor: f
     }
 
 
-def _with_possible_misses(pairing: Pairing, judge: Judge, paired: Paired, code: int) -> Paired:
+def _with_possible_misses(pairing: Pairing, judge: Judge, paired: Paired, account: ledger.Account, code: int) -> Paired:
     """With the dropped cases that someone gave this label, or whose answers were opened, and that the judge missed."""
     study = pairing.study
-    account = ledger.account(study, judge, pairing.eligible(judge))
     if not account.dropped:
         return paired
     gaps = account.drawn[account.gaps]

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 from kappadesk.analysis import confident_wording, note_wording
 from kappadesk.analysis.assessment import Assessment, Verdict
 from kappadesk.analysis.conclusion import Comparison
+from kappadesk.analysis.typologies import Unsliced
 from kappadesk.domain.messages import writing
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.scale import Scale
@@ -114,6 +115,8 @@ class JudgeReport(Assessment):
     progress: tuple[Step, ...]
     # By name, earliest first.
     batches: dict[str, BatchReport]
+    # By "human" and "truth", where cases have typologies.
+    unsliced: dict[str, Unsliced]
     # None for a trustworthy judge, one with no confidences or under the floor of labels, and in a report on one batch.
     confident: ConfidentPart | None = None
 

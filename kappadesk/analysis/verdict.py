@@ -7,6 +7,7 @@ import numpy as np
 
 from kappadesk.analysis import dropouts, gate, recalls
 from kappadesk.analysis.assessment import Assessment, Check, NextStep, Reason, Verdict
+from kappadesk.analysis.budget_wording import MAX_LABELS_ADVISED
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
@@ -14,6 +15,7 @@ from kappadesk.stats.agreement import Measurement, measure
 from kappadesk.stats.bounds import gate_tail
 from kappadesk.stats.growth import growth_for_bound, growth_for_size, growth_to_settle
 from kappadesk.stats.results import Agreement
+from kappadesk.study import ledger
 from kappadesk.study.cases import NONE
 from kappadesk.study.ledger import CAUSES
 from kappadesk.study.pairing import Paired, Pairing
@@ -21,8 +23,8 @@ from kappadesk.study.study import Judge
 
 # With fewer pairs κ is too uncertain to plan by, so only the policy's floor is counted.
 _PAIRS_TO_PLAN_BY = 20
-# A judge that would take more than this is so near the threshold that improving it is the better advice.
-_MAX_LABELS_NEEDED = 10_000
+# More labels cure none of these.
+_BLIND_SPOTS = {"class_fails", "typology_fails", recalls.LOW}
 # An estimate of the labels needed is only rough when it is over this many times the labels so far, and κ's interval
 # reaches this far over the threshold.
 _ROUGH_GROWTH, _ROOM_TO_PASS = 4, 0.15
@@ -64,6 +66,8 @@ class _Need(NamedTuple):
     settle: bool = False
     # It is a recall that needs so many.
     for_recall: bool = False
+    # Where `cases` is only a rough guess, how many to label before looking again.
+    look_after: int | None = None
 
 
 def check_seed(seed: int) -> None:
@@ -79,25 +83,23 @@ def rule(pairing: Pairing, judge: Judge, policy: Policy, seed: int) -> Ruling:
         measured = measure(paired.pairs, seed, "gate", policy.min_recall, tail, policy.min_kappa)
         human = measured.agreement
         human.excluded.update(paired.excluded)
-    proofs = recalls.rows(pairing, judge, paired, policy, tail)
+    account = ledger.account(pairing.study, judge, pairing.eligible(judge))
+    proof = recalls.row(pairing, judge, paired, account, policy, tail)
     rows = [
         gate.enough_labels(paired, human, policy, pairing.balance(paired.at)),
         gate.two_classes(human),
         gate.kappa(human, policy),
         *gate.blind_spots(paired, measured, pairing.study.cases.typology, policy),
-        *(row for row in proofs if row.verdict == "recalibrate"),
-        *gate.findings(judge.findings),
     ]
-    bound = gate.bound(human, contenders, policy)
+    last = [gate.bound(human, contenders, policy)]
+    if proof:
+        # A recall that is shown to be too low condemns the judge. One that is only unproven comes after all else.
+        (rows if proof.verdict == "recalibrate" else last).append(proof)
     # Findings come and go, and must not hide a reason that would stand without them.
     given = {finding.code for finding in judge.findings}
-    decides = not any(row.failed and row.check.code not in given for row in (*rows, bound, *proofs))
-    dropped = dropouts.weigh(pairing, judge, policy, seed, tail, decides=decides)
-    rows += [
-        *gate.dropped(dropped.ledger, dropped.worst_bound, policy),
-        bound,
-        *(row for row in proofs if row.verdict == "gated"),
-    ]
+    decides = not any(row.failed and row.check.code not in given for row in (*rows, *last))
+    dropped = dropouts.weigh(pairing, judge, account, policy, seed, tail, decides=decides)
+    rows += [*gate.findings(judge.findings), *gate.dropped(dropped.ledger, dropped.worst_bound, policy), *last]
     verdict: Verdict = next((row.verdict for row in rows if row.failed), "trustworthy")
     return Ruling(verdict, tuple(row.check for row in rows), paired, measured, dropped, contenders, tail)
 
@@ -114,7 +116,7 @@ def assessment(pairing: Pairing, judge: Judge, ruling: Ruling, policy: Policy, s
         "settles": need.settle,
         "left": pairing.unlabelled(judge),
         "clustered": bool(human and human.clusters),
-        "look_after": human.n if human and need.settle and _is_rough(need, human, policy) else None,
+        "look_after": need.look_after,
     }
     if need.for_recall:
         more["for_recall"] = True
@@ -139,11 +141,6 @@ def assessment(pairing: Pairing, judge: Judge, ruling: Ruling, policy: Policy, s
         contenders=ruling.contenders,
         labelled=int(np.count_nonzero(judge.labels != NONE)),
     )
-
-
-def _is_rough(need: _Need, human: Agreement, policy: Policy) -> bool:
-    """Whether the number is large only because a small sample put κ near the threshold, though it may be far above."""
-    return (need.cases or 0) > _ROUGH_GROWTH * human.n and human.ci95[1] > policy.min_kappa + _ROOM_TO_PASS
 
 
 def _reason(check: Check, more: dict[str, Any]) -> Reason:
@@ -178,39 +175,58 @@ def _other_cure(size: dict[str, Any]) -> NextStep:
 
 def _need(pairing: Pairing, ruling: Ruling, failed: dict[str, dict[str, Any]], policy: Policy, seed: int) -> _Need:
     """The labels needed if people go on as so far; none where labels would not help. `failed` is by the rows' codes."""
-    too_few = "too_few_labels" in failed
+    too_few, to_floor = "too_few_labels" in failed, policy.min_labels - len(ruling.paired.at)
     if ruling.verdict != "gated" or (too_few and _other_cure(failed["too_few_labels"])):
         return _Need()
     if "passed_over" in failed and (returned := failed["passed_over"]["causes"].get("returned")):
         # The queue serves returned cases first. Until they are labelled again, κ is too unsettled to plan by.
-        return _Need(max(returned, policy.min_labels - len(ruling.paired.at)))
+        return _Need(max(returned, to_floor))
     if ruling.measured is None:
-        return _Need(policy.min_labels - len(ruling.paired.at))
+        return _Need(to_floor)
+
+    # Three things can ask the sample to grow, each by a factor: the policy's floor, κ's bound, and a recall.
     human, _, bounds = ruling.measured
     worth = human.n * pairing.balance(ruling.paired.at)
-    growth = max(growth_for_size(human.n, bounds.dependence, policy.min_labels), policy.min_labels / worth)
-    # The bound that falls short: that of the worst fill if the ledger failed, since it is the lower.
-    short, tail = ruling.measured, ruling.tail
-    if failed.keys() & CAUSES.keys() and ruling.dropped.worst and ruling.dropped.tail:
-        short, tail = ruling.dropped.worst, ruling.dropped.tail
-    kappa, least = short.agreement.kappa, policy.min_kappa
-    can_plan = worth >= _PAIRS_TO_PLAN_BY and not (
-        human.only_class or failed.keys() & {"class_fails", "typology_fails", recalls.LOW}
-    )
-    settle = can_plan and short.agreement.safe_lower < least < kappa
-    if settle:
-        even_chance = growth_for_bound(short.table, kappa, short.bounds, least, seed, tail)
-        growth = max(growth, growth_to_settle(short.table, even_chance, tail))
-    to_prove = recalls.growth(failed[recalls.UNPROVEN]) if recalls.UNPROVEN in failed else 0.0
+    for_floor = max(growth_for_size(human.n, bounds.dependence, policy.min_labels), policy.min_labels / worth)
+    short, tail = _falling_short(ruling, ruling.measured, failed)
+    can_plan = worth >= _PAIRS_TO_PLAN_BY and not (human.only_class or failed.keys() & _BLIND_SPOTS)
+    for_bound = _growth_for_bound(short, tail, policy.min_kappa, seed) if can_plan else None
+    for_recall = recalls.growth(failed[recalls.UNPROVEN]) if recalls.UNPROVEN in failed else 0.0
+
+    growth, need = max(for_floor, for_bound or 0), _Need(settle=for_bound is not None)
     # Until the policy's floor is reached, the figures are too few to plan a recall by.
-    for_recall = not too_few and (to_prove or 0) > growth
-    if for_recall:
-        growth, settle = to_prove or 0, False
-    elif not (too_few or (settle and to_prove is not None)):
+    if not too_few and for_recall and for_recall > growth:
+        growth, need = for_recall, _Need(for_recall=True)
+    elif not too_few and None in (for_bound, for_recall):
         return _Need()
-    more = pairing.labels_to_grow(ruling.paired.at, growth) * max(1, short.agreement.n / human.n)
+    return _advised(need, _cases_to_grow(pairing, ruling, growth, short.agreement.n / human.n), human, policy)
+
+
+def _falling_short(ruling: Ruling, measured: Measurement, failed: dict[str, Any]) -> tuple[Measurement, float]:
+    """The bound to lift, and its tail: that of the worst fill if the ledger failed, since it is the lower."""
+    if failed.keys() & CAUSES.keys() and ruling.dropped.worst and ruling.dropped.tail:
+        return ruling.dropped.worst, ruling.dropped.tail
+    return measured, ruling.tail
+
+
+def _growth_for_bound(short: Measurement, tail: float, least: float, seed: int) -> float | None:
+    """None unless κ passes and only its bound does not."""
+    kappa = short.agreement.kappa
+    if not short.agreement.safe_lower < least < kappa:
+        return None
+    return growth_to_settle(short.table, growth_for_bound(short.table, kappa, short.bounds, least, seed, tail), tail)
+
+
+def _cases_to_grow(pairing: Pairing, ruling: Ruling, growth: float, drawn_per_pair: float) -> int:
+    more = pairing.labels_to_grow(ruling.paired.at, growth) * max(1, drawn_per_pair)
     # The question will not apply to some of the cases to come either.
     more *= 1 + ruling.paired.excluded.get("not_applicable", 0) / ruling.dropped.ledger.drawn
-    needed = max(1, math.ceil(round(more, 6)))
-    need = _Need(needed, settle, for_recall)
-    return need if needed <= max(_MAX_LABELS_NEEDED, policy.min_labels) or _is_rough(need, human, policy) else _Need()
+    return max(1, math.ceil(round(more, 6)))
+
+
+def _advised(need: _Need, cases: int, human: Agreement, policy: Policy) -> _Need:
+    """No number past reason is advised. If κ may yet turn out higher, the advice is to double the sample and look."""
+    rough = need.settle and cases > _ROUGH_GROWTH * human.n and human.ci95[1] > policy.min_kappa + _ROOM_TO_PASS
+    if cases <= max(MAX_LABELS_ADVISED, policy.min_labels):
+        return need._replace(cases=cases, look_after=human.n if rough else None)
+    return need._replace(cases=human.n, look_after=human.n) if rough else _Need()

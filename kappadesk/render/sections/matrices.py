@@ -19,7 +19,9 @@ CellLink = Callable[[str, str], str]
 class ErrorCell(NamedTuple):
     row: str
     column: str
+    # Its cases, and those of its row.
     cases: int
+    of: int
     # Its share of the row, and how many cases of the pool it stands for.
     share: float
     mass: float
@@ -29,7 +31,9 @@ def confusions(agreement: Agreement) -> list[ErrorCell]:
     """The cells off the diagonal that hold cases, the largest first."""
     labels, masses = agreement.labels, agreement.weighted_matrix or agreement.matrix
     found = [
-        ErrorCell(labels[row], labels[column], cases, masses[row][column] / sum(masses[row]), masses[row][column])
+        ErrorCell(
+            labels[row], labels[column], cases, sum(counts), masses[row][column] / sum(masses[row]), masses[row][column]
+        )
         for row, counts in enumerate(agreement.matrix)
         for column, cases in enumerate(counts)
         if cases and row != column

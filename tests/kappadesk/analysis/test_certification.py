@@ -274,6 +274,12 @@ def test_cases_that_went_back_to_the_queue_are_the_labels_needed():
     assert (codes(found), found.labels_needed) == (["passed_over"], 16)
 
 
+def test_no_absurd_number_of_labels_is_advised():
+    found = judged(study(([[20, 4], [6, 21]], [10])))
+    assert (found.verdict, found.labels_needed, found.look_after) == ("gated", 51, 51)
+    assert "label about 51 more cases, and look again. The project has only 10 left" in found.reasons[0].text
+
+
 def test_a_number_that_a_small_sample_inflates_is_given_as_a_guess():
     found = judged(study(([[25, 5], [6, 24]], [900])))
     assert (found.labels_needed > 1000, found.look_after) == (True, 60)

@@ -97,13 +97,26 @@ def test_an_ordinal_scale_gives_three_kappas_and_a_skewed_sample_ac1():
     assert "Gwet’s AC1 0.817" in read(known_figures.report(known_figures.rows([[165, 15], [15, 5]])), "text")
 
 
-def test_a_typology_of_one_class_shows_recall_in_place_of_kappa():
-    cases = [CaseRow(f"c{number}", {}, "clean" if number < 30 else "dirty") for number in range(60)]
-    text = read(known_figures.report(known_figures.rows([[27, 3], [6, 24]]), cases=cases), "text")
+def test_every_typology_has_the_same_kind_of_row_and_no_case_is_left_out():
+    # The 30 cases that people passed come first, so "clean" has one stray label.
+    typologies = ["clean"] * 31 + ["rare"] + [""] * 3 + ["dirty"] * 25
+    cases = [CaseRow(f"c{number}", {}, typology) for number, typology in enumerate(typologies)]
+    report = known_figures.report(known_figures.rows([[27, 3], [6, 24]]), cases=cases)
     assert (
-        "Typology N Same label Recall of its one class Commonest error dirty 30 80% 80% [63%, 90%] fail → pass (6)"
-        in text
-    )
+        "Typology Cases Same label Commonest label Its recall Commonest error "
+        "(no typology) 3 0% fail 0% [0%, 56%] fail → pass (3 of 3) "
+        "clean 31 87% pass 90% [74%, 97%] pass → fail (3 of 30) "
+        "dirty 25 96% fail 96% [80%, 99%] fail → pass (1 of 25) "
+        "rare 1 0% fail 0% [0%, 79%] fail → pass (1 of 1)"
+    ) in read(report, "text")
+    stated = report.to_dict()["judges"]["qwen"]
+    assert list(stated["human"]["typologies"]) == ["clean", "dirty"]
+    assert stated["unsliced"]["human"]["lone"] == {"rare": {"reference": "fail", "label": "pass"}}
+
+
+@pytest.mark.parametrize("format", READABLE)
+def test_a_study_without_typologies_never_speaks_of_them(format):
+    assert "typolog" not in read(known_figures.report(known_figures.rows([[27, 3], [6, 24]])), format).lower()
 
 
 @pytest.mark.parametrize("format", READABLE)

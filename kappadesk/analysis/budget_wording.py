@@ -1,0 +1,53 @@
+"""The sentences on how many more labels a verdict takes."""
+
+from typing import Any
+
+from kappadesk.analysis.budget import rounded
+from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.messages import ngettext
+from kappadesk.domain.wording import paragraph
+
+Values = dict[str, Any]
+# A judge that would take more than this is so near the threshold that improving it is the better advice.
+MAX_LABELS_ADVISED = 10_000
+
+
+def more_labels(values: Values, step: str) -> str:
+    """What labelling more would do, for the reasons that it can cure."""
+    if "needed" not in values:
+        return ""
+    needed, left = values["needed"], values["left"]
+    if needed is None:
+        unlikely = _("More labels alone are unlikely to settle this: improve the judge, or deal with any other reason.")
+        return unlikely if step == "improve" else ""
+    if step == "spot_check" and left:
+        return _("People have already labelled cases in an unchecked batch: run the judge there, and they can count.")
+    if left >= (values.get("look_after") or needed):
+        supply = ""
+    elif step == "spot_check":
+        supply = _("The checked batches have none left: check the next one, and its cases can count.")
+    elif left:
+        supply = _("The project has only {left:,} left: label those, then add cases or improve the judge.")
+    else:
+        supply = _("The project has none left to label: add cases, improve the judge, or keep human review.")
+    clusters = _("They must come from new clusters.") if values["clustered"] else ""
+    return paragraph(how_many(values), clusters, supply.format(left=left))
+
+
+def how_many(values: Values) -> str:
+    """The one sentence that gives the number. `values` holds `needed`, and may say what kind of estimate that is."""
+    needed = values["needed"]
+    if sooner := values.get("look_after"):
+        first = _("κ is still too uncertain to plan by: label about {n:,} more cases, and look again.").format(n=sooner)
+        at_this_rate = _("If κ stayed where it is, it would take about {n:,}.").format(n=rounded(needed))
+        return paragraph(first, at_this_rate if needed > sooner else "")
+    if values.get("settles"):
+        estimate = _("Label more cases. Up to about {n:,} usually settle it either way, and it is safe to look sooner.")
+    elif values.get("for_recall"):
+        estimate = _("Label more cases. It may take about {n:,} to meet enough with that label.")
+    elif values.get("for_part"):
+        estimate = _("That part may take up to about {n:,} more labels, counted over the whole project.")
+    else:
+        least = ngettext("Label at least {n:,} more case.", "Label at least {n:,} more cases.", needed)
+        return paragraph(least.format(n=needed), _("A verdict usually takes more than the least."))
+    return estimate.format(n=rounded(needed))
