@@ -194,6 +194,11 @@ def action(event: Event) -> str:
     return gettext(ACTIONS[event.action][0])
 
 
+def case_key(event: Event) -> int | None:
+    """The key of the case that an entry is about, if it is about one."""
+    return event.values.get("key") if event.action in ("adjudicated", "ruling_withdrawn") else None
+
+
 def detail(event: Event) -> str:
     """An entry whose values name a `criterion` begins with that name."""
     return titled(event.values.get("criterion"), _detail(event))

@@ -11,7 +11,7 @@ from django.utils.translation import gettext, gettext_lazy
 
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
-from labeling import access, projects, queue
+from labeling import access, log_wording, projects, queue
 from labeling.models import Criterion, Member, Project, Role
 
 _ = gettext_lazy
@@ -152,4 +152,7 @@ def general(request: HttpRequest, member: Member) -> HttpResponse:
 @access.requires(Role.AUDITOR)
 def log(request: HttpRequest, member: Member) -> HttpResponse:
     page = Paginator(member.project.events.order_by("-pk"), 100).get_page(request.GET.get("page"))
-    return render(request, "labeling/projects/log.html", {"page": page})
+    # A case may have been undone since, and an auditor may open none.
+    named = [key for key in map(log_wording.case_key, page) if key is not None and member.reviews]
+    cases = set(member.project.cases.filter(key__in=named).values_list("key", flat=True))
+    return render(request, "labeling/projects/log.html", {"page": page, "cases": cases})

@@ -47,7 +47,7 @@ class Matcher:
         hidden = self._holds(name)
         if self._has_words(caseless(body)) or _ESCAPE in body:
             for field, value in json.loads(body).items():
-                if any(map(self._holds, _values(unpacked(value)))):
+                if any(map(self._holds, texts_in(unpacked(value)))):
                     if field in self._shown:
                         return Where.SHOWN
                     hidden = True
@@ -63,7 +63,7 @@ class Matcher:
 
 def searched(name: str, body: str) -> str:
     """All the text in which `Matcher.find` looks, hidden or not, without letter case."""
-    texts = (text for value in json.loads(body).values() for text in _values(unpacked(value)))
+    texts = (text for value in json.loads(body).values() for text in texts_in(unpacked(value)))
     return " ".join(map(caseless, (name, *texts)))
 
 
@@ -85,7 +85,7 @@ def caseless(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i").replace("\u0131", "i")
 
 
-def _values(value: Any) -> Iterator[str]:
+def texts_in(value: Any) -> Iterator[str]:
     """Every text and number at any depth, and no key."""
     waiting = [value]
     while waiting:

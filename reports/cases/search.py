@@ -51,7 +51,8 @@ class Search:
 class Entry:
     """A case in a list, with only what the viewer may see."""
 
-    case: Case
+    # One of `Criterion.cases`, with its status and truth.
+    case: Any
     hidden: bool
     # An id can give the answer away, so it is shown only where that is recorded.
     named: bool = False
@@ -177,7 +178,7 @@ def entries(
     """These cases with people's labels and, if `answers`, judges' too. What is shown is recorded for all criteria."""
     pks = [case.pk for case in cases]
     humans, judges = defaultdict(list), defaultdict(list)
-    for label in HumanLabel.objects.filter(case__in=pks, superseded=None).order_by("pk"):
+    for label in HumanLabel.objects.filter(case__in=keys(pks), superseded=None).order_by("pk"):
         humans[label.case_id].append(label)
     offer, unnamed = None, set()
     if answers:
@@ -191,12 +192,18 @@ def entries(
         for case, version, value in labels.values_list("case", "version", "value"):
             judges[case].append((names[version], value))
     else:
+        asked = Case.objects.filter(pk__in=keys(pks))
+        visible = set(asked.exclude(blindness.may_yet_label(member)).values_list("pk", flat=True))
         # Reading one's own label costs nothing, so only the cases that colleagues labelled are recorded.
-        others = {pk for pk in pks if any(label.member_id != member.pk for label in humans[pk])}
-        free = Case.objects.filter(pk__in=set(pks) - others).exclude(blindness.may_yet_label(member))
-        visible = blindness.show(member, others, seen=Seen.COLLEAGUES) | set(free.values_list("pk", flat=True))
-        unnamed = set(free.filter(_theirs_alone(member)).values_list("pk", flat=True))
-        unnamed |= set(Case.objects.filter(_OPEN_TO_A_RULING, pk__in=pks).values_list("pk", flat=True))
+        others = {pk for pk in visible if any(label.member_id != member.pk for label in humans[pk])}
+        visible -= others
+        if any(humans[pk] for pk in visible):
+            unnamed = set(Case.objects.filter(_theirs_alone(member), pk__in=keys(visible)).values_list("pk", flat=True))
+        if others:
+            visible |= blindness.show(member, others, seen=Seen.COLLEAGUES)
+        unnamed.update(
+            Tally.objects.filter(case__in=keys(visible), status__in=adjudication.OPEN).values_list("case", flat=True)
+        )
     own = {pk: [label for label in humans[pk] if label.criterion_id == criterion.pk] for pk in pks}
     listed = [
         Entry(case, False, case.pk not in unnamed, own[case.pk], judges[case.pk])

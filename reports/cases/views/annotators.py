@@ -49,6 +49,9 @@ def annotators(request: HttpRequest, member: Member) -> HttpResponse:
         "criterion": criterion,
         "any_not_applicable": bool(len(study.humans.not_applicable)),
         "rows": rows,
+        "times": bool(times),
+        "agreements": any(row["agreement"] for row in rows),
+        "truths": any(row["interval"] for row in rows),
         "tests": alternative_annotator_tests(study),
         "set_aside": project.set_aside.order_by("pk"),
     }

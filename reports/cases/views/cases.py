@@ -1,50 +1,22 @@
 from itertools import islice
 from typing import Any
 
-from django import forms
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.translation import gettext_lazy as _
+from django.utils.encoding import escape_uri_path
 
 from calibration.models import Question
 from kappadesk.domain.reference import Status
-from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 from labeling import access, adjudication, blindness, content
-from labeling.models import Criterion, Member, Role, Seen
-from labeling.models.cases import STATUS_NAMES
-from reports.cases import consent, search
+from labeling.many_rows import keys
+from labeling.models import Criterion, Member, Project, Role, Seen
+from reports.cases import consent, previews, search
+from reports.cases.views.forms import SearchForm
 from reports.tuning import holdout
 
 PAGE_SIZE = 50
-
-
-class SearchForm(forms.Form):
-    text = forms.CharField(
-        label=_("Text or id"), required=False, max_length=255, widget=forms.SearchInput({"size": 12})
-    )
-    status = forms.TypedChoiceField(label=_("Status"), required=False, coerce=int, empty_value=None)
-    label = forms.ChoiceField(label=_("Label"), required=False)
-    rater = forms.CharField(label=_("Rater"), required=False, max_length=150, widget=forms.TextInput({"size": 10}))
-    typology = forms.CharField(
-        label=_("Typology"), required=False, max_length=255, widget=forms.TextInput({"size": 10})
-    )
-    disagreement = forms.ChoiceField(
-        label=_("Disagreement"), required=False, choices=[("", _("any")), *search.DISAGREEMENTS.items()]
-    )
-
-    def __init__(self, criterion: Criterion, sent: Any) -> None:
-        super().__init__(sent)
-        outside = criterion.may_not_apply or criterion.cases_with(Status.NOT_APPLICABLE).exists()
-        statuses = [pair for pair in STATUS_NAMES.items() if outside or pair[0] != Status.NOT_APPLICABLE]
-        self.fields["status"].choices = [("", _("any")), *statuses]  # type: ignore[attr-defined]
-        offered = [
-            ("", _("any")),
-            *zip(criterion.labels, criterion.labels, strict=True),
-            (UNKNOWN, _("can’t tell")),
-            *[(NOT_APPLICABLE, _("does not apply"))] * outside,
-        ]
-        self.fields["label"].choices = offered  # type: ignore[attr-defined]
+_FIELD_COLUMNS = 4
 
 
 @access.requires(Role.REVIEWER)
@@ -67,16 +39,17 @@ def cases(request: HttpRequest, member: Member) -> HttpResponse:
         consent.show(member, list(page), agreed=consent.agreed(request.POST), by_result=asked.by_result)
         return redirect(request.get_full_path())
 
-    answers = bool("answers" in request.GET or asked.by_result or asked.typology)
-    listed = sorted(criterion.cases.filter(pk__in=list(page)), key=lambda case: case.key)
+    answers_needed = bool(asked.by_result or asked.typology)
+    answers = "answers" in request.GET or answers_needed
+    listed = sorted(criterion.cases.filter(pk__in=keys(list(page))), key=lambda case: case.key)
     entries, offer = search.entries(member, criterion, listed, answers=answers, chosen_by_result=asked.by_result)
     some_hidden = any(entry.hidden for entry in entries)
-    context = {
+    context = _table(request, project, entries, asked.text, answers=answers) | {
         "criterion": criterion,
         "form": form,
         "page": page,
-        "rows": [(entry, content.snippet(entry.case, project.fields)) for entry in entries],
         "answers": answers,
+        "answers_needed": answers_needed,
         "shown": held or (offer and offer.shown),
         "price": tuning_price or (offer and offer.price),
         "uncounted": asked.text and not asked.by_result,
@@ -84,6 +57,29 @@ def cases(request: HttpRequest, member: Member) -> HttpResponse:
         "blinded": some_hidden or (asked.by_answer and project.cases.filter(blindness.may_yet_label(member)).exists()),
     }
     return render(request, "reports/cases/cases.html", context)
+
+
+def _table(
+    request: HttpRequest, project: Project, entries: list[search.Entry], text: str, *, answers: bool
+) -> dict[str, Any]:
+    """The rows, and which columns they have. One that no case of this page may fill is left out."""
+    visible = [entry for entry in entries if not entry.hidden]
+    judges = list(dict.fromkeys(name for entry in visible for name, _value in entry.judges))
+    truths = answers and any(entry.case.truth for entry in visible)
+    typologies = answers and any(entry.case.typology for entry in visible)
+    cases = [entry.case for entry in entries]
+    columns = previews.columns(cases, project.fields, _FIELD_COLUMNS // 2 if judges else _FIELD_COLUMNS, text)
+    cells = zip(entries, *(column.cells for column in columns), strict=True)
+    path = escape_uri_path(request.path)
+    return {
+        "columns": columns,
+        "rows": [(entry, f"{path}{entry.case.key}/", first, others) for entry, first, *others in cells],
+        # How many columns the answers take, with the id and people's labels.
+        "answered": 2 + len(judges) + truths + typologies if visible else 0,
+        "judges": sorted(judges),
+        "truths": truths,
+        "typologies": typologies,
+    }
 
 
 def _page(

@@ -113,11 +113,11 @@ def test_no_page_spends_a_case_before_its_price_is_agreed(path):
 
     for page in (client.get(address), client.post(address, {"spend": price - 1}, follow=True)):
         assert f"spends {price} tuning cases" in page.text
-        assert not re.search(r"Its reason|qwen:", page.text)
+        assert not re.search(r'Its reason|title="qwen"', page.text)
     if "answers" not in path and "key" not in path:
         assert not names(page)
     assert not Spent.objects.exists()
-    assert re.search(r"Its reason|qwen:", client.post(address, {"spend": price}, follow=True).text)
+    assert re.search(r'Its reason|title="qwen"', client.post(address, {"spend": price}, follow=True).text)
     assert Spent.objects.count() == price
 
 

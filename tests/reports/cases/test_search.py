@@ -6,7 +6,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from labeling import blindness, labels, projects, queue
+from labeling import blindness, labels, log, projects, queue
 from labeling.models import Exposure, Seen
 from reports.cases import search
 from reports.tuning import holdout
@@ -34,8 +34,12 @@ def client(project):
     return build.client(build.member(project, "reviewer"))
 
 
+def unmarked(page):
+    return re.sub("</?mark>", "", page.text)
+
+
 def found(client, project, query):
-    return "".join(sorted(re.findall(r"Story (\d)\.", client.get(f"{project.url}cases/?{query}").text)))
+    return "".join(sorted(re.findall(r"Story (\d)\.", unmarked(client.get(f"{project.url}cases/?{query}")))))
 
 
 @pytest.mark.parametrize(
@@ -102,11 +106,34 @@ def test_search_reads_values_in_any_letter_case_and_never_names(db, text, expect
     assert found(build.client(build.member(project, "reviewer")), project, urlencode({"text": text})) == expected
 
 
+def test_each_shown_field_has_a_column_and_a_match_is_brought_into_view(db):
+    project = build.project()
+    build.add_cases(
+        project, [{"name": "a", "question": "Why?", "answer": "<b> " * 200 + "Needle", "secret": "PLANTED"}]
+    )
+    projects.set_fields(project, ["question", "answer"], "test")
+    page = build.client(build.member(project, "admin")).get(f"{project.url}cases/?text=needle").text
+    assert re.findall(r'<th class="\w+"><bdi class="cut">(\w+)', page) == ["Question", "Answer"]
+    assert "&lt;b&gt; <mark>Needle</mark>" in page
+    assert "1 case matches" in page
+    assert "PLANTED" not in page and "ypology" not in page
+
+
+def test_the_log_links_a_case_for_those_who_may_open_it(project, client):
+    case = project.cases.get(name="id1")
+    log.record(project, "reviewer", "adjudicated", criterion="", key=case.key)
+    link, address = f'href="{project.url}cases/{case.key}/"', f"{project.url}log/"
+    assert link in client.get(address).text
+    page = build.client(build.member(project, "auditor")).get(address).text
+    assert link not in page
+    assert re.search(r"\d{4}-\d\d-\d\d \d\d:\d\d UTC", page)
+
+
 def test_a_text_is_found_on_every_page_and_counted_on_the_last(db, monkeypatch):
     monkeypatch.setattr(search, "_PAGE", 7)
     project = build.project(cases=120)
     client = build.client(build.member(project, "reviewer"))
-    pages = [client.get(f"{project.url}cases/?text=NUMBER&page={number}").text for number in ("x", 2, 3, 99)]
+    pages = [unmarked(client.get(f"{project.url}cases/?text=NUMBER&page={number}")) for number in ("x", 2, 3, 99)]
     assert sorted(map(int, re.findall(r"Text number (\d+)", "".join(pages[:3])))) == list(range(120))
     told = [re.search(r'muted">(\d+–[^<]*)<', page)[1] for page in pages]
     assert told == ["1–50", "51–100", "101–120 of 120", "101–120 of 120"]
@@ -162,7 +189,7 @@ def test_a_case_page_holds_its_whole_history(project, client):
 
 def test_annotators_are_counted_timed_and_compared(project, client):
     page = " ".join(re.sub(r"<[^>]+>", " ", client.get(f"{project.url}annotators/").text).split())
-    assert re.search(r"first 4 0 not timed κ 0\.500 \[.*?\], N 4 no truth", page)
+    assert re.search(r"first 4 0 κ 0\.500 \[.*?\], N 4", page)
 
 
 @pytest.mark.parametrize("path", ["", "cases/", "cases/?answers=1", "annotators/", "label/mine/", "log/"])
