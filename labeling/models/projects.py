@@ -60,6 +60,14 @@ class Project(models.Model):
         """The way to a project's cases: it leaves out those of an unfinished import."""
         return self.stored_cases.filter(pk__lte=self.last_case)
 
+    def cases_among(self, pks: Any) -> "models.QuerySet[Case]":
+        """Those of its `cases` with these primary keys, a list or a query, at a cost that follows their number.
+
+        The sum hides the indexes by project from SQLite, which would go through the whole of one.
+        """
+        own = self.stored_cases.model.objects.alias(owner=models.F("project") + 0).filter(owner=self.pk)
+        return own.filter(pk__in=pks, pk__lte=self.last_case)
+
     @cached_property
     def asked(self) -> list["Criterion"]:
         """Its criteria that are not retired, in order. There is always one."""
@@ -122,19 +130,25 @@ class Criterion(models.Model):
     @property
     def cases(self) -> "models.QuerySet[Any]":
         """The project’s cases, each with its `status`, `truth` and `truth_source` on this criterion."""
+        return self._with_answers(self.project.cases)
+
+    def cases_among(self, pks: Any) -> "models.QuerySet[Any]":
+        return self._with_answers(self.project.cases_among(pks))
+
+    def _with_answers(self, cases: "models.QuerySet[Case]") -> "models.QuerySet[Any]":
         status = self.tallies.filter(case=models.OuterRef("pk")).values("status")
         truth, source = (
             Coalesce(KT(f"truths__{self.truth_key}__{place}"), models.Value(""), output_field=models.TextField())
             for place in (0, 1)
         )
-        return self.project.cases.annotate(
+        return cases.annotate(
             status=Coalesce(models.Subquery(status), Status.UNLABELLED.value), truth=truth, truth_source=source
         )
 
     def cases_with(self, *statuses: int) -> "models.QuerySet[Any]":
         """Those of its `cases` that people have labelled, with one of these statuses if any is given. By an index."""
         tallies = self.tallies.filter(status__gt=Status.UNLABELLED.value)
-        return self.cases.filter(pk__in=(tallies.filter(status__in=statuses) if statuses else tallies).values("case"))
+        return self.cases_among((tallies.filter(status__in=statuses) if statuses else tallies).values("case"))
 
     @property
     def sample(self) -> "models.QuerySet[Any]":

@@ -35,7 +35,7 @@ def listed(loaded: Loaded, positions: np.ndarray) -> tuple[list[int], holdout.Sh
 
 def answers(criterion: Criterion, pks: Sequence[int], versions: Collection[Version]) -> list[CaseAnswers]:
     """For cases that `holdout.show` has let through: the labels that count, and those of these versions."""
-    project, cases = criterion.project, criterion.cases.in_bulk(pks)
+    project, cases = criterion.project, criterion.cases_among(pks).in_bulk()
     humans, judges = defaultdict(list), defaultdict(list)
     counted = HumanLabel.objects.filter(Q(blind=True) | Q(adjudicated=True), case__in=pks, superseded=None)
     for label in counted.filter(criterion=criterion).order_by("-adjudicated", "rater"):

@@ -100,7 +100,7 @@ def _take_turn(blocks: QuerySet[SearchBlock], act: Callable[[SearchBlock], None]
 
 
 def _index(block: SearchBlock) -> None:
-    cases = of_project(block.project).filter(pk__range=(block.first, block.last))
+    cases = _of_project(block.project).filter(pk__range=(block.first, block.last))
     rows = list(cases.values_list("name", "body"))
     pieces.forget(block.pk)
     small = sum(len(body) for _name, body in rows) <= _MOST_CHARACTERS
@@ -142,11 +142,11 @@ def _cut_through(project: int) -> int:
 
 
 def _after(project: Project, pk: int) -> QuerySet[Case]:
-    return of_project(project.pk).filter(pk__gt=pk, pk__lte=project.last_case)
+    return _of_project(project.pk).filter(pk__gt=pk, pk__lte=project.last_case)
 
 
-def of_project(project: int) -> QuerySet[Case]:
-    """The sum keeps a planner from going through all the project's cases, when it is given a few keys as well."""
+def _of_project(project: int) -> QuerySet[Case]:
+    """To be narrowed to a range of primary keys. The sum is as in `Project.cases_among`."""
     return Case.objects.alias(owner=F("project") + 0).filter(owner=project)
 
 

@@ -89,9 +89,9 @@ def find(member: Member, criterion: Criterion, search: Search) -> Any:
     project = member.project
     few = _among(member, criterion, search)
     if search.text and (holding := index.candidates(project, search.text)) is not None:
-        few.append(Q(pk__in=keys(holding)))
+        few.append(keys(holding))
     # Given a few cases, start from those and sort them. Otherwise go through the index by key, and stop when done.
-    cases = index.of_project(project.pk).filter(*few, pk__lte=project.last_case) if few else project.cases
+    cases = project.cases_among(few[0]).filter(*(Q(pk__in=pks) for pks in few[1:])) if few else project.cases
     if search.by_answer:
         cases = cases.exclude(blindness.may_yet_label(member))
     if search.status == Status.UNLABELLED:
@@ -108,8 +108,8 @@ def has_typologies(project: Project) -> bool:
     return project.stored_cases.filter(typology__gt="").exists()
 
 
-def _among(member: Member, criterion: Criterion, search: Search) -> list[Q]:
-    """The parts of a search that an index answers, at a cost that follows the labels and not the cases."""
+def _among(member: Member, criterion: Criterion, search: Search) -> list[Any]:
+    """Queries for the cases that pass each filter that an index answers. Their cost follows the labels."""
     project, found = member.project, list[QuerySet[Any, Any]]()
     tallies = criterion.tallies.filter(status__gt=Status.UNLABELLED.value).values("case")
     if search.status:
@@ -124,7 +124,7 @@ def _among(member: Member, criterion: Criterion, search: Search) -> list[Q]:
         # Any other case they may yet label.
         empty = project.stored_cases.filter(body=NO_CONTENT).values("pk")
         found.append(project.human_labels.values("case").union(member.exposures.values("case"), empty))
-    return [Q(pk__in=cases) for cases in found]
+    return found
 
 
 def _holding(member: Member, cases: QuerySet[Case], text: str, *, few: bool) -> Iterator[int]:
@@ -201,9 +201,8 @@ def entries(
             unnamed = set(Case.objects.filter(_theirs_alone(member), pk__in=keys(visible)).values_list("pk", flat=True))
         if others:
             visible |= blindness.show(member, others, seen=Seen.COLLEAGUES)
-        unnamed.update(
-            Tally.objects.filter(case__in=keys(visible), status__in=adjudication.OPEN).values_list("case", flat=True)
-        )
+        open_to_a_ruling = Tally.objects.filter(case__in=keys(visible), status__in=adjudication.OPEN)
+        unnamed.update(open_to_a_ruling.values_list("case", flat=True))
     own = {pk: [label for label in humans[pk] if label.criterion_id == criterion.pk] for pk in pks}
     listed = [
         Entry(case, False, case.pk not in unnamed, own[case.pk], judges[case.pk])

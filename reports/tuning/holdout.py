@@ -150,7 +150,7 @@ def _split(project: Project, pool: Pool) -> Split:
 def _sort(project: Project, asked: set[int]) -> _Sorted:
     # A prompt can be tuned on a reply that could not be read, as on any other.
     unread = Question.objects.filter(case=OuterRef("pk")).exclude(raw="")
-    judged = project.cases.filter(Exists(JudgeLabel.objects.filter(case=OuterRef("pk"))) | Exists(unread), pk__in=asked)
+    judged = project.cases_among(asked).filter(Exists(JudgeLabel.objects.filter(case=OuterRef("pk"))) | Exists(unread))
     rows = list(judged.annotate(labelled=tally.SAMPLED).values_list("pk", "labelled", "spent"))
     tuning = split(project).tuning if rows else frozenset()
     return _Sorted(

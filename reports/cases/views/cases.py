@@ -41,7 +41,7 @@ def cases(request: HttpRequest, member: Member) -> HttpResponse:
 
     answers_needed = bool(asked.by_result or asked.typology)
     answers = "answers" in request.GET or answers_needed
-    listed = sorted(criterion.cases.filter(pk__in=keys(list(page))), key=lambda case: case.key)
+    listed = sorted(criterion.cases_among(keys(list(page))), key=lambda case: case.key)
     entries, offer = search.entries(member, criterion, listed, answers=answers, chosen_by_result=asked.by_result)
     some_hidden = any(entry.hidden for entry in entries)
     context = _table(request, project, entries, asked.text, answers=answers) | {
@@ -98,6 +98,8 @@ def _page(
     paginator = Paginator(found, PAGE_SIZE)
     if asked == search.Search():
         paginator.count = member.project.size
+    elif asked == search.Search(status=Status.UNLABELLED):
+        paginator.count = member.project.size - criterion.cases_with().count()
     return paginator.get_page(number), held
 
 
