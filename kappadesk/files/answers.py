@@ -1,5 +1,6 @@
 """A column of labels."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -23,6 +24,13 @@ class Answers:
     all_raters: set[str] = field(default_factory=set)
     # Judge: the prompt that it was given.
     prompts: Sequence[str] | None = None
+
+    @property
+    def uses(self) -> Counter[tuple[str, str, str]]:
+        """How often each kind, rater and spelling come together."""
+        if len(self.all_kinds) == len(self.all_raters) == 1:
+            return Counter({(self.kinds[0], self.raters[0], text): n for text, n in Counter(self.spellings).items()})
+        return Counter(zip(self.kinds, self.raters, self.spellings, strict=True))
 
     def some(self, pick: Callable[[Sequence[Any]], Sequence[Any]]) -> "Answers":
         """With only the rows that `pick` takes from a column."""

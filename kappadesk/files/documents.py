@@ -16,9 +16,10 @@ from kappadesk.files.sheets import check_size
 Lot = tuple[Sequence[int], list[Any]]
 
 # Python gives every character of a text four bytes if one is an emoji, so a file is not held as one text.
-_BLOCK_CHARACTERS = 1_000_000
+_BLOCK_CHARACTERS = 200_000
 _SPACE = re.compile(r"\s*")
 _UNSTORABLE_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
+_NUL_OR_COLON_ESCAPE = re.compile(r"\\u00(?:00|3[aA])")
 
 
 class _RepeatedKey(Exception):
@@ -43,7 +44,6 @@ def _number(text: str) -> float | None:
 _DECODER = json.JSONDecoder(
     object_pairs_hook=_object, parse_constant=lambda name: None, parse_float=_number, strict=False
 )
-_FLAT_DECODER = json.JSONDecoder(parse_constant=lambda name: None, parse_float=_number)
 
 
 def parse_all(file: str, stream: TextIO, notes: list[str]) -> Iterator[Lot]:
@@ -69,25 +69,27 @@ def _block(stream: TextIO) -> str:
 
 
 def _parse_block(file: str, text: str, notes: list[str], first: int) -> Lot:
-    if (rows := _flat_lines(text)) is not None:
+    # A file of less than one block is parsed in less time than it takes to load msgspec.
+    if len(text) >= _BLOCK_CHARACTERS and (rows := _plain_lines(text)) is not None:
         return range(first, first + len(rows)), rows
     found = list(parse(file, text, notes, first))
     return [line for line, _value in found], [value for _line, value in found]
 
 
-def _flat_lines(text: str) -> list[Any] | None:
-    """JSON Lines of flat objects, in a third of the time that `parse` takes; None if it has anything to look into."""
-    count = text.count("\n") + (not text.endswith("\n"))
-    flat = count == text.count("\n{") + 1 == text.count("{") and "[" not in text and "\0" not in text
-    if not (flat and 1 < count <= limits.ROWS) or _UNSTORABLE_ESCAPE.search(text) or re.search(r'"\s+:', text):
+def _plain_lines(text: str) -> list[Any] | None:
+    """What `parse` gives for a value on each line, but far sooner; None if it has anything to mend or refuse."""
+    from msgspec import json as quick
+
+    lines = text.removesuffix("\n").split("\n")
+    long = (line for line in lines if len(line) > 2 * limits.NESTING)
+    if _NUL_OR_COLON_ESCAPE.search(text) or any(_may_be_deep(line, 0, len(line)) for line in long):
         return None
     try:
-        rows: list[Any] = _FLAT_DECODER.decode("[" + text.replace("\n{", ",{") + "]")
+        values = list(map(quick.Decoder().decode, lines))
     except ValueError:
         return None
-    # A repeated key would leave an object with fewer keys than were written.
-    whole = len(rows) == count and set(map(type, rows)) == {dict} and sum(map(len, rows)) == text.count('":')
-    return rows if whole else None
+    # A repeated key is dropped in silence, and its colon with it.
+    return values if quick.encode(values).count(b":") == text.count(":") else None
 
 
 def parse(file: str, text: str, notes: list[str], first: int = 1) -> Iterator[tuple[int, Any]]:

@@ -50,10 +50,8 @@ def count_spellings(layouts: Iterable[Layout]) -> Uses:
     counts: Uses = Counter()
     for layout in layouts:
         for answers in layout.answers:
-            if len(answers.all_kinds) == 1:
-                counts.update({(answers.kinds[0], text): n for text, n in Counter(answers.spellings).items()})
-            else:
-                counts.update(zip(answers.kinds, answers.spellings, strict=True))
+            for (kind, _rater, spelling), count in answers.uses.items():
+                counts[kind, spelling] += count
     return Counter({pair: count for pair, count in counts.items() if seen(pair[1])})
 
 
@@ -344,7 +342,7 @@ def by_rater(layouts: list[Layout], *kinds: str) -> dict[str, Counter[str]]:
     """How often each rater of these kinds used each spelling."""
     found: dict[str, Counter[str]] = {}
     for one in (one for layout in layouts for one in layout.answers if one.all_kinds.intersection(kinds)):
-        for (kind, rater, spelling), count in Counter(zip(one.kinds, one.raters, one.spellings, strict=True)).items():
+        for (kind, rater, spelling), count in one.uses.items():
             if kind in kinds and spelling.strip():
                 found.setdefault(rater, Counter())[spelling] += count
     return found

@@ -4,7 +4,7 @@ import pickle
 import weakref
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, tee
+from itertools import chain, islice
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypeVar
 
@@ -30,7 +30,8 @@ def lots(items: Iterable[T]) -> Iterator[list[T]]:
 
 def shared(texts: Iterable[str]) -> list[str]:
     """The same texts, with one string for all that are equal."""
-    return list(map(dict[str, str]().setdefault, *tee(texts)))
+    first: dict[str, str] = {}
+    return [first.setdefault(text, text) for text in texts]
 
 
 class Scratch:

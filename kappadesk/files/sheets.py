@@ -4,7 +4,7 @@ import re
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import count, repeat
+from itertools import chain, count, repeat
 from pathlib import PurePath
 from typing import Any
 
@@ -107,13 +107,11 @@ def from_lots(file: str, given: Iterable[tuple[Sequence[int], Sequence[Any]]], u
     columns: dict[str, StoredColumn] = {}
     scratch, all_numbers = Scratch(), array("I")
     for numbers, records in given:
-        keys: dict[str, Any] = {}
-        for number, record in zip(numbers, records, strict=False):
-            if not isinstance(record, dict):
-                sentence, where = _("Expected an object such as {example}."), errors.place(unit, number)
-                raise FileError("not_an_object", sentence, file, where, example='{"case_id": …}')
-            keys.update(record)
-        new = [key for key in keys if key not in columns]
+        if not all(map(isinstance, records, repeat(dict))):
+            number = next(n for n, record in zip(numbers, records, strict=False) if not isinstance(record, dict))
+            sentence, where = _("Expected an object such as {example}."), errors.place(unit, number)
+            raise FileError("not_an_object", sentence, file, where, example='{"case_id": …}')
+        new = [key for key in dict.fromkeys(chain.from_iterable(records)) if key not in columns]
         check_size(file, len(all_numbers) + len(records), len(columns) + len(new))
         columns |= {key: StoredColumn(repeat(None, len(all_numbers)), scratch) for key in new}
         for key, column in columns.items():

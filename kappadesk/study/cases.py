@@ -147,6 +147,8 @@ class Cases:
         return self.index.for_finding(len(self))
 
     def positions(self, ids: Sequence[str]) -> np.ndarray:
+        if len(ids) == len(self) and all(map(eq, ids, self.ids)):
+            return np.arange(len(self), dtype=np.int32)
         found = encode(ids, self.index if 10 * len(ids) < len(self) else self._every_position)
         if (found == NONE).any():
             sentence = _("A label names the case “{case}”, which is not among the cases.")

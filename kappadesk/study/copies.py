@@ -21,13 +21,19 @@ def digests(contents: Iterable[Mapping[str, Any]]) -> np.ndarray:
 
 def digests_of_columns(columns: Sequence[Sequence[Any]]) -> np.ndarray:
     """The same, from each field's values, and much faster. Compare only digests of the same fields in one order."""
-    texts = [["" if value is None else str(value) for value in column] for column in columns]
+    texts = [column if set(map(type, column)) <= {str} else list(map(_text, column)) for column in columns]
     found = np.empty(len(texts[0]), _DIGEST)
-    found["hash"], found["tag_from"] = list(map(hash, zip(*texts, strict=True))), _NEVER
-    length = np.sum([list(map(len, column)) for column in texts], axis=0)
-    for place in np.flatnonzero(length <= _TAG_BYTES).tolist():
-        found["tag_from"][place] = _tag_from([column[place] for column in texts if column[place]])
+    found["hash"], found["tag_from"] = np.fromiter(map(hash, zip(*texts, strict=True)), np.int64, len(found)), _NEVER
+    short = np.flatnonzero(sum(np.fromiter(map(len, column), np.int64, len(found)) for column in texts) <= _TAG_BYTES)
+    # Short content tends to repeat, so each is looked at once.
+    _, first, which = np.unique(found["hash"][short], return_index=True, return_inverse=True)
+    tags = [_tag_from([column[place] for column in texts if column[place]]) for place in short[first].tolist()]
+    found["tag_from"][short] = np.array(tags, np.int32)[which]
     return found
+
+
+def _text(value: Any) -> str:
+    return "" if value is None else str(value)
 
 
 def copies(digested: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -212,7 +212,9 @@ class Humans:
     def scope_disputes(self) -> tuple[int, int]:
         """The figures that `scope_in_doubt` takes."""
         shared = (self._per_case(self.not_applicable) > 0) & (self._per_case(self.opinions) > 1)
-        return int(np.count_nonzero(shared[np.unique(self.votes.case)])), int(np.count_nonzero(shared))
+        return int(np.count_nonzero(shared & (np.bincount(self.votes.case, minlength=len(shared)) > 0))), int(
+            np.count_nonzero(shared)
+        )
 
     @property
     def scope_unconfirmed(self) -> np.ndarray:
