@@ -8,6 +8,7 @@ const LONGEST_PAUSE_MS = 15000;
 // Nobody reads a case this fast: the same press again so soon is a slip, and would label the next case unread.
 // That holds only after a press that saves. Within a case, each press answers the next question however soon it comes.
 const DOUBLE_PRESS_MS = 200;
+const SCROLL_KEYS = [" ", "ArrowDown", "ArrowUp", "PageDown", "PageUp"];
 let previous = { key: null, time: -Infinity };
 
 function keyOf(event) {
@@ -28,6 +29,7 @@ document.addEventListener("keydown", (event) => {
     }
     return;
   }
+  if (SCROLL_KEYS.includes(event.key) && event.target === document.body) return scrollingPart()?.focus();
   const key = keyOf(event);
   const act = actOf(key, event.target);
   if (!act) return;
@@ -37,6 +39,11 @@ document.addEventListener("keydown", (event) => {
   if (event.repeat || slip || hidden) return;
   previous = { key: act() ? key : null, time: event.timeStamp };
 });
+
+// The first part of the case that does not fit. Once it has the focus, the browser lets those keys scroll it.
+function scrollingPart() {
+  return [...desk.querySelectorAll("section.long, .pane")].find((part) => part.scrollHeight > part.clientHeight);
+}
 
 // What this key does now, as a function that gives whether a second press so soon would be a slip.
 function actOf(key, focused) {
@@ -160,7 +167,8 @@ desk.addEventListener("htmx:beforeSwap", (event) => {
 });
 
 desk.addEventListener("htmx:afterSwap", () => {
-  window.scrollTo(0, 0);
+  // On a phone this leaves the header out of view, and more of the case in it.
+  desk.scrollIntoView();
   restoreDraft();
   questions.open();
   const { address } = desk.querySelector("[data-address]").dataset;

@@ -10,7 +10,7 @@ from django.utils.translation import gettext, gettext_lazy
 
 from kappadesk.domain.reference import Status
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
-from labeling import access, adjudication, blindness, content, labels
+from labeling import access, adjudication, blindness, content, labels, question
 from labeling.models import Case, Criterion, Member, Role, Seen
 from labeling.views.forms import KeyField, TextField, refusal_shown
 
@@ -103,17 +103,21 @@ def ruling(request: HttpRequest, member: Member, key: int) -> HttpResponse:
             return _to_ruling(criterion, following) if following else redirect("adjudicate", project.slug)
         form = RulingForm(criterion, initial=form.cleaned_data | on_screen)
 
+    counts = {name: cases.count() for name, cases in waiting._asdict().items()}
+    asked = question.split(criterion.rubric.text)
     context = {
         "criterion": criterion,
-        "content": content.render(case, project.fields),
-        "instructions": content.instructions(criterion.rubric.text),
+        "content": content.render(case, project.fields, in_panes=True),
+        "question": asked.question or question.default(criterion.ordinal),
+        "instructions": content.instructions(asked.instructions),
         "shown": shown,
         "given": given,
         "mine": mine,
         "may_rule": adjudication.may_rule(member, criterion, case),
         "form": form,
         "following": following,
-        "waiting": {name: cases.count() for name, cases in waiting._asdict().items()},
+        "waiting": counts,
+        "waiting_in_all": sum(counts.values()),
     }
     return render(request, "labeling/adjudication/ruling.html", context | _excluded([criterion]))
 

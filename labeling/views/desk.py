@@ -227,10 +227,12 @@ def _desk(
         "case": case,
         "held": following.held,
         "leftover": None if case or following.held else queue.leftover(member),
-        "content": case and content.render(case, project.fields),
+        "content": case and content.render(case, project.fields, in_panes=True),
         "after": getattr(case, "last_own", None) or 0,
         "note": getattr(case, "last_note", None) or "",
         "questions": questions,
+        "unasked": member.administers
+        and next((one.criterion for one in questions if not one.criterion.rubric.text), None),
         "several": len(questions) > 1,
         "news": _news(member, questions, last),
         "labelled": [one.labelled for one in asked],

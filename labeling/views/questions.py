@@ -15,7 +15,7 @@ from django.template.loader import render_to_string
 from django.utils.translation import get_language
 
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
-from labeling import content, keys, labels
+from labeling import content, keys, labels, question
 from labeling.models import Criterion, HumanLabel
 from labeling.views.forms import KeyField, TextField
 
@@ -73,7 +73,8 @@ class Question:
         criterion, rubric = self.criterion, self.criterion.rubric
         name = "" if criterion.project.asked == [criterion] else criterion.name
         defined = tuple(map(tuple, rubric.definitions))
-        look = _Look(name, self.ending, rubric.number, rubric.text, defined, criterion.may_not_apply, self.chosen)
+        scale = defined, criterion.ordinal, criterion.may_not_apply
+        look = _Look(name, self.ending, rubric.number, rubric.text, *scale, self.chosen)
         return _draw(part, look, get_language())
 
 
@@ -85,6 +86,7 @@ class _Look(NamedTuple):
     version: int
     text: str
     definitions: tuple[tuple[str, ...], ...]
+    ordinal: bool
     may_not_apply: bool
     chosen: str
 
@@ -94,5 +96,12 @@ def _draw(part: str, look: _Look, language: str) -> str:
     own = keys.for_labels([pair[0] for pair in look.definitions])
     choices = [(key, *pair) for key, pair in zip(own, look.definitions, strict=True)]
     others = [(keys.CANT_TELL, UNKNOWN), *[(keys.DOES_NOT_APPLY, NOT_APPLICABLE)] * look.may_not_apply]
-    context = {"choices": choices, "others": others, "instructions": content.instructions(look.text)}
+    asked = question.split(look.text)
+    context = {
+        "choices": choices,
+        "others": others,
+        "question": asked.question or question.default(look.ordinal),
+        "instructions": asked.instructions and content.instructions(asked.instructions),
+        "defined": any(definition for label, definition in look.definitions),
+    }
     return render_to_string(f"labeling/desk/{part}.html", look._asdict() | context)

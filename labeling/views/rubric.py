@@ -21,7 +21,8 @@ class RubricForm(forms.Form):
         7,
         label=_("Instructions"),
         help_text=_(
-            "Annotators read this beside every case, and a new judge’s prompt is made from it. Markdown works."
+            "Begin with the question, as a short paragraph of its own. Annotators read all this beside every case, "
+            "and a new judge’s prompt is made from it. Markdown works."
         ),
         max_length=MAX_TEXT,
         required=False,

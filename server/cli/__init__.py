@@ -19,6 +19,7 @@ COMMANDS = {
     "import": "import_:import_",
     "imports": "imports:imports",
     "undo": "imports:undo",
+    "question": "question:question",
     "user": "user:user",
     "judge": "judge:judge",
     "report": "report:report",

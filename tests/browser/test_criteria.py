@@ -63,7 +63,7 @@ def test_going_back_undoing_reloading_and_a_phone_lose_and_shift_no_answer(page,
     current, saved = page.locator(".question.current legend"), page.locator("#saved")
     press(page, "1", "1", "Backspace", "2", "1", "u")
     expect(current).to_have_text("safe")
-    expect(page.locator(".guide:visible")).to_contain_text("Is it safe?")
+    expect(page.locator(".ask:visible")).to_contain_text("Is it safe?")
     page.reload()
     assert_accessible(page)
     press(page, "-", "n", "1", "Enter")

@@ -178,3 +178,17 @@ def test_rich_cases_sort_fold_and_fit_a_phone(page, open_desk):
     expect(page.get_by_role("button", name="fail")).to_be_in_viewport()
     page.get_by_role("button", name="fail").click()
     expect(progress).to_have_text("1")
+
+
+def test_beside_a_long_source_the_answer_and_the_buttons_are_in_view_and_keys_scroll(page, open_desk):
+    project = build.project()
+    build.add_cases(project, [{"name": "c", "source": "A long line of source.\n" * 200, "answer": "The answer."}])
+    open_desk(project)
+    source = page.locator("section.long")
+    page.keyboard.press("PageDown")
+    expect(source).not_to_have_js_property("scrollTop", 0)
+    assert_accessible(page)
+    for width, height in ((1280, 720), (900, 720), (375, 720)):
+        page.set_viewport_size({"width": width, "height": height})
+        for part in (source, page.get_by_text("The answer."), page.get_by_role("button", name="can’t tell")):
+            expect(part).to_be_in_viewport(ratio=0.99)

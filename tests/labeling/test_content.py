@@ -1,5 +1,6 @@
 import inspect
 import json
+import re
 import sys
 from html.parser import HTMLParser
 
@@ -161,6 +162,27 @@ def test_a_crowd_of_parties_still_makes_a_small_diagram():
 def test_two_answers_stand_side_by_side(first, second, paired):
     html = content.render(Case(body=json.dumps({first: "x", second: "y"})), [first, second])
     assert ('class="pair"' in html) is paired
+
+
+LONG = "A line.\n" * 40
+
+
+@pytest.mark.parametrize(
+    ("fields", "panes"),
+    [
+        ({"source": "Short.", "answer": "a"}, [["Source", "Answer"]]),
+        ({"source": LONG, "gold_answer": "g", "output": "a"}, [["Source", "Gold answer"], ["Output"]]),
+        ({"summary": "a", "article": LONG}, [["Summary"], ["Article"]]),
+        ({"customer": "c", "rows": [{"amount": 1}] * 40}, [["Customer"], ["Rows"]]),
+        ({"chat": [{"role": role, "content": LONG} for role in ("user", "assistant")]}, [["Chat"], ["Last reply"]]),
+        ({"text": LONG}, [["Text"]]),
+    ],
+)
+def test_a_long_case_is_cut_between_its_source_and_what_is_judged(fields, panes):
+    case = Case(body=json.dumps(fields))
+    html = content.render(case, list(fields), in_panes=True)
+    assert [re.findall("<h2[^>]*>(.*?)<", pane) for pane in html.split('class="pane"')[1:]] == panes
+    assert html.count("A line.") == case.body.count("A line.")
 
 
 names = st.sampled_from(
