@@ -46,8 +46,8 @@ class Client:
     def post(self, path: str, fields: dict[str, object] | None = None, htmx: bool = False) -> Answer:
         return self._send(path, urlencode(fields or {}).encode(), {"HX-Request": "true"} if htmx else {})
 
-    def post_json(self, path: str, body: object) -> Answer:
-        return self._send(path, json.dumps(body).encode(), {"Content-Type": "application/json"})
+    def post_json(self, path: str, body: object, headers: dict[str, str] | None = None) -> Answer:
+        return self._send(path, json.dumps(body).encode(), {"Content-Type": "application/json"} | (headers or {}))
 
     def upload(self, path: str, field: str, file: Path) -> Answer:
         mark = uuid.uuid4().hex

@@ -1,9 +1,10 @@
-"""Kappadesk beside Label Studio, judgegate and SciPy, measured in one run by the same client code.
+"""Kappadesk beside Label Studio, Potato, judgegate and SciPy, measured in one run by the same client code.
 
-    python -m benchmarks.peers [--label-studio VENV] [--judgegate VENV] [--postgres URL] [--cases N] [--only ROWS]
+    python -m benchmarks.peers [--label-studio VENV] [--potato VENV] [--judgegate VENV] [--postgres URL]
+                               [--cases N] [--only ROWS]
 
 Progress goes to stderr and a Markdown table to stdout. Repeated work is the median after a warm-up; a start, an import
-and an export are timed once. Memory is the server process's, read from /proc, so PostgreSQL's own is not in it.
+and an export are timed once. Memory and processor time are the server process's, without PostgreSQL's own.
 Exits 1 if a row could not be measured; a missed target shows only in the table.
 """
 
@@ -16,7 +17,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from benchmarks.peers import labelling, runs, verdicts
+from benchmarks.peers import labelling, potato, runs, verdicts
 from benchmarks.peers.bench import Bench
 from benchmarks.peers.table import Row, markdown
 from benchmarks.peers.tools import Kappadesk, LabelStudio, Tool
@@ -27,9 +28,11 @@ ROWS = {
     "start": labelling.start,
     "import": labelling.import_,
     "label": labelling.label,
+    "cpu": potato.processor_time,
     "keys": labelling.keys,
     "cold": labelling.cold,
     "crowd": labelling.crowd,
+    "processes": labelling.processes,
     "list": labelling.list_,
     "export": labelling.export,
     "memory": labelling.memory,
@@ -43,6 +46,7 @@ ROWS = {
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser("benchmarks.peers", None, __doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--label-studio", type=Path, metavar="VENV", help="where label-studio is installed")
+    parser.add_argument("--potato", type=Path, metavar="VENV", help="where potato-annotation is installed")
     parser.add_argument("--judgegate", type=Path, metavar="VENV", help="where judgegate is installed")
     parser.add_argument("--postgres", metavar="URL", help="a server on which to make and drop scratch databases")
     parser.add_argument("--cases", type=int, default=100_000)
@@ -55,12 +59,12 @@ def _options() -> argparse.Namespace:
     return options
 
 
-def _peer(venv: Path | None, package: str, notes: list[str]) -> Path | None:
+def _peer(venv: Path | None, package: str, notes: list[str], distribution: str = "") -> Path | None:
     """The peer's command, if it is installed there."""
     if venv is None or not (command := venv.absolute() / "bin" / package).is_file():
         notes.append(f"{package} is left out: " + (f"it is not installed in {venv}." if venv else f"give --{package}."))
         return None
-    found = venv.glob(f"lib/*/site-packages/{package.replace('-', '_')}-*.dist-info")
+    found = venv.glob(f"lib/*/site-packages/{(distribution or package).replace('-', '_')}-*.dist-info")
     notes.extend(f"{package} is version {each.stem.rpartition('-')[2]}." for each in found)
     return command
 
@@ -71,11 +75,12 @@ def main() -> None:
         os.environ.pop(name, None)
     label_studio = _peer(options.label_studio, "label-studio", notes)
     judgegate = _peer(options.judgegate, "judgegate", notes)
+    potatoes = _peer(options.potato, "potato", notes, "potato-annotation")
     databases = {"SQLite": None} | ({"PostgreSQL": options.postgres} if options.postgres else {})
     rows: list[Row] = []
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        bench = Bench(folder, options.cases, options.postgres, judgegate)
+        bench = Bench(folder, options.cases, options.postgres, judgegate, potatoes)
         makers: dict[str, Callable[[], Tool]] = {
             name: partial(Kappadesk, folder / name, url) for name, url in databases.items()
         }

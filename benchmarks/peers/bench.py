@@ -16,8 +16,11 @@ AnyTool = TypeVar("AnyTool", bound=Tool)
 
 
 class Bench:
-    def __init__(self, folder: Path, cases: int, postgres: str | None, judgegate: Path | None) -> None:
+    def __init__(
+        self, folder: Path, cases: int, postgres: str | None, judgegate: Path | None, potato: Path | None
+    ) -> None:
         self.folder, self.cases, self.postgres, self.judgegate = folder, cases, postgres, judgegate
+        self.potato = potato
         self.tools: list[Tool] = []
         self.faults: list[str] = []
         self.first_start: Figures = {}

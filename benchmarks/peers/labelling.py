@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 
 from benchmarks import data
@@ -28,7 +29,7 @@ def start(bench: Bench) -> Iterator[Row]:
 
 def import_(bench: Bench) -> Iterator[Row]:
     bench.holding("large", bench.cases)
-    yield Row(f"Import CSV, {bench.cases:,} cases", bench.imports["large"], PEER, factor=3)
+    yield Row(f"Import CSV, {bench.cases:,} cases", bench.imports["large"], PEER, factor=5)
 
 
 def label(bench: Bench) -> Iterator[Row]:
@@ -105,9 +106,31 @@ def crowd(bench: Bench) -> Iterator[Row]:
     yield Row("… requests that failed and were sent again", _part(found, 2), PEER, show=str)
 
 
-def _crowd(tool: Tool) -> tuple[float, float, float]:
+def processes(bench: Bench) -> Iterator[Row]:
+    """The client and PostgreSQL share the machine's cores with the web processes."""
+    if not bench.postgres:
+        return
+
+    def rate(count: int) -> float:
+        with closing(Kappadesk(bench.folder / f"processes-{count}", bench.postgres, count)) as tool:
+            tool.start()
+            tool.sign_in()
+            for project, cases in (("warm-up", 2 * CROWD_CASES), ("crowd", 10 * CROWD_CASES)):
+                tool.import_csv(project, data.plain_cases(bench.folder, cases), cases)
+                labels, over, failed = _crowd(tool, project, cases)
+                if over or failed:
+                    raise RuntimeError(f"{over:.1%} of the cases were over-labelled, and {failed} requests failed")
+            return labels
+
+    for count, words in ((1, "one web process"), (2, "two web processes")):
+        figures = bench.attempt("PostgreSQL", partial(rate, count))
+        name = f"{CROWD} annotators at once, {10 * CROWD_CASES:,} cases, {words}"
+        yield Row(name, figures, show="{:.1f} labels/s".format, only_on="PostgreSQL")
+
+
+def _crowd(tool: Tool, project: str = "crowd", cases: int = CROWD_CASES) -> tuple[float, float, float]:
     """Acknowledged labels a second, the share of cases that got more than one, and the requests that failed."""
-    people, ready = tool.team("crowd", CROWD), threading.Barrier(CROWD)
+    people, ready = tool.team(project, CROWD), threading.Barrier(CROWD)
     labelled: list[tuple[str, float]] = []
     failed: list[OSError] = []
 
@@ -115,7 +138,7 @@ def _crowd(tool: Tool) -> tuple[float, float, float]:
         ready.wait()
         while True:
             try:
-                seat = tool.seat("crowd", person)
+                seat = tool.seat(project, person)
                 while case := seat.case:
                     seat.label()
                     labelled.append((case, time.perf_counter()))
@@ -123,14 +146,14 @@ def _crowd(tool: Tool) -> tuple[float, float, float]:
             except OSError as fault:
                 # As a person would, reload the page.
                 failed.append(fault)
-                if len(failed) > CROWD_CASES:
+                if len(failed) > cases:
                     raise
 
     began = time.perf_counter()
     with ThreadPoolExecutor(CROWD) as pool:
         list(pool.map(work, people))
     counts = Counter(case for case, _ in labelled)
-    if len(counts) + len(failed) < CROWD_CASES:
+    if len(counts) + len(failed) < cases:
         raise RuntimeError(f"only {len(counts)} cases were labelled")
     rate = len(labelled) / (max(moment for _, moment in labelled) - began)
     return rate, statistics.mean(count > 1 for count in counts.values()), len(failed)

@@ -21,8 +21,11 @@ class Row:
     limit: float | None = None
     show: Callable[[float], str] = duration
     more_is_better: bool = False
+    # The one database that the row is about, if it is not about all.
+    only_on: str = ""
 
-    def cells(self, databases: Sequence[str]) -> list[str]:
+    def cells(self, every_database: Sequence[str]) -> list[str]:
+        databases = [self.only_on] if self.only_on else every_database
         theirs = self.figures.get(self.peer)
         ours = [self.figures.get(name, self.figures.get(NO_DATABASE)) for name in databases]
         ratios: list[float] = []
@@ -36,10 +39,11 @@ class Row:
         elif self.limit is not None:
             target = f"at {'least' if self.more_is_better else 'most'} {self.show(self.limit)}"
             met = [one >= self.limit if self.more_is_better else one <= self.limit for one in ours if one is not None]
+        shown = {name: "failed" if one is None else self.show(one) for name, one in zip(databases, ours, strict=True)}
         return [
             self.name,
             "–" if theirs is None else f"{self.peer}: {self.show(theirs)}",
-            *("failed" if one is None else self.show(one) for one in ours),
+            *(shown.get(name, "–") for name in every_database),
             " / ".join(f"{ratio:.2f}×" if ratio < 10 else f"{ratio:.1f}×" for ratio in ratios) or "–",
             target or "–",
             "**failed**" if None in ours else self._outcome(met, databases),

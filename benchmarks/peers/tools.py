@@ -1,10 +1,12 @@
 """The same jobs, as each labelling tool does them over HTTP."""
 
 import csv
+import ctypes
 import io
 import os
 import re
 import subprocess
+import time
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Protocol
@@ -25,11 +27,40 @@ class Seat(Protocol):
         """Store a label on `case`, and fetch the next."""
 
 
-class Tool(ABC):
+class Server:
+    """Each tool's is one process."""
+
     name: str
     url: str
-    admin: Client
     server: subprocess.Popen[bytes]
+
+    def mebibytes(self, field: str) -> float:
+        """VmRSS (now) or VmHWM (the peak)."""
+        return int(re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{self.server.pid}/status").read_text())[0]) / 1024
+
+    def processor_seconds(self) -> float:
+        """Of all its threads so far. /proc counts only hundredths, so this reads the process's own clock."""
+        clock = ctypes.c_int()
+        if fault := ctypes.CDLL(None).clock_getcpuclockid(self.server.pid, ctypes.byref(clock)):
+            raise OSError(fault, os.strerror(fault))
+        return time.clock_gettime(clock.value)
+
+    def _await(self, path: str, log: Path) -> None:
+        def answers() -> bool:
+            if self.server.poll() is not None:
+                raise RuntimeError(log.read_text()[-1000:])
+            try:
+                return bool(Client(self.url).get(path))
+            except HTTPError:
+                raise
+            except OSError:
+                return False
+
+        wait_for(answers, 600)
+
+
+class Tool(Server, ABC):
+    admin: Client
     # The element that holds the case, and the keys that give it the first label and move on.
     case_selector: str
     keys: tuple[str, ...]
@@ -65,23 +96,6 @@ class Tool(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
-    def mebibytes(self, field: str) -> float:
-        """VmRSS (now) or VmHWM (the peak). Each tool's server is one process."""
-        return int(re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{self.server.pid}/status").read_text())[0]) / 1024
-
-    def _await(self, path: str, log: Path) -> None:
-        def answers() -> bool:
-            if self.server.poll() is not None:
-                raise RuntimeError(log.read_text()[-1000:])
-            try:
-                return bool(Client(self.url).get(path))
-            except HTTPError:
-                raise
-            except OSError:
-                return False
-
-        wait_for(answers, 600)
-
 
 def rows_in(export: Answer) -> int:
     return sum(1 for _ in csv.reader(io.StringIO(export.body.decode()))) - 1
@@ -90,12 +104,12 @@ def rows_in(export: Answer) -> int:
 class Kappadesk(Tool):
     case_selector, keys = "article.case", ("1",)
 
-    def __init__(self, home: Path, postgres: str | None) -> None:
-        self.site = Installation(home, postgres)
+    def __init__(self, home: Path, postgres: str | None, processes: int = 1) -> None:
+        self.site, self._processes = Installation(home, postgres), processes
         self.name, self.url = self.site.name, self.site.url
 
     def start(self) -> None:
-        self.server = self.site.start("serve", "--port", self.site.port)
+        self.server = self.site.start("serve", "--port", self.site.port, "--processes", self._processes)
         self._await("/sign-in/", self.server.log)  # type: ignore[attr-defined]
 
     def sign_in(self) -> None:

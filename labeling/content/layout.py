@@ -55,23 +55,22 @@ def render(case: Case, fields: list[str], *, in_panes: bool = False) -> SafeStri
             rows[-1].append(section)
         else:
             rows.append([section])
-    panes = _two_panes(rows, shown, prose) if in_panes and sum(map(_height, rows)) > _ONE_SCREEN else [rows]
+    panes = _two_panes(rows, shown) if in_panes and sum(map(_height, rows)) > _ONE_SCREEN else [rows]
     context = {"panes": list(filter(None, panes)), "scrolls": in_panes}
     return mark_safe(visible_on_a_page(render_to_string("labeling/content/case.html", context)))
 
 
-def _two_panes(rows: list[Row], shown: dict[str, Any], prose: Prose) -> list[list[Row]]:
+def _two_panes(rows: list[Row], shown: dict[str, Any]) -> list[list[Row]]:
     """The fields keep their order. The cut is before the answer or, where none can be told, beside the longest."""
     answers = [place for place, row in enumerate(rows) if len(row) > 1 or _ANSWER.search(row[0].name)]
     last = rows[-1][0]
     turns = unpacked(shown[last.name])
-    if answers:
-        cut = answers[0] or 1
-    elif transcript.matches(turns) and len(turns) > 1 and turns[-1]["role"] == "assistant":
-        earlier = Section(last.name, last.title, *_body(last.name, turns[:-1], Prose()))
-        return [[*rows[:-1], [earlier]], [[Section(last.name, _("Last reply"), *_body(last.name, turns[-1:], prose))]]]
-    else:
-        cut = min(rows.index(max(rows, key=_height)) + 1, len(rows) - 1)
+    if not answers and transcript.matches(turns) and len(turns) > 1 and turns[-1]["role"] == "assistant":
+        with suppress(RecursionError):
+            prose = Prose()
+            reply = Section(last.name, _("Last reply"), *_body(last.name, turns[-1:], prose))
+            return [[*rows[:-1], [Section(last.name, last.title, *_body(last.name, turns[:-1], prose))]], [[reply]]]
+    cut = (answers[0] or 1) if answers else min(rows.index(max(rows, key=_height)) + 1, len(rows) - 1)
     return [rows[:cut], rows[cut:]]
 
 
@@ -104,7 +103,7 @@ def _body(name: str, given: Any, prose: Prose) -> tuple[SafeString, int]:
     if transcript.matches(value):
         # JSON within a text escapes the import's limit on nesting.
         with suppress(RecursionError):
-            return transcript.render(value, prose), 2 * len(value) + _lines(as_text(given))
+            return transcript.render(value, prose), 2 * len(value) + _lines(as_text(given).replace("\\n", "\n"))
     elif ledger.matches(value):
         return ledger.render(value, name), len(value) + _FEW_LINES
     elif not isinstance(value, list | dict):
