@@ -1,6 +1,6 @@
 """What a project's verdicts rest on besides its labels. An export carries it, so that it is no laxer than they are."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -25,7 +25,7 @@ class JudgeTerms:
 
 @dataclass(frozen=True)
 class Terms:
-    """But for copies, it names only cases that were drawn for people, so it stays small in a large pool."""
+    """But for copies, it names only cases that were drawn for people."""
 
     policy: Policy = field(default_factory=Policy)
     seed: int = 0
@@ -35,24 +35,25 @@ class Terms:
     judges: Mapping[str, JudgeTerms] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, study: Study, policy: Policy, seed: int, only: Container[str] | None = None) -> "Terms":
-        """With `only`, it names no other cases than those."""
+    def of(cls, study: Study, policy: Policy, seed: int, only: np.ndarray | None = None) -> "Terms":
+        """With `only`, it names no other cases than those at which that mask is true."""
         cases, drawn = study.cases, np.zeros(len(study.cases), bool)
         drawn[study.humans.case] = True
         if study.opened is not None:
             drawn |= study.opened
 
-        def ids(mask: np.ndarray | None, among: np.ndarray = drawn) -> tuple[str, ...]:
-            found = () if mask is None else (cases.ids[place] for place in np.flatnonzero(mask & among))
-            return tuple(case for case in found if only is None or case in only)
+        def places(mask: np.ndarray) -> np.ndarray:
+            return np.flatnonzero(mask if only is None else mask & only)
+
+        def ids(mask: np.ndarray | None) -> tuple[str, ...]:
+            return () if mask is None else tuple(cases.ids[place] for place in places(mask & drawn).tolist())
 
         def of_judge(judge: Judge) -> JudgeTerms:
             unmarked = None if judge.spent is None else judge.spent & (judge.labels == NONE)
             return JudgeTerms(judge.rivals, judge.findings, ids(unmarked), judge.part_findings)
 
-        shared = cases.copy_of
-        copied = ids(shared.codes != NONE, _bearing_on(cases, drawn))
-        copies = {case: shared.names[shared.codes[cases.index[case]]] for case in copied}
+        at = places((cases.copy_of.codes != NONE) & _bearing_on(cases, drawn))
+        copies = dict(zip(map(cases.ids.__getitem__, at.tolist()), cases.copy_of.take(at).texts(), strict=True))
         return cls(policy, seed, ids(study.opened), copies, {judge.name: of_judge(judge) for judge in study.judges})
 
     @classmethod
@@ -64,7 +65,7 @@ class Terms:
         return terms
 
     def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(replace(self, copies={})) | {"copies": dict(self.copies)}
 
     def applied_to(self, study: Study) -> Study:
         """The study with all this added to what it knows itself. Cases and judges that it lacks are passed over."""

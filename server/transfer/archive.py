@@ -6,16 +6,19 @@ and they would let its holder in.
 """
 
 import json
+import math
 import zipfile
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from typing import IO, Any
 
+import msgspec
 from django.contrib.auth.models import User
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.loader import MigrationLoader
-from django.db.models import CharField, Field, IntegerField, Model, QuerySet, TextField
+from django.db.models import CharField, Field, FloatField, IntegerField, Model, QuerySet, TextField
 from django.utils.translation import gettext as _
+from pydantic_core import from_json
 
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
@@ -82,7 +85,7 @@ class Archive:
         with self.package.open(f"{label}.jsonl") as member:
             while line := member.readline(limits.FILE_BYTES):
                 number += 1
-                yield json.loads(line)
+                yield from_json(line)
         if number != self.models[label]["rows"]:
             raise ValueError(f"{label} has {number} rows, not {self.models[label]['rows']}")
 
@@ -132,13 +135,16 @@ def _write_rows(rows: QuerySet[Any], member: IO[bytes], users: set[int]) -> dict
     people = [place for place, field in enumerate(fields) if field.related_model is User]
     key = fields.index(rows.model._meta.pk)
     names = [field.attname for field in fields]
-    # `str` writes times, UUIDs and decimals in full, in forms that their fields read back.
-    dump = json.JSONEncoder(ensure_ascii=False, default=str).encode
+    floats = [place for place, field in enumerate(fields) if isinstance(field, FloatField)]
+    long = [field.attname for field in fields if isinstance(field, TextField)]
     about: dict[str, Any] = {"fields": names, "rows": 0, "keys": None}
-    for page in bulk.pages(rows, *names, size=1000):
-        member.write("".join([dump(row) + "\n" for row in page]).encode())
-        users.update(row[place] for row in page for place in people)
+    for page in bulk.pages(rows, *names, long=long):
+        if any(row[place] and not math.isfinite(row[place]) for place in floats for row in page):
+            # msgspec would write null. `str` gives forms that the fields read back.
+            member.write("".join([json.dumps(row, default=str) + "\n" for row in page]).encode())
+        else:
+            member.write(msgspec.json.Encoder().encode_lines(page))
+        users.update(row[place] for place in people for row in page)
         about["rows"] += len(page)
-        lowest = about["keys"][0] if about["keys"] else page[0][key]
-        about["keys"] = json.loads(dump([lowest, page[-1][key]]))
+        about["keys"] = [about["keys"][0] if about["keys"] else page[0][key], page[-1][key]]
     return about

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import numpy as np
 from django.db import connection
-from django.db.models import Model, QuerySet
+from django.db.models import Aggregate, F, Func, Model, QuerySet, TextField
 from django.db.models.expressions import RawSQL
+from django.db.models.functions import Coalesce, Length
 
 from labeling import many_rows
 from labeling.many_rows import keys
@@ -25,17 +27,21 @@ def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
         yield chunk
 
 
-def steps(rows: Iterable[T], characters: Callable[[T], int]) -> Iterator[list[T]]:
+def steps(rows: Iterable[T], length_of: Callable[[T], int]) -> Iterator[list[T]]:
     """As many rows at a time as one short turn can write. Each lot is made between turns, when others get theirs."""
     step, length = [], 0
     for row in rows:
         step.append(row)
-        length += characters(row)
+        length += length_of(row)
         if len(step) == STEP_ROWS or length > STEP_CHARACTERS:
             yield step
             step, length = [], 0
     if step:
         yield step
+
+
+def characters(row: Sequence[Any]) -> int:
+    return sum([len(value) for value in row if type(value) is str])
 
 
 def key_chunks(pks: Iterable[int]) -> Iterator[RawSQL]:
@@ -95,15 +101,45 @@ def update(model: type[Model], names: Sequence[str], rows: Sequence[tuple[Any, .
             cursor.executemany(f"UPDATE {quote(model._meta.db_table)} SET {changes} WHERE id = %s", rows)
 
 
-def pages(rows: QuerySet[Any], *names: str, size: int = 2000) -> Iterator[list[tuple[Any, ...]]]:
+def pages(
+    rows: QuerySet[Any], *names: str | Func, size: int = 2000, long: Sequence[str] = ()
+) -> Iterator[list[tuple[Any, ...]]]:
     """These fields of the rows in key order, a page a query, so that no cursor stays open while a client reads.
 
-    Pages are fetched by key alone. With the filter on each, a planner may scan the whole project for every page.
+    Which rows they are is settled by this call. `long` names text fields that may be of any length: a page ends once
+    they hold STEP_CHARACTERS.
     """
-    for pks in chunks(sorted(rows.values_list("pk", flat=True)), size):
-        found = rows.model._base_manager.using(rows.db).filter(pk__in=keys(pks))
-        if page := list(found.order_by("pk").values_list(*names)):
-            yield page
+    # Pages are fetched by key alone. With the filter on each, a planner may scan the whole project for every page.
+    every = rows.model._base_manager.using(rows.db).order_by("pk").values_list(*names)
+
+    def page(pks: np.ndarray) -> list[tuple[Any, ...]]:
+        if pks[-1] - pks[0] < len(pks):
+            return list(every.filter(pk__gte=int(pks[0]), pk__lte=int(pks[-1])))
+        return list(every.filter(pk__in=keys(pks.tolist())))
+
+    return filter(None, map(page, _paged_keys(rows, size, long)))
+
+
+class _Joined(Aggregate):
+    """Whole numbers as one text. Fetched as rows, a few million would take seconds and hundreds of megabytes."""
+
+    template = "GROUP_CONCAT(%(expressions)s)"
+    output_field = TextField()
+
+    def as_postgresql(self, *arguments: Any) -> Any:
+        return self.as_sql(*arguments, template="STRING_AGG((%(expressions)s)::text, ',')")
+
+
+def _paged_keys(rows: QuerySet[Any], size: int, long: Sequence[str]) -> list[np.ndarray]:
+    wanted = {"keys": F("pk")} | {f"length_{name}": Coalesce(Length(name), 0) for name in long}
+    joined = rows.aggregate(**{name: _Joined(value) for name, value in wanted.items()})
+    pks, *lengths = (np.fromstring(joined[name] or "", np.int64, sep=",") for name in wanted)
+    order = np.argsort(pks, kind="stable")
+    ends = np.arange(size, len(pks), size)
+    if lengths:
+        filled = np.sum(lengths, axis=0)[order].cumsum() // STEP_CHARACTERS
+        ends = np.union1d(ends, np.flatnonzero(np.diff(filled)) + 1)
+    return np.split(pks[order], ends) if len(pks) else []
 
 
 def analyse(*models: type[Model]) -> None:

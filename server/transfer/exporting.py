@@ -1,31 +1,42 @@
 """A project's labels and cases as streamed text, from which `assess` and `import` give the same verdicts."""
 
 import itertools
-import json
+import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Count, Q, QuerySet, TextField
+from django.db.models.functions import Cast
+from pydantic_core import from_json
 
 from calibration.models import IMPORTED, Version
 from kappadesk.files import terms, visibility, writing
 from kappadesk.files.columns import JSON_SUFFIX
-from kappadesk.study.cases import NONE
+from kappadesk.study.cases import NONE, Column
 from kappadesk.study.design import case_weights
 from kappadesk.study.rows import FIRST_BATCH, LabelRow
 from kappadesk.study.study import Study
 from kappadesk.study.terms import Terms
 from labeling import blindness, criteria, log
 from labeling.models import Case, Criterion, Member, Project
+from labeling.snapshots import snapshot
+from reports.loading.pool import Pool
 from reports.loading.studies import Loaded, load_studies, load_study
 from server.transfer import bulk
 from server.transfer.case_changes import SLICES
 
-Page = list[tuple[Any, ...]]
 PAGE_ROWS = 2000
-_BLANK = (None,) * (len(LabelRow._fields) - 1)
+
+# The positions in the study of some labels' cases, and a column for each field of LabelRow that they have.
+Labels = tuple[np.ndarray, dict[str, Sequence[Any]]]
+# From positions in the study to those cases' values in one column.
+CaseColumn = Callable[[np.ndarray], list[Any]]
+# From some cases' values of one stored field to their values in one column.
+FromField = Callable[[Sequence[Any]], list[Any]]
+
+_LABEL_FIELDS = LabelRow._fields[1:]
 
 
 def labels(
@@ -48,45 +59,57 @@ def labels(
     else:
         studies = [load_study(criteria.named(project, criterion))] if criterion else load_studies(project)
     record(project, actor, "labels", format, only)
-    placed = _dates_and_tags(project)
+    placed = _dates_and_tags(studies[0].project, studies[0].pool)
     about = [_about_cases(loaded.study) for loaded in studies]
-    names = [*dict.fromkeys(name for own in about for name in own)]
-    prompted = any(_prompts(loaded) for loaded in studies)
-    named = any(loaded.criterion.name for loaded in studies)
+    header = [
+        "case_id",
+        *["criterion"] * any(loaded.criterion.name for loaded in studies),
+        *_LABEL_FIELDS,
+        *dict.fromkeys(name for own in about for name in own),
+        *placed,
+        *["judge_prompt"] * any(_prompts(loaded) for loaded in studies),
+        "scale",
+    ]
+    pages = (
+        [columns.get(name) or [None] * len(columns["case_id"]) for name in header]
+        for loaded, own in zip(studies, about, strict=True)
+        for columns in _criterion_pages(loaded, own | placed, only, alone=len(studies) == 1)
+    )
+    return writing.write_columns(format, header, pages)
 
-    def pages(loaded: Loaded, own: dict[str, list[Any]]) -> Iterator[Page]:
-        study, index, name = loaded.study, loaded.study.cases.index, (loaded.criterion.name,) * named
-        columns = [own.get(name) or [None] * len(study.cases) for name in names]
-        columns += [list(map(values.get, study.cases.ids)) for values in placed.values()]
-        details = list(zip(*columns, strict=True)) if columns else [()] * len(study.cases)
-        wanted = None if only is None else set(loaded.pool.ids([pk for pk in only if pk <= loaded.project.last_case]))
-        # These stand once, on the first row. Labels alone tell neither the scale's order nor the labels nobody used.
-        once = [terms.describe(study.scale, Terms.of(study, loaded.criterion.policy, project.seed, wanted))]
-        prompts = _prompts(loaded)
 
-        def written(rows: Page) -> Page:
-            return [
-                (
-                    row[0],
-                    *name,
-                    *row[1:],
-                    *details[index[row[0]]],
-                    *([prompts.pop(row[1], "") if row[2] == "judge" else ""] if prompted else ()),
-                    once.pop() if once else "",
-                )
-                for row in rows
-                if wanted is None or row[0] in wanted
-            ]
+def _criterion_pages(
+    loaded: Loaded, about: dict[str, CaseColumn], only: Collection[int] | None, *, alone: bool
+) -> Iterator[dict[str, Sequence[Any]]]:
+    """One criterion's rows, as columns by their headers."""
+    study, ids, prompts = loaded.study, np.array(loaded.study.cases.ids, object), _prompts(loaded)
+    wanted = np.ones(len(ids), bool) if only is None else np.isin(loaded.pool.pks, np.fromiter(only, np.int64))
+    # Labels alone tell neither the scale's order nor the labels nobody used. These cells stand on the first rows.
+    cells = terms.describe(study.scale, Terms.of(study, loaded.criterion.policy, loaded.project.seed, wanted))
+    whole = len(cells)
 
-        sources = (_human_pages(loaded), _truth_pages(loaded), _judge_pages(loaded), _unlabelled_pages(study))
-        yield from map(written, itertools.chain(*sources))
-        if once and len(studies) > 1:
-            # A criterion with no label still has a verdict.
-            yield written([(case, *_BLANK) for case in itertools.islice(index if wanted is None else wanted, 1)])
+    def completed(at: np.ndarray, given: dict[str, Sequence[Any]]) -> dict[str, Sequence[Any]]:
+        columns = given | {name: column(at) for name, column in about.items()}
+        columns |= {"case_id": ids[at].tolist(), "criterion": [loaded.criterion.name] * len(at)}
+        if given and given["kind"][0] == "judge":
+            columns["judge_prompt"] = _padded([prompts.pop(given["rater"][0], None)], len(at))
+        columns["scale"] = _padded(cells[: len(at)], len(at))
+        del cells[: len(at)]
+        return columns
 
-    header = ["case_id", *["criterion"] * named, *LabelRow._fields[1:], *names, *placed]
-    every = itertools.chain.from_iterable(map(pages, studies, about))
-    return writing.write(format, [*header, *["judge_prompt"] * prompted, "scale"], every)
+    sources = (_human_pages(loaded), _truth_pages(loaded), _judge_pages(loaded), _unlabelled_pages(study))
+    for at, given in itertools.chain(*sources):
+        if not (kept := wanted[at]).all():
+            at, given = at[kept], {name: list(itertools.compress(own, kept.tolist())) for name, own in given.items()}
+        if len(at):
+            yield completed(at, given)
+    # Rows with no label carry the cells that are left. Among several, a criterion with no label still has a verdict.
+    if cells and wanted.any() and (len(cells) < whole or not alone):
+        yield completed(np.full(len(cells), wanted.argmax()), {})
+
+
+def _padded(values: list[Any], length: int) -> list[Any]:
+    return values + [None] * (length - len(values))
 
 
 def _prompts(loaded: Loaded) -> dict[str, str]:
@@ -95,32 +118,41 @@ def _prompts(loaded: Loaded) -> dict[str, str]:
     return {name: one.prompt for name, one in versions.items() if one.provider == IMPORTED and one.prompt}
 
 
-def _dates_and_tags(project: Project) -> dict[str, dict[str, str]]:
-    """By the column's header, and then by the case's name."""
-    found: dict[str, dict[str, str]] = defaultdict(dict)
-    for page in bulk.pages(project.cases.exclude(date=None, tags={}), "name", "date", "tags"):
-        for case, date, tags in page:
+def _dates_and_tags(project: Project, pool: Pool) -> dict[str, CaseColumn]:
+    found: dict[str, np.ndarray] = defaultdict(lambda: np.full(len(pool.cases), None))
+    for page in bulk.pages(project.cases.exclude(date=None, tags={}), "pk", "date", "tags"):
+        for place, (_, date, tags) in zip(pool.positions([row[0] for row in page]).tolist(), page, strict=True):
+            # Interned, since a million cases share a few of these.
             if date:
-                found["date"][case] = date.isoformat()
+                found["date"][place] = sys.intern(date.isoformat())
             for name, value in tags.items():
-                found[f"tag:{name}"][case] = value
-    return dict(sorted(found.items()))
+                found[f"tag:{name}"][place] = sys.intern(value)
+    return {name: _by_position(found[name]) for name in sorted(found)}
 
 
-def _about_cases(study: Study) -> dict[str, list[Any]]:
-    """The columns that describe a label's case, aligned with the study."""
+def _about_cases(study: Study) -> dict[str, CaseColumn]:
+    """The columns that describe a label's case."""
     known = study.cases
-    about: dict[str, list[Any]] = {
-        name: column.texts() for name in (*SLICES, "stratum", "batch") if (column := getattr(known, name)).names
-    }
+    columns = {name: getattr(known, name) for name in (*SLICES, "stratum", "batch")}
+    about = {name: _by_code(column) for name, column in columns.items() if column.names}
     if "batch" in about:
-        about["batch_order"] = (known.batch_of + 1).tolist()
+        about["batch_order"] = lambda at: (known.batch_of[at] + 1).tolist()
     if "stratum" in about:
-        about["weight"] = [weight or None for weight in case_weights(study).tolist()]
+        weights = case_weights(study)
+        about["weight"] = lambda at: [weight or None for weight in weights[at].tolist()]
     return about
 
 
-def _unlabelled_pages(study: Study) -> Iterator[Page]:
+def _by_position(values: np.ndarray) -> CaseColumn:
+    return lambda at: values[at].tolist()
+
+
+def _by_code(column: Column) -> CaseColumn:
+    names = np.array([*column.names, None], object)
+    return lambda at: names[column.codes[at]].tolist()
+
+
+def _unlabelled_pages(study: Study) -> Iterator[Labels]:
     """A row without a label for each case that has none, where a verdict depends on it.
 
     That is a case that was drawn, or any case once there are batches or strata, which weigh by their sizes.
@@ -132,65 +164,65 @@ def _unlabelled_pages(study: Study) -> Iterator[Page]:
     wanted[study.humans.case] = False
     for labelled in (*(judge.labels for judge in study.judges), *(() if study.truth is None else [study.truth])):
         wanted &= labelled == NONE
-    return bulk.chunks(((known.ids[place], *_BLANK) for place in np.flatnonzero(wanted)), PAGE_ROWS)
+    at = np.flatnonzero(wanted)
+    return ((at[start : start + PAGE_ROWS], {}) for start in range(0, len(at), PAGE_ROWS))
 
 
-def _human_pages(loaded: Loaded) -> Iterator[Page]:
-    # One statement reads them all, so that a label and the one that it supersedes are never both standing.
-    stored = loaded.criterion.human_labels.filter(case_id__lte=loaded.project.last_case).order_by("pk")
+def _human_pages(loaded: Loaded) -> Iterator[Labels]:
     # Whoever read the labels of routed cases here would take them for a sample. They are among the final labels.
-    stored = stored.filter(case__routed=False)
-    names = ("rater", "value", "note", "blind", "adjudicated", "superseded", "imported", "simulated", "created")
-    for page in bulk.chunks(list(stored.values_list("case", *names)), PAGE_ROWS):
-        yield [
-            LabelRow(
-                case_id,
-                rater,
-                "human",
-                value,
-                note,
-                blind,
-                ruling,
-                bool(ended),
-                imported,
-                simulated,
-                given_at=at.isoformat(timespec="microseconds"),
-            )
-            for case_id, (_, rater, value, note, blind, ruling, ended, imported, simulated, at) in zip(
-                _ids(loaded, page), page, strict=True
-            )
-        ]
+    stored = loaded.criterion.human_labels.filter(case_id__lte=loaded.project.last_case, case__routed=False)
+    flags = ("blind", "adjudicated", "imported", "simulated")
+    # At one moment, so that a label and the one that it supersedes are never both standing.
+    with snapshot():
+        ended = set(stored.exclude(superseded=None).values_list("pk", flat=True))
+        pages = bulk.pages(stored, "pk", "case", "rater", "value", "note", "created", *flags, long=["note"])
+    for page in pages:
+        pks, cases, raters, values, notes, times, *marks = zip(*page, strict=True)
+        yield _labels(
+            loaded.pool.positions(cases),
+            LabelRow("", "", "human", ""),
+            rater=raters,
+            label=values,
+            reason=notes,
+            superseded=[pk in ended for pk in pks],
+            given_at=[at.isoformat(timespec="microseconds") for at in times],
+            **dict(zip(flags, marks, strict=True)),
+        )
 
 
-def _truth_pages(loaded: Loaded) -> Iterator[Page]:
+def _truth_pages(loaded: Loaded) -> Iterator[Labels]:
     if loaded.study.truth is None:
         return
     project, key = loaded.project, loaded.criterion.truth_key
-    for page in bulk.pages(project.cases.filter(truths__has_key=key), "name", "truths"):
-        yield [
-            LabelRow(name, own[key][1] or "truth", "truth", own[key][0], imported=True, simulated=project.simulated)
-            for name, own in page
-        ]
+    same = LabelRow("", "", "truth", "", imported=True, simulated=project.simulated)
+    stored = project.cases.filter(truths__has_key=key)
+    for page in bulk.pages(stored, "pk", _as_text("truths")):
+        pks, texts = zip(*page, strict=True)
+        values, sources = zip(*[from_json(text)[key] for text in texts], strict=True)
+        yield _labels(loaded.pool.positions(pks), same, label=values, rater=[source or "truth" for source in sources])
 
 
-def _judge_pages(loaded: Loaded) -> Iterator[Page]:
+def _as_text(field: str) -> Cast:
+    """A JSON field, for `from_json`, which reads it several times as fast as the field itself would."""
+    return Cast(field, TextField())
+
+
+def _judge_pages(loaded: Loaded) -> Iterator[Labels]:
     for judge in loaded.study.judges:
         version = loaded.versions[judge.name]
-        same = LabelRow("", judge.name, "judge", "", imported=version.provider == "imported", simulated=judge.simulated)
+        same = LabelRow("", judge.name, "judge", "", imported=version.provider == IMPORTED, simulated=judge.simulated)
         same = same._replace(tried=judge.tried, model=judge.model, version=judge.version)
-        tails = {spent: same._replace(spent=spent)[5:-1] for spent in (False, True)}
-        spent = [False] * len(judge.labels) if judge.spent is None else judge.spent.tolist()
-        index = loaded.study.cases.index
+        spent = np.zeros(len(judge.labels), bool) if judge.spent is None else judge.spent
         stored = version.labels.filter(trial=0, case_id__lte=loaded.project.last_case)
-        for page in bulk.pages(stored, "case_id", "value", "reason", "confidence"):
-            yield [
-                (case_id, judge.name, "judge", value, reason, *tails[spent[index[case_id]]], sure)
-                for case_id, (_, value, reason, sure) in zip(_ids(loaded, page), page, strict=True)
-            ]
+        for page in bulk.pages(stored, "case_id", "value", "reason", "confidence", long=["reason"]):
+            cases, values, reasons, confidences = zip(*page, strict=True)
+            at = loaded.pool.positions(cases)
+            yield _labels(at, same, label=values, reason=reasons, confidence=confidences, spent=spent[at].tolist())
 
 
-def _ids(loaded: Loaded, page: Page) -> list[str]:
-    return loaded.pool.ids([row[0] for row in page])
+def _labels(at: np.ndarray, same: LabelRow, **own: Sequence[Any]) -> Labels:
+    """Labels that are all like `same`, but for their `own` columns."""
+    return at, {name: [getattr(same, name)] * len(at) for name in _LABEL_FIELDS} | own
 
 
 def cases(
@@ -204,43 +236,59 @@ def cases(
     project = Project.objects.get(pk=project.pk)
     asked = [criteria.named(project, criterion)] if criterion else project.asked
     record(project, actor, "cases", format, only)
-    stored = project.cases
-    about = [name for name in SLICES if stored.exclude(**{name: ""}).exists()]
-    true = [one for one in asked if stored.filter(truths__has_key=one.truth_key).exists()]
-    batches = _batches(project)
-    dated, tags = stored.exclude(date=None).exists(), _tag_names(stored)
-    header = [
-        "case_id",
-        *about,
-        *map(_truth_header, true),
-        *["batch", "batch_order"] * bool(batches),
-        *["date"] * dated,
-    ]
-    header += [*(f"tag:{name}" for name in tags), *["simulated"] * project.simulated]
+    columns = _case_columns(project, asked)
+    read = [*dict.fromkeys(field for field, _ in columns.values())]
+    fields = _field_headers(project, project.cases) if format == "csv" else {}
 
-    def pages() -> Iterator[list[tuple[tuple[Any, ...], dict[str, Any]]]]:
-        for page in bulk.pages(stored, "name", *about, "truths", "batch", "date", "tags", "pk", "body", size=500):
-            yield [
-                (
-                    (*known, *[truths.get(one.truth_key, [""])[0] for one in true])
-                    + (*batches.get(batch, ()), *[date and date.isoformat()] * dated, *map(own.get, tags))
-                    + (True,) * project.simulated,
-                    json.loads(body),
-                )
-                for *known, truths, batch, date, own, pk, body in page
-                if only is None or pk in only
-            ]
+    def written(page: list[tuple[Any, ...]]) -> writing.Columns:
+        _, bodies, *stored = zip(*page, strict=True)
+        by_field, contents = dict(zip(read, stored, strict=True)), list(map(from_json, bodies))
+        known = [values(by_field[field]) for field, values in columns.values()]
+        if format != "csv":
+            return [*known, *zip(*[_shown_and_hidden(project, content) for content in contents], strict=True)]
+        writers = {name: writing.dump if title.endswith(JSON_SUFFIX) else str for name, title in fields.items()}
+        return known + [
+            [write(own[name]) if name in own else "" for own in contents] for name, write in writers.items()
+        ]
 
-    if format != "csv":
-        records = ([(*row, *_shown_and_hidden(project, content)) for row, content in page] for page in pages())
-        return writing.write(format, [*header, "content", "hidden"], records)
-    fields = _field_headers(project, stored)
-    writers = [(name, writing.dump if title.endswith(JSON_SUFFIX) else str) for name, title in fields.items()]
-    rows = (
-        [(*row, *[write(content[name]) if name in content else "" for name, write in writers]) for row, content in page]
-        for page in pages()
-    )
-    return writing.write(format, [*header, *fields.values()], rows)
+    wanted = (_as_text(field) if field in ("truths", "tags") else field for field in read)
+    pages = bulk.pages(project.cases, "pk", "body", *wanted, long=["body"])
+    if only is not None:
+        pages = filter(None, ([row for row in page if row[0] in only] for page in pages))
+    header = [*columns, *(fields.values() if format == "csv" else ("content", "hidden"))]
+    return writing.write_columns(format, header, map(written, pages))
+
+
+def _case_columns(project: Project, asked: Sequence[Criterion]) -> dict[str, tuple[str, FromField]]:
+    """The columns that say something of some case, by header. Each is made from one field of the case."""
+    stored, keys = project.cases, {_truth_header(one): one.truth_key for one in asked}
+    has = {name: ~Q(**{name: ""}) for name in SLICES}
+    has |= {header: Q(truths__has_key=key) for header, key in keys.items()}
+    has |= {"batch": ~Q(batch=None), "date": ~Q(date=None), "tags": ~Q(tags={})}
+    # In one pass, since what no case has takes a look at every case.
+    counts = stored.aggregate(**{f"with_{n}": Count("pk", filter=test) for n, test in enumerate(has.values())})
+    used = {name for n, name in enumerate(has) if counts[f"with_{n}"]}
+
+    def entry(name: str) -> FromField:
+        return lambda texts: [from_json(text).get(name) for text in texts]
+
+    def truth(key: str) -> FromField:
+        return lambda texts: [own and own[0] for own in entry(key)(texts)]
+
+    columns: dict[str, tuple[str, FromField]] = {"case_id": ("name", list)}
+    columns |= {name: (name, list) for name in SLICES if name in used}
+    columns |= {header: ("truths", truth(key)) for header, key in keys.items() if header in used}
+    if "batch" in used:
+        batches = defaultdict(lambda: ("", 0), _batches(project))
+        columns["batch"] = "batch", lambda pks: [batches[pk][0] for pk in pks]
+        columns["batch_order"] = "batch", lambda pks: [batches[pk][1] for pk in pks]
+    if "date" in used:
+        columns["date"] = "date", lambda dates: [date and date.isoformat() for date in dates]
+    if "tags" in used:
+        columns |= {f"tag:{name}": ("tags", entry(name)) for name in _tag_names(stored)}
+    if project.simulated:
+        columns["simulated"] = "name", lambda names: [True] * len(names)
+    return columns
 
 
 def _truth_header(criterion: Criterion) -> str:
@@ -248,10 +296,10 @@ def _truth_header(criterion: Criterion) -> str:
 
 
 def _batches(project: Project) -> dict[int | None, tuple[str, int]]:
-    """The name and the place in order of each batch that has cases, by `Case.batch_id`. Empty if all are the first."""
+    """The name and the place in order of each batch that has cases, by `Case.batch_id`."""
     used = set(project.cases.values_list("batch", flat=True).distinct())
     names = {None: FIRST_BATCH} | dict(project.batches.order_by("pk").values_list("pk", "name"))
-    ordered = [pk for pk in names if pk in used] if used - {None} else []
+    ordered = [pk for pk in names if pk in used]
     return {pk: (names[pk], place) for place, pk in enumerate(ordered, 1)}
 
 
@@ -269,10 +317,10 @@ def _field_headers(project: Project, stored: QuerySet[Case]) -> dict[str, str]:
     names = dict.fromkeys([*project.fields, *project.known_fields])
     structured = {name for name in names if name.endswith(JSON_SUFFIX)}
     marked = {name for name in names if not visibility.always_shown(name, [])}
-    for page in bulk.pages(stored, "body", size=500):
+    for page in bulk.pages(stored, "body", size=500, long=["body"]):
         values = defaultdict(list)
         for (body,) in page:
-            for name, value in json.loads(body).items():
+            for name, value in from_json(body).items():
                 values[name].append(value)
         names |= dict.fromkeys(values)
         structured |= {name for name in values if not all(isinstance(value, str) for value in values[name])}

@@ -61,7 +61,8 @@ def _rows(
     for case, rater in zip(humans.case[counted].tolist(), humans.rater.take(counted).texts(), strict=True):
         people[case].append(rater)
     by_judge = standing and (standing.verdict.version.title, standing.verdict.report.number, standing.judge.simulated)
-    cases = zip(pool.cases.ids, pool.pks.tolist(), found.label.tolist(), found.state.tolist(), strict=True)
+    # Not as lists, which would hold a number for each of a million cases.
+    cases = zip(pool.cases.ids, map(int, pool.pks), found.label.tolist(), found.state.tolist(), strict=True)
     for place, (case_id, pk, label, code) in enumerate(cases):
         if only is not None and pk not in only:
             continue

@@ -110,7 +110,7 @@ class _Restoration:
             rows, left[label] = left[label], of_members
             if "member_id" in names:
                 rows = _without(names.index("member_id"), rows, of_members)
-            for step in bulk.steps(self._converted(label, rows), _characters):
+            for step in bulk.steps(self._converted(label, rows), bulk.characters):
                 with staged.turn():
                     bulk.insert(model, names, step)
         return left
@@ -178,10 +178,6 @@ def _without(place: int, rows: Iterable[Row], others: list[Row]) -> Iterator[Row
             yield row
         else:
             others.append(row)
-
-
-def _characters(row: tuple[Any, ...]) -> int:
-    return sum([len(value) for value in row if type(value) is str])
 
 
 def _reserve(model: type[Model], low: int, high: int) -> int:

@@ -65,5 +65,5 @@ def _load(archive: Archive, database: BaseDatabaseWrapper) -> None:
                 [value if value is None else read(value) for read, value in zip(readers, row, strict=True)]
                 for row in archive.rows(label)
             )
-            for some in bulk.chunks(rows, 1000):
+            for some in bulk.steps(rows, bulk.characters):
                 cursor.executemany(f"INSERT INTO {quote(meta.db_table)} ({columns}) VALUES ({marks})", some)

@@ -9,7 +9,7 @@ from django.contrib.auth.models import User
 from django.db import models
 
 from calibration import sweep
-from calibration.models import Run, State, Version
+from calibration.models import JudgeLabel, Run, State, Version
 from kappadesk.domain.refusal import Refusal
 from labeling import blindness, many_rows, projects, queue, unlisted
 from labeling.labels import Fate
@@ -249,3 +249,10 @@ def test_a_project_whose_newest_cases_were_undone_takes_new_ones_once_restored(d
     build.add_cases(copy, [{"name": name, "text": f"Text of {name}."} for name in ("new", "wrong0")])
     assert copy.size == copy.cases.count() == kept + 2
     assert build.label(copy.members.get(), {"new": "pass", "wrong0": "pass"}) == [Fate.COUNTS, Fate.NOT_BLIND]
+
+
+def test_a_number_that_json_cannot_spell_comes_back(db):
+    project = build.project(cases=2)
+    build.judge(project, "qwen", {"c0": "pass", "c1": "fail"}).labels.update(confidence=float("inf"))
+    copy, _ = restoring.restore(packed(project), "copy")
+    assert set(JudgeLabel.objects.filter(case__project=copy).values_list("confidence", flat=True)) == {float("inf")}

@@ -8,7 +8,7 @@ import pytest
 
 from calibration import states
 from kappadesk.domain.policy import Policy
-from kappadesk.files import File, FileError, read
+from kappadesk.files import File, FileError, read, terms
 from labeling import blindness, projects, rubrics
 from reports.tuning import holdout
 from server.transfer import importing, undoing
@@ -75,6 +75,24 @@ def test_copies_that_nobody_drew_widen_the_exports_bound_as_they_do_the_projects
         rows.append(f"c{n},The words of case {original},s{placed},{said},{truth * (n < 80)}")
     table = "\n".join([f"id,text,{column},judge,human", *rows])
     assert_export_agrees(importing.create_from("copied", read([File("f", table.encode())]))[0], "csv")
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl"])
+def test_terms_that_are_too_long_for_a_cell_are_cut_over_several_rows(monkeypatch, format):
+    monkeypatch.setattr(terms, "PIECE_CHARACTERS", 500)
+    labels = exported(project := copies()[0], format)[1]
+    assert 2 < labels.data.count(b"terms_piece") < 10
+    assert_export_agrees(project, format)
+    lines = labels.data.splitlines(keepends=True)
+    with pytest.raises(FileError, match="damaged"):
+        read([File(labels.name, b"".join(lines[:2] + lines[3:]))])
+
+
+def test_terms_with_more_pieces_than_there_are_labels_get_rows_of_their_own(monkeypatch):
+    project = scene.project(3)
+    projects.set_policy(project.asked[0], Policy(min_labels=77), "admin")
+    monkeypatch.setattr(terms, "PIECE_CHARACTERS", 30)
+    assert read(exported(project, "csv")[1:]).criteria[0].terms.policy.min_labels == 77
 
 
 def test_rivals_and_spent_cases_that_a_version_never_ran_on_are_carried():
