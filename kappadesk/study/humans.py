@@ -93,12 +93,10 @@ class Humans:
         rater, given_at = (Column.of(column.take(rows).texts()) for column in (self.rater, self.given_at))
         return Humans(self.scale, self.cases, rater=rater, given_at=given_at, **arrays)
 
-    def joined(self, other: "Humans", rows: np.ndarray) -> "Humans":
-        """These labels, then those rows of the other's."""
-        arrays = {
-            name: np.append(getattr(self, name), getattr(other, name)[rows]) for name in ("case", "label", *FLAGS)
-        }
-        rater, given_at = self.rater.joined(other.rater.take(rows)), self.given_at.joined(other.given_at.take(rows))
+    def joined(self, other: "Humans") -> "Humans":
+        """These labels, then the other's."""
+        arrays = {name: np.append(getattr(self, name), getattr(other, name)) for name in ("case", "label", *FLAGS)}
+        rater, given_at = self.rater.joined(other.rater), self.given_at.joined(other.given_at)
         return Humans(self.scale, self.cases, rater=rater, given_at=given_at, **arrays)
 
     def to_rows(self) -> list[LabelRow]:

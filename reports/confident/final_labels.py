@@ -9,9 +9,9 @@ from kappadesk.domain.reference import Status
 from kappadesk.study.cases import NONE
 from kappadesk.study.humans import Humans
 from labeling.models import Criterion
-from labeling.snapshots import snapshot
 from reports.confident import in_force
-from reports.loading import labels
+from reports.loading import cache, labels
+from reports.loading.human_labels import all_humans
 from reports.loading.pool import Pool, load_pool
 
 # What has become of a case. The first two have a final label.
@@ -52,10 +52,10 @@ class FinalLabels(NamedTuple):
 
 def final_labels(criterion: Criterion) -> FinalLabels:
     """People's word wins. A judge's label is final only where the verdict in force holds today."""
-    with snapshot():
+    with cache.reading(criterion.project_id):
         current = labels.afresh(criterion)
         pool = load_pool(current.project)
-        humans, standing = labels.all_humans(current, pool), in_force.standing(current)
+        humans, standing = all_humans(current, pool), in_force.standing(current)
         division = standing.division() if standing and not standing.lapse else None
     label, state = np.full(len(pool.cases), NONE), np.full(len(pool.cases), _CODES["waits_for_verdict"])
     if standing and division:

@@ -21,8 +21,8 @@ from labeling.models import Criterion, Project
 from labeling.snapshots import snapshot
 from reports.confident.widening import Widened, widened
 from reports.loading import labels
+from reports.loading.columns import columns
 from reports.loading.parts import assess, load_part
-from reports.loading.pool import columns
 from reports.loading.studies import Loaded, load_study
 from reports.models import FrozenVerdict, InForce
 from reports.monitoring.changes import Lookout

@@ -1,27 +1,30 @@
 """The one cache: what is slow to read or work out about a project, kept in this process.
 
-Its one rule: **whatever was kept of a project is stale once the project's log has grown.** Every act but giving a
+Its one rule: **whatever was `kept` of a project is stale once the project's log has grown.** Every act but giving a
 label is logged in the transaction that makes it, so nothing has to be invalidated, and every process can tell.
-Labels are only added, so what depends on them names its `state` by how many there are or by the newest.
 
-Cases may arrive all day, so what is kept `by_case` outlives an import that changed no stored case.
+Cases and labels arrive all day, so those are `grown`: what was read stays, and what came since is added. They are read
+again whole only after an act that may have rewritten or deleted some, such as an undo.
 """
 
 import threading
-from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Hashable
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 from django.db.models import Count, Max, Q
 
 from labeling.models import Project
+from labeling.snapshots import snapshot
+from reports.loading.weighing import weight
 
 T = TypeVar("T")
-MAX_PROJECTS = 4
-# Frequent acts that change no case and delete no label. Leaving one out of this list costs time, and nothing else.
+# The most that is kept beside the project in use. Those that have gone unused longest are dropped first.
+MAX_BYTES = 2**29
+# Frequent acts that bear on nothing that is kept. Leaving an act out of either list costs time, and nothing else.
 _HARMLESS = (
     *("batch_days_set", "spot_checks_on", "spot_checks_off", "auto_run_set"),
     *("adjudicated", "answers_seen", "holdout_opened", "tuning_opened", "policy_changed", "overlap_changed"),
@@ -31,6 +34,14 @@ _HARMLESS = (
     *("report_signed_with_conditions", "report_rejected", "signature_withdrawn"),
     *("search_started", "search_cancelled", "suggestion_accepted", "suggestion_discarded"),
     *("alarm_raised", "part_alarm_raised", "put_in_force", "force_ended", "version_promoted", "version_downloaded"),
+    *("token_made", "project_token_made", "token_revoked", "invitation_withdrawn", "password_link_made"),
+)
+# Acts that delete no case or label, and change nothing of one but whether a human label is superseded.
+_NO_REWRITE = (
+    *("rubric_revised", "ruling_withdrawn", "labels_set_aside", "labels_brought_back", "undo_confirmed"),
+    *("criterion_renamed", "criteria_ordered", "not_applicable_on", "not_applicable_off", "member_removed"),
+    *("version_used", "judge_renamed", "judge_retired", "judge_restored", "price_changed"),
+    *("certification_restarted", "strata_imported", "rechecks_scheduled"),
 )
 
 
@@ -40,68 +51,119 @@ class Revision(NamedTuple):
     project: int
     entries: int
     latest: datetime | None
-    # The same for the acts that may have changed a stored case.
+    # The same without the imports that only added cases and labels.
     edits: int
     last_edit: datetime | None
+    # The same for the acts that may have rewritten or deleted some.
+    rewrites: int
+    last_rewrite: datetime | None
+
+    def leads_to(self, other: "Revision") -> bool:
+        """Whether the other is this one, or a later one with no rewrite between them."""
+        later = self.entries < other.entries or self == other
+        return later and (self.rewrites, self.last_rewrite) == (other.rewrites, other.last_rewrite)
 
 
 @dataclass
 class _Entry:
     lock: threading.Lock = field(default_factory=threading.Lock)
-    kept: tuple[Any, Any] | None = None
+    # When the value was made, and in what state. None until it is.
+    at: Revision | None = None
+    state: Any = None
+    value: Any = None
 
 
+@dataclass
 class _Shelf:
-    """Entries by project and name. A project's are dropped when it is asked for under another `stamp`."""
+    """What is cached of one project, by name."""
 
-    def __init__(self) -> None:
-        self._projects: OrderedDict[int, tuple[Hashable, defaultdict[Hashable, _Entry]]] = OrderedDict()
-        self._lock = threading.Lock()
+    reading: threading.RLock = field(default_factory=threading.RLock)
+    at: Revision | None = None
+    kept: defaultdict[Hashable, _Entry] = field(default_factory=lambda: defaultdict(_Entry))
+    grown: defaultdict[Hashable, _Entry] = field(default_factory=lambda: defaultdict(_Entry))
+    # In bytes. None if it has gained a value since it was weighed.
+    weight: int | None = None
 
-    def entry(self, project: int, stamp: Hashable, name: Hashable) -> _Entry:
-        with self._lock:
-            known = self._projects.pop(project, None)
-            self._projects[project] = known if known and known[0] == stamp else (stamp, defaultdict(_Entry))
-            if len(self._projects) > MAX_PROJECTS:
-                self._projects.popitem(last=False)
-            return self._projects[project][1][name]
+    def move_to(self, at: Revision) -> None:
+        """Free what is stale. A request that is still busy with an earlier revision frees nothing."""
+        if self.at and at.leads_to(self.at):
+            return
+        self.kept.clear()
+        if self.at and not self.at.leads_to(at):
+            self.grown.clear()
+        self.at = at
 
 
-_until_any_act, _until_an_edit = _Shelf(), _Shelf()
+# By the project's primary key, the latest used last.
+_shelves: dict[int, _Shelf] = {}
+_lock = threading.Lock()
 
 
 def revision(project: Project) -> Revision:
     """Read it in the same snapshot or turn as what will be kept under it."""
-    changes = project.events.exclude(action__in=_HARMLESS)
-    editing = ~Q(action="imported", values__updated=0)
-    counted = changes.aggregate(
-        entries=Count("pk"),
-        latest=Max("created"),
-        edits=Count("pk", filter=editing),
-        last_edit=Max("created", filter=editing),
-    )
-    return Revision(project.pk, **counted)
+    acts = project.events.exclude(action__in=_HARMLESS).values_list("action")
+    adding = Q(action="imported", values__updated=0) & ~Q(values__has_key="marked_spent")
+    rows = list(acts.annotate(adds=adding).annotate(Count("pk"), Max("created")))
+    edits = [row for row in rows if not row[1]]
+    rewrites = [row for row in edits if row[0] not in _NO_REWRITE]
+    return Revision(project.pk, *_length(rows), *_length(edits), *_length(rewrites))
 
 
-def kept(at: Revision, name: Hashable, make: Callable[[], T], state: Hashable = None) -> T:
+@contextmanager
+def reading(project: int) -> Iterator[None]:
+    """A snapshot to load a project in. Its readers take turns, so that each finds what the one before it read."""
+    with _lock:
+        shelf = _shelf(project)
+    with shelf.reading, snapshot():
+        yield
+
+
+def kept(at: Revision, name: Hashable, make: Callable[[], T], state: object = None) -> T:
     """What `make` gives. A `name` keeps the value of its latest `state`. Of many who ask at once, one makes it."""
-    entry = _until_any_act.entry(at.project, at, name)
+    with _lock:
+        entry = _shelf(at.project, at).kept[name]
     with entry.lock:
-        if entry.kept is None or entry.kept[0] != state:
-            entry.kept = state, make()
-        return entry.kept[1]
+        if entry.at != at or entry.state != state:
+            entry.value, entry.at, entry.state = make(), at, state
+            _make_room(at.project)
+        return entry.value
 
 
-def by_case(at: Revision, name: Hashable, pks: np.ndarray, read: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """A value for each of the project's cases, whose keys in order are `pks`. `read` is asked only for the newest.
-
-    A value may depend on nothing but its case's content, slices and truths, and on what `name` holds.
-    """
-    entry = _until_an_edit.entry(at.project, (at.edits, at.last_edit), name)
+def grown(at: Revision, name: Hashable, catch_up: Callable[[T | None], T]) -> T:
+    """What `catch_up` makes of its last value. It is given None if there is none, or a rewrite has outdated it."""
+    with _lock:
+        entry = _shelf(at.project, at).grown[name]
     with entry.lock:
-        # A snapshot that began before the last import has fewer cases than are kept.
-        if entry.kept is None or not np.array_equal(entry.kept[0][: len(pks)], pks[: len(entry.kept[0])]):
-            entry.kept = pks, read(pks)
-        elif len(new := pks[len(entry.kept[0]) :]):
-            entry.kept = pks, np.concatenate([entry.kept[1], read(new)])
-        return entry.kept[1][: len(pks)]
+        last = entry.value if entry.at and entry.at.leads_to(at) else None
+        changed = entry.at != at
+        entry.value, entry.at = catch_up(last), at
+        if changed:
+            _make_room(at.project)
+        return entry.value
+
+
+def _length(rows: list[Any]) -> tuple[int, datetime | None]:
+    return sum(count for *_, count, _latest in rows), max((latest for *_, latest in rows), default=None)
+
+
+def _shelf(project: int, at: Revision | None = None) -> _Shelf:
+    shelf = _shelves[project] = _shelves.pop(project) if project in _shelves else _Shelf()
+    if at:
+        shelf.move_to(at)
+    return shelf
+
+
+def _make_room(in_use: int) -> None:
+    with _lock:
+        _shelf(in_use).weight = None
+        *others, _ = _shelves.items()
+        # The one in use is weighed once another is used, and not for each value that it gains.
+        for _, shelf in others:
+            if shelf.weight is None:
+                met: set[int] = set()
+                shelf.weight = sum(weight(each.value, met) for each in (*shelf.grown.values(), *shelf.kept.values()))
+        total = sum(shelf.weight or 0 for _, shelf in others)
+        for project, shelf in others:
+            if total > MAX_BYTES:
+                total -= shelf.weight or 0
+                del _shelves[project]

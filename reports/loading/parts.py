@@ -8,7 +8,6 @@ from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.certification import assess_judges
 from kappadesk.analysis.confident_part import fixed_part, inside, with_cut
 from kappadesk.study.study import Study
-from labeling.snapshots import snapshot
 from reports.loading import cache
 from reports.loading.fingerprint import fingerprint
 from reports.loading.studies import Loaded, load_study
@@ -24,7 +23,7 @@ class LoadedPart(NamedTuple):
 
 
 def load_part(part: Part) -> LoadedPart:
-    with snapshot():
+    with cache.reading(part.version.judge.project_id):
         loaded = load_study(part.version.judge.criterion, versions=part.versions.values(), part=part)
         criterion, name, cut = loaded.criterion, part.version.judge.name, part.cut
         found, policy, history = loaded.study.judge(name), criterion.policy, loaded.standings[name]

@@ -15,8 +15,7 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import listed
 from kappadesk.study.study import Study
 from labeling.models import Criterion, Project
-from labeling.snapshots import snapshot
-from reports.loading import imported_terms, labels
+from reports.loading import cache, imported_terms, labels
 from reports.loading.judge_history import JudgeHistory, qualify
 from reports.loading.pool import Pool
 from reports.models import Part
@@ -54,7 +53,7 @@ def load_study(
     With a `part`, what holds against its judge's parts is worked out for that one. Raises Refusal if `judge` has no
     labels.
     """
-    with snapshot():
+    with cache.reading(criterion.project_id):
         current = labels.afresh(criterion)
         named = _named(latest_versions(current, judge) if versions is None else list(versions))
         # One judge's confidence can be another's agreement with it.
@@ -68,7 +67,7 @@ def load_study(
 
 def load_studies(project: Project) -> list[Loaded]:
     """Each criterion that is asked, in order, as they all stood at one moment."""
-    with snapshot():
+    with cache.reading(project.pk):
         return [load_study(criterion) for criterion in Project.objects.get(pk=project.pk).asked]
 
 

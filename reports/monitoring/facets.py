@@ -12,7 +12,8 @@ from kappadesk.analysis.trend import WEEK, Facets
 from kappadesk.study.cases import NONE, Column
 from labeling.models import Project
 from reports.loading import cache
-from reports.loading.pool import Pool, columns
+from reports.loading.columns import columns
+from reports.loading.pool import Pool
 
 MOST_TAGS = 100
 

@@ -12,7 +12,6 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import quoted
 from kappadesk.render.sections.verdicts import ranked
 from labeling.models import Criterion
-from labeling.snapshots import snapshot
 from reports.loading import cache
 from reports.loading.fingerprint import fingerprint
 from reports.loading.studies import Loaded, load_study
@@ -45,7 +44,7 @@ class Followed:
 
 def follow(criterion: Criterion, judge: str | None = None) -> Followed:
     """The judge of this name, or else the one that is nearest to trustworthy. Raises Refusal."""
-    with snapshot():
+    with cache.reading(criterion.project_id):
         loaded = load_study(criterion)
         facets = load_facets(loaded.project, loaded.pool)
     verdicts = verdicts_on(loaded)

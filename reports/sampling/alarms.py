@@ -20,7 +20,6 @@ from kappadesk.analysis.confident_part import fixed_part, with_cut
 from kappadesk.study.study import Finding, Study
 from labeling import locking, log
 from labeling.models import Criterion, Import, Project
-from labeling.snapshots import snapshot
 from reports.loading import cache, imported_terms, labels
 from reports.loading.fingerprint import fingerprint
 from reports.models import FrozenVerdict, Part, RaisedAlarm
@@ -66,7 +65,7 @@ def _holds(alarm: RaisedAlarm, version: Version) -> bool:
 
 def after(criterion: Criterion, version: Version, batch: str, part: Part | None = None) -> Raised | None:
     """The version's or its part's first alarm in a batch later than this one."""
-    with snapshot():
+    with cache.reading(criterion.project_id):
         current = labels.afresh(criterion)
         names, alarms = _today(current, version, part)
         later = names[names.index(batch) + 1 :] if batch in names else names
@@ -82,7 +81,7 @@ def keep(project: Project) -> None:
     """Store and log the alarms that stand against the versions that are in force or were frozen as trustworthy."""
     if not project.batches.exists():
         return
-    with snapshot():
+    with cache.reading(project.pk):
         current = Project.objects.get(pk=project.pk)
         frozen = FrozenVerdict.objects.filter(report__project=project, verdict="trustworthy").values("version")
         criteria = current.criteria.in_bulk()

@@ -4,7 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
+from typing import NamedTuple
 
+import numpy as np
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -22,18 +25,33 @@ def made(project: Project) -> datetime | None:
     return SamplingPlan.objects.filter(project=project).values_list("made", flat=True).first()
 
 
+class _Stratified(NamedTuple):
+    made: datetime
+    cases: Cases
+    # By stratum, the cases that the plan names and the project lacks. An undone case may be imported again.
+    absent: dict[str, list[str]]
+
+
 def with_strata(project: Project, pool: Pool) -> Cases:
     when = made(project)
-    return cache.kept(pool.revision, "strata", lambda: _stratified(project, pool.cases), when) if when else pool.cases
+    return cache.grown(pool.revision, "strata", partial(_caught_up, project, pool, when)).cases if when else pool.cases
 
 
-def _stratified(project: Project, cases: Cases) -> Cases:
-    strata = SamplingPlan.objects.values_list("strata", flat=True).get(project=project)
-    column = Column(Column.blank(len(cases)).codes, tuple(sorted(strata)))
+def _caught_up(project: Project, pool: Pool, when: datetime, known: _Stratified | None) -> _Stratified:
+    if known is None or known.made != when:
+        wanted = SamplingPlan.objects.values_list("strata", flat=True).get(project=project)
+        column = Column(Column.blank(len(pool.cases)).codes, tuple(sorted(wanted)))
+    elif known.cases.ids is pool.cases.ids:
+        return known
+    else:
+        column, wanted = known.cases.stratum, known.absent
+        column = Column(pool.carried(column.codes, NONE).copy(), column.names)
+    index, absent = pool.cases.index.for_finding(sum(map(len, wanted.values()))), {}
     for code, name in enumerate(column.names):
-        positions = encode(strata[name], cases.index)
+        positions = encode(wanted[name], index)
         column.codes[positions[positions != NONE]] = code
-    return replace(cases, stratum=column)
+        absent[name] = [wanted[name][place] for place in np.flatnonzero(positions == NONE)]
+    return _Stratified(when, replace(pool.cases, stratum=column), absent)
 
 
 def store(project: Project, stratum_of: Iterable[tuple[str, str]], actor: str, **fields: object) -> None:

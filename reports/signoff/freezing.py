@@ -25,8 +25,9 @@ from labeling.many_rows import keys
 from labeling.models import Case, Criterion, Project, Rubric, Token
 from labeling.snapshots import snapshot
 from reports.loading import cache
+from reports.loading.columns import columns
 from reports.loading.parts import load_part
-from reports.loading.pool import Pool, columns
+from reports.loading.pool import Pool
 from reports.loading.studies import Loaded, load_chosen
 from reports.models import FrozenFile, FrozenReport, FrozenVerdict, Part, SamplingPlan, SealSecret, Suggestion
 from reports.sampling import alarms

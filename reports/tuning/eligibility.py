@@ -1,5 +1,6 @@
 """Which cases cannot certify a version, and how many versions were tried on those that can."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -11,7 +12,8 @@ from calibration.models import IMPORTED, JudgeLabel, Purpose, Run, Version, Vers
 from calibration.providers.rules import Rules
 from labeling.models import Criterion, Project
 from reports.loading import cache, undone
-from reports.loading.pool import Pool, columns
+from reports.loading.columns import columns
+from reports.loading.pool import Pool
 from reports.models import FrozenVerdict, ImportedTerms, Spent
 
 
@@ -37,19 +39,19 @@ def tunings(criterion: Criterion, pool: Pool, versions: Sequence[Version]) -> di
     stored = Version.objects.filter(judge__criterion=criterion)
     everyone = list(stored.select_related("judge__project", "rubric").order_by("pk"))
     asked = [version for version in everyone if version in versions]
-    last_opening = project.openings.aggregate(last=Max("pk"))["last"]
-    spent_at, informed = cache.kept(
-        pool.revision, "spent", lambda: (_spent_at(project, pool), _informed_uploads(project)), last_opening
+    openings = dict(project.openings.values_list("pk", "created"))
+    (spent_places, spent_at), informed = cache.kept(
+        pool.revision, "spent", lambda: (_spent(project, pool, openings), _informed_uploads(project)), openings
     )
     written = {version.pk: informed.get(version.pk) or _written(version, everyone) for version in asked}
     drafts = {each.pk: _written(each, everyone) for each in everyone if each.in_force_since is None}
-    contested = _contested(criterion, written, drafts)
+    contested = _contested(criterion, written, drafts, sorted(openings.values()))
     undone_tries = undone.tries(criterion)
     too_late = _after_signing(criterion, everyone)
     found, cases = {}, pool.cases
     for version in asked:
-        spent = spent_at < written[version.pk].timestamp()
-        spent |= cases.mask(name for name in _examples(version, everyone) if name in cases.index)
+        spent = cases.mask(name for name in _examples(version, everyone) if name in cases.index)
+        spent[spent_places[spent_at < written[version.pk].timestamp()]] = True
         if cases.groups is not None and spent.any():
             spent = np.isin(cases.groups, cases.groups[spent])
         tried = [other for other in everyone if other == version or (version.pk, other.pk) in contested]
@@ -101,7 +103,9 @@ def _authors(version: Version, everyone: Sequence[Version]) -> frozenset[str]:
     return frozenset(one.author for one in earlier if one.judge_id == version.judge_id or one.prompt == version.prompt)
 
 
-def _contested(criterion: Criterion, written: dict[int, datetime], drafts: dict[int, datetime]) -> set[tuple[int, int]]:
+def _contested(
+    criterion: Criterion, written: dict[int, datetime], drafts: dict[int, datetime], openings: list[datetime]
+) -> set[tuple[int, int]]:
     """Pairs of a version and any that labelled a case which counts for it. A try on spent cases is free.
 
     So is a draft's try on cases that were spent before it was written: they cannot certify it, so it is no contender.
@@ -113,18 +117,21 @@ def _contested(criterion: Criterion, written: dict[int, datetime], drafts: dict[
     labelled = criterion.sample.alias(label=Subquery(its_label.values("pk")[:1])).filter(label__gt=0)
     exports = ImportedTerms.objects.filter(source__project=project).values("source")
     exported = set(Version.objects.filter(source__in=exports).values_list("pk", flat=True))
-    touches = []
-    for pk, when in written.items():
-        unspent = Q(spent__opening__created__gte=when) & Q(spent__opening__created__gte=OuterRef("since"))
-        counting = labelled.filter(Q(spent=None) | unspent)
+    # The same cases count for all versions that were written between the same two openings, so those are asked once.
+    kinds = {pk: (bisect_left(openings, when), pk if pk in exported else None) for pk, when in written.items()}
+    touches = {}
+    for kind, pk in {kind: pk for pk, kind in kinds.items()}.items():
+        unspent = Q(spent__opening__created__gte=written[pk]) & Q(spent__opening__created__gte=OuterRef("since"))
+        counting = labelled.filter(Q(spent=None) | unspent) if openings else labelled
         if pk in exported:
             # Its cases were spent in another project. Its labels say which, and the export how many rivals it had.
             own = JudgeLabel.objects.filter(version=pk, trial=0, case=OuterRef("pk"), spent=False)
             counting = counting.filter(Exists(own))
-        touches.append(Exists(counting))
+        touches[kind] = Exists(counting)
     since = Case(*(When(pk=pk, then=Value(when)) for pk, when in drafts.items()), default=Value(project.created))
-    rows = Version.objects.filter(judge__criterion=criterion).annotate(since=since).values_list("pk", *touches)
-    return {(pk, other) for other, *flags in rows for pk, touched in zip(written, flags, strict=True) if touched}
+    rows = Version.objects.filter(judge__criterion=criterion).annotate(since=since).values_list("pk", *touches.values())
+    touched = {other: dict(zip(touches, flags, strict=True)) for other, *flags in rows}
+    return {(pk, other) for pk, kind in kinds.items() for other, flags in touched.items() if flags[kind]}
 
 
 def _after_signing(criterion: Criterion, everyone: Sequence[Version]) -> set[tuple[int, int]]:
@@ -153,15 +160,11 @@ def _after_signing(criterion: Criterion, everyone: Sequence[Version]) -> set[tup
     }
 
 
-def _spent_at(project: Project, pool: Pool) -> np.ndarray:
-    """When each case was spent, as a timestamp; infinity if it never was."""
-    when = {pk: at.timestamp() for pk, at in project.openings.values_list("pk", "created")}
-    pks, openings = columns(
-        Spent.objects.filter(opening__project=project, case_id__lte=project.last_case), "case", "opening"
-    )
-    moments = np.full(len(pool.cases), np.inf)
-    moments[pool.positions(pks)] = [when[opening] for opening in openings]
-    return moments
+def _spent(project: Project, pool: Pool, openings: dict[int, datetime]) -> tuple[np.ndarray, np.ndarray]:
+    """The positions of the cases that were spent, and when each was, as a timestamp."""
+    when = {pk: at.timestamp() for pk, at in openings.items()}
+    pks, own = columns(Spent.objects.filter(opening__project=project, case_id__lte=pool.last_pk), "case", "opening")
+    return pool.positions(pks), np.array([when[opening] for opening in own])
 
 
 def _informed_uploads(project: Project) -> dict[int, datetime]:
@@ -171,7 +174,8 @@ def _informed_uploads(project: Project) -> dict[int, datetime]:
     """
     if not project.openings.exists():
         return {}
-    later = JudgeLabel.objects.filter(version__judge__project=project, source__isnull=False)
+    spent = Spent.objects.filter(opening__project=project).values("case")
+    later = JudgeLabel.objects.filter(case__in=spent, source__isnull=False)
     informed = later.filter(source__created__gt=F("case__spent__opening__created"))
     further = informed.filter(Q(version__source=None) | Q(source__gt=F("version__source")))
     return dict(further.values_list("version").annotate(Max("source__created")))

@@ -15,7 +15,6 @@ from calibration.models import JudgeLabel, Question
 from kappadesk.study.split import is_tuning, unit_of
 from labeling import blindness, locking, log, tally
 from labeling.models import Case, Member, Project
-from labeling.snapshots import snapshot
 from reports.loading import cache
 from reports.loading.pool import Pool, load_pool
 from reports.models import Opening, Spent
@@ -115,7 +114,7 @@ def open_tuning(project: Project, actor: str) -> None:
 
 
 def split(project: Project) -> Split:
-    with snapshot():
+    with cache.reading(project.pk):
         current = Project.objects.get(pk=project.pk)
         pool = load_pool(current)
         # Opening results moves no case between tuning and the holdout, so the pool's revision is key enough.

@@ -1,8 +1,10 @@
 """From the database to what the probes read: the cases' lengths, and the labels of repeat and swap runs."""
 
+import functools
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +15,14 @@ from kappadesk.analysis.probes import Evidence, TwoAnswers, codes_of, is_void, p
 from kappadesk.domain.scale import fold
 from kappadesk.study.cases import NONE
 from kappadesk.study.study import Judge, Study
+from labeling.many_rows import keys
 from labeling.models import Case, Criterion, Project
 from reports.loading import cache
+from reports.loading.columns import pages
 from reports.loading.pool import Pool
 
 _ANSWER = re.compile(r"(model[ _]|final[ _])?(answer|response|output|completion|reply|summary)", re.IGNORECASE)
 _SUFFIXES = (("a", "b"), ("1", "2"))
-_BODIES_AT_ONCE = 500
 
 # Labels by case, for each version and trial.
 Answers = dict[tuple[int, int], dict[int, str]]
@@ -57,8 +60,7 @@ def gather(criterion: Criterion, pool: Pool, study: Study, versions: Mapping[str
     swap = Q(choices__isnull=False, version__judge__in=[version.judge_id for version in versions.values()])
     runs = list(Run.objects.filter(repeat | swap).select_related("choices", "version").order_by("pk"))
     answers = _answers(runs, project)
-    lengths = cache.kept(pool.revision, "lengths", lambda: _Lengths(pool))
-    lengths.measure(study.reference != NONE)
+    lengths_of = _lengths(pool, study)
     found = {}
     for judge in study.judges:
         version = versions[judge.name]
@@ -73,13 +75,13 @@ def gather(criterion: Criterion, pool: Pool, study: Study, versions: Mapping[str
             suspect=_suspect(criterion, pool, study, earlier, answers, swaps.void),
             void=swaps.void,
         )
-        wanted, two = study.reference != NONE, swaps.two or two_answers(fields, study.scale.labels)
+        two = swaps.two or two_answers(fields, study.scale.labels)
         if two and two not in swaps.void:
-            first, second = (lengths.of([field], wanted) for field in two.fields)
+            first, second = (lengths_of((field,)) for field in two.fields)
             evidence = evidence._replace(measured=two.fields, choices=two.labels, lengths=first, second_lengths=second)
         else:
             named = tuple(field for field in fields if _ANSWER.fullmatch(field))[:1]
-            evidence = evidence._replace(measured=named, lengths=lengths.of(named or fields, wanted))
+            evidence = evidence._replace(measured=named, lengths=lengths_of(named or tuple(fields)))
         found[judge.name] = evidence
     return found
 
@@ -146,32 +148,46 @@ def _first_answers(
     return codes
 
 
-class _Lengths:
-    """Each field's length in the cases measured so far. Threads may share it: they write the same numbers."""
+class _Lengths(NamedTuple):
+    """Each field's length in the cases that have been measured, by their primary keys in order."""
 
-    def __init__(self, pool: Pool) -> None:
-        self._pool, self._known = pool, np.zeros(len(pool.cases), bool)
-        self._fields: dict[str, np.ndarray] = {}
+    pks: np.ndarray
+    fields: dict[str, np.ndarray]
 
-    def measure(self, wanted: np.ndarray) -> None:
-        missing = np.flatnonzero(wanted & ~self._known)
-        if not len(missing):
-            return
-        pks = self._pool.pks[missing].tolist()
-        sizes: dict[str, dict[int, int]] = {}
-        for start in range(0, len(pks), _BODIES_AT_ONCE):
-            # By key alone: given the project, the planner would go through all its cases for every page.
-            for pk, body in Case.objects.filter(pk__in=pks[start : start + _BODIES_AT_ONCE]).values_list("pk", "body"):
-                for field, value in json.loads(body).items():
-                    sizes.setdefault(field, {})[pk] = _length_of(value)
-        for field, by_case in sizes.items():
-            column = self._fields.setdefault(field, np.zeros(len(wanted), np.int32))
-            column[self._pool.positions(list(by_case))] = list(by_case.values())
-        self._known[missing] = True
 
-    def of(self, fields: Sequence[str], wanted: np.ndarray) -> np.ndarray:
-        total = sum((self._fields[field] for field in fields if field in self._fields), np.zeros(len(wanted), np.int64))
-        return np.where(wanted, total, NONE)
+def _measured(wanted: np.ndarray, known: _Lengths | None) -> _Lengths:
+    """With the cases of these primary keys measured too."""
+    pks, fields = known or _Lengths(np.zeros(0, np.int64), {})
+    if not len(missing := np.setdiff1d(wanted, pks, assume_unique=True)):
+        return _Lengths(pks, fields)
+    sizes: defaultdict[str, dict[int, int]] = defaultdict(dict)
+    # By key alone: given the project, the planner would go through all its cases.
+    for page in pages(Case.objects.filter(pk__in=keys(missing.tolist())), "pk", "body"):
+        for pk, body in zip(*page, strict=True):
+            for field, value in json.loads(body).items():
+                sizes[field][pk] = _length_of(value)
+    every = np.sort(np.append(pks, missing))
+    columns = {field: np.zeros(len(every), np.int32) for field in (*fields, *sizes)}
+    for field, own in fields.items():
+        columns[field][every.searchsorted(pks)] = own
+    for field, by_case in sizes.items():
+        columns[field][every.searchsorted(list(by_case))] = list(by_case.values())
+    return _Lengths(every, columns)
+
+
+def _lengths(pool: Pool, study: Study) -> Callable[[tuple[str, ...]], np.ndarray]:
+    """What gives some fields' joint length in each case that has a reference, and NONE in the others."""
+    at = np.flatnonzero(study.reference != NONE)
+    known = cache.grown(pool.revision, "lengths", functools.partial(_measured, pool.pks[at]))
+    places = known.pks.searchsorted(pool.pks[at])
+
+    @functools.cache
+    def of(fields: tuple[str, ...]) -> np.ndarray:
+        total = np.full(len(pool.cases), NONE, np.int32)
+        total[at] = sum(known.fields[field][places] for field in fields if field in known.fields)
+        return total
+
+    return of
 
 
 def _length_of(value: object) -> int:

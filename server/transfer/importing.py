@@ -208,7 +208,11 @@ def _store(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, p
             queue.apply_overlap(current)
         batches.serve_first(current, batch_of.values())
         queue.rewind(current)
-        log.record(current, record.actor, "imported", number=record.number, files=record.origin, **planned.counts)
+        # By this, a report knows to read the judges' stored labels again.
+        marked = {"marked_spent": True} if any(judge.spent for judge in planned.judges) else {}
+        log.record(
+            current, record.actor, "imported", number=record.number, files=record.origin, **planned.counts, **marked
+        )
         joined = current.batches.filter(pk__in=[pk for pk in batch_of.values() if pk]).order_by("pk")
         routed = current.cases.filter(routed=True, human_labels__source=record).values("pk").distinct().count()
         return list(_notes(returned, routed, list(joined.values_list("name", flat=True))))

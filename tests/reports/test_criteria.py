@@ -170,7 +170,7 @@ def test_one_file_and_one_signature_cover_all_criteria_and_each_goes_stale_alone
     assert "judge, version 1 (harmless)" in page(project, "frozen/1/")
     with (
         mock.patch.object(frozen, "METHOD", frozen.METHOD + 1),
-        mock.patch.multiple(cache, _until_any_act=cache._Shelf(), _until_an_edit=cache._Shelf()),
+        mock.patch.object(cache, "_shelves", {}),
     ):
         assert "Criterion “<bdi>faithful</bdi>”" in page(project, "frozen/1/")
         assert not any(step.mismatches for step in verification.verify(scene.document(report)))

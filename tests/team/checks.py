@@ -93,7 +93,7 @@ def the_cached_study_equals_a_cold_one(team):
 def _assert_fresh(read):
     """The cold reading leaves the cache as it was, so that whatever is stale in it stays there to be found."""
     cached = read()
-    with patch.multiple(cache, _until_any_act=cache._Shelf(), _until_an_edit=cache._Shelf()):
+    with patch.object(cache, "_shelves", {}):
         assert_same(cached, read())
 
 

@@ -21,7 +21,7 @@ def key(scale=SCALE, cases=CASES, labels=LABELS):
 
 
 def test_equal_studies_are_one_key():
-    assert {key(), key(labels=LABELS[::-1])} == {key()}
+    assert key(labels=LABELS[::-1]) == key()
 
 
 @pytest.mark.parametrize(
@@ -48,4 +48,4 @@ def test_so_is_a_change_of_the_scale_a_stratum_or_a_finding():
         study, judges=(replace(study.judges[0], findings=(Finding("stale", {"text": "Expired."}, "gated"),)),)
     )
     others = [key(scale=replace(SCALE, ordinal=True)), key(cases=[CASES[0], CaseRow("b", {}, stratum="rare")])]
-    assert len({key(), fingerprint(stale), *others}) == 4
+    assert key() not in [fingerprint(stale), *others]

@@ -101,7 +101,7 @@ def test_an_unfinished_import_is_left_out(project):
 
 @pytest.mark.django_db(transaction=True)
 def test_what_others_write_while_it_loads_is_left_for_the_next_reading(project, monkeypatch):
-    read_humans, member = reading.all_humans, build.member(project)
+    read_humans, member = reading.sampled_humans, build.member(project)
 
     def write():
         build.add_cases(project, [{"name": "d", "text": "Late"}])
@@ -114,7 +114,7 @@ def test_what_others_write_while_it_loads_is_left_for_the_next_reading(project, 
                 other.submit(write).result()
         return read_humans(*arguments)
 
-    monkeypatch.setattr(reading, "all_humans", after_an_import)
+    monkeypatch.setattr(reading, "sampled_humans", after_an_import)
     assert load_study(project.asked[0]).study.reference.tolist() == [-1, -1, -1]
     assert load_study(project.asked[0]).study.reference.tolist() == [1, -1, -1, 1]
 
@@ -134,8 +134,7 @@ def test_copies_are_found_among_the_fields_that_are_shown_now():
     assert load_study(project.asked[0]).study.cases.copy_of.texts() == ["a", "a"]
 
 
-def test_cached_human_labels_follow_every_change(monkeypatch):
-    monkeypatch.setattr(reading, "_FRESH_LABELS", 4)
+def test_cached_human_labels_follow_every_change():
     project, draws = build.project(cases=12), random.Random(1)
     member = build.member(project)
     for _ in range(40):
