@@ -3,6 +3,7 @@
 import csv
 import random
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from pathlib import Path
 
 SCALE = ("normal", "structuring", "layering", "tbml", "round_tripping")
@@ -17,6 +18,24 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
         writer.writerow(header)
         writer.writerows(rows)
     return path
+
+
+def in_parts(path: Path, rows: int) -> list[Path]:
+    """Files of at most so many rows in place of this one, whose rows are a line each. One import takes only so much."""
+    parts: list[Path] = []
+    with path.open(newline="") as whole:
+        header = next(whole)
+        for first in whole:
+            parts.append(path.with_stem(f"{path.stem}-part-{len(parts) + 1}"))
+            with parts[-1].open("w", newline="") as part:
+                part.writelines(chain((header, first), islice(whole, rows - 1)))
+    path.unlink()
+    return parts
+
+
+def study(folder: Path, count: int, share: float) -> tuple[list[Path], list[Path]]:
+    """The files of `study_cases`, each of at most 400 MB, and those of `study_labels`."""
+    return in_parts(study_cases(folder, count), 630_000), in_parts(study_labels(folder, count, share), 1_600_000)
 
 
 def case_id(number: int) -> str:
@@ -68,3 +87,17 @@ def study_labels(folder: Path, count: int, share: float, judges: bool = True) ->
 
     header = ("case_id", "rater", "kind", "label", "reason", "simulated")
     return write_csv(folder / f"labels-{count}-{share}-{judges}.csv", header, rows())
+
+
+def wide_study(folder: Path, count: int, labels: int, judges: int) -> tuple[Path, str, str]:
+    """The arguments that import it. The judges label every case, and people a fifth of them."""
+    rng, scale = random.Random(3), [f"class-{number}" for number in range(labels)]
+    truth = rng.choices(scale, k=count)
+    raters = [("ann", "human", count // 5), *((f"judge-{number}", "judge", count) for number in range(judges))]
+    rows = (
+        (case_id(number), rater, kind, truth[number] if rng.random() < 0.85 else rng.choice(scale), "true")
+        for rater, kind, cases in raters
+        for number in range(cases)
+    )
+    file = write_csv(folder / f"wide-{labels}.csv", ("case_id", "rater", "kind", "label", "simulated"), rows)
+    return file, "--scale", ",".join(scale)

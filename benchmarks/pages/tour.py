@@ -71,11 +71,12 @@ class Tour:
                 part()
 
     def _set_up(self) -> None:
-        self.files = data.study_cases(self.home, self.cases), data.study_labels(self.home, self.cases, self.share)
+        self.case_files, label_files = data.study(self.home, self.cases, self.share)
+        self.files = [*self.case_files, *label_files]
         # The first command makes the database, which is no part of an import.
         self.site.load("first", data.plain_cases(self.home, 1))
-        self.watch.once("`import` of cases", partial(self.site.load, "p", self.files[0]))
-        self._command("`import` of labels", "import", "p", self.files[1])
+        self.watch.once("`import` of cases", lambda: [self.site.load("p", file) for file in self.case_files])
+        self.watch.once("`import` of labels", lambda: [self.site.run("import", "p", file) for file in label_files])
         self.watch.once("`serve`, until it answers", self.site.serve)
         self.admin = self.site.person("admin", "p", "admin")
         self._command("`user add`, the first annotator", "user", "add", "one", "--project", "p", "--role", "annotator")
@@ -136,7 +137,9 @@ class Tour:
         file = self.home / "frozen.json"
         self._command("`freeze`", "freeze", "p", "--out", file, exits=(0, 3, 4))
         self._command("`verify`", "verify", file)
-        self._command("`verify --cases`", "verify", file, "--cases", self.files[0])
+        self._command(
+            "`verify --cases`", "verify", file, *(word for each in self.case_files for word in ("--cases", each))
+        )
 
     def _api(self) -> None:
         secret = self.admin.post("settings/tokens/", {"name": "benchmark", "role": 3}).found(r"kd_[\w-]{43}")[0]

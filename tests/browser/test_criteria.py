@@ -50,7 +50,7 @@ def test_fifty_cases_on_four_criteria_take_two_hundred_keys_and_give_four_verdic
         # The judge of tone always passes, and the others agree with the person.
         answers = {name: Reading("pass" if criterion.name == "tone" else said[name][place], "") for name in order}
         build.run(versions.add_judge(criterion, f"j{place}", "admin", provider="local", model="m"), answers.get)
-    page.get_by_role("link", name="Read the verdict").click()
+    page.get_by_role("link", name="Report", exact=True).click()
     rows = page.get_by_role("table").first.locator("tbody tr")
     verdicts = zip(NAMES, ["Trustworthy"] * 3 + ["Recalibrate"], strict=True)
     expect(rows).to_have_text(

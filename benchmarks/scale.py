@@ -1,0 +1,238 @@
+"""What must hold at a million cases: costs that follow the human labels, bounded memory, and nobody kept waiting.
+
+    python -m benchmarks.scale [--postgres URL] [--cases 1000000]
+
+A large project is compared with one a tenth its size. Both have 5,000 cases labelled by people, and 3 judges and a
+truth on every case, all simulated. Someone labels, ten times a second, throughout each heavy piece of work.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+from benchmarks import data
+from benchmarks.client import Client
+from benchmarks.installation import Desk, Installation
+from benchmarks.peers.table import Figures, Row, markdown
+from benchmarks.timing import duration, say, timed, warm_median
+
+LABELLED, NEW_CASES, PROJECTS, REPEATS = 5000, 1000, 12, 5
+MEGABYTE = 1e6
+AWAIT_INDEX = """
+import time
+from server.cli.site import open_site
+open_site()
+from reports.cases import index
+for turn in index.turns():
+    time.sleep(0.03)
+"""
+
+
+def times(factor: float) -> str:
+    return f"{factor:.2f}×" if factor < 10 else f"{factor:.0f}×"
+
+
+def megabytes(size: float) -> str:
+    return f"{size / MEGABYTE:,.0f} MB"
+
+
+IMPORTS = ("import of cases", "import of labels")
+HEAVY = (*IMPORTS, "indexing", "first report", "freeze", "export", "archive", "restore", "delete")
+# Each row's limit, and how it is written. The limits of freezing and verifying are a fifth of the time and a quarter
+# of the memory that release 1 took.
+TARGETS: dict[str, tuple[float | None, Callable[[float], str]]] = {
+    "Report, the first": (None, duration),
+    "Report just after a new label": (None, duration),
+    "… against a tenth of the cases": (2, times),
+    "Report after 1,000 new cases, against that": (1.5, times),
+    "Report with 12 projects in use, against one": (1.5, times),
+    "Unchanged report, 50 labels and 20 judges, against 5 and 3": (3, times),
+    "The search index is whole, after a further": (None, duration),
+    "Search for rare text": (None, duration),
+    "… against a tenth of the cases, searched": (3, times),
+    "Time: freeze": (12.8, duration),
+    "Memory: freeze": (500 * MEGABYTE, megabytes),
+    "Time: verify": (5.4, duration),
+    "Memory: verify": (325 * MEGABYTE, megabytes),
+    **{f"Memory: {work}": (400 * MEGABYTE, megabytes) for work in (*IMPORTS, "export", "archive", "restore")},
+    "A label on an idle server": (None, duration),
+    **{f"Slowest label against that: {work}": (100, times) for work in HEAVY},
+}
+
+
+class Trial:
+    """One database's figures."""
+
+    def __init__(self, site: Installation) -> None:
+        self.site = site
+        self.found: Figures = defaultdict(float)
+
+    def run(self, folder: Path, large: tuple[list[Path], list[Path]], small: tuple[list[Path], list[Path]]) -> Figures:
+        site = self.site
+        for file in (*small[0], *small[1]):
+            site.load("small", file)
+        site.load("aside", data.plain_cases(folder, 20_000))
+        site.serve()
+        self.desks = {name: Desk(site.person("one", name, "annotator")) for name in ("small", "aside")}
+        self.idle = self.found["A label on an idle server"] = warm_median(self.desks["aside"].label, 50, 10)
+        self._import(*large)
+        self.admin = site.person("admin", "large", "admin")
+        site.run("user", "add", "admin", "--project", "small", "--role", "admin")
+        with self._labelling("indexing"):
+            self.found["The search index is whole, after a further"] = timed(partial(site.python, AWAIT_INDEX))
+        self._reports()
+        self._many_projects(folder)
+        self._wide_report(folder)
+        self._search()
+        self._files()
+        return self.found
+
+    def _import(self, cases: list[Path], labels: list[Path]) -> None:
+        for file in cases:
+            self._command("import of cases", "import", "large", file, "--scale", ",".join(data.SCALE))
+            if "large" not in self.desks:
+                self.desks["large"] = Desk(self.site.person("one", "large", "annotator"))
+        for file in labels:
+            self._command("import of labels", "import", "large", file)
+
+    def _report_after(self, project: str, change: Callable[[], object]) -> float:
+        def once() -> float:
+            change()
+            return timed(partial(self.admin.get, f"/p/{project}/report/"))
+
+        return statistics.median([once() for _ in range(REPEATS + 1)][1:])
+
+    def _reports(self) -> None:
+        with self._labelling("first report"):
+            self.found["Report, the first"] = timed(partial(self.admin.get, "report/"))
+        small, large = (self._report_after(name, self.desks[name].label) for name in ("small", "large"))
+        self.found["Report just after a new label"], self.found["… against a tenth of the cases"] = large, large / small
+        secret = self.admin.post("settings/tokens/", {"name": "feed", "role": 3}).found(r"kd_[\w-]{43}")[0]
+        api, numbers = Client(f"{self.site.url}/api/v1/projects/large/", {"Authorization": f"Bearer {secret}"}), count()
+
+        def feed() -> None:
+            names = [f"new{next(numbers)}" for _ in range(NEW_CASES)]
+            api.post_json("cases", {"cases": [{"case_id": name, "content": {"text": name}} for name in names]})
+            label = {"kind": "judge", "label": data.SCALE[0], "simulated": True}
+            labels = [label | {"case_id": name, "rater": judge} for name in names for judge in data.JUDGES]
+            api.post_json("labels", {"labels": labels})
+
+        self.found["Report after 1,000 new cases, against that"] = self._report_after("large", feed) / large
+
+    def _many_projects(self, folder: Path) -> None:
+        """The others are opened between each two reports of the smaller project."""
+        files = data.study_cases(folder, 2000), data.study_labels(folder, 2000, 0.05)
+        others = [f"other{number}" for number in range(PROJECTS - 2)]
+        for name in others:
+            self.site.load(name, *files)
+            self.site.run("user", "add", "admin", "--project", name, "--role", "admin")
+
+        def open_the_others() -> None:
+            for name in (*others, "large"):
+                self.admin.get(f"/p/{name}/report/")
+            self.desks["small"].label()
+
+        alone = self._report_after("small", self.desks["small"].label)
+        self.found["Report with 12 projects in use, against one"] = self._report_after("small", open_the_others) / alone
+
+    def _wide_report(self, folder: Path) -> None:
+        def unchanged(labels: int, judges: int) -> float:
+            name = f"wide{labels}"
+            self.site.run("import", name, *data.wide_study(folder, 5000, labels, judges))
+            self.site.run("user", "add", "admin", "--project", name, "--role", "admin")
+            return warm_median(partial(self.admin.get, f"/p/{name}/report/"), REPEATS)
+
+        self.found["Unchanged report, 50 labels and 20 judges, against 5 and 3"] = unchanged(50, 20) / unchanged(5, 3)
+
+    def _search(self) -> None:
+        small, large = (
+            warm_median(partial(self.admin.get, f"/p/{name}/cases/?text=0000123"), REPEATS)
+            for name in ("small", "large")
+        )
+        self.found["Search for rare text"] = large
+        self.found["… against a tenth of the cases, searched"] = large / small
+
+    def _files(self) -> None:
+        frozen, archive = self.site.home / "frozen.json", self.site.home / "large.zip"
+        self._command("freeze", "freeze", "large", "--out", frozen)
+        self._command("verify", "verify", frozen)
+        self._command("export", "export", "large", "--cases")
+        self._command("export", "export", "large")
+        self._command("archive", "archive", "large", "--out", archive)
+        del self.desks["large"]
+        self._command("restore", "restore", archive, "--as", "restored")
+        with self._labelling("delete"):
+            self.admin.finish(self.admin.post("settings/", {"part": "delete", "name": "large"}))
+
+    def _command(self, work: str, *words: object) -> None:
+        """Where it is run several times, the worst of them is kept."""
+        command = [sys.executable, "-m", "kappadesk", *map(str, words)]
+        with self._labelling(work):
+            began = time.perf_counter()
+            process = subprocess.Popen(command, env=self.site.env, stdout=subprocess.DEVNULL)
+            _, status, usage = os.wait4(process.pid, 0)
+            self._keep_worst(f"Time: {work}", time.perf_counter() - began)
+        if os.waitstatus_to_exitcode(status) not in (0, 3, 4):
+            raise RuntimeError(f"{work} failed")
+        self._keep_worst(f"Memory: {work}", usage.ru_maxrss * 1024)
+
+    @contextmanager
+    def _labelling(self, work: str) -> Iterator[None]:
+        """In the large project while there is one."""
+        desk, done, taken = self.desks.get("large", self.desks["aside"]), threading.Event(), list[float]()
+
+        def label() -> None:
+            while not done.wait(0.1):
+                taken.append(timed(desk.label))
+
+        with ThreadPoolExecutor() as pool:
+            labelling = pool.submit(label)
+            try:
+                yield
+            finally:
+                done.set()
+            labelling.result()
+        self._keep_worst(f"Slowest label against that: {work}", max(taken, default=0) / self.idle)
+
+    def _keep_worst(self, name: str, figure: float) -> None:
+        self.found[name] = max(self.found[name], figure)
+        say(f"  {name}: {figure:,.2f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("benchmarks.scale", None, __doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--postgres", metavar="URL", help="measure also on a scratch database of this server")
+    parser.add_argument("--no-sqlite", action="store_true", help="measure on PostgreSQL alone")
+    parser.add_argument("--cases", type=int, default=1_000_000, metavar="N")
+    options = parser.parse_args()
+    os.environ.pop("DATABASE_URL", None)
+    servers = [None] * (not options.no_sqlite) + [options.postgres] * bool(options.postgres)
+    found: dict[str, Figures] = {}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        large, small = (data.study(folder, size, LABELLED / size) for size in (options.cases, options.cases // 10))
+        for number, server in enumerate(servers):
+            with closing(Installation(folder / f"site-{number}", server)) as site:
+                say(site.name)
+                found[site.name] = Trial(site).run(folder, large, small)
+    rows = [
+        Row(name, {database: own[name] for database, own in found.items() if name in own}, limit=limit, show=show)
+        for name, (limit, show) in TARGETS.items()
+    ]
+    print(markdown(rows, list(found)))
+
+
+if __name__ == "__main__":
+    main()
