@@ -12,11 +12,11 @@ from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from calibration import amounts, costs, sweep, versions
+from calibration import amounts, costs, versions
 from calibration.models import IMPORTED, JudgeLabel, Purpose, Question, Reply, Run, State, Version, VersionState
 from calibration.providers import PROVIDERS, faults
 from kappadesk.domain.refusal import Refusal
-from labeling import locking, log
+from labeling import doorbell, locking, log
 from labeling.models import Case, Tally
 from labeling.models.cases import NO_CONTENT
 
@@ -221,7 +221,7 @@ def extend(run: Run, cases: QuerySet[Case], *, cap: float, token_cap: int, concu
     run.cap, run.token_cap, run.concurrency = run.cost + cap, run.unpriced_tokens + token_cap, concurrency
     run.state, run.reason, run.ended, run.held_until = State.RUNNING, {}, None, timezone.now() - timedelta(seconds=1)
     run.save(update_fields=["total", "cap", "token_cap", "concurrency", "state", "reason", "ended", "held_until"])
-    transaction.on_commit(sweep.wake)
+    transaction.on_commit(doorbell.ring)
 
 
 def start_or_resume(version: Version, actor: str, *, limit: int | None = None, **options: Any) -> Run:
@@ -355,4 +355,4 @@ def announce(run: Run, actor: str, action: str) -> None:
     judge = run.version.judge
     about = {"purpose": run.purpose, "cases": run.total, "cap": run.cap}
     log.record(judge.project, actor, action, **judge.in_log, version=run.version.number, **about)
-    transaction.on_commit(sweep.wake)
+    transaction.on_commit(doorbell.ring)

@@ -1,4 +1,4 @@
-"""The sweep finds running runs that no worker holds and sends each to one. It only reads, so it takes no lock.
+"""The sweep finds the runs and jobs that no worker holds and sends each to one. It only reads, so it takes no lock.
 
 The database is the source of truth and a message is only a hint: one that is lost is sent again, and of two for one
 run the second finds the lease taken.
@@ -21,41 +21,43 @@ from django.utils.module_loading import import_string
 
 from calibration.models import Run, State
 from calibration.providers import PROVIDERS
+from labeling import doorbell, jobs
 from labeling.models import Project
 
 INTERVAL = 0.5
 RESEND_SECONDS = 3
 
 logger = logging.getLogger(__name__)
-_woken = threading.Event()
-
-
-def wake() -> None:
-    """Make this process's sweep, if it has one, look now."""
-    _woken.set()
+# A filter for the runs or the jobs that no worker holds.
+FREE = Q(held_until=None) | Q(held_until__lt=Now())
 
 
 def unheld(only: int | None = None) -> list[int]:
     """The runs that need a worker and whose provider this process can call. `only` is a run reserved for it."""
-    free = Q(held_until=None) | Q(held_until__lt=Now())
-    wanted = Q(free | Q(holder=""), pk=only) if only else free
+    wanted = Q(FREE | Q(holder=""), pk=only) if only else FREE
     running = Run.objects.filter(wanted, state=State.RUNNING, version__judge__project__in=Project.objects.all())
     runs = running.order_by("pk").values_list("pk", "version__provider")
     return [pk for pk, provider in runs if not PROVIDERS[provider].lacks]
 
 
-def keep_sweeping(send: Callable[[int], None], stopping: threading.Event, only: int | None = None) -> None:
+def _waiting(only: int | None) -> list[tuple[str, int]]:
+    """Each with the name of the task that takes it."""
+    job_pks = () if only else jobs.running().filter(FREE).order_by("pk").values_list("pk", flat=True)
+    return [*(("drive_run", pk) for pk in unheld(only)), *(("do_job", pk) for pk in job_pks)]
+
+
+def keep_sweeping(send: Callable[[str, int], None], stopping: threading.Event, only: int | None = None) -> None:
     """Sweep until told to stop."""
-    sent: dict[int, float] = {}
+    sent: dict[tuple[str, int], float] = {}
     while not stopping.is_set():
-        _woken.clear()
+        doorbell.rung.clear()
         now = time.monotonic()
         with _outlasting_faults(stopping):
-            sent = {pk: sent.get(pk, -RESEND_SECONDS) for pk in unheld(only)}
-            for pk in [pk for pk, when in sent.items() if now - when >= RESEND_SECONDS]:
-                sent[pk] = now
-                send(pk)
-        _woken.wait(INTERVAL)
+            sent = {work: sent.get(work, -RESEND_SECONDS) for work in _waiting(only)}
+            for work in [work for work, when in sent.items() if now - when >= RESEND_SECONDS]:
+                sent[work] = now
+                send(*work)
+        doorbell.rung.wait(INTERVAL)
     connection.close()
 
 

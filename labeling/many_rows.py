@@ -1,10 +1,24 @@
 """Naming and deleting many rows at once. The ORM would convert every key, and load every row before deleting it."""
 
-from collections.abc import Collection, Iterator
+import time
+from array import array
+from collections.abc import Callable, Collection, Iterator
+from contextlib import AbstractContextManager
+from typing import Any
 
 from django.db import connection
-from django.db.models import CASCADE, SET_NULL, ForeignObjectRel, Model
+from django.db.models import CASCADE, SET_NULL, ForeignObjectRel, Model, QuerySet
 from django.db.models.expressions import RawSQL
+
+# Called with how much is done, and how much there is. It may raise, to stop the work.
+Progress = Callable[[int, int], None]
+# Gives a short transaction that holds the project's lock.
+Turn = Callable[[], AbstractContextManager[Any]]
+ROWS_A_TURN = 1000
+
+
+def unheard(done: int, total: int) -> None:
+    """The `Progress` of work that nobody watches."""
 
 
 def keys(pks: Collection[int]) -> RawSQL:
@@ -17,6 +31,23 @@ def delete(model: type[Model], pks: Collection[int], sparing: Collection[type[Mo
     with connection.cursor() as cursor:
         for statement in _deletions(model, sparing, _listed(pks)):
             cursor.execute(statement)
+
+
+def in_turns(rows: QuerySet[Any], turn: Turn, change: Callable[[Any], object], progress: Progress = unheard) -> None:
+    """Find the rows without a lock, then call `change` with a few of their keys in each of many short turns."""
+    pks = array("q", sorted(rows.order_by().values_list("pk", flat=True)))
+    for start in range(0, len(pks), ROWS_A_TURN):
+        progress(start, len(pks))
+        with turn():
+            began = time.monotonic()
+            change(pks[start : start + ROWS_A_TURN])
+        # SQLite has no queue: a writer in another process gets in only if it finds the lock free.
+        if connection.vendor == "sqlite":
+            time.sleep((time.monotonic() - began) / 2)
+
+
+def delete_in_turns(rows: QuerySet[Any], turn: Turn, progress: Progress = unheard) -> None:
+    in_turns(rows, turn, lambda pks: delete(rows.model, pks), progress)
 
 
 def _listed(pks: Collection[int]) -> str:

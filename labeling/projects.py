@@ -92,11 +92,15 @@ def set_fields(project: Project, fields: list[str], actor: str) -> None:
 
 
 def delete(project: Project, actor: str) -> None:
-    """After one short turn it is gone for everyone, and its name is free. Its cases and labels then follow."""
+    unlist(project, actor).erase()
+
+
+def unlist(project: Project, actor: str) -> unlisted.Unlisted:
+    """After this short turn it is gone for everyone, and its name is free. Its cases and labels remain to be erased."""
     remains = unlisted.Unlisted(project.pk)
     with locking.turn(project) as current:
         log.record(project, actor, "project_deleted", name=project.name)
         current.members.update(removed=True)
         many_rows.delete(Project, [project.pk], sparing=unlisted.case_models())
         remains.claim(Project.objects.all())
-    remains.erase()
+    return remains

@@ -5,7 +5,6 @@ them and the rows that those point to. All else, such as tokens and schedules, c
 and goes in the first of a deletion. What a killed process leaves, the sweep clears.
 """
 
-import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +13,6 @@ from functools import cache
 from graphlib import TopologicalSorter
 from typing import Any
 
-from django.db import connection
 from django.db.models import CASCADE, ForeignObjectRel, Model, QuerySet
 from django.db.models.functions import Now
 
@@ -25,7 +23,6 @@ from labeling.models.projects import UNLISTED
 
 # Each turn sets an unlisted project's `created`. After this long without one, whoever was writing it is gone.
 ABANDONED_AFTER = timedelta(minutes=2)
-CASES_A_TURN = 1000
 
 
 class Unlisted:
@@ -47,24 +44,21 @@ class Unlisted:
             self.row.update(created=Now())
             yield
 
-    def erase(self) -> None:
+    def erase(self, progress: many_rows.Progress = many_rows.unheard) -> None:
         """Delete all that is left of it, unless another process has taken that over."""
-        pks = sorted(Case.objects.filter(project=self.pk).values_list("pk", flat=True))
         with suppress(Refusal):
-            for start in range(0, len(pks), CASES_A_TURN):
-                with self.turn():
-                    began = time.monotonic()
-                    many_rows.delete(Case, pks[start : start + CASES_A_TURN])
-                # SQLite has no queue: a writer in another process gets in only if it finds the lock free.
-                if connection.vendor == "sqlite":
-                    time.sleep((time.monotonic() - began) / 2)
+            many_rows.delete_in_turns(Case.objects.filter(project=self.pk), self.turn, progress)
             with self.turn():
                 many_rows.delete(Project, [self.pk])
 
 
+def rows() -> QuerySet[Project]:
+    return Project._base_manager.filter(slug__startswith=UNLISTED)
+
+
 def clear_abandoned() -> None:
     """A chore of the sweep."""
-    abandoned = Project._base_manager.filter(slug__startswith=UNLISTED, created__lt=Now() - ABANDONED_AFTER)
+    abandoned = rows().filter(created__lt=Now() - ABANDONED_AFTER)
     for remains in map(Unlisted, abandoned.values_list("pk", flat=True)):
         if remains.claim(abandoned):
             remains.erase()

@@ -1,7 +1,19 @@
 from django.contrib.auth.views import LogoutView
 from django.urls import include, path
 
-from labeling.views import accounts, adjudication, criteria, desk, people, projects, rubric, settings, sign_on, tokens
+from labeling.views import (
+    accounts,
+    adjudication,
+    criteria,
+    desk,
+    jobs,
+    people,
+    projects,
+    rubric,
+    settings,
+    sign_on,
+    tokens,
+)
 
 in_project = [
     path("label/", desk.label, name="label"),
@@ -22,6 +34,8 @@ in_project = [
     path("settings/tokens/", tokens.index, name="tokens"),
     path("settings/tokens/<int:token>/revoke/", tokens.revoke, name="revoke_token"),
     path("log/", settings.log, name="log"),
+    path("jobs/", jobs.index, name="jobs"),
+    path("jobs/<int:job_pk>/file/", jobs.file, name="job_file"),
 ]
 
 urlpatterns = [
@@ -35,4 +49,6 @@ urlpatterns = [
     path("link/<str:token>/", accounts.follow_link, name="link"),
     path("language/", accounts.choose_language, name="language"),
     path("account/", accounts.account, name="account"),
+    path("jobs/<int:job_pk>/", jobs.page, name="job"),
+    path("jobs/<int:job_pk>/cancel/", jobs.cancel, name="cancel_job"),
 ]

@@ -1,4 +1,4 @@
-"""The Celery app. Both modes run the same task; only the broker differs."""
+"""The Celery app. Both modes run the same tasks; only the broker differs."""
 
 import os
 import ssl
@@ -8,8 +8,8 @@ from celery import Celery
 from celery.worker.consumer import Consumer
 from kombu import Connection
 
-# Runs that one process drives at once. Each keeps many calls in flight.
-THREADS = 16
+# How many of each one process has at once. A run keeps many calls in flight, and a job keeps a processor busy.
+RUNS, JOBS = 16, 3
 
 
 class PromptlyReconnecting(Consumer):
@@ -25,7 +25,7 @@ def make_app(redis_url: str = "") -> Celery:
     # Celery lets these override whatever it is given, and they are meant for some other program on this machine.
     for name in [name for name in os.environ if name.startswith("CELERY_")]:
         del os.environ[name]
-    app = Celery("kappadesk", broker=redis_url or "memory://localhost/", include=["calibration.tasks"], fixups=[])
+    app = Celery("kappadesk", broker=redis_url or "memory://localhost/", include=["server.tasks"], fixups=[])
     app.conf.update(
         # Queues in memory are shared by the whole process, where an ended worker's consumer still listens.
         task_default_queue="kappadesk" if redis_url else uuid4().hex,
@@ -35,7 +35,8 @@ def make_app(redis_url: str = "") -> Celery:
         task_publish_retry=False,
         worker_consumer=PromptlyReconnecting,
         worker_pool="threads",
-        worker_concurrency=THREADS,
+        # One more, to turn away what there is no room for.
+        worker_concurrency=RUNS + JOBS + 1,
         worker_prefetch_multiplier=1,
         worker_enable_prefetch_count_reduction=False,
         worker_enable_remote_control=False,

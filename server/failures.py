@@ -75,7 +75,7 @@ def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
     return _answer(request, 403, _("Nothing was saved"), _("This page is out of date. Reload it and try again."))
 
 
-def _is_disk_fault(fault: BaseException) -> bool:
+def is_disk_fault(fault: BaseException) -> bool:
     """By the codes of the system, SQLite and PostgreSQL, since their messages follow the locale."""
     cause = fault.__cause__
     # The upper bits of SQLite's code only say which operation failed.
@@ -91,7 +91,7 @@ def server_fault(request: HttpRequest) -> HttpResponse:
     if not isinstance(fault, OperationalError | InterfaceError | OSError):
         sentence = _("Kappadesk hit a fault of its own. Try again; the server’s log has the details.")
         return _answer(request, 500, _("Something went wrong"), sentence)
-    if _is_disk_fault(fault):
+    if is_disk_fault(fault):
         sentence = _("The server cannot write to its disk, which may be full. Free some space, then try again.")
         return _answer(request, 503, _("Nothing was saved"), sentence)
     return _answer(

@@ -53,12 +53,13 @@ else:
 DATABASES = {"default": _database | {"CONN_MAX_AGE": None}}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 REDIS_URL = env.str("REDIS_URL", "")
-# A run whose worker dies goes to another after this long.
+# A run or a job whose worker dies goes to another after this long.
 RUN_LEASE_SECONDS: float = 12
 # Periodic work for the workers: a function's dotted path, and the seconds between calls. See calibration/sweep.py.
 SWEEP_CHORES: dict[str, float] = {
     "reports.signoff.rechecks.tend": 60,
     "server.api.spool.sweep": 600,
+    "server.jobs.expiry.clear": 60,
     "labeling.unlisted.clear_abandoned": 60,
     "reports.sampling.guidance.tend": 10,
     "reports.sampling.spot_checks.tend": 10,

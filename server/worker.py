@@ -6,6 +6,7 @@ import threading
 from typing import Any, Self
 
 from calibration import sweep
+from labeling import doorbell
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ class Worker:
         self._controller: Any = None
 
     def __enter__(self) -> Self:
-        # In memory nobody else can send, so Celery is loaded with the first run and an idle server stays small.
+        # In memory nobody else can send, so Celery is loaded with the first task and an idle server stays small.
         if self._redis_url:
             self._consume()
         self._sweep.start()
@@ -37,14 +38,14 @@ class Worker:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """Runs store the answers on their way and go back to the database for the next worker."""
+        """Runs store the answers on their way. They and the jobs go back to the database for the next worker."""
         self._stopping.set()
-        sweep.wake()
+        doorbell.ring()
         self._sweep.join(5)
         if self._chores:
             self._chores.join(5)
         if self._consumer:
-            from calibration import tasks
+            from server import tasks
 
             tasks.stopping.set()
             self._controller.pool.executor.shutdown(cancel_futures=True)
@@ -54,7 +55,7 @@ class Worker:
         return all(thread.is_alive() for thread in (self._sweep, self._chores, self._consumer) if thread)
 
     def _consume(self) -> None:
-        from calibration import tasks
+        from server import tasks
         from server.celery import make_app
 
         tasks.stopping.clear()
@@ -65,12 +66,12 @@ class Worker:
         self._consumer = threading.Thread(target=self._controller.start, name="celery", daemon=True)
         self._consumer.start()
 
-    def _send(self, run_pk: int) -> None:
+    def _send(self, task: str, pk: int) -> None:
         from kombu.exceptions import OperationalError
 
         if self._consumer is None:
             self._consume()
         try:
-            self._app.tasks["drive_run"].delay(run_pk)
+            self._app.tasks[task].delay(pk)
         except OperationalError as fault:
-            logger.warning("Run %s waits for Redis: %s", run_pk, fault)
+            logger.warning("The task %s(%s) waits for Redis: %s", task, pk, fault)

@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from django.db import connections
 
+from labeling import jobs
 from server.cli.site import record_migrations
+from server.jobs import working
 from tests.sites import Site, free_port, listens, wait_for
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
@@ -100,3 +102,14 @@ def page(monkeypatch):
         # Those opened meanwhile belong to that loop, and would be out of reach after it.
         connections.close_all()
     assert not faults
+
+
+@pytest.fixture(autouse=True)
+def prompt_worker(monkeypatch):
+    """A page that waits for its job gets it done. Sites in other processes have real workers."""
+
+    def do(job):
+        working.work(working.Lease.claim(job.pk))
+        job.refresh_from_db()
+
+    monkeypatch.setattr(jobs, "wait", do)

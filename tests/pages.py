@@ -20,15 +20,15 @@ ANYONE, SIGNED_IN, MEMBER, ANY_ADMIN = "anyone", "signed in", "any member", "an 
 
 _OUTSIDE_PROJECTS = {
     ANYONE: "language/ sign-in/ sign-on/ sign-on/done/ link/<token>/ api/v1/openapi.json api/v1/",
-    SIGNED_IN: "/ account/ sign-out/ api/docs/",
-    ANY_ADMIN: "new/ new/file/ new/file/<token>/ new/file/<token>/progress/",
+    SIGNED_IN: "/ account/ sign-out/ api/docs/ jobs/<job_pk>/ jobs/<job_pk>/cancel/",
+    ANY_ADMIN: "new/ new/file/ new/file/<token>/",
 }
 _IN_PROJECTS = {
     MEMBER: "/ rubric/",
     Role.AUDITOR: """log/ summary/ report/ report/download/ report/trend/
         frozen/ frozen/final/ frozen/<number>/ frozen/<number>/download/ frozen/<number>/document/""",
     Role.ANNOTATOR: "count/ label/ label/undo/ label/mine/ label/<key>/",
-    Role.REVIEWER: """imports/ imports/<number>/confirm/
+    Role.REVIEWER: """imports/ imports/<number>/confirm/ jobs/ jobs/<job_pk>/file/
         adjudicate/ adjudicate/mine/ adjudicate/<key>/
         cases/ cases/<key>/ annotators/ export/ holdout/ sampling/ sampling/offer/ next/
         judges/ judges/<judge_pk>/ judges/<judge_pk>/versions/<number>/ judges/<judge_pk>/improve/
@@ -42,7 +42,7 @@ _IN_PROJECTS = {
         settings/criteria/ settings/criteria/new/ settings/criteria/<number>/
         rubric/edit/ settings/ settings/people/ settings/tokens/ settings/tokens/<token>/revoke/
         settings/people/<member_pk>/remove/ settings/monitoring/
-        upload/ upload/<token>/ upload/<token>/progress/ sampling/on/ sampling/off/ judges/new/
+        upload/ upload/<token>/ sampling/on/ sampling/off/ judges/new/
         judges/<judge_pk>/versions/new/ judges/<judge_pk>/versions/<number>/run/
         judges/<judge_pk>/versions/<number>/smoke-test/ judges/<judge_pk>/versions/<number>/listing/
         judges/<judge_pk>/versions/<number>/use/ judges/<judge_pk>/versions/<number>/models/
@@ -125,6 +125,9 @@ class Scene:
             start: uploads.keep(admin.user, target, [SimpleUploadedFile("a.csv", file)]).token
             for start, target in (("p/", project), ("new/", None))
         }
+        export = {"kind": "export", "state": "finished", "project": project.pk, "subject": MARKUP, "seen": True}
+        export["arguments"] = {"content_type": "text/csv", "size": 0}
+        self.jobs = {role: person.user.jobs.create(**export, url=project.url) for role, person in self.people.items()}
         self.parts = {"slug": project.slug, "judge_pk": version.judge_id, "number": 1, "key": cases[0].key}
         self.parts |= {"run_pk": self.run.pk, "id": self.run.pk, "member_pk": second.pk}
         self.unlabelled, self.link = cases[60:], links.invite(admin, Role.ANNOTATOR)
@@ -133,7 +136,7 @@ class Scene:
     def url(self, route, role=Role.ADMIN):
         if route.startswith("link/"):
             return self.link
-        parts = self.parts | {"token": self.uploads.get(route.partition("/")[0] + "/")}
+        parts = self.parts | {"token": self.uploads.get(route.partition("/")[0] + "/"), "job_pk": self.jobs[role].pk}
         if "tokens/" in route:
             parts["token"] = self.project.tokens.first().pk
         if "label/<key>" in route:

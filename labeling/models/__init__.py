@@ -4,6 +4,7 @@ from labeling.models.cases import Batch, Case, Ending, Exposure, HumanLabel, See
 from labeling.models.events import Event
 from labeling.models.forms import SentForm
 from labeling.models.imports import Import, ImportLease, Mention
+from labeling.models.jobs import Job, JobKind, JobState, Piece
 from labeling.models.people import Identity, Link, LinkPurpose, Member, Preference, Role, Token
 from labeling.models.projects import Criterion, Project, Rubric
 
@@ -18,10 +19,14 @@ __all__ = [
     "Identity",
     "Import",
     "ImportLease",
+    "Job",
+    "JobKind",
+    "JobState",
     "Link",
     "LinkPurpose",
     "Member",
     "Mention",
+    "Piece",
     "Preference",
     "Project",
     "Role",

@@ -46,7 +46,7 @@ def _places() -> dict[str, list[Page]]:
             Page(_("Guided sampling"), "sampling", offered=lambda project: hasattr(project, "sampling_plan")),
             Page(_("Rubric"), "rubric", by_criterion=True),
         ],
-        _("Cases"): [Page(_("Cases"), "cases", ("upload/", "imports/", "export/"))],
+        _("Cases"): [Page(_("Cases"), "cases", ("upload/", "imports/", "export/", "jobs/"))],
         _("Judges"): [Page(_("Judges"), "judges", ("runs/", "holdout/"))],
         _("Settings"): [
             Page(_("General"), "settings"),

@@ -6,13 +6,15 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.text import format_lazy
 from django.utils.translation import gettext, gettext_lazy
 
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
-from labeling import access, log_wording, projects, queue
-from labeling.models import Criterion, Member, Project, Role
+from labeling import access, jobs, log_wording, projects, queue
+from labeling.models import Criterion, JobKind, Member, Project, Role
+from labeling.views.jobs import follow
 
 _ = gettext_lazy
 
@@ -129,7 +131,7 @@ class DeleteForm(SettingsForm):
             raise forms.ValidationError(sentence.format(name=self.project.name))
 
     def save(self, actor: str) -> None:
-        projects.delete(self.project, actor)
+        projects.unlist(self.project, actor)
 
 
 @access.requires(Role.ADMIN)
@@ -143,9 +145,14 @@ def general(request: HttpRequest, member: Member) -> HttpResponse:
     parts["policy"] = PolicyForm(criterion, request.POST if part == "policy" else None)
     if part in parts and parts[part].is_valid():
         parts[part].save(member.name)
-        done = gettext("“{name}” is deleted.").format(name=project.name) if part == "delete" else gettext("Saved.")
-        messages.success(request, done)
-        return redirect("projects") if part == "delete" else redirect(request.get_full_path())
+        if part == "delete":
+            # The project is gone already, so the job that erases its rows cannot be cancelled.
+            job = jobs.ask(
+                JobKind.DELETE, member.user, project, {}, back=reverse("projects"), subject=project.name, act={}
+            )
+            return redirect(follow(request, job))
+        messages.success(request, gettext("Saved."))
+        return redirect(request.get_full_path())
     return render(request, "labeling/projects/settings.html", {"parts": parts, "criterion": criterion})
 
 

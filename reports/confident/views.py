@@ -11,9 +11,10 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
-from labeling import access, queue
-from labeling.models import Criterion, Member, Role
+from labeling import access, jobs, queue
+from labeling.models import Criterion, JobKind, Member, Role
 from labeling.views.forms import refusal_shown
+from labeling.views.jobs import follow
 from reports.confident import choosing, in_force
 from reports.confident.final_labels import STATES, FinalLabels, final_labels
 from reports.loading.parts import assess, load_part
@@ -76,7 +77,9 @@ def act(request: HttpRequest, member: Member) -> HttpResponse:
     criterion = access.criterion_of(request, project)
     with refusal_shown(request):
         if "freeze" in given:
-            return redirect(choosing.freeze(criterion, member.name, given["freeze"], given.get("purpose", "")).url)
+            part = {"criterion": criterion.number, "part_of": given["freeze"], "purpose": given.get("purpose", "")}
+            job = jobs.ask(JobKind.FREEZE, member.user, project, part, back=_page(criterion))
+            return redirect(follow(request, job))
         if "use" in given:
             in_force.put(project, member.name, _number(ReportForm(given), "number"), criterion, given["use"])
             messages.success(request, _("It is in force. The desk now serves the cases that it leaves to people."))
@@ -86,7 +89,7 @@ def act(request: HttpRequest, member: Member) -> HttpResponse:
         else:
             in_force.grow_sample(project, member.name, _number(SampleForm(given), "count"))
             messages.success(request, _("The desk serves those cases of the random sample first."))
-    return _back(criterion)
+    return redirect(_page(criterion))
 
 
 def _number(form: forms.Form, name: str) -> int:
@@ -94,5 +97,5 @@ def _number(form: forms.Form, name: str) -> int:
     return form.cleaned_data[name] if form.is_valid() else 0
 
 
-def _back(criterion: Criterion) -> HttpResponse:
-    return redirect(reverse("final", args=[criterion.project.slug]) + criterion.query)
+def _page(criterion: Criterion) -> str:
+    return reverse("final", args=[criterion.project.slug]) + criterion.query

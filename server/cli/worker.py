@@ -13,7 +13,7 @@ from server.cli.site import open_site
 PULSE_SECONDS = 2
 
 
-@click.command(help=_("Run judges for a site in team mode. Start as many as you like."))
+@click.command(help=_("Run judges and jobs for a site in team mode. Start as many as you like."))
 @click.option("--check", is_flag=True, help=_("Only say whether a worker with this KAPPADESK_HOME is running."))
 def worker(check: bool) -> None:
 

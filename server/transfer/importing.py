@@ -64,11 +64,11 @@ def import_sources(
     return import_dataset(project, read_for(project, sources, options), actor, **how)
 
 
-def create_from(name: str, dataset: Dataset, admin: User | None = None, **how: Any) -> tuple[Project, Summary]:
-    """A new project with the dataset's criteria and scales, holding the dataset."""
+def create_for(name: str, dataset: Dataset, admin: User | None = None) -> Project:
+    """An empty project that is ready for the dataset."""
     first = dataset.criteria[0]
     criterion_changes.check_scale(first)
-    project = projects.create(
+    return projects.create(
         name,
         first.scale,
         admin=admin,
@@ -76,6 +76,11 @@ def create_from(name: str, dataset: Dataset, admin: User | None = None, **how: A
         scale_in_use=first.scale_exported,
         may_not_apply=criterion_changes.may_not_apply(first),
     )
+
+
+def create_from(name: str, dataset: Dataset, admin: User | None = None, **how: Any) -> tuple[Project, Summary]:
+    """A new project with the dataset's criteria and scales, holding the dataset."""
+    project = create_for(name, dataset, admin)
     actor = admin.username if admin else log.COMMAND_LINE
     try:
         return project, import_dataset(project, dataset, actor, **how)

@@ -82,13 +82,6 @@ class Upload:
     def read(self, options: Options) -> Dataset:
         return read(self.files, options, before=_take_sheets(self.token))
 
-    def report(self, done: int, total: int) -> None:
-        _write(self.folder / "progress.json", [done, total])
-
-    def progress(self) -> tuple[int, int]:
-        done, total = _read(self.folder / "progress.json") or (0, 0)
-        return done, total
-
     def discard(self) -> None:
         _take_sheets(self.token)
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -290,7 +290,7 @@ def test_chores_go_on_after_a_fault(settings, monkeypatch):
 
 def test_an_idle_sweep_only_reads_and_does_no_chore(settings, monkeypatch):
     settings.SWEEP_CHORES, once = {"pytest.fail": 0}, threading.Event()
-    monkeypatch.setattr(sweep._woken, "wait", lambda seconds: once.set())
+    monkeypatch.setattr(sweep.doorbell.rung, "wait", lambda seconds: once.set())
     monkeypatch.setattr(connection, "close", lambda: None)
     with CaptureQueriesContext(connection) as queries:
         sweep.keep_sweeping(pytest.fail, once)

@@ -7,6 +7,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -14,10 +15,11 @@ from django.views.decorators.http import require_POST
 
 from calibration.models import Judge, Version
 from kappadesk.analysis.assessment import Assessment
-from kappadesk.audit.frozen import LAPSES, ReportOptions
-from labeling import access
-from labeling.models import Member, Role
+from kappadesk.audit.frozen import LAPSES
+from labeling import access, jobs
+from labeling.models import JobKind, Member, Role
 from labeling.views.forms import refusal_shown
+from labeling.views.jobs import follow
 from reports.loading.studies import Loaded, load_studies
 from reports.models import RecheckResult, Schedule
 from reports.signoff import drift, freezing, rechecks
@@ -94,17 +96,17 @@ def _cards(loaded: Loaded, days: int | None) -> list[dict[str, Any]]:
 @require_POST
 @access.requires(Role.REVIEWER)
 def freeze(request: HttpRequest, member: Member) -> HttpResponse:
-    given = request.POST
-    options = ReportOptions(member.project.seed, given.get("judge") or None)
-    if "a" in given:
-        options = options._replace(
-            compare=(given.get("a", ""), given.get("b", "")), success=given.get("success") or None
-        )
-    named, purpose = request.GET.get("criterion") or given.get("criterion"), given.get("purpose", "")
-    with refusal_shown(request):
-        criterion = access.criterion_of(request, member.project) if named else None
-        return redirect(freezing.freeze(member.project, member.name, options, criterion, purpose).url)
-    return redirect("frozen", member.project.slug)
+    project, given = member.project, request.POST
+    named = request.GET.get("criterion") or given.get("criterion")
+    arguments = {
+        "criterion": access.criterion_of(request, project).number if named else None,
+        "judge": given.get("judge") or None,
+        "compare": [given.get("a", ""), given.get("b", "")] if "a" in given else None,
+        "success": given.get("success") or None if "a" in given else None,
+        "purpose": given.get("purpose", ""),
+    }
+    job = jobs.ask(JobKind.FREEZE, member.user, project, arguments, back=reverse("frozen", args=[project.slug]))
+    return redirect(follow(request, job))
 
 
 @require_POST

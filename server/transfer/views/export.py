@@ -1,25 +1,20 @@
 """Downloading a project's labels or cases."""
 
-import itertools
-from collections.abc import Callable, Iterator
 from typing import Any
 
 from django import forms
 from django.http import HttpRequest, HttpResponseBase, StreamingHttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext_lazy as _
 
-from kappadesk.files.writing import FORMATS
-from labeling import access, blindness
-from labeling.models import Member, Project, Role
-from server.transfer import exporting, final_export
+from labeling import access, blindness, jobs
+from labeling.models import JobKind, Member, Project, Role
+from labeling.views.jobs import follow
+from server.transfer import downloads
 
-_EXPORTS: dict[str, Callable[..., Iterator[str]]] = {
-    "labels": exporting.labels,
-    "cases": exporting.cases,
-    "final": final_export.final,
-}
+# The export of a project with more cases is a job.
+MOST_CASES_AT_ONCE = 20_000
 
 
 class ExportForm(forms.Form):
@@ -55,13 +50,11 @@ def export(request: HttpRequest, member: Member) -> HttpResponseBase:
             "server/transfer/export.html",
             {"form": form, "at_stake": at_stake, "closed": project.size - at_stake},
         )
-    what, format = form.cleaned_data["what"], form.cleaned_data["format"]
-    criterion = form.cleaned_data.get("criterion", "")
-    only = exporting.release(member, confirmed="everything" in request.POST)
-    text = _EXPORTS[what](project, format, member.name, only, criterion)
-    # Excel reads UTF-8 only after a byte-order mark.
-    marked = itertools.chain(["\ufeff"] * (format == "csv"), text)
-    response = StreamingHttpResponse(marked, content_type=f"{FORMATS[format]}; charset=utf-8")
-    name = f"{project.slug}-{what}{'' if only is None else '-part'}.{format}"
-    response["Content-Disposition"] = content_disposition_header(True, name) or "attachment"
+    wanted: dict[str, Any] = form.cleaned_data | {"everything": "everything" in request.POST}
+    if project.size > MOST_CASES_AT_ONCE:
+        job = jobs.ask(JobKind.EXPORT, member.user, project, wanted, back=request.path)
+        return redirect(follow(request, job))
+    file = downloads.prepare(member, **wanted)
+    response = StreamingHttpResponse(file.text, content_type=file.content_type)
+    response["Content-Disposition"] = content_disposition_header(True, file.name) or "attachment"
     return response

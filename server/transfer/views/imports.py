@@ -4,11 +4,13 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from kappadesk.domain.refusal import Refusal
-from labeling import access
-from labeling.models import Member, Role
+from labeling import access, jobs
+from labeling.models import JobKind, Member, Role
+from labeling.views.jobs import follow
 from reports.loading import undone
 from server.transfer import summary, undoing
 from server.transfer.undoing import confirming
@@ -38,14 +40,15 @@ def undo(request: HttpRequest, member: Member, number: int) -> HttpResponse:
             planned = undoing.preview(project, number)
             context = {"undoing": planned, "record": planned.record, "raters": summary.raters(planned.record.raters)}
             return render(request, "server/transfer/undo.html", context)
-        undoing.undo(project, number, member.name)
+        record = undoing.find(project, number)
     except Refusal as refusal:
         if refusal.code == "no_such_import":
             raise Http404 from None
         messages.error(request, str(refusal))
-    else:
-        messages.success(request, _("Import {number} is undone.").format(number=number))
-    return redirect("imports", project.slug)
+        return redirect("imports", project.slug)
+    back = reverse("imports", args=[project.slug])
+    job = jobs.ask(JobKind.UNDO, member.user, project, {"number": number}, back=back, subject=record.origin)
+    return redirect(follow(request, job))
 
 
 @access.requires(Role.REVIEWER)

@@ -7,19 +7,19 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from django_htmx.http import HttpResponseClientRedirect, HttpResponseStopPolling
 
 from kappadesk.domain.refusal import Refusal
 from kappadesk.files import Dataset, Options, limits
 from kappadesk.files.preview import Preview
 from kappadesk.files.sheets import stem
-from labeling import access
-from labeling.models import Project, Role
-from server.transfer import importing, lease, outlook, reading, uploads
+from labeling import access, jobs
+from labeling.models import Job, JobKind, JobState, Project, Role
+from labeling.views.jobs import follow
+from server.transfer import lease, outlook, reading, travelling, uploads
 from server.transfer.views import choices
 from server.transfer.views.forms import FilesForm, NamingForm, ReadingForm
 
@@ -51,20 +51,22 @@ def choose_files(request: HttpRequest, project: Project | None) -> HttpResponse:
 
 
 def check_files(request: HttpRequest, project: Project | None, token: str) -> HttpResponse:
+    if job := _job_of(request, token):
+        return redirect(job.page)
     try:
         upload = uploads.find(access.user_of(request), project, token)
     except uploads.Gone:
         messages.warning(
             request, _("Those files are no longer waiting: they were imported, discarded or left too long.")
         )
-        return _go(request, _url(project))
+        return redirect(_url(project))
     if request.method == "POST":
-        return _go(request, _act(request, project, upload))
-    form, naming = _forms(upload)
+        return redirect(_act(request, project, upload))
+    form, naming = forms_of(upload)
     found, seen, options = Preview(), None, Options()
     error: Refusal | None
     try:
-        options = _options(project, upload, form, naming)
+        options = options_of(project, upload, form, naming)
         with upload.previewed(options) as found:
             error = found.error
             seen = _outlook(project, found.dataset, form) if found.dataset else None
@@ -91,27 +93,11 @@ def check_files(request: HttpRequest, project: Project | None, token: str) -> Ht
             for each in obstacles
             if each.code == "whose_labels"
         ],
-        "progress_url": _url(project, "_progress", token),
         # Closed sections open when they hold a choice, or the way out of an obstacle.
         "open_options": form.has_choices() or form.is_named_in(flags),
         "open_files": any(flag in flags for flag in ("--role", "--header-row", "--transpose")),
     }
     return render(request, "server/transfer/preview.html", context)
-
-
-def progress(request: HttpRequest, project: Project | None, token: str) -> HttpResponse:
-    try:
-        done, total = uploads.find(access.user_of(request), project, token).progress()
-    except Http404:
-        # A finished import deletes its files, and the last poll may come just after.
-        if "HX-Request" in request.headers:
-            return HttpResponseStopPolling()
-        raise
-    return render(request, "server/transfer/progress.html", {"done": done, "total": total})
-
-
-def _go(request: HttpRequest, address: str) -> HttpResponse:
-    return HttpResponseClientRedirect(address) if "HX-Request" in request.headers else redirect(address)
 
 
 def _outlook(project: Project | None, dataset: Dataset, form: ReadingForm) -> outlook.Outlook:
@@ -127,29 +113,19 @@ def _act(request: HttpRequest, project: Project | None, upload: uploads.Upload) 
         return _url(project)
     sent = {name: str(request.POST[name]) for name in request.POST if name not in _BUTTONS}
     upload.choose(choices.merged(upload.choices, sent) | _fix(request.POST.get("fix", "")))
-    form, naming = _forms(upload)
+    form, naming = forms_of(upload)
     if "import" not in request.POST or not (form.is_valid() and naming.is_valid()):
         return request.path
-    user = access.user_of(request)
-    upload.report(0, 0)
-    how = {"progress": upload.report, "replace": form.cleaned_data["replace"], "batch": form.cleaned_data["batch"]}
-    try:
-        dataset = upload.read(_options(project, upload, form, naming))
-        if project:
-            summary = importing.import_dataset(project, dataset, user.username, **how)
-        else:
-            project, summary = importing.create_from(naming.cleaned_data["name"], dataset, user, **how)
-    except Refusal as refusal:
-        messages.error(request, _("Nothing was stored. {cause}").format(cause=refusal))
-        if refusal.code != "project_deleted":
-            return request.path
-        upload.discard()
-        return reverse("projects")
-    upload.discard()
-    messages.success(request, str(summary))
-    for note in summary.notes[len(dataset.notes) :]:
-        messages.warning(request, note)
-    return reverse("project", args=[project.slug])
+    arguments = {"token": upload.token, "choices": upload.choices, "creates": project is None}
+    user, subject, bundle = access.user_of(request), ", ".join(upload.names), travelling.send(upload)
+    job = jobs.ask(JobKind.IMPORT, user, project, arguments, back=request.path, subject=subject, bundle=bundle)
+    return follow(request, job)
+
+
+def _job_of(request: HttpRequest, token: str) -> Job | None:
+    """The job that has these files in hand, or has imported them."""
+    own = Job.objects.filter(user=access.user_of(request), state__in=(JobState.RUNNING, JobState.FINISHED))
+    return next((job for job in own.filter(kind=JobKind.IMPORT) if job.arguments["token"] == token), None)
 
 
 def _fix(sent: str) -> dict[str, str]:
@@ -158,11 +134,11 @@ def _fix(sent: str) -> dict[str, str]:
     return {}
 
 
-def _forms(upload: uploads.Upload) -> tuple[ReadingForm, NamingForm]:
+def forms_of(upload: uploads.Upload) -> tuple[ReadingForm, NamingForm]:
     return ReadingForm(upload.choices), NamingForm({"name": stem(upload.names[0])[:120]} | upload.choices)
 
 
-def _options(project: Project | None, upload: uploads.Upload, form: ReadingForm, naming: NamingForm) -> Options:
+def options_of(project: Project | None, upload: uploads.Upload, form: ReadingForm, naming: NamingForm) -> Options:
     options = choices.applied(upload.choices, form.options())
     if project is None:
         return naming.applied(options)

@@ -186,7 +186,7 @@ def test_a_killed_restore_shows_nothing_keeps_no_name_and_is_cleared(running, cl
 
 def test_a_killed_deletion_shows_nothing_frees_the_name_and_is_finished(running, client, monkeypatch):
     delete, turns = many_rows.delete, iter(range(3, -1, -1))
-    monkeypatch.setattr(unlisted, "CASES_A_TURN", 10)
+    monkeypatch.setattr(unlisted.many_rows, "ROWS_A_TURN", 10)
     with monkeypatch.context() as killing, pytest.raises(Killed):
         killing.setattr(many_rows, "delete", lambda *what, **how: delete(*what, **how) if next(turns) else kill())
         projects.delete(running, "admin")

@@ -1,0 +1,26 @@
+"""Jobs and their files do not pile up."""
+
+from datetime import timedelta
+
+from django.db.models import Q
+from django.db.models.functions import Now
+
+from labeling import job_files, jobs
+from labeling.models import Job, JobKind, JobState, Piece, Project
+from labeling.models.jobs import KEPT
+
+# Files are stored before their job is, so those that no job names are given this long.
+_UNNAMED_FOR = timedelta(minutes=10)
+
+
+def clear() -> None:
+    """A chore of the sweep. An export goes with its project."""
+    orphaned = Q(kind=JobKind.EXPORT) & ~Q(project__in=Project.objects.values("pk"))
+    if expired := list(Job.objects.filter(Q(ended__lt=Now() - KEPT) | orphaned).values_list("pk", flat=True)):
+        Job.objects.filter(pk__in=expired).delete()
+    # Holders first: a job that ends between the two queries is then found by the second.
+    wanted = set(jobs.running().values_list("holder", flat=True))
+    wanted.update(Job.objects.exclude(state=JobState.CANCELLED).values_list("bundle", flat=True))
+    stored = Piece.objects.filter(created__lt=Now() - _UNNAMED_FOR).values_list("bundle", flat=True)
+    for bundle in set(stored) - wanted:
+        job_files.delete(bundle)
