@@ -43,7 +43,7 @@ def export(lease: Lease) -> dict[str, Any]:
     job, project = lease.job, lease.project
     member = project.members.filter(user=job.user, removed=False).first()
     if member is None:
-        raise Refusal("not_a_member", _("There is no such page, or it belongs to a project that you are not in."))
+        raise Refusal("not_a_member", _("You are no longer a member of this project."))
     file = downloads.prepare(member, **job.arguments)
     expected = _expected_lines(project, job.arguments["what"])
 

@@ -51,10 +51,15 @@ def choose_files(request: HttpRequest, project: Project | None) -> HttpResponse:
 
 
 def check_files(request: HttpRequest, project: Project | None, token: str) -> HttpResponse:
-    if job := _job_of(request, token):
+    job = _job_of(request, token)
+    if job and job.running:
         return redirect(job.page)
     try:
         upload = uploads.find(access.user_of(request), project, token)
+        if job:
+            # A worker on another machine has imported a copy.
+            upload.discard()
+            raise uploads.Gone
     except uploads.Gone:
         messages.warning(
             request, _("Those files are no longer waiting: they were imported, discarded or left too long.")
