@@ -3,12 +3,16 @@
 import copy
 import json
 import re
+import time
 import urllib.request
 import uuid
 from http.cookiejar import CookieJar
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode, urljoin
+
+# As often as a job's page asks.
+_POLL_SECONDS = 0.2
 
 
 class Answer(NamedTuple):
@@ -44,7 +48,14 @@ class Client:
         return self._send(path, None, {})
 
     def post(self, path: str, fields: dict[str, object] | None = None, htmx: bool = False) -> Answer:
-        return self._send(path, urlencode(fields or {}).encode(), {"HX-Request": "true"} if htmx else {})
+        """A form that starts a job is followed to the job's outcome, or to its file."""
+        answer = self._send(path, urlencode(fields or {}).encode(), {"HX-Request": "true"} if htmx else {})
+        while re.search(r"/jobs/\d+/$", answer.url):
+            if file := answer.found(r'href="([^"]+/jobs/\d+/file/)"'):
+                return self.get(file[0])
+            time.sleep(_POLL_SECONDS)
+            answer = self.get(answer.url)
+        return answer
 
     def post_json(self, path: str, body: object, headers: dict[str, str] | None = None) -> Answer:
         return self._send(path, json.dumps(body).encode(), {"Content-Type": "application/json"} | (headers or {}))

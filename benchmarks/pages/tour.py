@@ -47,6 +47,7 @@ READING = {
     "Sign-off": "frozen/",
     "Export, form": "export/",
     "Upload, form": "upload/",
+    "Recent jobs": "jobs/",
     "Rubric": "rubric/",
     "Rubric, form": "rubric/edit/",
     "Settings": "settings/",
