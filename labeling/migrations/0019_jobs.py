@@ -7,49 +7,77 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('labeling', '0018_case_filters'),
+        ("labeling", "0018_case_filters"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Piece',
+            name="Piece",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('bundle', models.CharField(db_index=True, max_length=32)),
-                ('file', models.CharField(max_length=200)),
-                ('created', models.DateTimeField(default=django.utils.timezone.now)),
-                ('compressed', models.BinaryField()),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("bundle", models.CharField(db_index=True, max_length=32)),
+                ("file", models.CharField(max_length=200)),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                ("compressed", models.BinaryField()),
             ],
         ),
         migrations.CreateModel(
-            name='Job',
+            name="Job",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('kind', models.CharField(choices=[('import', 'Import'), ('undo', 'Undo an import'), ('freeze', 'Freeze the report'), ('export', 'Export'), ('delete', 'Delete the project')], max_length=10)),
-                ('subject', models.CharField(blank=True, max_length=200)),
-                ('arguments', models.JSONField(default=dict)),
-                ('project', models.BigIntegerField(null=True)),
-                ('language', models.CharField(max_length=10)),
-                ('created', models.DateTimeField(default=django.utils.timezone.now)),
-                ('state', models.CharField(choices=[('running', 'running'), ('finished', 'finished'), ('failed', 'failed'), ('cancelled', 'cancelled')], default='running', max_length=10)),
-                ('done', models.PositiveBigIntegerField(default=0)),
-                ('total', models.PositiveBigIntegerField(default=0)),
-                ('act', models.JSONField(null=True)),
-                ('bundle', models.CharField(blank=True, max_length=32)),
-                ('url', models.TextField()),
-                ('notices', models.JSONField(default=list)),
-                ('ended', models.DateTimeField(null=True)),
-                ('seen', models.BooleanField(default=False)),
-                ('holder', models.CharField(blank=True, max_length=32)),
-                ('held_until', models.DateTimeField(null=True)),
-                ('attempts', models.PositiveSmallIntegerField(default=0)),
-                ('user', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='jobs', to=settings.AUTH_USER_MODEL)),
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[
+                            ("import", "Import"),
+                            ("undo", "Undo an import"),
+                            ("freeze", "Freeze the report"),
+                            ("export", "Export"),
+                            ("delete", "Delete the project"),
+                        ],
+                        max_length=10,
+                    ),
+                ),
+                ("subject", models.CharField(blank=True, max_length=200)),
+                ("arguments", models.JSONField(default=dict)),
+                ("project", models.BigIntegerField(null=True)),
+                ("language", models.CharField(max_length=10)),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "state",
+                    models.CharField(
+                        choices=[
+                            ("running", "running"),
+                            ("finished", "finished"),
+                            ("failed", "failed"),
+                            ("cancelled", "cancelled"),
+                        ],
+                        default="running",
+                        max_length=10,
+                    ),
+                ),
+                ("done", models.PositiveBigIntegerField(default=0)),
+                ("total", models.PositiveBigIntegerField(default=0)),
+                ("act", models.JSONField(null=True)),
+                ("bundle", models.CharField(blank=True, max_length=32)),
+                ("url", models.TextField()),
+                ("notices", models.JSONField(default=list)),
+                ("ended", models.DateTimeField(null=True)),
+                ("seen", models.BooleanField(default=False)),
+                ("holder", models.CharField(blank=True, max_length=32)),
+                ("held_until", models.DateTimeField(null=True)),
+                ("attempts", models.PositiveSmallIntegerField(default=0)),
+                (
+                    "user",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="jobs", to=settings.AUTH_USER_MODEL
+                    ),
+                ),
             ],
             options={
-                'indexes': [models.Index(fields=['state'], name='jobs_by_state')],
+                "indexes": [models.Index(fields=["state"], name="jobs_by_state")],
             },
         ),
     ]
