@@ -92,18 +92,16 @@ def _state(project: Project) -> tuple[object, ...]:
 
 
 def _path(criterion: Criterion, member: Member) -> Path:
-    # A verdict that was signed stays in sight, even when its labels have since been taken back.
-    if has_verdict(criterion) or FrozenVerdict.objects.filter(version__in=in_force(criterion)).exists():
-        loaded = load_study(criterion)
-        for best in ranked(verdicts_on(loaded).values()):
-            step = next_step(best, open_to(member, links_for(loaded)))
-            words = figures.verdict(best.verdict)
-            return Path(criterion.name, step, best.labels_needed or 0, best.name, best.verdict, words)
-    return Path(criterion.name, first_step(criterion, member), criterion.policy.min_labels - criterion.labelled)
+    if not in_force(criterion).exists():
+        return Path(criterion.name, _first_step(criterion, member), criterion.policy.min_labels - criterion.labelled)
+    loaded = load_study(criterion)
+    best = ranked(verdicts_on(loaded).values())[0]
+    step = next_step(best, open_to(member, links_for(loaded)))
+    return Path(criterion.name, step, best.labels_needed or 0, best.name, best.verdict, figures.verdict(best.verdict))
 
 
-def first_step(criterion: Criterion, member: Member) -> Action:
-    """The next step of a criterion that has no verdict yet."""
+def _first_step(criterion: Criterion, member: Member) -> Action:
+    """The next step of a criterion that no judge has labelled yet."""
     links = open_to(member, links_in(criterion))
     if not criterion.project.size:
         return Action("cases", _("Upload cases"), links.to("upload"))
