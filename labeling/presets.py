@@ -29,7 +29,7 @@ class Preset(NamedTuple):
 
 
 AML = Preset(
-    gettext_lazy("AML typologies: normal, structuring, layering, TBML, round-tripping"),
+    gettext_lazy("Money laundering: normal, structuring, layering, trade-based, round-tripping"),
     _(
         "Name the typology that best explains the account’s activity, read against the customer’s profile and the "
         "notes on file.\n\n"

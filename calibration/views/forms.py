@@ -49,7 +49,7 @@ class VersionForm(forms.Form):
         label=_("Model id"),
         max_length=200,
         required=False,
-        help_text=_("As the provider spells it, such as deepseek-v4-pro or qwen/qwen3-235b-a22b-2507."),
+        help_text=_("As the provider spells it. Begin to type for suggestions."),
         widget=forms.TextInput({"list": "models", "spellcheck": "false", "autocomplete": "off"}),
     )
     style = forms.ChoiceField(
@@ -59,7 +59,7 @@ class VersionForm(forms.Form):
         choices=[("prompt", _("Instructions, in Kappadesk’s format")), ("template", _("My own template, exactly"))],
         widget=forms.RadioSelect,
     )
-    prompt = MessageField(14, label=_("Prompt"), help_text=PROMPT_HELP)
+    prompt = MessageField(8, label=_("Prompt"), help_text=PROMPT_HELP)
     system = MessageField(4, label=_("System message"), help_text=_("Leave it empty to send none."))
     template = MessageField(10, label=_("User message"), help_text=TEMPLATE_HELP)
     read = forms.CharField(
@@ -125,6 +125,9 @@ class VersionForm(forms.Form):
         super().__init__(data, initial=_initial(criterion, self.base))
         offered = [each for each in PROVIDERS.values() if each.name != "rules" or versions.suits_rules(criterion)]
         self.fields["provider"].choices = [(each.name, each.title) for each in offered]  # type: ignore[attr-defined]
+        if not self.initial["provider"]:
+            ready = [each.name for each in offered if each.prompted and not each.lacks]
+            self.initial["provider"] = next(iter(ready), "")
         self.known_models = sorted({model for provider in offered for model in provider.suggested})
         self._samples = {f"sample_{place}": field for place, field in enumerate(criterion.project.fields)}
         self.fields |= {name: MessageField(2, label=field) for name, field in self._samples.items()}
@@ -175,18 +178,26 @@ def _initial(criterion: Criterion, base: Version) -> dict[str, Any]:
 
 
 class JudgeForm(VersionForm):
-    name = forms.CharField(label=_("Name"), max_length=150, help_text=_("What reports will call this judge."))
+    name = forms.CharField(
+        label=_("Name"),
+        max_length=150,
+        required=False,
+        help_text=_("What reports will call this judge. Left empty, it is named after the model."),
+    )
     everywhere = forms.BooleanField(
         label=_("Add it for every criterion"),
         required=False,
         help_text=_("For each of the others, it is told that criterion’s rubric."),
     )
 
-    def __init__(self, criterion: Criterion, data: Any = None, *, trying: bool = False) -> None:
+    def __init__(self, criterion: Criterion, data: Any = None) -> None:
         super().__init__(criterion, data)
-        self.fields["name"].required = not trying
         if len(criterion.project.asked) == 1:
             del self.fields["everywhere"]
+
+    def clean_name(self) -> str:
+        given = self.cleaned_data
+        return str(given["name"] or given.get("model", "").rpartition("/")[2] or given.get("provider", ""))
 
 
 class PriceForm(forms.Form):

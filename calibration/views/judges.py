@@ -41,7 +41,7 @@ def judges_url(criterion: Criterion) -> str:
 @access.requires(Role.ADMIN)
 def add(request: HttpRequest, member: Member) -> HttpResponse:
     criterion = access.criterion_of(request, member.project)
-    form = JudgeForm(criterion, request.POST or None, trying="try" in request.POST)
+    form = JudgeForm(criterion, request.POST or None)
     if form.is_valid() and "try" not in request.POST:
         everywhere = form.cleaned_data.get("everywhere") and form.cleaned_data["style"] != "template"
         with refusal_shown(form):

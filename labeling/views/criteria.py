@@ -45,7 +45,6 @@ class NewCriterionForm(CriterionForm, ScaleForm):
 
     def __init__(self, project: Project, sent: Any) -> None:
         super().__init__(sent)
-        self.fields["preset"].help_text = ""
         if project.asked[0].name:
             del self.fields["first_name"]
 

@@ -8,7 +8,8 @@ from kappadesk.domain import messages
 from labeling import access, projects
 from labeling.models import Project, Role
 from labeling.presets import PRESETS, Preset
-from labeling.views.forms import LabelsField, refusal_shown
+from labeling.views.forms import LabelsField, TextField, refusal_shown
+from labeling.views.rubric import MAX_TEXT
 
 
 class ScaleForm(forms.Form):
@@ -16,8 +17,7 @@ class ScaleForm(forms.Form):
 
     name = forms.CharField(label=_("Name"), max_length=120, widget=forms.TextInput({"autofocus": True}))
     preset = forms.ChoiceField(
-        label=_("Scale"),
-        help_text=_("Each comes with a rubric that you can rewrite."),
+        label=_("The labels to choose from"),
         widget=forms.RadioSelect,
         initial="pass_fail",
         choices=[
@@ -36,6 +36,13 @@ class ScaleForm(forms.Form):
 
 
 class ProjectForm(ScaleForm):
+    text = TextField(
+        2,
+        label=_("The question"),
+        help_text=_("What people and the judge decide about each case. Leave it empty for a general one."),
+        max_length=MAX_TEXT,
+        required=False,
+    )
     language = forms.ChoiceField(
         label=_("Language of its labels, rubric and default prompts"),
         help_text=_("Pages follow each reader’s own language."),
@@ -70,7 +77,7 @@ def create(request: HttpRequest) -> HttpResponse:
                 form.cleaned_data["name"],
                 preset.scale,
                 admin=user,
-                text=preset.text,
+                text=form.cleaned_data["text"] or preset.text,
                 definitions=preset.definitions,
                 language=language,
             )

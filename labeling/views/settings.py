@@ -30,17 +30,26 @@ class SettingsForm(forms.Form):
 
 class PolicyForm(SettingsForm):
     min_labels = forms.IntegerField(
-        label=_("Fewest labels"), help_text=_("50 or more, after allowing for clusters."), max_value=10**6
+        label=_("Fewest labels"),
+        help_text=_("50 or more. Related cases, such as one customer’s, count for less."),
+        max_value=10**6,
     )
-    min_kappa = forms.FloatField(label=_("Lowest κ"), help_text=_("The safe lower bound must reach it."))
-    min_recall = forms.FloatField(label=_("Lowest recall of any class"))
+    min_kappa = forms.FloatField(
+        label=_("Lowest κ"),
+        help_text=_("κ is agreement with people: 1 is perfect, 0 is chance. A cautious estimate must reach this."),
+    )
+    min_recall = forms.FloatField(
+        label=_("Lowest recall of any label"),
+        help_text=_("Recall is the share of the cases with one label that the judge finds."),
+    )
     max_unresolved = forms.FloatField(
         label=_("Share of drawn cases that may drop out"),
-        help_text=_(
-            "From this share on, the safe bound must pass with all tied, excluded and unanswered cases taken as errors."
-        ),
+        help_text=_("From this share on, the judge must pass with each tied, excluded or unanswered case as an error."),
     )
-    max_bias = forms.FloatField(label=_("Largest bias that a probe may show"))
+    max_bias = forms.FloatField(
+        label=_("Largest bias that a probe may show"),
+        help_text=_("How far an answer’s length or place may sway the judge. 0.1 is 10 percentage points."),
+    )
     valid_days = forms.IntegerField(label=_("Days that a signed verdict lasts"))
     spot_check_days = forms.IntegerField(
         label=_("Days that a batch may stay unchecked"), help_text=_("It applies once spot checks are turned on.")
@@ -59,16 +68,35 @@ class PolicyForm(SettingsForm):
             choices=[("", plain or _("None")), *((label, label) for label in labels if label != plain)],
             required=False,
         )
+        floors_help = _("Such as 0.8. Left empty, the judge fails only if this recall is clearly too low.")
         for number, label in enumerate(labels):
             self.fields[f"floor_{number}"] = forms.FloatField(
                 label=gettext("Recall to prove for “{label}”").format(label=label),
-                help_text="" if number else _("Such as 0.8. Left empty, a recall need only not be shown to fail."),
+                help_text=""
+                if number
+                else _("Such as 0.8. Left empty, the judge fails only if this recall is clearly too low."),
                 initial=policy.proven_recall.get(label),
                 required=False,
             )
 
     def present(self, project: Project) -> dict[str, Any]:
         return asdict(self.criterion.policy)
+
+    def groups(self) -> list[tuple[str, list[forms.BoundField]]]:
+        """Each under its title. The first has none, and is always shown."""
+        floors = [name for name in self.fields if name.startswith("floor_")]
+        names = {
+            "": ["min_kappa", "min_labels"],
+            gettext("Labels that the judge must not miss"): ["min_recall", "nothing_to_report", *floors],
+            gettext("Bias, and cases that drop out"): ["max_bias", "max_unresolved"],
+            gettext("Signing, and how long a verdict lasts"): [
+                "signers",
+                "independent_signer",
+                "valid_days",
+                "spot_check_days",
+            ],
+        }
+        return [(title, [self[name] for name in group]) for title, group in names.items()]
 
     def policy(self) -> Policy:
         sent = dict(self.cleaned_data)

@@ -43,6 +43,7 @@ def index(request: HttpRequest, member: Member) -> HttpResponse:
     context = {
         "criterion": criterion,
         "rows": rows,
+        "any_calls": any(entry.measured.calls or entry.measured.per_thousand is not None for entry in entries),
         "under_way": bool(under_way),
         "plot": plot_of(entries, criterion.policy.min_kappa),
         "cheapest": next((entry for entry in entries if entry.cheapest), None),

@@ -38,7 +38,7 @@ def test_from_recalibrate_to_a_signed_report_and_on_to_drift(site, page, tmp_pat
         expect(page.get_by_role("region", name="Verdict")).to_contain_text("trustworthy")
         assert "EXAMPLE" in provider.calls[-1].system
 
-        page.get_by_role("link", name="Freeze and sign").click()
+        page.locator("main").get_by_role("link", name="Freeze and sign").click()
         page.get_by_role("button", name="Freeze a report").click()
         page.get_by_label("Approve", exact=True).check()
         assert_accessible(page)
@@ -48,7 +48,7 @@ def test_from_recalibrate_to_a_signed_report_and_on_to_drift(site, page, tmp_pat
             page.get_by_role("button", name="Download the file").click()
         download.value.save_as(file)
         page.get_by_role("link", name="Sign-off").first.click()
-        key = page.locator(".hex").inner_text()
+        key = page.locator(".hex").text_content()
 
         said = site.run("verify", file, "--key", key, "--cases", cases).stdout
         assert "grader v2: trustworthy" in said

@@ -43,6 +43,7 @@ def test_an_admin_takes_a_judge_from_nothing_through_failures_to_a_second_versio
         assert provider.count == 34
 
         press("flash")
+        page.get_by_text("More", exact=True).click()
         press("New version")
         page.get_by_label("Prompt", exact=True).fill("Read one sum and give it one label. Check the arithmetic.")
         press("Make the version")

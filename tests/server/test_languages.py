@@ -67,6 +67,12 @@ def test_large_numbers_are_grouped_by_thousands():
         assert Template('{{ n|intcomma }} {{ n|floatformat:"0g" }}').render(Context({"n": 123456})) == "123,456 123,456"
 
 
+def test_a_template_leaves_no_space_after_a_chinese_sentence_but_keeps_what_users_wrote(db):
+    project = build.project("甲。 乙")
+    page = build.client(build.member(project, "admin")).get(f"{project.url}settings/monitoring/", headers=IN_CHINESE)
+    assert re.findall(r".。\s+.", page.text.replace("甲。 乙", "")) == [] and "甲。 乙" in page.text
+
+
 def test_nothing_that_is_stored_cached_or_exported_takes_the_readers_language(db):
     with speaking("zh"):
         scene = Scene()

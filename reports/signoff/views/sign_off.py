@@ -49,6 +49,7 @@ def index(request: HttpRequest, member: Member) -> HttpResponse:
         .filter(version__judge__criterion__retired=True)
         .select_related("version__judge__criterion"),
         "judges": sum(len(cards) for _criterion, cards in groups),
+        "others": sum(not card["featured"] for _criterion, cards in groups for card in cards),
         "ready": any(card.get("ready") for _criterion, cards in groups for card in cards),
         "days": days,
         "form": ScheduleForm(initial={"days": days or 30}),
@@ -64,6 +65,7 @@ def _cards(loaded: Loaded, days: int | None) -> list[dict[str, Any]]:
     assessed = {version.pk: today[name] for name, version in loaded.versions.items()}
     watched = {each.version.judge_id: each for each in rechecks.watched(sign_offs)}
     running = {run.version_id: run for each in sign_offs.rechecks for run in reversed(each.runs) if run.running}
+    any_trusted = any(each.verdict == "trustworthy" for each in today.values())
     cards: list[dict[str, Any]] = []
     for name, version in loaded.versions.items():
         judge = version.judge
@@ -76,6 +78,9 @@ def _cards(loaded: Loaded, days: int | None) -> list[dict[str, Any]]:
             "rejection": sign_offs.rejection(version),
             "history": _history(judge, sign_offs, assessed),
         }
+        # Beside a judge that can be signed, one that never could is folded away.
+        was_trusted = judge.pk in watched or card["rejection"]
+        card["featured"] = today[name].verdict == "trustworthy" or was_trusted or not any_trusted
         if verdict := watched.get(judge.pk):
             signed = sign_offs.certifies(verdict)
             due = rechecks.due(verdict, sign_offs, days) if days and not verdict.version.asked_elsewhere else None

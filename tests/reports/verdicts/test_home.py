@@ -35,7 +35,7 @@ def test_the_home_marks_one_step_at_a_time_until_it_is_the_report():
     project, answers = build.project(), {f"c{number}": ("pass", "fail")[number % 2] for number in range(60)}
 
     def marked():
-        (button,) = re.findall(r'class="button primary" href="[^"]*">([^<]*)<', page(project))
+        (button,) = re.findall(r'class="(?:button )?primary"[^>]*>([^<]*)<', page(project))
         assert button == step(project)[0]
         return button
 

@@ -35,7 +35,7 @@ def test_only_the_projects_reviewers_get_in(path):
 def test_empty_states_say_what_to_do_next():
     project = build.project()
     assert "For a colleague" in page(project)
-    assert f'href="{project.url}upload/">Upload cases' in page(project, name="admin")
+    assert f'action="{project.url}upload/"' in page(project, name="admin")
     build.add_cases(project, [{"name": "a", "text": "A."}])
     assert f'href="{project.url}judges/">Add a judge' in page(project)
     build.judge(project, "qwen", {"a": "pass"})
