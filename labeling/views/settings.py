@@ -72,9 +72,7 @@ class PolicyForm(SettingsForm):
         for number, label in enumerate(labels):
             self.fields[f"floor_{number}"] = forms.FloatField(
                 label=gettext("Recall to prove for “{label}”").format(label=label),
-                help_text=""
-                if number
-                else _("Such as 0.8. Left empty, the judge fails only if this recall is clearly too low."),
+                help_text="" if number else floors_help,
                 initial=policy.proven_recall.get(label),
                 required=False,
             )
