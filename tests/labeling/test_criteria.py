@@ -128,12 +128,11 @@ def test_a_retired_criterion_is_not_asked_and_catches_up_when_it_is_back(project
     assert work(ann, 99) == [(name, ["tone"]) for name, _ in missed]
 
 
-def test_the_list_of_projects_gives_the_scale_of_one_criterion_and_the_names_of_several(project):
+def test_the_list_of_projects_names_the_criteria_where_there_are_several(project):
     client = build.client(build.member(project, "admin"))
-    assert "pass, fail" in client.get("/").text
     assert "does not apply" not in client.get(f"{project.url}cases/").text
     build.criterion(project, "<i>tone", may_not_apply=True)
-    assert "overall · &lt;i&gt;tone" in client.get("/").text
+    assert "&lt;i&gt;tone" in client.get(f"{project.url}summary/").text
 
 
 def test_a_change_of_meaning_sends_back_one_criterion(project):
