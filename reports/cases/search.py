@@ -59,6 +59,11 @@ class Entry:
     humans: list[HumanLabel] = field(default_factory=list)
     judges: list[tuple[str, str]] = field(default_factory=list)
 
+    @property
+    def remarkable(self) -> bool:
+        """Whether its status says more than its labels do."""
+        return self.case.status in (Status.CONFLICT, Status.TIE, Status.SETTLED, Status.EXCLUDED)
+
 
 class Moment(NamedTuple):
     when: datetime

@@ -26,7 +26,7 @@ def create_account(page, link, name):
 
 def upload(page, *files):
     page.locator("[type=file]").set_input_files(files)
-    press(page, "Preview")
+    page.get_by_role("heading", name="Check the files").wait_for()
 
 
 def reasons(page, site):

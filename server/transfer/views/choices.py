@@ -216,7 +216,8 @@ def criteria(choices: Choices, preview: Preview, options: Options) -> Iterator[d
             "known": one.name in options.known,
             "open": any(control.value for control in controls.values())
             or (preview.error and preview.error.criterion == one.name),
-            "spellings": list(_spellings(choices, one, [one.name] * several)),
+            "spellings": (spellings := list(_spellings(choices, one, [one.name] * several))),
+            "all_plain": all(found.label == found.text and not control.value for found, _uses, control in spellings),
             **controls,
         }
 

@@ -31,7 +31,6 @@ class FilesField(forms.FileField):
 class FilesForm(forms.Form):
     chosen = FilesField(
         label=_("Files"),
-        help_text=_("Cases, labels or both. Choose several at once if they belong together."),
         error_messages={
             "required": _("Choose at least one file."),
             "empty": _("One of the files is empty. Leave it out."),

@@ -195,7 +195,7 @@ def test_a_file_without_labels_asks_for_the_scale_before_the_import(admin):
     client = build.client(admin)
     preview = send(client, "/new/file/", "id,text\na,Words\n")
     assert "The files give no scale" in client.get(preview).text
-    assert "Its scale will be: yes, no" in client.post(preview, {"scale": "yes,no"}, follow=True).text
+    assert 'cut">yes, no</bdi></summary>' in client.post(preview, {"scale": "yes,no"}, follow=True).text
 
 
 @pytest.mark.browser
@@ -207,7 +207,6 @@ def test_upload_and_download_in_a_browser(site, page, tmp_path):
     page.goto(site.sign_in_link("root", "demo", "admin"))
     page.goto(f"{site.url}/p/demo/upload/")
     page.get_by_label("Files").set_input_files(tmp_path / "round.csv")
-    page.get_by_role("button", name="Preview").click()
     page.get_by_label("Read the column Item as").select_option("case_id")
     page.get_by_label("Read the column Ana as").select_option("human")
     page.get_by_role("button", name="Update the preview").click()
