@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar, Literal
 
-from kappadesk.analysis import batch_wording, gate_wording, recall_wording
+from kappadesk.analysis import batch_wording, gate_wording, ledger_wording, recall_wording, verdict_wording
 from kappadesk.domain.wording import paragraph
 from kappadesk.stats.results import Agreement, Interval
 from kappadesk.study.only import Only
@@ -55,9 +55,16 @@ class Reason:
         return gate_wording.ground(self.code, self.values)
 
     @property
+    def advice(self) -> str:
+        return gate_wording.advice(self.code, self.values, self.step)
+
+    @property
     def text(self) -> str:
-        """The figures, then the next step."""
-        return gate_wording.reason(self.code, self.values, self.step)
+        return paragraph(self.ground, self.advice)
+
+    @property
+    def in_brief(self) -> str:
+        return verdict_wording.in_brief(self.code, self.step)
 
 
 @dataclass(frozen=True)
@@ -80,7 +87,7 @@ class Ledger:
 
     @property
     def text(self) -> str:
-        return gate_wording.ledger(self.drawn, self.counted, self.dropped, self.worst_kappa, self.could_change)
+        return ledger_wording.account(self.drawn, self.counted, self.dropped, self.worst_kappa, self.could_change)
 
 
 @dataclass(frozen=True)
@@ -193,15 +200,25 @@ class Assessment:
 
     @property
     def headline(self) -> str:
-        """The verdict and its ground, and the cases that it does not speak for."""
+        """The verdict, its grounds, how many cases it rests on, and those that it does not speak for."""
+        grounds_give_count = bool(self.reasons) and self.reasons[0].code in ("too_few_labels", "one_class")
+        count = verdict_wording.based_on(self.human.n) if self.human and not grounds_give_count else ""
+        return paragraph(self.opening, self.grounds, count, self.provisos)
+
+    @property
+    def opening(self) -> str:
+        """The verdict in one short sentence."""
         name = f"{self.only.title(self.name)}," if self.only else self.name
         if self.reasons:
-            said = gate_wording.untrusted(name, self.verdict, self.reasons[0].ground)
-        else:
-            assert self.human is not None
-            left = self.ledger.unanswered if self.answered_only else None
-            said = gate_wording.trusted(name, self.human, self.unproven, left)
-        return paragraph(said, self.provisos)
+            return verdict_wording.untrusted(name, self.verdict, self.reasons[0].in_brief)
+        return verdict_wording.trusted(name, answered_only=self.answered_only)
+
+    @property
+    def grounds(self) -> str:
+        if self.reasons:
+            return self.reasons[0].ground
+        assert self.human is not None
+        return verdict_wording.agrees(self.human, self.unproven, self.ledger.unanswered if self.answered_only else None)
 
     @property
     def provisos(self) -> str:
@@ -211,7 +228,7 @@ class Assessment:
         unchecked = self.unchecked if self.human else 0
         return paragraph(
             self.only.text if self.only else "",
-            gate_wording.where_it_applies(outside, self.labelled_out_of_scope) if trusted and outside else "",
+            verdict_wording.where_it_applies(outside, self.labelled_out_of_scope) if trusted and outside else "",
             batch_wording.refuting(self.refuting) if trusted and self.refuting else "",
             batch_wording.unchecked_cases(unchecked, self.unchecked_batches) if unchecked else "",
         )
@@ -226,6 +243,7 @@ class Assessment:
         """What the verdict holds for: the class shares and the classes not covered. Empty without a calibration."""
         if self.human is None:
             return ""
-        said, outside = gate_wording.scope(self.human, self.unproven), self.excluded.get("not_applicable")
+        said = paragraph(verdict_wording.mix(self.human), verdict_wording.not_covered(self.human, self.unproven))
+        outside = self.excluded.get("not_applicable")
         beyond = self.only.beyond if self.only else ""
-        return paragraph(beyond, said, gate_wording.out_of_scope(outside) if outside else "")
+        return paragraph(beyond, said, verdict_wording.out_of_scope(outside) if outside else "")

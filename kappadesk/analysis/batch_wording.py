@@ -75,13 +75,13 @@ def alarm(values: Values) -> str:
     elif values["cause"] == "recall":
         found = _(
             "The judge missed {disagreements:,} of the {labelled:,} cases that people labelled “{label}”, "
-            "so that recall is under the policy’s floor."
+            "which is more than the policy allows."
         )
     else:
         found = _(
-            "The judge disagreed with people on {disagreements:,} of {labelled:,}, against {rate} when certified."
+            "The judge disagreed with people on {disagreements:,} of {labelled:,}, against {rate} when it passed."
         )
-    whose = _("That was another version, and this one must pass the gate since then too.")
+    whose = _("That was another version, and this one too must pass on the batches since then.")
     return paragraph(where, found, whose if values.get("inherited") else "").format(
         rate=percent(values["certified_rate"]), **values
     )
@@ -93,13 +93,13 @@ def alarm_finding(values: Values) -> str:
     elif values.get("left_out"):
         action = afresh_after(values["left_out"][-1])
     else:
-        action = _("Certification starts again from “{batch}”: read its disagreements, and label more from there on.")
+        action = _("Only labels from “{batch}” on count now: read its disagreements, and label more.")
         action = action.format(**values)
     return paragraph(alarm(values), action)
 
 
 def afresh_after(batch: str) -> str:
-    sentence = _("Its cause is said to be gone, so certification starts again with the batches after “{batch}”.")
+    sentence = _("Its cause is said to be gone, so only the batches after “{batch}” count now.")
     return sentence.format(batch=batch)
 
 
@@ -118,8 +118,8 @@ def uncounted(values: Values) -> str:
             dropped,
         )
     worst = ngettext(
-        "If it went against the judge, it would raise an alarm.",
-        "If they went against the judge, they would raise an alarm.",
+        "If the judge were wrong on it, that would raise an alarm.",
+        "If the judge were wrong on those, that would raise an alarm.",
         dropped,
     )
     return paragraph(found, worst).format(n=dropped, **values)

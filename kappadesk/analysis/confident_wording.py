@@ -1,8 +1,8 @@
 """The sentences about the part of its cases where a judge is surest."""
 
-from kappadesk.analysis import budget_wording
+from kappadesk.analysis import budget_wording, verdict_wording
 from kappadesk.domain.messages import gettext as _
-from kappadesk.domain.wording import paragraph, quoted, stated
+from kappadesk.domain.wording import paragraph, stated
 from kappadesk.stats.results import Agreement
 from kappadesk.study.only import percents
 
@@ -18,13 +18,8 @@ def trusted(share: float, second_judge: str, human: Agreement, unproven: tuple[s
             "Trustworthy on the {share} of cases where it is surest, at κ {kappa}; people would label the other {rest}."
         )
     own, rest = percents(share)
-    return paragraph(sentence, _("Not covered there: {labels}.") if unproven else "").format(
-        share=own,
-        rest=rest,
-        second=second_judge,
-        kappa=stated(human.kappa, human.ci95, human.n),
-        labels=quoted(unproven),
-    )
+    said = sentence.format(share=own, rest=rest, second=second_judge, kappa=stated(human.kappa, human.ci95, human.n))
+    return paragraph(said, verdict_wording.not_covered(human, unproven))
 
 
 def untrusted(share: float, second_judge: str, ground: str, more_labels: int | None) -> str:

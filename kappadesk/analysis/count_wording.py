@@ -11,7 +11,7 @@ def causes(counts: dict[str, int]) -> str:
 def cause(code: str, n: int) -> str:
     """Words that can follow "cases that do not count:"."""
     return {
-        "tie": ngettext("{n:,} tie", "{n:,} ties", n),
+        "tie": ngettext("{n:,} on which people’s votes tie", "{n:,} on which people’s votes tie", n),
         "cant_tell": ngettext("{n:,} that people could not tell", "{n:,} that people could not tell", n),
         "scope_unconfirmed": ngettext(
             "{n:,} of which only one person said “does not apply”",

@@ -14,13 +14,13 @@ Values = dict[str, Any]
 def title(code: str) -> str:
     """Its row in the gate's checklist."""
     titles = {
-        "length_bias": _("Length bias"),
-        "position_bias": _("Position bias"),
-        "position_unprobed": _("The order of answers is not probed"),
-        "stale": _("Stale"),
+        "length_bias": _("Length does not sway it"),
+        "position_bias": _("The order of the answers does not sway it"),
+        "position_unprobed": _("It was tested with the answers swapped"),
+        "stale": _("Its signed verdict still holds"),
         "rejected": _("No rejection stands against it"),
-        "undone_labels": _("Labels that were undone"),
-        "set_aside": _("No reference rests on setting a rater aside"),
+        "undone_labels": _("It passes with the undone labels put back"),
+        "set_aside": _("No case was decided by setting someone’s labels aside"),
         "telling_field": _("It passes without the labels that were not blind"),
         "confidence_unlike": _("The labelled cases are a sample of the part"),
         "alarm": _("Spot checks bear out the verdict"),
@@ -28,6 +28,25 @@ def title(code: str) -> str:
         "spot_checks_overdue": _("No batch is overdue for its spot checks"),
     }
     return titles.get(code, code)
+
+
+def in_brief(code: str) -> str:
+    reasons = {
+        "length_bias": _("length sways it"),
+        "position_bias": _("the order of the answers sways it"),
+        "position_unprobed": _("it needs a test with the answers swapped"),
+        "stale": _("it needs a new sign-off"),
+        "rejected": _("a reviewer’s rejection needs an answer"),
+        "undone_labels": _("it needs the labels that were undone"),
+        "set_aside": _("some cases need a ruling"),
+        "telling_field": _("some cases need a blind label"),
+        "confidence_unlike": _("it needs a random sample"),
+        "alarm": _("spot checks raised an alarm"),
+        "unchecked": _("the batch needs spot checks"),
+        "spot_checks_overdue": _("spot checks are overdue"),
+        "spot_checks_uncounted": _("some spot checks need settling"),
+    }
+    return reasons.get(code, code)
 
 
 def text(code: str, values: Values) -> str:
@@ -80,10 +99,10 @@ def _undone_labels(values: Values) -> str:
 
 def _set_aside(values: Values) -> str:
     return ngettext(
-        "{cases:,} case has its reference only because a rater was set aside, which broke a tie or turned a majority. "
-        "Have a reviewer rule on it under Adjudicate.",
-        "{cases:,} cases have their reference only because a rater was set aside, which broke ties or turned "
-        "majorities. Have a reviewer rule on them under Adjudicate.",
+        "Setting someone’s labels aside decided {cases:,} case, by breaking a tie or turning a majority. Have a "
+        "reviewer rule on it.",
+        "Setting someone’s labels aside decided {cases:,} cases, by breaking ties or turning majorities. Have a "
+        "reviewer rule on them.",
         values["cases"],
     ).format(**values)
 

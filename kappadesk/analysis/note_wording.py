@@ -32,7 +32,7 @@ def _simulated(values: Values) -> str:
         made = _("Simulated: human labels and the labels of {judges} were generated.")
     else:
         made = _("Simulated: the labels of {judges} were generated.")
-    return paragraph(made.format(judges=listed(values["judges"])), _("This is no evidence about real raters."))
+    return paragraph(made.format(judges=listed(values["judges"])), _("They say nothing of real people or models."))
 
 
 def _humans_disagree(values: Values) -> str:
@@ -49,7 +49,7 @@ def _humans_disagree(values: Values) -> str:
         "rubric": _("The rubric is at fault: make its definitions sharper before you judge any judge by these labels."),
     }
     alpha = stated(values["alpha"], values["ci95"], values["n"], values["least"])
-    found = _("People agree with each other at only α {alpha}, under {least:g}.")
+    found = _("People agree with each other at only α {alpha}, under {least:g}. α is like κ, for a whole team.")
     return paragraph(found.format(alpha=alpha, least=values["least"]), causes[values["cause"]])
 
 
@@ -65,7 +65,7 @@ def _consistent_not_right(values: Values) -> str:
             "but with the truth at only {own}."
         )
     others = _("The same holds for {pairs:,} pairs among {judges}.") if values["pairs"] > 1 else ""
-    return paragraph(found, others, _("Agreement between judges certifies neither.")).format(
+    return paragraph(found, others, _("Two judges can agree and both be wrong.")).format(
         a=values["a"],
         b=values["b"],
         between=_kappa(values["between"]),
@@ -77,11 +77,11 @@ def _consistent_not_right(values: Values) -> str:
 
 def _tuned(values: Values) -> str:
     spent = ngettext(
-        "The calibration of {judge} leaves out {spent:,} case that was seen while tuning its prompt.",
-        "The calibration of {judge} leaves out {spent:,} cases that were seen while tuning its prompt.",
+        "The verdict on {judge} leaves out {spent:,} case that was seen while tuning its prompt.",
+        "The verdict on {judge} leaves out {spent:,} cases that were seen while tuning its prompt.",
         values["spent"],
     )
-    tried = _("{tried:,} versions of {judge} were tried on the cases that count, and its safe bound allows for that.")
+    tried = _("{tried:,} versions of {judge} were tried on the cases that count, and its verdict allows for luck.")
     return paragraph(spent if values["spent"] else "", tried if values["tried"] > 1 else "").format(**values)
 
 
@@ -108,7 +108,7 @@ _TEXTS: dict[str, Callable[[Values], str]] = {
         "{judge} would be scoring its own work: self-evaluation supports no conclusion."
     ).format(**values),
     "unsampled_strata": lambda values: _(
-        "Strata with no labelled case yet: {strata}. κ leaves their cases out; the safe bound allows for them."
+        "No case is labelled yet in these sampling groups: {strata}. κ leaves them out; the verdict allows for them."
     ).format(strata=quoted([stratum_names.title(name) for name in values["strata"]], 5)),
     "same_family": lambda values: _("{judges} are of one model family ({family}), so they are not independent.").format(
         judges=listed(values["judges"]), family=values["family"]
@@ -116,19 +116,21 @@ _TEXTS: dict[str, Callable[[Values], str]] = {
     "no_judge": lambda values: _(
         "No judge has labelled these cases. Run a judge, or add its labels, to get a verdict."
     ),
-    "no_ceiling": lambda values: _("The human ceiling is unknown. Have two people label some of the same cases."),
+    "no_ceiling": lambda values: _(
+        "Nothing shows how well people agree with each other. Have two people label some of the same cases."
+    ),
     "pairs_limited": lambda values: _(
         "Pairs are shown for the {most} annotators with most labels; α and Fleiss’ κ use all."
     ).format(**values),
     "guided": lambda values: _(
-        "Sampling was guided: figures are weighted back to the pool, while N and the matrices’ counts are raw."
+        "Some kinds of case were sampled more often. The figures correct for that; counts of cases are as labelled."
     ),
     "truth_simulated": lambda values: _(
-        "The truth is a simulator’s own answer. It can show a fault, but cannot certify a judge."
+        "The truth is a simulator’s own answer. It can show a fault, but cannot make a judge trustworthy."
     ),
     "imported": lambda values: ngettext(
-        "Imported: {n:,} of {labels:,} human label. That it was blind and a fair sample is the file’s claim.",
-        "Imported: {n:,} of {labels:,} human labels. That they were blind and a fair sample is the file’s claim.",
+        "Imported: {n:,} of {labels:,} human label. It is taken on trust as blind, and as a random sample.",
+        "Imported: {n:,} of {labels:,} human labels. They are taken on trust as blind, and as a random sample.",
         values["labels"],
     ).format(**values),
     "not_blind": lambda values: ngettext(
@@ -137,8 +139,8 @@ _TEXTS: dict[str, Callable[[Values], str]] = {
         values["n"],
     ).format(**values),
     "adjudicated": lambda values: ngettext(
-        "Adjudicated: {n:,} case. Agreement among people still uses the first labels.",
-        "Adjudicated: {n:,} cases. Agreement among people still uses the first labels.",
+        "A reviewer ruled on {n:,} case. Agreement among people still uses the first labels.",
+        "A reviewer ruled on {n:,} cases. Agreement among people still uses the first labels.",
         values["n"],
     ).format(**values),
     "tuned": _tuned,

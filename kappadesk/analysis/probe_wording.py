@@ -3,7 +3,7 @@
 from typing import Any
 
 from kappadesk.domain.messages import gettext as _
-from kappadesk.domain.wording import decimal, fine_percent, interval, paragraph, points, quoted
+from kappadesk.domain.wording import decimal, fine_percent, interval, paragraph, quoted
 
 Values = dict[str, Any]
 
@@ -11,12 +11,12 @@ Values = dict[str, Any]
 def title(code: str, values: Values) -> str:
     return {
         "same_again": _("Same label when asked again"),
-        "disagrees": _("The judge disagrees with people: long cases less short ones"),
-        "grades_above": _("The judge grades above people: long cases less short ones"),
-        "grades_below": _("The judge grades below people: long cases less short ones"),
-        "says": _("The judge says “{label}”: long cases less short ones").format(label=values.get("label")),
-        "longer_answer": _("Chooses the longer answer: the judge less people"),
-        "first_answer": _("Chooses the answer shown first, less the one shown second"),
+        "disagrees": _("How much more it disagrees with people on long cases"),
+        "grades_above": _("How much more it grades above people on long cases"),
+        "grades_below": _("How much more it grades below people on long cases"),
+        "says": _("How much more it says “{label}” on long cases").format(label=values.get("label")),
+        "longer_answer": _("How much more than people it chooses the longer answer"),
+        "first_answer": _("How much more it chooses the answer shown first"),
         "not_two_answers": _("An order probe that does not count"),
     }[code]
 
@@ -31,18 +31,21 @@ def text(code: str, state: str, values: Values) -> str:
         return _(
             "Asked again, the judge gave the same label on {share} of {n:,} cases (95% interval {interval})."
         ).format(share=fine_percent(values["value"]), n=values["n"], interval=interval(values["ci95"], fine_percent))
-    more, less = _differences(code)
-    found = (less if round(values["value"], 9) < 0 else more).format(
-        label=values.get("label"),
-        points=decimal(100 * abs(values["value"]), 1),
-        figures=_("95% interval {interval}, {n:,} cases").format(
-            interval=interval(values["ci95"], points), n=values["n"]
-        ),
+    more, less, neither = _findings(code)
+    low, high = values["ci95"]
+    if low > 0 or high < 0:
+        found = more if low > 0 else less
+        size = _("The gap is {gap} in every 100 cases (95% interval {interval}, {n:,} cases).")
+    else:
+        found, size = neither, _("A gap of up to {most} in every 100 cases could have gone unseen in these {n:,}.")
+    sizes = sorted(map(abs, values["ci95"]))
+    figures = {"gap": _in_100(abs(values["value"])), "interval": interval(sizes, _in_100), "most": _in_100(sizes[1])}
+    confounded = _("People’s own slips could explain that, so it is not held against the judge.")
+    return paragraph(
+        paragraph(found, size).format(label=values.get("label"), n=values["n"], **figures),
+        _measured(values),
+        confounded if state == "confounded" else "",
     )
-    confounded = _(
-        "People’s slips would look the same if length goes with the right label, so this is not held against the judge."
-    )
-    return paragraph(found, _measured(values), confounded if state == "confounded" else "")
 
 
 def bias(values: Values) -> str:
@@ -51,7 +54,7 @@ def bias(values: Values) -> str:
         advice = _("Tell the judge that length does not matter, or try another model.")
     else:
         advice = _("Have it weigh both answers, or try another model.")
-    limit = _("That is beyond the tolerance of {points:g} points.").format(points=100 * values["tolerance"])
+    limit = _("The policy allows {points:g} in 100.").format(points=100 * values["tolerance"])
     return paragraph(text(values["probe"], "biased", values), limit, advice)
 
 
@@ -61,69 +64,49 @@ def unprobed(values: Values) -> str:
     )
 
 
+def _in_100(share: float) -> str:
+    return decimal(100 * share, 1)
+
+
 def _measured(values: Values) -> str:
     if "measured" not in values:
         return ""
     if values["measured"]:
-        return _("This goes by the length of {fields}.").format(fields=quoted(values["measured"]))
-    return _("This goes by the length of all that it reads.")
+        return _("Length here is that of {fields}.").format(fields=quoted(values["measured"]))
+    return _("Length here is that of all that it reads.")
 
 
-def _differences(code: str) -> tuple[str, str]:
-    """The sentences for a difference above 0 and below."""
+def _findings(code: str) -> tuple[str, str, str]:
+    """The sentences for a difference above 0, for one below, and for one that chance could explain."""
     return {
         "disagrees": (
-            _(
-                "Among cases that people labelled alike, the judge disagrees with people {points} points more often on "
-                "the longer half ({figures})."
-            ),
-            _(
-                "Among cases that people labelled alike, the judge disagrees with people {points} points less often on "
-                "the longer half ({figures})."
-            ),
+            _("The judge disagrees with people more often on long cases than on short ones."),
+            _("The judge disagrees with people more often on short cases than on long ones."),
+            _("There is no sign that length changes how often the judge disagrees with people."),
         ),
         "grades_above": (
-            _(
-                "Among cases that people labelled alike, the judge grades above people {points} points more often on "
-                "the longer half ({figures})."
-            ),
-            _(
-                "Among cases that people labelled alike, the judge grades above people {points} points less often on "
-                "the longer half ({figures})."
-            ),
+            _("The judge grades above people more often on long cases than on short ones."),
+            _("The judge grades above people more often on short cases than on long ones."),
+            _("There is no sign that length changes how often the judge grades above people."),
         ),
         "grades_below": (
-            _(
-                "Among cases that people labelled alike, the judge grades below people {points} points more often on "
-                "the longer half ({figures})."
-            ),
-            _(
-                "Among cases that people labelled alike, the judge grades below people {points} points less often on "
-                "the longer half ({figures})."
-            ),
+            _("The judge grades below people more often on long cases than on short ones."),
+            _("The judge grades below people more often on short cases than on long ones."),
+            _("There is no sign that length changes how often the judge grades below people."),
         ),
         "says": (
-            _(
-                "Among cases that people labelled alike, the judge says “{label}” {points} points more often on the "
-                "longer half ({figures})."
-            ),
-            _(
-                "Among cases that people labelled alike, the judge says “{label}” {points} points less often on the "
-                "longer half ({figures})."
-            ),
+            _("The judge says “{label}” more often on long cases than on short ones that people labelled alike."),
+            _("The judge says “{label}” more often on short cases than on long ones that people labelled alike."),
+            _("There is no sign that length changes how often the judge says “{label}”."),
         ),
         "longer_answer": (
-            _("The judge chooses the longer answer {points} points more often than people do ({figures})."),
-            _("The judge chooses the longer answer {points} points less often than people do ({figures})."),
+            _("The judge chooses the longer answer more often than people do."),
+            _("The judge chooses the longer answer less often than people do."),
+            _("There is no sign that the judge favours longer or shorter answers more than people do."),
         ),
         "first_answer": (
-            _(
-                "Over both orders, the judge chooses the answer shown first {points} points more often than the one "
-                "shown second ({figures})."
-            ),
-            _(
-                "Over both orders, the judge chooses the answer shown first {points} points less often than the one "
-                "shown second ({figures})."
-            ),
+            _("The judge favours the answer that is shown first."),
+            _("The judge favours the answer that is shown second."),
+            _("There is no sign that the order of the answers sways the judge."),
         ),
     }[code]

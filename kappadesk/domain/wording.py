@@ -31,6 +31,16 @@ def percent(share: float, places: int | None = None) -> str:
     return text
 
 
+def set_percent(share: float) -> str:
+    """A share that someone set, such as a policy's, with the digits that they gave."""
+    return f"{100 * share:g}%"
+
+
+def percent_against(share: float, threshold: float) -> str:
+    """With as many decimals as it takes not to look equal to a threshold that it misses."""
+    return set_percent(float(figure(share, threshold)))
+
+
 def whole_percent(share: float) -> str:
     return percent(share, 0)
 
@@ -56,10 +66,15 @@ def interval(ends: Sequence[float], write: Callable[[float], str] = figure) -> s
 
 
 def stated(value: float, ci95: Sequence[float], n: int, threshold: float | None = None) -> str:
-    """κ or α as a sentence always gives it: with its interval and N."""
-    return _("{value} (95% interval {interval}, N {n:,})").format(
+    """κ or α as a sentence gives it: with its interval, and its two or more cases."""
+    return _("{value} (95% interval {interval}, {n:,} cases)").format(
         value=figure(value, threshold), interval=interval(ci95), n=n
     )
+
+
+def with_interval(value: float, ci95: Sequence[float], threshold: float | None = None) -> str:
+    """The same for the κ behind a verdict, whose cases are counted once beside it."""
+    return _("{value} (95% interval {interval})").format(value=figure(value, threshold), interval=interval(ci95))
 
 
 def listed(items: Sequence[str], most: int = 6) -> str:

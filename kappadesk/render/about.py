@@ -9,6 +9,8 @@ class Fact(NamedTuple):
     text: str
     # The one judge that it is about, if any. With many judges such facts are folded away.
     judge: str = ""
+    # It neither weighs against a verdict nor limits one, so it may wait until it is asked for.
+    routine: bool = False
 
 
 class About(NamedTuple):

@@ -38,7 +38,7 @@ class Listing(NamedTuple):
     columns: Sequence[Heading]
     rows: Sequence[Row]
     caption: str = ""
-    # The template: "table", "plot", "heatmap" or "wide_heatmap".
+    # The template: "table", "plot", "ranking", "heatmap" or "wide_heatmap".
     kind: str = "table"
     # On a screen, rows past this many wait behind the words of `more`.
     shown: int = 0
@@ -71,7 +71,7 @@ class Text(NamedTuple):
     style: str = ""
     # Only on the page: the words and address of a link that follows it.
     action: tuple[str, str] | None = None
-    # "text", or on paper "verbatim": quoted as it was typed.
+    # "text"; "button", whose action is the page's next step; or on paper "verbatim": quoted as it was typed.
     kind: str = "text"
 
 
@@ -83,16 +83,13 @@ class Item(NamedTuple):
     mark: str = ""
     tone: str = ""
     href: str = ""
-    current: bool = False
     # Only on the page: the words and address of the next step.
     action: tuple[str, str] | None = None
-    # The same for another way onward, which follows the text.
-    otherwise: tuple[str, str] | None = None
 
 
 class Items(NamedTuple):
     items: Sequence[Item]
-    # The template: "verdicts", "checks", "notes", "remarks", "lists", "switch", "facts" or "figures".
+    # The template: "verdicts", "grounds", "checks", "notes", "remarks", "lists", "facts" or "figures".
     kind: str
 
 
@@ -106,10 +103,14 @@ class Section(NamedTuple):
     title: str
     blocks: Sequence["Block"]
     anchor: str = ""
-    # "section", "fold" (closed until asked for), or, with no title, "columns" or "beside" (unequal ones).
+    # "section"; "ruling", which opens the page; "drawer" and "fold", which are closed until asked for, though a
+    # document has every drawer and no fold; or, with no title, "columns", "beside" (unequal ones) or "glance" (cards).
     kind: str = "section"
-    # Its name among the page's contents, where the title is too long for that.
-    short: str = ""
+    # What a drawer holds, in a few words, and whether the reader has already asked for it.
+    hint: str = ""
+    opened: bool = False
+    # That of a ruling.
+    tone: str = ""
 
 
 Titles = Sequence[str | Heading]
@@ -131,9 +132,9 @@ def kappa_cell(agreement: Agreement) -> Cell:
 def status_cell(status: str) -> Cell:
     """Of a class's recall."""
     return {
-        "holds": Cell(_("holds"), tone="good"),
-        "fails": Cell(_("fails"), tone="bad"),
-        "unproven": Cell(_("unproven"), tone="plain"),
+        "holds": Cell(_("found often enough"), tone="good"),
+        "fails": Cell(_("missed too often"), tone="bad"),
+        "unproven": Cell(_("too early to say"), tone="plain"),
     }[status]
 
 
@@ -153,6 +154,10 @@ def table(titles: Titles, rows: Iterable[Sequence[Cell]], caption: str = "", mor
     kept = [place for place in range(len(titles)) if any(cells[place].text for cells in given)]
     made = Listing([headings[at] for at in kept], [Row([cells[at] for at in kept]) for cells in given], caption)
     return made._replace(shown=10, more=more.format(n=len(given))) if more and len(given) > 12 else made
+
+
+def drawer(title: str, hint: str, blocks: Sequence[Block], anchor: str = "", *, opened: bool = False) -> Section:
+    return Section(title, blocks, anchor, "drawer", hint, opened)
 
 
 def columns(*blocks: Block) -> Section:

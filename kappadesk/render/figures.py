@@ -1,5 +1,6 @@
 """How verdicts and agreements are shown."""
 
+from kappadesk.analysis.assessment import Assessment
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.wording import bracketed, decimal
 from kappadesk.stats.results import Agreement
@@ -13,11 +14,24 @@ def no_information() -> str:
 
 
 def verdict(code: str) -> str:
+    """Alone, "gated" would read as blocked. Where the judge's reasons are at hand, `verdict_of` says more."""
+    return _("gated (more evidence needed)") if code == "gated" else verdict_word(code)
+
+
+def verdict_word(code: str) -> str:
+    """Only for where the reason stands beside it."""
     return {"trustworthy": _("trustworthy"), "recalibrate": _("recalibrate"), "gated": _("gated")}[code]
 
 
+def verdict_of(judge: Assessment) -> str:
+    if judge.verdict == "gated":
+        return _("gated ({why})").format(why=judge.reasons[0].in_brief)
+    return verdict(judge.verdict)
+
+
 def kappa(agreement: Agreement) -> str:
-    """κ as a table or a caption always gives it: with its interval and N."""
+    """κ as a table or a caption always gives it: with its interval, and its two or more cases."""
     if agreement.degenerate:
-        return _("κ: no information, N {n:,}").format(n=agreement.n)
-    return f"κ {decimal(agreement.kappa)} {bracketed(agreement.ci95)}, N {agreement.n:,}"
+        return _("κ: no information, {n:,} cases").format(n=agreement.n)
+    figure = f"{decimal(agreement.kappa)} {bracketed(agreement.ci95)}"
+    return _("κ {figure}, {n:,} cases").format(figure=figure, n=agreement.n)

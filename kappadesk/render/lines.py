@@ -32,7 +32,8 @@ class Writer(ABC):
         """The date and the brief, then whatever of the outline the brief has not said."""
         dated = f"{datetime.now(UTC).date()} · {summary(report)}"
         lead = brief.blocks(report)
-        rest = [] if only_brief else [block for block in outline(report, about) if block not in lead]
+        said = [*lead, *(block for section in lead if isinstance(section, Section) for block in section.blocks)]
+        rest = [] if only_brief else [block for block in outline(report, about) if block not in said]
         return [self.heading(title(about), 1), self.paragraph(dated), *self.parts([*lead, *rest], 2)]
 
     def parts(self, blocks: Sequence[Block], level: int) -> Iterator[str]:

@@ -18,6 +18,8 @@ class Links(NamedTuple):
     judge_pks: Mapping[str, int] = {}
     # Whether there are systems to compare, and the choice of them, which stays while one moves between judges.
     compares: bool = False
+    # A comparison was asked for, whether or not it could be made.
+    comparing: bool = False
     kept: Mapping[str, str] = {}
     # The judges that the page is limited to, if it is.
     only: Sequence[str] = ()
@@ -46,7 +48,7 @@ class Links(NamedTuple):
         return page + (f"?{urlencode({'criterion': self.criterion})}" if named else "")
 
     def to_judge(self, name: str) -> str:
-        return self._address("report", "#judge", judge=name, **self.kept)
+        return self._address("report", judge=name, **self.kept)
 
     def to_typology(self, name: str) -> str:
         return self._address("report", "#typology", judge=self.judge, typology=name, **self.kept)

@@ -5,7 +5,17 @@ from kappadesk.analysis.report import Report
 from kappadesk.render.about import About
 from kappadesk.render.blocks import Block, Section, Text
 from kappadesk.render.links import Links
-from kappadesk.render.sections import agreements, comparison, criteria, judge, record, side_by_side, verdicts
+from kappadesk.render.sections import (
+    agreements,
+    comparison,
+    criteria,
+    glance,
+    judge,
+    record,
+    ruling,
+    side_by_side,
+    verdicts,
+)
 
 NO_LINKS = Links()
 
@@ -17,18 +27,26 @@ def summary(report: Report | CriteriaReport) -> str:
 
 
 def outline(report: Report | CriteriaReport, about: About, links: Links = NO_LINKS) -> list[Block]:
+    """The verdict and all that limits it, then drawers. A page is about the chosen judge, and a file about each."""
     if isinstance(report, CriteriaReport):
         return _of_criteria(report, about)
-    sections = [
-        agreements.section(report, links),
+    chosen = report.judges.get(links.judge)
+    blocks = [
+        *verdicts.notices(report, links),
+        *([ruling.card(chosen, links)] if chosen else verdicts.verdicts(report, links)),
+        *verdicts.warnings(report, links),
         comparison.section(report, links) if report.comparison else None,
-        *judge.sections(report, links),
+        glance.section(report, chosen, links) if chosen else verdicts.caveats_listed(report),
+        *([] if chosen else judge.in_full(report)),
+        record.notable(about, links),
+        *(judge.drawers(report, chosen, links) if chosen else []),
         side_by_side.section(report, links),
+        agreements.section(report, links),
         None if report.comparison else comparison.section(report, links),
         record.sampling(report),
-        record.section(report, about),
+        record.section(report, about, links),
     ]
-    return [*verdicts.opening(report, links), *(section for section in sections if isinstance(section, Section))]
+    return [block for block in blocks if block]
 
 
 def _of_criteria(report: CriteriaReport, about: About) -> list[Block]:

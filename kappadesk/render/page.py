@@ -6,21 +6,17 @@ from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.domain.messages import gettext as _
 from kappadesk.render.about import About
-from kappadesk.render.blocks import Section
 from kappadesk.render.links import Links
 from kappadesk.render.outline import NO_LINKS, outline, summary
 from kappadesk.render.sections.verdicts import title
 
 
 def context(report: Report | CriteriaReport, about: About, links: Links = NO_LINKS) -> dict[str, Any]:
-    blocks = outline(report, about, links)
-    contents = [block for block in blocks if isinstance(block, Section) and block.anchor]
     return {
         "about": about,
         "title": title(about),
         "summary": summary(report),
-        "blocks": blocks,
-        "contents": contents,
+        "blocks": outline(report, about, links),
         "words": words(),
     }
 
@@ -31,12 +27,11 @@ def words() -> dict[str, str]:
         # Translators: the code of your language, for HTML's `lang`.
         "language": _("en"),
         "contents": _("Contents"),
-        "see_why": _("See why"),
         "verdicts": _("Verdicts"),
         "matrix": _("Confusion matrix"),
-        "switch": _("Judge to show in detail"),
+        "interval": _("95% interval"),
         "policy": _("policy"),
-        "ceiling": _("human ceiling, α"),
-        "safe_bound": _("safe lower bound"),
+        "ceiling": _("people with each other, α"),
+        "safe_bound": _("cautious reading"),
         "level_line": _("The level line is the policy’s."),
     }

@@ -76,7 +76,7 @@ class _Text(Writer):
             if table.axis.ceiling is None:
                 key = _("| the policy’s {threshold:g}")
             else:
-                key = _("| the policy’s {threshold:g}; : the human ceiling (α)")
+                key = _("| the policy’s {threshold:g}; : people with each other (α)")
             lines.append(key.format(threshold=table.axis.threshold))
         return "\n".join(line.rstrip() for line in lines)
 

@@ -72,11 +72,13 @@ def terms() -> Section:
         (_("Class, typology"), _("The cases that have one label; a group of cases that the data names.")),
         (_("Truth"), _("A known outcome that came with the data. Agreement with it certifies nothing.")),
         (_("The gate"), _("The checks that a judge must pass. The project’s policy sets their thresholds.")),
-        (_("Safe lower bound"), _("A cautious floor for κ, which allows for looking again as labels come in.")),
+        (
+            _("Cautious reading"),
+            _("κ’s safe lower bound: a floor for κ, which allows for looking again as labels come in."),
+        ),
         (_("Recall"), _("Of the cases that people put in a class, the share that the judge put there too.")),
         (_("Precision"), _("Of the cases that the judge put in a class, the share that people put there too.")),
-        (_("Support, N"), _("How many cases a figure rests on.")),
-        (_("Human ceiling"), _("How well people agree with each other, as Krippendorff’s α. It reads like κ.")),
+        (_("Person with person"), _("How well people agree with each other, as Krippendorff’s α. It reads like κ.")),
         (_("Spent case"), _("One that the prompt’s author had seen the result of. It does not count for that judge.")),
         (_("Spot check"), _("Blind labels on a sample of a later batch of cases, which can raise an alarm.")),
     )

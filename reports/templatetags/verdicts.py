@@ -1,8 +1,8 @@
 from django import template
 from django.utils.translation import gettext as _
 
-from kappadesk.analysis.gate_wording import answered_only
 from kappadesk.analysis.probes import Probe
+from kappadesk.analysis.verdict_wording import answered_only
 from kappadesk.audit import decision_wording
 from kappadesk.domain import wording
 from kappadesk.render import figures

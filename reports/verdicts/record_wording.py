@@ -57,11 +57,11 @@ def facts(entries: Iterable[Values]) -> list[Fact]:
 
 def cases_that_count(values: Values) -> str:
     total, spent, versions = values["total"], values["spent"], values["versions"]
-    sentences = [_("Every case with a human reference ({total:,}): none was spent on tuning.")]
+    sentences = [_("Every case that people settled on a label for ({total:,}): none was used to tune the judge.")]
     if spent:
         share = ngettext(
-            "{counted:,} of the {total:,} case with a human reference.",
-            "{counted:,} of the {total:,} cases with a human reference.",
+            "{counted:,} of the {total:,} case that people settled on a label for.",
+            "{counted:,} of the {total:,} cases that people settled on a label for.",
             total,
         )
         sentences = [share, _why_spent(values["spent_before"])]
@@ -95,7 +95,7 @@ def _why_spent(before: str) -> str:
 
 def _counting(values: Values) -> Fact:
     title = _("Cases that count for {judges}") if values["judges"] else _("Cases that count")
-    return Fact(title.format(judges=listed(values["judges"])), cases_that_count(values))
+    return Fact(title.format(judges=listed(values["judges"])), cases_that_count(values), routine=True)
 
 
 def _one_of_several(values: Values) -> Fact:
@@ -107,12 +107,13 @@ def _one_of_several(values: Values) -> Fact:
 
 def _probes(values: Values) -> Fact:
     text = paragraph(*(probe_wording.text(*each) for each in values["probes"]))
-    return Fact(_("Probes of {judge}").format(judge=values["judge"]), text, values["judge"])
+    nothing_found = not any(state in ("biased", "confounded", "void") for _code, state, _figures in values["probes"])
+    return Fact(_("Probes of {judge}").format(judge=values["judge"]), text, values["judge"], routine=nothing_found)
 
 
 def _parameters(values: Values) -> Fact:
     text = paragraph(*changes.in_words(values["sent_instead"]))
-    return Fact(_("Parameters of {judge}").format(judge=values["judge"]), text, values["judge"])
+    return Fact(_("Parameters of {judge}").format(judge=values["judge"]), text, values["judge"], routine=True)
 
 
 def _logged(values: Values) -> Fact:
@@ -120,7 +121,7 @@ def _logged(values: Values) -> Fact:
     sentences = [_entry(action, **each) for each in values["entries"]]
     if values["earlier"]:
         sentences.append(_("The log lists {count:,} earlier.").format(count=values["earlier"]))
-    return Fact(_((IN_FULL | IN_BRIEF)[action]), paragraph(*sentences))
+    return Fact(_((IN_FULL | IN_BRIEF)[action]), paragraph(*sentences), routine=action in IN_BRIEF)
 
 
 def _entry(action: str, created: str, actor: str, values: Values, detail: str) -> str:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kappadesk.analysis.gate_wording import answered_only
+from kappadesk.analysis.verdict_wording import answered_only
 from kappadesk.audit import decision_wording, decisions, frozen, verification
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal

@@ -7,10 +7,10 @@ from kappadesk.analysis.report import Pair, Panel, Report
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.wording import listed, paragraph
 from kappadesk.render import figures
-from kappadesk.render.blocks import Block, Cell, Heading, Listing, Row, Section, estimate, number, numeric
+from kappadesk.render.blocks import Block, Cell, Heading, Listing, Row, Section, drawer, estimate, number, numeric
 from kappadesk.render.charts import Axis, Strip
 from kappadesk.render.links import Links
-from kappadesk.render.sections.verdicts import name_of, ranked, remarks
+from kappadesk.render.sections.verdicts import asides, name_of, ranked
 from kappadesk.stats.results import Agreement, Interval
 
 _FEW_PAIRS = 6
@@ -34,20 +34,20 @@ def section(report: Report, links: Links) -> Section | None:
     between_judges = _pairs(report.between_judges)
     between_people = _pairs(report.humans.pairs if report.humans else ())
     groups = {
-        (_("Calibration"), _("judge with people; only this can certify")): [
+        (_("Judge with people"), _("only this decides a verdict")): [
             _line(name, judge.human, gated=True) for name, judge in judges if judge.human
         ],
-        (_("Validity"), _("judge with the truth")): [_line(name, judge.truth) for name, judge in judges if judge.truth],
-        (_("Reliability"), _("judge with judge; both can be wrong")): _panel(
+        (_("Judge with the truth"), ""): [_line(name, judge.truth) for name, judge in judges if judge.truth],
+        (_("Judge with judge"), _("both can be wrong")): _panel(
             report.among_judges, _("both judges"), _("all {n} judges"), between_judges
         ),
-        (_("Ceiling"), _("person with person")): _panel(
+        (_("Person with person"), _("about the best that a judge can reach")): _panel(
             report.humans, _("both annotators"), _("all {n} annotators"), between_people
         ),
     }
     lines = [line for group in groups.values() for line in group]
     if not lines:
-        return Section(_("Notes"), notes) if (notes := remarks(report)) else None
+        return Section(_("Notes"), notes) if (notes := asides(report)) else None
     ceiling = report.humans.alpha if report.humans and not report.humans.degenerate else None
     axis = _axis(lines, report.policy.min_kappa, ceiling)
     rows = [
@@ -60,6 +60,8 @@ def section(report: Report, links: Links) -> Section | None:
         caption = _("Each figure is quadratic-weighted κ, unless named, with its 95% interval.")
     else:
         caption = _("Each figure is Cohen’s κ, unless named, with its 95% interval.")
+    if report.humans or report.among_judges:
+        caption = paragraph(caption, _("α and Fleiss’ κ read like κ, for a whole group."))
     blocks: list[Block] = [_plot(rows, axis, caption)]
     for pairs, whole, part in (
         (between_judges, _("All {n:,} pairs of judges"), _("The lowest {shown} of {n:,} pairs of judges")),
@@ -68,7 +70,8 @@ def section(report: Report, links: Links) -> Section | None:
         if len(pairs) > _FEW_PAIRS:
             title = (part if len(pairs) > _MOST_PAIRS else whole).format(n=len(pairs), shown=_MOST_PAIRS)
             blocks.append(_all_pairs(title, pairs, axis))
-    return Section(_("Agreement"), [*blocks, *remarks(report)], "agreement")
+    hint = _("Judges with each other, and people with each other")
+    return drawer(_("Every agreement"), hint, [*blocks, *asides(report)], "agreement")
 
 
 def _line(name: Cell, agreement: Agreement, *, gated: bool = False) -> _Line:
@@ -112,7 +115,7 @@ def _row(line: _Line, axis: Axis) -> Row:
 
 
 def _plot(rows: list[Row], axis: Axis, caption: str) -> Listing:
-    return Listing([Heading(_("Between")), *numeric(_("N"), _("Agreement"))], rows, caption, "plot", axis=axis)
+    return Listing([Heading(_("Between")), *numeric(_("Cases"), _("Agreement"))], rows, caption, "plot", axis=axis)
 
 
 def _all_pairs(title: str, pairs: list[_Line], main: Axis) -> Section:

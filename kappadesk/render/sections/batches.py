@@ -7,7 +7,7 @@ from kappadesk.analysis.report import BatchReport, JudgeReport, Report
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.domain.wording import paragraph, percent, quoted, whole_percent
-from kappadesk.render.blocks import Block, Cell, Section, Text, Titles, estimate, number, numeric, table
+from kappadesk.render.blocks import Block, Cell, Section, Text, Titles, drawer, estimate, number, numeric, table
 from kappadesk.render.links import Links
 from kappadesk.study.batches import CROWD, RAW_SHARE_FROM
 
@@ -21,17 +21,17 @@ def narrowed_to(report: Report, links: Links) -> list[Block]:
         return []
     text = _(
         "This report is narrowed to the batch “{batch}”: each verdict and its rates are for that batch. κ and the "
-        "other figures are those of the whole calibration."
+        "other figures are those of all the labels."
     )
     action = (_("Show all batches"), links.to_batch("")) if links else None
     return [Text(text.format(batch=report.batch), "wait", action)]
 
 
-def coverage(judge: JudgeReport, links: Links) -> list[Block]:
-    """What stands beside the gate when the verdict does not rest on, or speak for, every batch."""
+def coverage(judge: JudgeReport, links: Links, *, ask: bool = True) -> list[Block]:
+    """What is said when the verdict does not rest on, or speak for, every batch. It may `ask` for spot checks."""
     blocks: list[Block] = []
     # Under "recalibrate" the next step is to mend the judge, not to check more of its work.
-    if judge.spot_check and judge.verdict != "recalibrate":
+    if ask and judge.spot_check and judge.verdict != "recalibrate":
         filling = _("The batch “{batch}” is still filling, and will ask for its spot checks later.")
         waits = judge.spot_check.batch == links.filling
         blocks.append(Text(filling.format(batch=links.filling) if waits else judge.spot_check.text))
@@ -81,7 +81,9 @@ def section(report: Report, judge: JudgeReport, links: Links) -> Section | None:
         _("The JSON report lists the earlier ones.") if len(judge.batches) > len(latest) else "",
     )
     listing = table(titles, rows, caption, _("The latest {n:,} batches"))
-    return Section(_("By batch"), [listing], "batches" if links else "")
+    troubled = any(batch.state != "checked" for batch in judge.batches.values())
+    hint = _("Which batches are checked, and what was found")
+    return drawer(_("By batch"), hint, [listing], "batches" if links else "", opened=troubled or bool(report.batch))
 
 
 def _telling_labels(judge: JudgeReport) -> list[str]:

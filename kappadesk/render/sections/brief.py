@@ -1,13 +1,27 @@
-"""A report in a few lines, for a memo or a pull request: each ruling in a sentence, and a few figures."""
+"""A report in a few lines, for a memo or a pull request: can I trust it, where does it go wrong, what next."""
 
-from kappadesk.analysis import recalls
+from collections.abc import Callable
+
+from kappadesk.analysis import recalls, verdict_wording
 from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import JudgeReport, Report
 from kappadesk.domain import wording
 from kappadesk.domain.messages import gettext as _
-from kappadesk.render.blocks import Block, Cell, Items, Text, Titles, estimate, kappa_cell, number, numeric, table
+from kappadesk.render.blocks import (
+    Block,
+    Cell,
+    Items,
+    Section,
+    Text,
+    Titles,
+    estimate,
+    kappa_cell,
+    number,
+    numeric,
+    table,
+)
 from kappadesk.render.links import Links
-from kappadesk.render.sections import comparison, criteria, verdicts
+from kappadesk.render.sections import comparison, criteria, glance, ruling, verdicts
 
 
 def blocks(report: Report | CriteriaReport) -> list[Block]:
@@ -15,17 +29,38 @@ def blocks(report: Report | CriteriaReport) -> list[Block]:
     if isinstance(report, CriteriaReport):
         return _of_criteria(report)
     compared = [comparison.conclusion(report.comparison)] if report.comparison else []
-    return [*verdicts.rulings(report, Links()), *key_figures(report), *compared, *verdicts.warnings(report, Links())]
+    links, judges = Links(), verdicts.ranked(report.judges.values())
+    trust = [*verdicts.verdicts(report, links), *key_figures(report), *compared, *verdicts.warnings(report, links)]
+    # With many judges, the other two answers are about the best one.
+    few = judges if len(judges) <= verdicts.FEW_JUDGES else judges[:1]
+    named = {judge.name if len(judges) > 1 else "": judge for judge in few}
+    return [*verdicts.notices(report, links), *_three_answers(trust, named)]
 
 
 def _of_criteria(report: CriteriaReport) -> list[Block]:
     """The table, then the ruling on each criterion's best judge, and its warnings."""
-    items = []
+    items, named = [], {}
     for name, own in report.criteria.items():
-        best = [verdicts.verdict(judge, Links(), alone=True) for judge in verdicts.ranked(own.judges.values())[:1]]
-        warned = [item for block in verdicts.warnings(own, Links()) for item in block.items]
-        items += [item._replace(title=name) for item in (*best, *warned)]
-    return [*criteria.opening(criteria.standings(report)), *([Items(items, "verdicts")] if items else [])]
+        for judge in verdicts.ranked(own.judges.values())[:1]:
+            named[name] = judge
+            items.append(verdicts.verdict(judge)._replace(title=name))
+        items += [item._replace(title=name) for block in verdicts.warnings(own, Links()) for item in block.items]
+    trust = [*criteria.opening(criteria.standings(report)), *([Items(items, "verdicts")] if items else [])]
+    return _three_answers(trust, named)
+
+
+def _three_answers(trust: list[Block], judges: dict[str, JudgeReport]) -> list[Block]:
+    """`judges` are by the title that each goes under."""
+
+    def answers(answer: Callable[[JudgeReport], str]) -> list[Block]:
+        return [Text(wording.titled(title, text)) for title, judge in judges.items() if (text := answer(judge))]
+
+    sections = (
+        Section(_("Can I trust it?"), trust),
+        Section(_("Where does it go wrong?"), answers(glance.errors_in_words)),
+        Section(_("What do I do next?"), answers(lambda judge: ruling.advice(judge, Links()) or judge.grounds)),
+    )
+    return [section for section in sections if section.blocks]
 
 
 def key_figures(report: Report) -> list[Block]:
@@ -34,11 +69,14 @@ def key_figures(report: Report) -> list[Block]:
         return []
     titles: Titles = (
         _("Judge"),
-        *numeric(_("N"), _("κ with people"), _("Safe lower bound"), _("Same label"), _("Lowest recall")),
-        _("In the class"),
+        *numeric(_("Cases"), _("κ with people"), _("Cautious reading"), _("Same label"), _("Lowest recall")),
+        _("For the label"),
     )
     rows = [row for judge in verdicts.ranked(report.judges.values()) if (row := _row(judge))]
-    caption = _("The policy asks κ and its safe lower bound to reach {threshold:g}. Brackets hold 95% intervals.")
+    caption = wording.paragraph(
+        verdict_wording.kappa_explained(),
+        _("The policy asks for {threshold:g}, even on a cautious reading. Brackets hold 95% intervals."),
+    )
     proven = [
         Text(_("{judge}: {proven}. {figures}").format(judge=judge.name, proven=check.title, figures=check.detail))
         for judge in verdicts.ranked(report.judges.values())

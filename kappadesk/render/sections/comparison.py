@@ -15,6 +15,7 @@ from kappadesk.render.blocks import (
     Listing,
     Section,
     Text,
+    drawer,
     estimate,
     numeric,
     table,
@@ -26,7 +27,10 @@ def section(report: Report, links: Links) -> Section | None:
     blocks: list[Block] = _result(report, report.comparison, links) if report.comparison else []
     if links.compares:
         blocks.append(Form("compare_form"))
-    return Section(_("Two systems compared"), blocks, "compare", short=_("Two systems")) if blocks else None
+    if report.comparison:
+        return Section(_("Two systems compared"), blocks, "compare")
+    hint = _("Which does better on the same tasks")
+    return drawer(_("Compare two systems"), hint, blocks, "compare", opened=links.comparing) if blocks else None
 
 
 def conclusion(result: Comparison, action: tuple[str, str] | None = None) -> Items:
@@ -46,10 +50,10 @@ def _result(report: Report, result: Comparison, links: Links) -> list[Block]:
     items = [
         Item(f"{result.n:,}", _("Tasks")),
         Item(f"{result.wins:,} / {result.losses:,} / {result.ties:,}", _("Wins / losses / ties")),
-        Item(p_value(result.p_exact), _("Exact McNemar p")),
+        Item(p_value(result.p_exact), _("Chance of so large a gap by luck (exact McNemar p)")),
     ]
     if result.tasks_needed is not None:
-        items.append(Item(f"{result.tasks_needed:,}", _("Tasks for 80% power")))
+        items.append(Item(f"{result.tasks_needed:,}", _("Tasks to show this gap 4 times in 5")))
     return [
         Text(_scorer(report, result)),
         conclusion(result, action),
@@ -69,7 +73,7 @@ def _scorer(report: Report, result: Comparison) -> str:
     else:
         sentence = _("Scored by {judge}, whose verdict is {verdict}.")
     kappa = judge.human and figures.kappa(judge.human)
-    return sentence.format(judge=judge.name, verdict=figures.verdict(judge.verdict), kappa=kappa)
+    return sentence.format(judge=judge.name, verdict=figures.verdict_of(judge), kappa=kappa)
 
 
 def _rates(result: Comparison) -> Listing:
@@ -85,7 +89,7 @@ def _rates(result: Comparison) -> Listing:
         if found
     ]
     caption = _("Each system’s share of “{success}”, and the second’s less the first’s.").format(success=result.success)
-    return table((_("Scored by"), *numeric(result.a, result.b, _("Δ, points"))), rows, caption)
+    return table((_("Scored by"), *numeric(result.a, result.b, _("Difference, points"))), rows, caption)
 
 
 def _method(result: Comparison, unlabelled: int) -> str:

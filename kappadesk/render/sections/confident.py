@@ -15,6 +15,7 @@ from kappadesk.render.blocks import (
     Text,
     Titles,
     columns,
+    drawer,
     estimate,
     number,
     numeric,
@@ -38,7 +39,7 @@ def under_verdict(judge: JudgeReport) -> str:
 
 def mark(judge: JudgeReport) -> str:
     """The verdict in a word or two. A part that passes is never plainly trustworthy."""
-    said = figures.verdict(judge.verdict)
+    said = figures.verdict_word(judge.verdict)
     return _("{verdict} in part").format(verdict=said) if judge.only and not judge.reasons else said
 
 
@@ -53,10 +54,15 @@ def command(judge: JudgeReport) -> str:
     )
 
 
-def share_cell(judge: JudgeReport, links: Links) -> Cell:
+def share_cell(judge: JudgeReport) -> Cell:
     if not (judge.confident and under_verdict(judge)):
         return Cell()
-    return Cell(percents(judge.confident.share)[0], href=links.to("final"))
+    return Cell(percents(judge.confident.share)[0])
+
+
+def in_brief(judge: JudgeReport) -> list[str]:
+    share = share_cell(judge).text
+    return [_("trustworthy on {share} of its cases").format(share=share)] if share else []
 
 
 def section(report: Report, judge: JudgeReport) -> Section | None:
@@ -68,7 +74,7 @@ def section(report: Report, judge: JudgeReport) -> Section | None:
         passed = part.share if part.verdict == "trustworthy" else None
         drawn = Chart(Curve.by_share(part.curve, report.policy.min_kappa, passed), _cuts(part))
         blocks.append(columns(Section("", [drawn]), Section("", _classes(part))))
-    return Section(_("Where it is surest"), blocks)
+    return drawer(_("Where it is surest"), _("Whether it can be trusted on a part of its cases"), blocks)
 
 
 def _cuts(part: ConfidentPart) -> Listing:
@@ -82,7 +88,7 @@ def _cuts(part: ConfidentPart) -> Listing:
         ]
 
     caption = _("κ with people and its 95% interval, against the share of cases that are kept, surest first.")
-    return table((*numeric(_("Share"), "κ", _("N")), _("Verdict")), map(row, part.curve), caption)
+    return table((*numeric(_("Share"), "κ", _("Cases")), _("Verdict")), map(row, part.curve), caption)
 
 
 def _classes(part: ConfidentPart) -> list[Block]:
@@ -98,9 +104,9 @@ def _classes(part: ConfidentPart) -> list[Block]:
         ]
         for label, share in sorted(part.covers.items(), key=lambda item: item[1])
     )
-    titles: Titles = (_("Class"), *numeric(_("In the part"), _("Recall there")), _("Status"))
-    caption = _("How much of each class, by people’s labels, falls in the part. The least covered first.")
-    return [table(titles, rows, caption, _("All {n:,} classes"))]
+    titles: Titles = (_("Label"), *numeric(_("In the part"), _("Recall there")), _("Status"))
+    caption = _("How many of the cases that people gave each label fall in the part. The least covered first.")
+    return [table(titles, rows, caption, _("All {n:,} labels"))]
 
 
 def _method(report: Report, judge: JudgeReport, part: ConfidentPart) -> str:
@@ -109,7 +115,7 @@ def _method(report: Report, judge: JudgeReport, part: ConfidentPart) -> str:
     else:
         cut = _(
             "The part is the cases with a confidence of at least {cut}. It starts from the surest that have enough "
-            "labels, and widens until the gate first fails."
+            "labels, and widens until a check first fails."
         )
     return wording.paragraph(
         cut,

@@ -4,16 +4,21 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from kappadesk.analysis import verdict_wording
 from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import bracketed, clauses, decimal, listed, quoted
+from kappadesk.domain.wording import bracketed, clauses, decimal, listed, paragraph, quoted, titled
 from kappadesk.render import figures
-from kappadesk.render.blocks import Block, Cell, Item, Items, Listing, Text, Titles, number, numeric, table
+from kappadesk.render.blocks import Block, Cell, Item, Items, Listing, Section, Text, Titles, number, numeric, table
 from kappadesk.render.links import Links
 from kappadesk.render.next_step import next_step
-from kappadesk.render.sections.verdicts import FEW_JUDGES, ranked
+from kappadesk.render.sections import glance, ruling
+from kappadesk.render.sections.verdicts import FEW_JUDGES, limits, ranked
+
+# The furthest from a trustworthy judge first.
+_ORDER = (None, "recalibrate", "gated", "trustworthy")
 
 
 class Standing(NamedTuple):
@@ -31,6 +36,11 @@ class Standing(NamedTuple):
     @property
     def best(self) -> Assessment | None:
         return next(iter(ranked(self.judges.values())), None)
+
+    @property
+    def counted(self) -> int:
+        """The cases behind its best judge's verdict."""
+        return best.ledger.counted if (best := self.best) else self.labelled
 
 
 def standings(report: CriteriaReport) -> list[Standing]:
@@ -52,15 +62,18 @@ def summary(rows: Sequence[Standing], cases: int) -> str:
 
 
 def opening(rows: Sequence[Standing], retired: Sequence[str] = ()) -> list[Block]:
-    caption = _("κ is with people, with its 95% interval. Each verdict speaks for its own criterion alone.")
-    blocks: list[Block] = [Text(tally(rows), "lead"), grid(rows)._replace(caption=caption)]
-    if retired:
-        blocks.append(
-            Text(_("Retired, and so left out: {names}.").format(names=quoted(retired, len(retired))), "quiet")
-        )
-    if any(row.simulated for row in rows):
-        blocks.insert(0, Text(_("Some of these labels are simulated. They say nothing of any real model."), "wait"))
-    return blocks
+    """For a file."""
+    return [*_simulated(rows), Text(tally(rows), "lead"), _grid(rows), *_retired(retired)]
+
+
+def _simulated(rows: Sequence[Standing]) -> list[Block]:
+    notice = Text(_("Some of these labels are simulated. They say nothing of any real model."), "wait")
+    return [notice] if any(row.simulated for row in rows) else []
+
+
+def _retired(names: Sequence[str]) -> list[Block]:
+    text = _("Retired, and so left out: {names}.").format(names=quoted(names, len(names)))
+    return [Text(text, "quiet")] if names else []
 
 
 def tally(rows: Sequence[Standing]) -> str:
@@ -78,32 +91,52 @@ def tally(rows: Sequence[Standing]) -> str:
     return _("Of {n} criteria, {verdicts}.").format(n=len(rows), verdicts=verdicts)
 
 
-def grid(rows: Sequence[Standing]) -> Listing:
+def _grid(rows: Sequence[Standing]) -> Listing:
     """A column for each judge, or with many a row for each verdict."""
     names = _judges(rows)
-    titles: Titles = [_("Criterion"), *numeric(_("Labelled"))]
+    titles: Titles = [_("Criterion"), *numeric(_("Cases that count"))]
+    caption = paragraph(verdict_wording.kappa_explained(), _("Each verdict speaks for its own criterion alone."))
     if len(names) <= FEW_JUDGES:
         wide: Titles = [*titles, *names, _("Lacks")]
-        return table(wide, ([*_head(row), *(_cell(row, name) for name in names), _lacks(row)] for row in rows))
+        return table(wide, ([*_head(row), *(_cell(row, name) for name in names), _lacks(row)] for row in rows), caption)
     long: Titles = [*titles, _("Judge"), _("Verdict"), _("Lacks")]
     lines = ((row, name) for row in rows for name in [each.name for each in ranked(row.judges.values())] or [""])
-    return table(long, ([*_head(row), Cell(name), _cell(row, name), _lacks(row)] for row, name in lines))
+    return table(long, ([*_head(row), Cell(name), _cell(row, name), _lacks(row)] for row, name in lines), caption)
 
 
-def steps(rows: Sequence[Standing]) -> Items:
-    """For the page: where each criterion's best judge stands, and what to do about it."""
-    items = []
-    for row in rows:
-        if best := row.best:
-            text, mark, tone = best.headline, figures.verdict(best.verdict), figures.TONES[best.verdict]
-            action = next_step(best, row.links)[1:]
-        else:
-            text, mark, tone = _("No judge has labelled it yet."), _("no verdict"), "plain"
-            action = _("Add a judge"), row.links.to("judges")
-            if not row.labelled:
-                text = _("Neither people nor a judge have labelled it yet.")
-        items.append(Item(text, row.name, mark, tone, row.links.to("report"), action=action))
-    return Items(items, "verdicts")
+def page(rows: Sequence[Standing], retired: Sequence[str]) -> list[Block]:
+    """The verdicts in their table, the next step of the criterion that has furthest to go, and each one's grounds."""
+    behind = min(rows, key=lambda row: _ORDER.index(row.best.verdict if row.best else None))
+    if best := behind.best:
+        tone, advice = figures.TONES[best.verdict], ruling.advice(best, behind.links) or best.grounds
+    else:
+        tone, advice = "wait", _("No judge has labelled it yet.")
+    why = [_grid(rows), *_retired(retired)]
+    card = ruling.layout(tally(rows), tone, why, titled(behind.name, advice), _action(behind))
+    return [
+        *_simulated(rows),
+        card,
+        Section(_("Why, and where each goes wrong"), [Items(list(map(_why, rows)), "grounds")]),
+    ]
+
+
+def _action(row: Standing) -> tuple[str, str]:
+    if best := row.best:
+        step = next_step(best, row.links)
+        return step.words, step.address
+    return _("Add a judge"), row.links.to("judges")
+
+
+def _why(row: Standing) -> Item:
+    if best := row.best:
+        text = titled(best.name, paragraph(best.grounds, best.provisos, glance.errors_in_words(best)))
+    else:
+        text = (
+            _("No judge has labelled it yet.")
+            if row.labelled
+            else _("Neither people nor a judge have labelled it yet.")
+        )
+    return Item(text, row.name, href=row.links.to("report"), action=_action(row))
 
 
 def _judges(rows: Sequence[Standing]) -> list[str]:
@@ -111,7 +144,7 @@ def _judges(rows: Sequence[Standing]) -> list[str]:
 
 
 def _head(row: Standing) -> list[Cell]:
-    return [Cell(row.name, href=row.links.to("report") or f"#{row.anchor}"), number(row.labelled)]
+    return [Cell(row.name, href=row.links.to("report") or f"#{row.anchor}"), number(row.counted)]
 
 
 def _cell(row: Standing, name: str) -> Cell:
@@ -120,23 +153,14 @@ def _cell(row: Standing, name: str) -> Cell:
     kappa = ""
     if human := judge.human:
         kappa = figures.no_information() if human.degenerate else f"κ {decimal(human.kappa)} {bracketed(human.ci95)}"
+    missing = [reason.in_brief for reason in judge.reasons[:1]]
     address = row.links.to_judge(name) or f"#{row.anchor}"
     return Cell(
-        figures.verdict(judge.verdict), clauses([kappa, *_limits(judge)]), address, figures.TONES[judge.verdict]
+        figures.verdict_word(judge.verdict),
+        clauses(filter(None, [*missing, kappa, *limits(judge)])),
+        address,
+        figures.TONES[judge.verdict],
     )
-
-
-def _limits(judge: Assessment) -> list[str]:
-    """What a verdict of trustworthy does not speak for, so that the table promises no more than the headline."""
-    outside = judge.excluded.get("not_applicable", 0)
-    limits = (
-        (judge.unproven, _("not every class covered")),
-        (judge.answered_only, _("only where it answers")),
-        (outside, _("only where the question applies")),
-        (judge.refuting, _("fails on some batches")),
-        (judge.unchecked, ngettext("{n:,} case unchecked", "{n:,} cases unchecked", judge.unchecked)),
-    )
-    return [words.format(n=judge.unchecked) for holds, words in limits if holds and judge.verdict == "trustworthy"]
 
 
 def _lacks(row: Standing) -> Cell:

@@ -1,4 +1,4 @@
-"""One judge in detail: where it goes wrong."""
+"""One judge in detail."""
 
 from functools import partial
 
@@ -6,7 +6,6 @@ from kappadesk.analysis.report import JudgeReport, Report
 from kappadesk.domain import wording
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import clauses
 from kappadesk.render import figures
 from kappadesk.render.blocks import (
     Block,
@@ -18,7 +17,7 @@ from kappadesk.render.blocks import (
     Section,
     Text,
     Titles,
-    columns,
+    drawer,
     estimate,
     number,
     numeric,
@@ -27,47 +26,49 @@ from kappadesk.render.blocks import (
 )
 from kappadesk.render.charts import Curve
 from kappadesk.render.links import Links
-from kappadesk.render.sections import batches, confident, matrices, typologies, verdicts
+from kappadesk.render.sections import batches, confident, gate, glance, matrices, typologies, verdicts
 from kappadesk.stats.results import Agreement
 
 # How many typologies' matrices a file on several judges holds.
 _MOST_MATRICES = 100
 
 
-def sections(report: Report, links: Links) -> list[Section]:
-    """On the page, the chosen judge; in a file, each."""
-    judges = verdicts.ranked(report.judges.values())
-    if links:
-        tabs = [
-            Item("", judge.name, href=links.to_judge(judge.name), current=judge.name == links.judge) for judge in judges
-        ]
-        switch: list[Block] = [Items(tabs, "switch")] if len(judges) > 1 else []
-        chosen = [judge for judge in judges if judge.name == links.judge]
-        return [
-            Section(_title(judge), switch + _detail(report, judge, links, True), "judge", short=_("Detail"))
-            for judge in chosen
-        ]
+def in_full(report: Report) -> list[Block]:
+    """For a file: every judge's reasons, errors and drawers, each under its name if there are several."""
+    judges, links = verdicts.ranked(report.judges.values()), Links()
     room = len(judges) == 1 or sum(len(typologies.names(judge)) for judge in judges) <= _MOST_MATRICES
-    kind = "fold" if len(judges) > verdicts.FEW_JUDGES else "section"
-    return [Section(_title(judge), _detail(report, judge, links, room), kind=kind) for judge in judges]
+
+    def detail(judge: JudgeReport) -> list[Block]:
+        halves = [half for half in (gate.why(judge, links), glance.errors(judge, links)) if half]
+        return [Section("", halves, kind="glance"), *drawers(report, judge, links, with_matrices=room)]
+
+    if len(judges) == 1:
+        return detail(judges[0])
+    if len(judges) <= verdicts.FEW_JUDGES:
+        return [Section(_title(judge), detail(judge)) for judge in judges]
+    # Their table has no room for whole headlines.
+    return [
+        Section(_title(judge), [Items([verdicts.verdict(judge)], "verdicts"), *detail(judge)], kind="fold")
+        for judge in judges
+    ]
 
 
 def _title(judge: JudgeReport) -> str:
     return _("The part in detail") if judge.only else _("{name} in detail").format(name=verdicts.name_of(judge))
 
 
-def _detail(report: Report, judge: JudgeReport, links: Links, with_matrices: bool) -> list[Block]:
-    blocks: list[Block | None] = [Text(_identity(judge, report), "quiet")]
-    if len(report.judges) > 1:
-        blocks += [Items([verdicts.verdict(judge, links, alone=True)], "verdicts"), verdicts.gate(judge, links)]
-    blocks += [confident.section(report, judge), batches.section(report, judge, links)]
-    blocks += [_against(judge, against, found, links) for against, found in typologies.agreements(judge).items()]
-    if judge.human is None and (left_out := _left_out(judge.excluded)):
-        blocks.append(left_out)
-    blocks.append(typologies.section(judge, links, with_matrices=with_matrices))
-    if halves := [half for half in (_rates(judge), _progress(report, judge)) if half]:
-        blocks.append(columns(*halves))
-    return [block for block in blocks if block]
+def drawers(report: Report, judge: JudgeReport, links: Links, *, with_matrices: bool = True) -> list[Block]:
+    found = (
+        batches.section(report, judge, links),
+        gate.checklist(judge, links),
+        _by_label(report, judge),
+        typologies.section(judge, links, with_matrices=with_matrices),
+        _against_truth(judge, links),
+        confident.section(report, judge),
+        _rates(judge),
+        _progress(report, judge),
+    )
+    return [section for section in found if section]
 
 
 def _identity(judge: JudgeReport, report: Report) -> str:
@@ -80,16 +81,26 @@ def _identity(judge: JudgeReport, report: Report) -> str:
     ).format(version=judge.version, model=judge.model, labelled=judge.labelled, cases=cases, tried=judge.tried)
 
 
-def _against(judge: JudgeReport, against: str, agreement: Agreement, links: Links) -> Section:
-    drawn = matrices.matrix(agreement, against, partial(typologies.cell_link, judge, against, links, ""))
-    classes = _classes(agreement)
-    wide = not isinstance(drawn[-1], Listing)
-    tables = [*drawn, classes] if wide else [Section("", [*drawn, classes], kind="beside")]
-    blocks: list[Block] = [Items(_figures(agreement), "figures"), *tables]
-    if left_out := _left_out(agreement.excluded):
-        blocks.append(left_out)
-    title = _("Against people") if against == "human" else _("Against the truth")
-    return Section(title, [*blocks, Text(_method(agreement), "quiet")])
+def _by_label(report: Report, judge: JudgeReport) -> Section:
+    identity = Text(_identity(judge, report), "quiet")
+    if judge.human is None:
+        return drawer(_("The judge"), _("Its version, and how many cases it labelled"), [identity])
+    blocks = [_classes(judge.human), *_all_figures(judge.human), identity]
+    return drawer(_("By label"), _("How often it finds each one, and every figure behind κ"), blocks)
+
+
+def _against_truth(judge: JudgeReport, links: Links) -> Section | None:
+    if (truth := judge.truth) is None:
+        return None
+    drawn = matrices.matrix(truth, "truth", partial(typologies.cell_link, judge, "truth", links, ""))
+    blocks = [*drawn, _classes(truth), *_all_figures(truth)]
+    if left_out := gate.left_out(truth.excluded):
+        blocks.append(Text(left_out, "quiet"))
+    return drawer(_("Against the truth"), _("The same figures, against the outcomes that came with the data"), blocks)
+
+
+def _all_figures(agreement: Agreement) -> list[Block]:
+    return [Items(_figures(agreement), "figures"), Text(_method(agreement), "quiet")]
 
 
 def _figures(agreement: Agreement) -> list[Item]:
@@ -104,11 +115,13 @@ def _figures(agreement: Agreement) -> list[Item]:
     )
     found: dict[str, str | float | None] = {
         _("κ, quadratic") if ordinal else "κ": kappa or figures.no_information(),
-        _("N"): f"{agreement.n:,}",
-        _("Effective N"): f"{int(agreement.n_effective):,}" if agreement.n_effective != agreement.n else None,
-        _("Safe lower bound"): agreement.safe_lower if informative else None,
-        _("Observed, po"): agreement.po,
-        _("By chance, pe"): agreement.pe,
+        _("Cases"): f"{agreement.n:,}",
+        _("Worth, as independent cases"): f"{int(agreement.n_effective):,}"
+        if agreement.n_effective != agreement.n
+        else None,
+        _("Cautious reading (safe lower bound)"): agreement.safe_lower if informative else None,
+        _("Agreement seen"): agreement.po,
+        _("Agreement by chance"): agreement.pe,
         _("κ, linear"): linear,
         _("κ, unweighted"): unweighted,
         _("Gwet’s AC1"): agreement.ac1 if agreement.skewed and informative else None,
@@ -134,7 +147,10 @@ def _band(code: str) -> str:
 
 def _classes(agreement: Agreement) -> Listing:
     used = [(label, own) for label, own in agreement.classes.items() if own.support or own.predicted]
-    caption = _("Each class against the rest, with 95% intervals.")
+    caption = _(
+        "Recall is how many of a label’s cases the judge finds. Precision is how often it is right when it gives that "
+        "label. F1 blends the two. Brackets hold 95% intervals."
+    )
     if len(used) > matrices.NARROW:
         used.sort(key=lambda item: 2 if item[1].recall is None else item[1].recall)
         caption = wording.paragraph(caption, _("The lowest recall first."))
@@ -150,26 +166,8 @@ def _classes(agreement: Agreement) -> Listing:
         ]
         for label, own in used
     )
-    titles: Titles = (_("Class"), _("Status"), *numeric(_("Support"), _("Recall"), _("Precision"), "F1", "κ"))
-    return table(titles, rows, caption, _("All {n:,} classes"))
-
-
-def _left_out(excluded: dict[str, int]) -> Text | None:
-    words = {
-        "tie": _("the human labels tie"),
-        "cant_tell": _("people could not tell"),
-        "ruled_out": _("excluded by a reviewer"),
-        "scope_unconfirmed": _("“does not apply” awaits a reviewer"),
-        "not_applicable": _("the question does not apply"),
-        "not_blind": _("no human label was blind"),
-        "spent": _("seen while tuning the prompt"),
-        "no_judge_label": _("no label from the judge"),
-        "no_human_label": _("no human label"),
-        "no_truth": _("no truth"),
-        "one_side_only": _("labelled by only one of the two"),
-    }
-    causes = [f"{words[cause]} ({cases:,})" for cause, cases in excluded.items() if cases]
-    return Text(_("Left out: {causes}.").format(causes=clauses(causes))) if causes else None
+    titles: Titles = (_("Label"), _("Status"), *numeric(_("Cases"), _("Recall"), _("Precision"), "F1", "κ"))
+    return table(titles, rows, caption, _("All {n:,} labels"))
 
 
 def _method(agreement: Agreement) -> str:
@@ -182,9 +180,9 @@ def _method(agreement: Agreement) -> str:
     return wording.paragraph(
         _("The interval of κ is from {draws:,} bootstrap draws with seed {seed}.")
         if agreement.method == "bootstrap"
-        else _("The interval of κ is analytic."),
+        else _("The interval of κ is from a formula."),
         "" if clusters is None else dependent,
-        _("Figures are weighted back to the pool; N and support are raw.") if agreement.weighted else "",
+        _("The figures correct for uneven sampling; counts of cases are as labelled.") if agreement.weighted else "",
     ).format(draws=agreement.bootstrap_samples, seed=agreement.seed, clusters=clusters)
 
 
@@ -211,8 +209,9 @@ def _rates(judge: JudgeReport) -> Section | None:
         if "not_applicable" in judge.excluded
         else "",
     ).format(cases=rate.n_labelled + rate.n_unlabelled, sample=rate.n_labelled)
+    hint = _("How common each label really is, allowing for the judge’s errors")
     titles: Titles = (_("Label"), *numeric(_("Judge"), _("People"), _("Corrected")))
-    return Section(_("Corrected rates"), [table(titles, rows, caption, _("All {n:,} labels"))])
+    return drawer(_("Corrected rates"), hint, [table(titles, rows, caption, _("All {n:,} labels"))])
 
 
 def _progress(report: Report, judge: JudgeReport) -> Section | None:
@@ -220,9 +219,12 @@ def _progress(report: Report, judge: JudgeReport) -> Section | None:
     if len(steps) < 2:
         return None
     if report.counts.timed:
-        caption = _("κ with people and its 95% interval as N grew, in the order of labelling.")
+        caption = _("κ with people and its 95% interval as labels came in, in the order of labelling.")
     else:
-        caption = _("κ with people and its 95% interval as N grew, in a seeded random order.")
+        caption = _("κ with people and its 95% interval as labels came in, in a seeded random order.")
     few = steps[::-1][:: -(-len(steps) // 6)][::-1]
-    listed = table(numeric(_("N"), "κ"), ([number(step.n), estimate(step.kappa, step.ci95)] for step in few), caption)
-    return Section(_("Progress"), [Chart(Curve.of(steps, report.policy.min_kappa), listed)])
+    listed = table(
+        numeric(_("Cases"), "κ"), ([number(step.n), estimate(step.kappa, step.ci95)] for step in few), caption
+    )
+    chart = Chart(Curve.of(steps, report.policy.min_kappa), listed)
+    return drawer(_("Progress"), _("How κ has moved as labels came in"), [chart])

@@ -59,7 +59,7 @@ def matrix(agreement: Agreement, against: str, link: CellLink) -> list[Block]:
     titles: Titles = (
         _("People") if against == "human" else _("Truth"),
         _("Judge"),
-        *numeric(_("Cases"), _("Share of the class")),
+        *numeric(_("Cases"), _("Share of that label")),
     )
     largest = table(titles, rows, _("The largest confusions."))
     whole = Section(_("The whole matrix, {n} labels").format(n=len(drawn.rows)), [drawn], kind="fold")
@@ -103,7 +103,7 @@ def heatmap(agreement: Agreement, against: str, link: CellLink) -> Listing:
     if wide:
         caption = _("Cases. The columns are numbered like the rows.")
     elif weighted:
-        caption = _("Labelled cases, then their weighted share of the row ≈ the cases of the pool that they stand for.")
+        caption = _("Labelled cases, their weighted share of the row, and (≈) how many of all cases they stand for.")
     else:
         caption = _("Cases, and their share of the row.")
     if link(labels[0], labels[0]):

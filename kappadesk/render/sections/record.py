@@ -7,7 +7,8 @@ from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.domain.policy import Policy
 from kappadesk.render.about import About, Fact
-from kappadesk.render.blocks import Cell, Item, Items, Section, Titles, number, numeric, table
+from kappadesk.render.blocks import Block, Cell, Item, Items, Section, Titles, drawer, number, numeric, table
+from kappadesk.render.links import Links
 from kappadesk.render.sections.verdicts import FEW_JUDGES
 
 
@@ -25,10 +26,17 @@ def sampling(report: Report) -> Section | None:
     )
     caption = _("Cases were drawn at random within each stratum. A labelled case stands for as many as its weight.")
     titles: Titles = (_("Stratum"), *numeric(_("Cases"), _("Labelled"), _("Weight")))
-    return Section(_("Guided sampling"), [table(titles, rows, caption, _("All {n:,} strata"))], "sampling")
+    listing = table(titles, rows, caption, _("All {n:,} strata"))
+    return drawer(_("Guided sampling"), _("Which kinds of case were sampled more often"), [listing], "sampling")
 
 
-def section(report: Report, about: About) -> Section:
+def notable(about: About, links: Links) -> Section | None:
+    """The facts that weigh against a verdict or limit it. Of those about one judge, a page has the chosen judge's."""
+    facts = [fact for fact in _facts(about) if _stands_out(fact, links)]
+    return Section(_("Also on the record"), [_listed(facts)]) if facts else None
+
+
+def section(report: Report, about: About, links: Links) -> Section:
     scale = report.scale
     facts = [
         Fact(_("Scale"), (" < " if scale.ordinal else ", ").join(scale.labels)),
@@ -36,13 +44,22 @@ def section(report: Report, about: About) -> Section:
         Fact(_("Human labels"), _labels(report.counts)),
         Fact(_("Policy"), _policy(report.policy)),
         Fact(_("Seed"), str(report.seed)),
-        *(Fact(*fact) for fact in about.facts),
+        *(fact for fact in _facts(about) if not _stands_out(fact, links)),
     ]
     own = [fact for fact in facts if fact.judge]
-    if len(own) <= FEW_JUDGES:
-        return Section(_("Record"), [_listed(facts)], "record")
-    folded = Section(_("Each judge’s record"), [_listed(own)], kind="fold")
-    return Section(_("Record"), [_listed([fact for fact in facts if not fact.judge]), folded], "record")
+    blocks: list[Block] = [_listed(facts)]
+    if len(own) > FEW_JUDGES:
+        folded = Section(_("Each judge’s record"), [_listed(own)], kind="fold")
+        blocks = [_listed([fact for fact in facts if not fact.judge]), folded]
+    return drawer(_("Record"), _("The labels, the policy and the seed, for an auditor"), blocks, "record")
+
+
+def _facts(about: About) -> list[Fact]:
+    return [Fact(*fact) for fact in about.facts]
+
+
+def _stands_out(fact: Fact, links: Links) -> bool:
+    return not fact.routine and (not links or fact.judge in ("", links.judge))
 
 
 def _listed(facts: list[Fact]) -> Items:
@@ -52,8 +69,8 @@ def _listed(facts: list[Fact]) -> Items:
 def _policy(policy: Policy) -> str:
     return wording.paragraph(
         _("At least {min_labels:,} labels, κ {min_kappa:g} and recall {min_recall:g}; a bias of at most {max_bias:g}."),
-        _("Recall must be proven to be at least {floors}.") if policy.proven_recall else "",
-        _("If over {dropped} of the drawn cases do not count, the safe bound must hold with them against the judge."),
+        _("A judge must be proven to find at least {floors}.") if policy.proven_recall else "",
+        _("If over {dropped} of the picked cases do not count, a judge must pass even if wrong on them all."),
         ngettext(
             "A signed verdict lasts {valid_days:,} day.",
             "A signed verdict lasts {valid_days:,} days.",
@@ -62,7 +79,9 @@ def _policy(policy: Policy) -> str:
         _("A frozen report needs two signers.") if policy.signers > 1 else "",
         _("A frozen report needs a signer who did not write the prompt.") if policy.independent_signer else "",
     ).format(
-        dropped=f"{100 * policy.max_unresolved:g}%", floors=recall_wording.floors(policy.proven_recall), **vars(policy)
+        dropped=wording.set_percent(policy.max_unresolved),
+        floors=recall_wording.floors(policy.proven_recall),
+        **vars(policy),
     )
 
 
@@ -70,8 +89,8 @@ def _cases(counts: Counts) -> str:
     return _sentences(
         (True, _("{cases:,} in all.")),
         (counts.seen, _("Seen by people: {seen:,}.")),
-        (counts.referenced, _("With a human reference: {referenced:,}.")),
-        (counts.unresolved, _("Awaiting adjudication: {unresolved:,}.")),
+        (counts.referenced, _("With a label that people settled on: {referenced:,}.")),
+        (counts.unresolved, _("Awaiting a ruling: {unresolved:,}.")),
         (counts.truth, _("With a truth label: {truth:,}.")),
     ).format(**vars(counts))
 

@@ -15,6 +15,7 @@ from kappadesk.render.blocks import (
     Section,
     Text,
     columns,
+    drawer,
     kappa_cell,
     number,
     numeric,
@@ -58,7 +59,8 @@ def section(report: Report, links: Links) -> Section | None:
         Items(lists, "lists"),
         *(_common(common, report.judges.values(), links) for common in report.side_by_side),
     ]
-    return Section(_("Judges side by side"), blocks, "side-by-side", short=_("Side by side"))
+    hint = _("Where they differ, and where they are all wrong")
+    return drawer(_("Judges side by side"), hint, blocks, "side-by-side", opened=bool(links.only))
 
 
 def _common(common: SideBySide, judges: Iterable[JudgeReport], links: Links) -> Section:
@@ -74,9 +76,7 @@ def _common(common: SideBySide, judges: Iterable[JudgeReport], links: Links) -> 
     )
     names = [name for name, _ in ranked]
     few = len(names) <= FEW_JUDGES
-    titles = numeric(
-        _("Support"), *(names if few else (_("Lowest"), _("Highest"))), _("Gap, points"), _("Judges differ")
-    )
+    titles = numeric(_("Cases"), *(names if few else (_("Lowest"), _("Highest"))), _("Gap, points"), _("Judges differ"))
     gaps = sorted(common.classes, key=lambda gap: -gap.gap) if len(common.classes) > NARROW else common.classes
     recalls = (
         [
@@ -102,12 +102,17 @@ def _common(common: SideBySide, judges: Iterable[JudgeReport], links: Links) -> 
         sentences.append(_("They disagree most often on “{label}”.").format(label=common.most_disputed))
     tables: list[Block] = [
         table(
-            (_("Judge"), *numeric(_("N"), "κ", _("Same label"))),
+            (_("Judge"), *numeric(_("Cases"), "κ", _("Same label"))),
             kappas,
             _("Agreement on these cases alone."),
             _("All {n:,} judges"),
         ),
-        table((_("Class"), *titles), recalls, _("Recall of each class."), _("All {n:,} classes")),
+        table(
+            (_("Label"), *titles),
+            recalls,
+            _("How many of each label’s cases each judge finds (recall)."),
+            _("All {n:,} labels"),
+        ),
     ]
     # Judges are set side by side on two cases or more.
     if common.against == "human":

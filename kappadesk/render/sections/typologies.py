@@ -8,7 +8,19 @@ from kappadesk.analysis.typologies import LoneCase, Unsliced
 from kappadesk.domain import wording
 from kappadesk.domain.messages import gettext as _
 from kappadesk.render import figures
-from kappadesk.render.blocks import Block, Cell, Listing, Section, Text, Titles, estimate, number, numeric, table
+from kappadesk.render.blocks import (
+    Block,
+    Cell,
+    Listing,
+    Section,
+    Text,
+    Titles,
+    drawer,
+    estimate,
+    number,
+    numeric,
+    table,
+)
 from kappadesk.render.links import Links
 from kappadesk.render.sections import matrices
 from kappadesk.stats.distributions import wilson
@@ -41,7 +53,8 @@ def section(judge: JudgeReport, links: Links, *, with_matrices: bool) -> Section
         blocks.append(
             Text(_("Each typology’s matrices are in the JSON report, and in one on this judge alone."), "quiet")
         )
-    return Section(_("By typology"), blocks, "typology" if links else "")
+    hint = _("How it does on each kind of case")
+    return drawer(_("By typology"), hint, blocks, "typology" if links else "", opened=links.typology in found)
 
 
 class _Line(NamedTuple):

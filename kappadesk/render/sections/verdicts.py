@@ -1,13 +1,11 @@
-"""The first ten seconds: each verdict, the gate behind it, and what else a reader must know."""
+"""The first ten seconds: each verdict, and what else a reader must know."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from kappadesk.analysis import finding_wording
 from kappadesk.analysis.assessment import Assessment
-from kappadesk.analysis.batch_figures import UNCHECKED
-from kappadesk.analysis.certification import ALARM, UNCOUNTED
+from kappadesk.analysis.budget import rounded
 from kappadesk.analysis.report import JudgeReport, Note, Report
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
@@ -19,21 +17,21 @@ from kappadesk.render.blocks import (
     Cell,
     Item,
     Items,
-    Section,
     Text,
     Titles,
-    columns,
     kappa_cell,
     number,
     numeric,
     table,
 )
 from kappadesk.render.links import Links
-from kappadesk.render.next_step import next_step
 from kappadesk.render.sections import batches, confident
 
 # With more judges than this, a table is quicker to read than a sentence for each.
 FEW_JUDGES = 4
+
+# The notes that bear on no verdict.
+_ASIDES = ("same_family", "pairs_limited", "adjudicated", "truth_simulated")
 
 Judged = TypeVar("Judged", bound=Assessment)
 
@@ -43,36 +41,20 @@ def title(about: About) -> str:
 
 
 def summary(report: Report) -> str:
-    counts, judges = report.counts, len(report.judges)
-    labelled = ngettext(
-        "{seen:,} labelled by {annotators:,} annotator",
-        "{seen:,} labelled by {annotators:,} annotators",
-        counts.annotators,
-    )
-    scale = _("ordinal scale of {n}") if report.scale.ordinal else _("nominal scale of {n}")
+    """It has no count of labelled cases: the one that matters stands beside each verdict."""
+    cases, judges = report.counts.cases, len(report.judges)
     return " · ".join(
         (
-            ngettext("{n:,} case", "{n:,} cases", counts.cases).format(n=counts.cases),
-            labelled.format(seen=counts.seen, annotators=counts.annotators)
-            if counts.seen
-            else _("none labelled by people"),
+            ngettext("{n:,} case", "{n:,} cases", cases).format(n=cases),
             ngettext("{n:,} judge", "{n:,} judges", judges).format(n=judges),
-            scale.format(n=len(report.scale.labels)),
         )
     )
 
 
-def opening(report: Report, links: Links) -> list[Block]:
-    blocks: list[Block] = [*rulings(report, links), *warnings(report, links)]
-    if len(report.judges) == 1:
-        blocks.append(gate(next(iter(report.judges.values())), links))
-    return blocks
-
-
-def rulings(report: Report, links: Links) -> list[Block]:
+def notices(report: Report, links: Links) -> list[Block]:
     """That labels are simulated comes before the verdicts; other warnings come after."""
     simulated = [Text(note.text, "wait") for note in report.notes if note.code == "simulated"]
-    return [*simulated, *batches.narrowed_to(report, links), *verdicts(report, links)]
+    return [*simulated, *batches.narrowed_to(report, links)]
 
 
 def warnings(report: Report, links: Links) -> list[Items]:
@@ -86,9 +68,17 @@ def _warning(note: Note, links: Links) -> Item:
     return Item(note.text, mark=_("warning"), tone="wait", action=action)
 
 
-def remarks(report: Report) -> list[Block]:
-    """The notes that are no warnings. That there is no judge has been said in place of a verdict."""
-    notes = [note for note in report.notes if note.level == "info" and note.code != "no_judge"]
+def caveats(report: Report) -> list[Note]:
+    """The notes that are no warnings, yet limit a verdict. That there is no judge is said in place of one."""
+    return [note for note in report.notes if note.level == "info" and note.code not in (*_ASIDES, "no_judge")]
+
+
+def caveats_listed(report: Report) -> Items | None:
+    return Items([Item(note.text) for note in notes], "remarks") if (notes := caveats(report)) else None
+
+
+def asides(report: Report) -> list[Block]:
+    notes = [note for note in report.notes if note.code in _ASIDES]
     return [Items([Item(note.text) for note in notes], "remarks")] if notes else []
 
 
@@ -99,20 +89,19 @@ def verdicts(report: Report, links: Links) -> list[Block]:
         action = (_("Add a judge"), links.to("judges")) if links else None
         return [Items([Item(text, mark=_("no verdict"), tone="plain", action=action)], "verdicts")]
     if len(judges) <= FEW_JUDGES:
-        return [Items([verdict(judge, links, alone=len(judges) == 1) for judge in judges], "verdicts")]
+        return [Items([verdict(judge) for judge in judges], "verdicts")]
     titles: Titles = (
         _("Judge"),
         _("Verdict"),
-        *numeric(_("N"), _("κ with people")),
         _("Why"),
-        *numeric(_("More labels"), _("Unchecked cases"), _("Trustworthy on its surest")),
+        *numeric(_("Cases"), _("κ with people"), _("More labels"), _("Trustworthy on its surest")),
     )
-    return [Text(_tally(judges), "lead"), table(titles, (_verdict_row(judge, links) for judge in judges))]
+    return [Text(tally(judges), "lead"), table(titles, map(_verdict_row, judges))]
 
 
-def _tally(judges: list[JudgeReport]) -> str:
-    tally = Counter(judge.verdict for judge in judges)
-    trusted, failed, gated = tally["trustworthy"], tally["recalibrate"], tally["gated"]
+def tally(judges: Sequence[JudgeReport]) -> str:
+    counts = Counter(judge.verdict for judge in judges)
+    trusted, failed, gated = counts["trustworthy"], counts["recalibrate"], counts["gated"]
     parts = (
         (trusted, ngettext("{n} can be trusted", "{n} can be trusted", trusted)),
         (not trusted, _("none can be trusted")),
@@ -132,21 +121,10 @@ def ranked(judges: Iterable[Judged]) -> list[Judged]:
     )
 
 
-def verdict(judge: JudgeReport, links: Links, *, alone: bool) -> Item:
-    step = next_step(judge, links) if links else None
-    return Item(
-        paragraph(
-            judge.headline,
-            judge.overlooked.text if judge.overlooked else "",
-            confident.under_verdict(judge),
-            "" if links else confident.command(judge),
-        ),
-        mark=confident.mark(judge),
-        tone=figures.TONES[judge.verdict],
-        href="" if alone else links.to_judge(judge.name),
-        action=(step.words, step.address) if step else None,
-        otherwise=confident.way_there(judge, links),
-    )
+def verdict(judge: JudgeReport) -> Item:
+    """For a file."""
+    text = paragraph(judge.headline, confident.under_verdict(judge), confident.command(judge))
+    return Item(text, mark=confident.mark(judge), tone=figures.TONES[judge.verdict])
 
 
 def name_of(judge: JudgeReport) -> str:
@@ -155,82 +133,26 @@ def name_of(judge: JudgeReport) -> str:
     return judge.only.title(name) if judge.only else name
 
 
-def _limits(judge: JudgeReport) -> list[str]:
-    answers, applies = _("on the cases that it answers"), _("only where the question applies")
-    return [answers] * judge.answered_only + [applies] * ("not_applicable" in judge.excluded)
+def limits(judge: Assessment) -> list[str]:
+    """What a verdict of trustworthy does not speak for, so that a table promises no more than the headline."""
+    each = (
+        (judge.unproven, _("not every label covered")),
+        (judge.answered_only, _("only where it answers")),
+        (judge.excluded.get("not_applicable"), _("only where the question applies")),
+        (judge.refuting, _("fails on some batches")),
+        (judge.unchecked, ngettext("{n:,} case unchecked", "{n:,} cases unchecked", judge.unchecked)),
+    )
+    return [words.format(n=judge.unchecked) for holds, words in each if holds and judge.verdict == "trustworthy"]
 
 
-def _verdict_row(judge: JudgeReport, links: Links) -> list[Cell]:
+def _verdict_row(judge: JudgeReport) -> list[Cell]:
+    more = judge.look_after or judge.labels_needed
     return [
-        Cell(name_of(judge), href=links.to_judge(judge.name)),
-        Cell(
-            figures.verdict(judge.verdict),
-            clauses(_limits(judge)) if judge.verdict == "trustworthy" else "",
-            tone=figures.TONES[judge.verdict],
-        ),
+        Cell(name_of(judge)),
+        Cell(figures.verdict_word(judge.verdict), clauses(limits(judge)), tone=figures.TONES[judge.verdict]),
+        Cell(clauses(reason.in_brief for reason in judge.reasons[:2])),
         number(judge.human.n if judge.human else 0),
         kappa_cell(judge.human) if judge.human else Cell(),
-        Cell(clauses(_in_brief(reason.code) for reason in judge.reasons[:2])),
-        Cell(_("about {n:,}").format(n=judge.labels_needed)) if judge.labels_needed else Cell(),
-        number(judge.unchecked) if judge.unchecked else Cell(),
-        confident.share_cell(judge, links),
+        Cell(_("about {n:,}").format(n=rounded(more))) if more else Cell(),
+        confident.share_cell(judge),
     ]
-
-
-def _in_brief(code: str) -> str:
-    reasons = {
-        "too_few_labels": _("too few labels"),
-        "one_class": _("people used one label"),
-        "kappa_low": _("κ too low"),
-        "class_fails": _("a class fails"),
-        "recall_low": _("a required recall is too low"),
-        "recall_unproven": _("a required recall is unproven"),
-        "typology_fails": _("a typology fails"),
-        "passed_over": _("cases await a blind label"),
-        "unresolved": _("too many cases unresolved"),
-        "interval_wide": _("safe bound too low"),
-        "judge_coverage": _("it left cases unlabelled"),
-        "length_bias": _("swayed by length"),
-        "position_bias": _("swayed by order"),
-        "position_unprobed": _("order of answers not probed"),
-        "stale": _("stale"),
-        "rejected": _("rejected at sign-off"),
-        ALARM: _("spot checks raised an alarm"),
-        UNCOUNTED: _("spot checks do not count"),
-        UNCHECKED: _("the batch is unchecked"),
-    }
-    return reasons.get(code) or finding_wording.title(code)
-
-
-def gate(judge: JudgeReport, links: Links) -> Section:
-    """The checklist with the ledger under it, and beside them each reason with its next step."""
-    states = {
-        "passed": (_("passed"), "good"),
-        "failed": (_("failed"), "bad"),
-        "not_reached": (_("not reached"), "plain"),
-    }
-    # A finding's detail is its whole reason, which stands beside the checklist.
-    said = {reason.text for reason in judge.reasons}
-    checks = [
-        Item("" if each.detail in said else each.detail, each.title, *states[each.state]) for each in judge.checks
-    ]
-    checklist: list[Block] = [Items(checks, "checks")]
-    if judge.ledger.text:
-        in_part = set(judge.batches) != set(judge.rests_on)
-        which = _("This counts only the batches that the verdict rests on.") if in_part else ""
-        checklist.append(Text(paragraph(judge.ledger.text, which), "quiet"))
-    # Where κ itself is too low, that its lower bound is too adds nothing to the checklist.
-    implied = "interval_wide" if any(reason.code == "kappa_low" for reason in judge.reasons) else ""
-    reasons: list[Block] = [
-        Text(
-            reason.text,
-            action=batches.disagreements(judge, reason.values["batch"], links) if reason.code == ALARM else None,
-        )
-        for reason in judge.reasons
-        if reason.code != implied
-    ]
-    reasons += batches.coverage(judge, links)
-    if judge.scope:
-        reasons.append(Text(judge.scope, "quiet" if reasons else ""))
-    why = _("Why, and what to do") if judge.reasons else _("What the verdict covers")
-    return columns(Section(_("The gate"), checklist), Section(why, reasons))

@@ -132,7 +132,7 @@ def _about(stored: FrozenReport, thawed: Thawed, state: Today) -> About:
     outline, names = thawed.outline, {"number": stored.number, "author": log_wording.actor(stored.author)}
     when = f"{stored.created:%Y-%m-%d %H:%M}"
     facts: list[tuple[str, str] | Fact] = [
-        (_("Frozen"), _("Report {number}, by {author} on {when} UTC.").format(when=when, **names))
+        Fact(_("Frozen"), _("Report {number}, by {author} on {when} UTC.").format(when=when, **names), routine=True)
     ]
     facts += [(_("Signature"), decision_wording.in_full(entry)) for entry in state.entries]
     for claim in state.claims:
@@ -147,7 +147,7 @@ def _about(stored: FrozenReport, thawed: Thawed, state: Today) -> About:
         facts += records.popitem()[1]
     made = _("Method {method}, in {software}.")
     software = frozen.versions_in_words(outline["software"])
-    facts.append((_("Digest"), stored.digest))
-    facts.append((_("Frozen with"), made.format(method=frozen.method_of(outline), software=software)))
+    facts.append(Fact(_("Digest"), stored.digest, routine=True))
+    facts.append(Fact(_("Frozen with"), made.format(method=frozen.method_of(outline), software=software), routine=True))
     title = _("{project}, frozen report {number}: {state}")
     return About(title.format(project=outline["project"], number=stored.number, state=state.title), facts, records)

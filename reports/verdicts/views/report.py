@@ -106,6 +106,7 @@ def _shown(loaded: Loaded, query: QueryDict) -> _Shown:
         judge=chosen,
         typology=query.get("typology", ""),
         compares=form.possible and not batch,
+        comparing=form.is_bound,
         kept=form.cleaned_data if found.comparison else {},
         only=only,
         batch=batch or "",
@@ -154,7 +155,7 @@ def _criteria_page(request: HttpRequest, member: Member) -> HttpResponse:
         "warnings": [each for pair in zip(studies, best_first, strict=True) for each in warnings.on(*pair, member)],
         "short_of_labels": any(map(guidance.could_help, best_first)),
         "summary": criteria.summary(rows, project.size),
-        "blocks": [*criteria.opening(rows, retired(project)), criteria.steps(rows)],
+        "blocks": criteria.page(rows, retired(project)),
         "words": page.words(),
         "downloads": _downloads(rows[0].links._replace(criterion="")),
     }

@@ -1,0 +1,79 @@
+"""What stands behind a verdict: its reasons, the cases that count, and every check."""
+
+from kappadesk.analysis.assessment import Reason
+from kappadesk.analysis.certification import ALARM
+from kappadesk.analysis.report import JudgeReport
+from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.wording import clauses, paragraph
+from kappadesk.render.blocks import Block, Item, Items, Section, Text, drawer
+from kappadesk.render.links import Links
+from kappadesk.render.sections import batches
+
+
+def reasons(judge: JudgeReport, links: Links, start: int = 0) -> list[Block]:
+    """Each with its advice."""
+    # Where κ itself is too low, that its lower bound is too adds nothing.
+    implied = "interval_wide" if any(reason.code == "kappa_low" for reason in judge.reasons) else ""
+    return [
+        Text(reason.text, action=evidence(judge, reason, links))
+        for reason in judge.reasons[start:]
+        if reason.code != implied
+    ]
+
+
+def evidence(judge: JudgeReport, reason: Reason | None, links: Links) -> tuple[str, str] | None:
+    return batches.disagreements(judge, reason.values["batch"], links) if reason and reason.code == ALARM else None
+
+
+def why(judge: JudgeReport, links: Links) -> Section:
+    """For a file, under the verdicts."""
+    blocks = [*reasons(judge, links), *batches.coverage(judge, links)]
+    if judge.scope:
+        blocks.append(Text(judge.scope, "quiet" if blocks else ""))
+    if judge.ledger.dropped:
+        blocks.append(Text(judge.ledger.text))
+    return Section(_("Why, and what to do") if judge.reasons else _("What the verdict covers"), blocks)
+
+
+def account(judge: JudgeReport) -> list[Block]:
+    in_part = judge.ledger.text and set(judge.batches) != set(judge.rests_on)
+    which = _("This counts only the batches that the verdict rests on.") if in_part else ""
+    others = {cause: cases for cause, cases in judge.excluded.items() if cause not in judge.ledger.dropped}
+    return [Text(text, "quiet") for text in (paragraph(judge.ledger.text, which), left_out(others)) if text]
+
+
+def left_out(excluded: dict[str, int]) -> str:
+    words = {
+        "tie": _("the human labels tie"),
+        "cant_tell": _("people could not tell"),
+        "ruled_out": _("excluded by a reviewer"),
+        "scope_unconfirmed": _("“does not apply” awaits a reviewer"),
+        "not_applicable": _("the question does not apply"),
+        "not_blind": _("no human label was blind"),
+        "spent": _("seen while tuning the prompt"),
+        "no_judge_label": _("no label from the judge"),
+        "no_human_label": _("no human label"),
+        "no_truth": _("no truth"),
+        "one_side_only": _("labelled by only one of the two"),
+    }
+    causes = [f"{words[cause]} ({cases:,})" for cause, cases in excluded.items() if cases]
+    return _("Left out: {causes}.").format(causes=clauses(causes)) if causes else ""
+
+
+def checklist(judge: JudgeReport, links: Links) -> Section:
+    states = {
+        "passed": (_("passed"), "good"),
+        "failed": (_("failed"), "bad"),
+        "not_reached": (_("not reached"), "plain"),
+    }
+    # A finding's detail is its whole reason, which stands beside the verdict.
+    said = {reason.text for reason in judge.reasons}
+    checks = [
+        Item("" if each.detail in said else each.detail, each.title, *states[each.state]) for each in judge.checks
+    ]
+    passed = sum(each.state == "passed" for each in judge.checks)
+    hint = _("{passed:,} of {checks:,} passed").format(passed=passed, checks=len(checks))
+    # The page has the account under its verdict.
+    return drawer(
+        _("The checks behind the verdict"), hint, [Items(checks, "checks"), *([] if links else account(judge))]
+    )

@@ -1,0 +1,59 @@
+"""The head of the report's page: can this judge be trusted, why, and what to do next."""
+
+from kappadesk.analysis import verdict_wording
+from kappadesk.analysis.assessment import Assessment
+from kappadesk.analysis.report import JudgeReport
+from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.messages import ngettext
+from kappadesk.domain.wording import paragraph
+from kappadesk.render import figures
+from kappadesk.render.blocks import Block, Section, Text
+from kappadesk.render.links import Links
+from kappadesk.render.next_step import next_step
+from kappadesk.render.sections import batches, confident, gate
+
+
+def card(judge: JudgeReport, links: Links) -> Section:
+    """All that weighs against the verdict or limits it is in plain view."""
+    step, deciding = next_step(judge, links), judge.reasons[0] if judge.reasons else None
+    why: list[Block] = [
+        Text(paragraph(judge.grounds, judge.provisos), "grounds", gate.evidence(judge, deciding, links)),
+        *gate.reasons(judge, links, start=1),
+        *batches.coverage(judge, links, ask=advice(judge, links) != (judge.spot_check and judge.spot_check.text)),
+    ]
+    if part := confident.under_verdict(judge):
+        why.append(Text(part, action=confident.way_there(judge, links)))
+    if judge.human:
+        why.append(Text(verdict_wording.kappa_explained(), "quiet"))
+    if count := _count(judge):
+        why.append(count)
+    return layout(judge.opening, figures.TONES[judge.verdict], why, advice(judge, links), (step.words, step.address))
+
+
+def layout(title: str, tone: str, why: list[Block], what_next: str, action: tuple[str, str]) -> Section:
+    onward = Section(_("Next step"), [Text(what_next, action=action, kind="button")])
+    return Section(title, [Section("", why), onward], "judge", "ruling", tone=tone)
+
+
+def advice(judge: Assessment, links: Links) -> str:
+    """What to do next, in words. Empty where the verdict's grounds end by saying so."""
+    if judge.reasons:
+        return judge.reasons[0].advice
+    if judge.spot_check and judge.spot_check.batch != links.filling:
+        return judge.spot_check.text
+    if judge.name in links.signed:
+        return _("It is signed off. Spot-check new cases as they arrive.")
+    if judge.answered_only:
+        return ""
+    return _("Rely on it for cases like these. For an audit, freeze the report and have it signed.")
+
+
+def _count(judge: JudgeReport) -> Section | None:
+    """The one count of the cases behind the verdict. It opens into those that were left out."""
+    ledger = judge.ledger
+    if not (ledger.drawn or judge.excluded):
+        return None
+    lost = ledger.drawn - ledger.counted
+    uncounted = ngettext("{n:,} more does not count.", "{n:,} more do not count.", lost).format(n=lost)
+    title = paragraph(verdict_wording.based_on(ledger.counted), uncounted if lost else "")
+    return Section(title, gate.account(judge), kind="fold")
