@@ -42,12 +42,12 @@ def how_many(values: Values) -> str:
         at_this_rate = _("If κ stayed where it is, it would take about {n:,}.").format(n=rounded(needed))
         return paragraph(first, at_this_rate if needed > sooner else "")
     if values.get("settles"):
-        estimate = _("Label more cases. Up to about {n:,} usually settle it either way, and it is safe to look sooner.")
+        estimate = _("Up to about {n:,} more labels usually settle it either way. It is safe to look sooner.")
     elif values.get("for_recall"):
-        estimate = _("Label more cases. It may take about {n:,} to meet enough with that label.")
+        estimate = _("It may take about {n:,} more labels to meet enough such cases.")
     elif values.get("for_part"):
         estimate = _("That part may take up to about {n:,} more labels, counted over the whole project.")
     else:
         least = ngettext("Label at least {n:,} more case.", "Label at least {n:,} more cases.", needed)
-        return paragraph(least.format(n=needed), _("A verdict usually takes more than the least."))
+        return paragraph(least.format(n=needed), _("A verdict usually takes more than that."))
     return estimate.format(n=rounded(needed))

@@ -9,7 +9,7 @@ from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import bracketed, clauses, decimal, listed, paragraph, quoted, titled
+from kappadesk.domain.wording import bracketed, clauses, figure, listed, paragraph, quoted, titled
 from kappadesk.render import figures
 from kappadesk.render.blocks import Block, Cell, Item, Items, Listing, Section, Text, Titles, number, numeric, table
 from kappadesk.render.links import Links
@@ -94,7 +94,7 @@ def tally(rows: Sequence[Standing]) -> str:
 def _grid(rows: Sequence[Standing]) -> Listing:
     """A column for each judge, or with many a row for each verdict."""
     names = _judges(rows)
-    titles: Titles = [_("Criterion"), *numeric(_("Cases that count"))]
+    titles: Titles = [_("Criterion"), *numeric(_("Cases"))]
     caption = paragraph(verdict_wording.kappa_explained(), _("Each verdict speaks for its own criterion alone."))
     if len(names) <= FEW_JUDGES:
         wide: Titles = [*titles, *names, _("Lacks")]
@@ -106,7 +106,7 @@ def _grid(rows: Sequence[Standing]) -> Listing:
 
 def page(rows: Sequence[Standing], retired: Sequence[str]) -> list[Block]:
     """The verdicts in their table, the next step of the criterion that has furthest to go, and each one's grounds."""
-    behind = min(rows, key=lambda row: _ORDER.index(row.best.verdict if row.best else None))
+    behind = min(rows, key=_how_far)
     if best := behind.best:
         tone, advice = figures.TONES[best.verdict], ruling.advice(best, behind.links) or best.grounds
     else:
@@ -116,8 +116,14 @@ def page(rows: Sequence[Standing], retired: Sequence[str]) -> list[Block]:
     return [
         *_simulated(rows),
         card,
-        Section(_("Why, and where each goes wrong"), [Items(list(map(_why, rows)), "grounds")]),
+        Section(_("Why, and where each goes wrong"), [Items([_why(row, _action(behind)) for row in rows], "grounds")]),
     ]
+
+
+def _how_far(row: Standing) -> tuple[int, bool]:
+    if (best := row.best) is None:
+        return 0, False
+    return _ORDER.index(best.verdict), next_step(best, row.links).stage == "done"
 
 
 def _action(row: Standing) -> tuple[str, str]:
@@ -127,7 +133,8 @@ def _action(row: Standing) -> tuple[str, str]:
     return _("Add a judge"), row.links.to("judges")
 
 
-def _why(row: Standing) -> Item:
+def _why(row: Standing, offered: tuple[str, str]) -> Item:
+    """It leads to its own next step, unless that is the one that the page has `offered`."""
     if best := row.best:
         text = titled(best.name, paragraph(best.grounds, best.provisos, glance.errors_in_words(best)))
     else:
@@ -136,7 +143,8 @@ def _why(row: Standing) -> Item:
             if row.labelled
             else _("Neither people nor a judge have labelled it yet.")
         )
-    return Item(text, row.name, href=row.links.to("report"), action=_action(row))
+    action = _action(row)
+    return Item(text, row.name, href=row.links.to("report"), action=None if action == offered else action)
 
 
 def _judges(rows: Sequence[Standing]) -> list[str]:
@@ -150,14 +158,14 @@ def _head(row: Standing) -> list[Cell]:
 def _cell(row: Standing, name: str) -> Cell:
     if (judge := row.judges.get(name)) is None:
         return Cell()
-    kappa = ""
-    if human := judge.human:
-        kappa = figures.no_information() if human.degenerate else f"κ {decimal(human.kappa)} {bracketed(human.ci95)}"
+    kappa = figures.no_information() if judge.human else ""
+    if (human := judge.human) and not human.degenerate:
+        kappa = f"κ {figure(human.kappa)} {bracketed(human.ci95, figure)}"
     missing = [reason.in_brief for reason in judge.reasons[:1]]
     address = row.links.to_judge(name) or f"#{row.anchor}"
     return Cell(
         figures.verdict_word(judge.verdict),
-        clauses(filter(None, [*missing, kappa, *limits(judge)])),
+        clauses(filter(None, [kappa, *missing, *limits(judge)])),
         address,
         figures.TONES[judge.verdict],
     )

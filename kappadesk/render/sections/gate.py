@@ -74,6 +74,4 @@ def checklist(judge: JudgeReport, links: Links) -> Section:
     passed = sum(each.state == "passed" for each in judge.checks)
     hint = _("{passed:,} of {checks:,} passed").format(passed=passed, checks=len(checks))
     # The page has the account under its verdict.
-    return drawer(
-        _("The checks behind the verdict"), hint, [Items(checks, "checks"), *([] if links else account(judge))]
-    )
+    return drawer(_("Every check"), hint, [Items(checks, "checks"), *([] if links else account(judge))])

@@ -19,7 +19,7 @@ def card(judge: JudgeReport, links: Links) -> Section:
     why: list[Block] = [
         Text(paragraph(judge.grounds, judge.provisos), "grounds", gate.evidence(judge, deciding, links)),
         *gate.reasons(judge, links, start=1),
-        *batches.coverage(judge, links, ask=advice(judge, links) != (judge.spot_check and judge.spot_check.text)),
+        *batches.coverage(judge, links, ask=not _spot_checks_come_next(judge, links)),
     ]
     if part := confident.under_verdict(judge):
         why.append(Text(part, action=confident.way_there(judge, links)))
@@ -39,13 +39,17 @@ def advice(judge: Assessment, links: Links) -> str:
     """What to do next, in words. Empty where the verdict's grounds end by saying so."""
     if judge.reasons:
         return judge.reasons[0].advice
-    if judge.spot_check and judge.spot_check.batch != links.filling:
+    if judge.spot_check and _spot_checks_come_next(judge, links):
         return judge.spot_check.text
     if judge.name in links.signed:
         return _("It is signed off. Spot-check new cases as they arrive.")
     if judge.answered_only:
         return ""
-    return _("Rely on it for cases like these. For an audit, freeze the report and have it signed.")
+    return _("To put the verdict on record, freeze the report and have it signed.")
+
+
+def _spot_checks_come_next(judge: Assessment, links: Links) -> bool:
+    return not judge.reasons and judge.spot_check is not None and judge.spot_check.batch != links.filling
 
 
 def _count(judge: JudgeReport) -> Section | None:
