@@ -66,7 +66,7 @@ def advice(values: Values, step: str) -> str:
         "returned": _("Label what went back to the queue."),
         "opened": unseen,
         "not_blind": unseen,
-        "no_judge_label": _("Run the judge on what it left out, and look at why any reply failed."),
+        "no_judge_label": _("Get the judge’s label for what it left out, and look at why any reply failed."),
     }
     among = _("Not counted: {causes}.").format(causes=causes(values["causes"])) if values.get("leads", True) else ""
     return paragraph(among, *dict.fromkeys(remedies[cause] for cause in values["causes"]))

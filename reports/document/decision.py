@@ -82,6 +82,7 @@ def _of_criterion(part: Part) -> Iterator[Block]:
         verdicts.verdicts(report, NO_LINKS) if report.judges else [Text(_("It had no judge, so there is no verdict."))]
     )
     yield from brief.key_figures(report)
+    yield from brief.overlooked(report)
     if late := [each for each in part.entries["record"] if each.get("action") == "policy_changed"]:
         yield facts(*((fact.name, fact.text) for fact in record_wording.facts(late)))
     if report.comparison:

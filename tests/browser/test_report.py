@@ -1,4 +1,5 @@
 import pytest
+from playwright.sync_api import expect
 
 from kappadesk.render import About, render
 from tests.browser.checks import assert_accessible
@@ -13,11 +14,14 @@ def test_a_reviewer_goes_from_the_verdict_to_the_cases_of_a_cell(site, page, tmp
     site.serve()
     page.goto(site.sign_in_link("rita", "alerts", "reviewer"))
     page.goto(f"{site.url}/p/alerts/report/")
-    assert "Gated" in page.locator(".verdicts").inner_text()
+    assert page.locator(".ruling > h2").inner_text() == "qwen is gated: it needs more labels."
+    page.set_viewport_size({"width": 1280, "height": 800})
+    for answer in (".ruling .primary", ".ranking", ".heatmap"):
+        expect(page.locator(answer)).to_be_in_viewport(ratio=1)
     assert_accessible(page)
 
     # The dot of κ 0.681 stands at that share of the way from the axis's 0 to its 1.
-    strip = page.locator(".strip:has(circle)")
+    strip = page.locator(".ranking .strip:has(circle)")
     start, end, dot = (
         part.bounding_box()
         for part in (strip.locator(".rule").first, strip.locator(".rule").last, strip.locator("circle"))
@@ -28,17 +32,6 @@ def test_a_reviewer_goes_from_the_verdict_to_the_cases_of_a_cell(site, page, tmp
     page.locator(".heatmap").get_by_role("link", name="20 25%").click()
     assert page.locator("h1").inner_text() == "People said “fail”; qwen said “pass”"
     assert_accessible(page)
-
-
-def test_no_column_of_the_classes_is_cut_off_beside_a_matrix(page, tmp_path):
-    file = tmp_path / "report.html"
-    file.write_text(render(known_figures.report_with_everything("_and_more"), "html", About("Alerts")), "utf-8")
-    page.goto(file.as_uri())
-    tables = page.locator(".beside > .listing .scroll")
-    assert tables.count()
-    for width in range(900, 1300, 20):
-        page.set_viewport_size({"width": width, "height": 700})
-        assert not any(tables.evaluate_all("all => all.map(each => each.scrollWidth > each.clientWidth)")), width
 
 
 def test_the_html_file_is_legible_on_a_dark_phone_and_prints_what_is_folded(page, tmp_path):

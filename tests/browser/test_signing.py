@@ -26,7 +26,7 @@ def test_from_recalibrate_to_a_signed_report_and_on_to_drift(site, page, tmp_pat
         page.goto(site.sign_in_link("ada", "demo", "admin"))
 
         page.goto(f"{site.url}/p/demo/report/")
-        expect(page.locator(".verdicts")).to_contain_text("Recalibrate")
+        expect(page.locator(".ruling")).to_contain_text("must be recalibrated")
         page.locator("a[href$='improve/']").first.click()
         page.get_by_role("button", name="Show the judges’ results").click()
         assert_accessible(page)

@@ -82,11 +82,11 @@ def test_the_gate_stands_at_49_labels_and_clears_at_50(site, page, tmp_path):
     for count in range(1, 50):
         label(count)
     page.goto(f"{site.url}/p/sums/report/")
-    expect(page.locator(".verdicts")).to_contain_text("Gated")
+    expect(page.locator(".ruling")).to_contain_text("is gated")
     assert reasons(page, site) == ["too_few_labels"]
     label(50)
     page.reload()
-    expect(page.locator(".verdicts")).to_contain_text("Trustworthy")
+    expect(page.locator(".ruling")).to_contain_text("is trustworthy")
     assert reasons(page, site) == []
 
 

@@ -118,9 +118,9 @@ def test_the_pages_and_the_command_never_pass_over_a_criterion():
     step, table = page(project, "next/"), page(project)
     assert "Label cases" in step and "Freeze and sign" not in step
     assert "a judge and human labels" in table and "1 has no judge" in table
-    (cell,) = re.findall(r'href="[^"]*/(report/\?criterion=tone&judge=judge)#judge" class="badge good"', table)
+    (cell,) = re.findall(r'href="[^"]*/(report/\?criterion=tone&judge=judge)" class="badge good"', table)
     detail = page(project, cell)
-    assert "10 further cases" in detail and "ordinal scale of 3" in detail
+    assert "10 further cases" in detail and "κ, quadratic" in detail
     assert all(
         "criterion=tone" in each for each in re.findall(r'href="([^"]*/report/(?:cases|download)[^"]+)"', detail)
     )

@@ -86,6 +86,12 @@ def key_figures(report: Report) -> list[Block]:
     return [table(titles, rows, caption.format(threshold=report.policy.min_kappa)), *proven] if rows else []
 
 
+def overlooked(report: Report) -> list[Block]:
+    """How often each of a few judges lets a case through as having nothing to report."""
+    judges = verdicts.ranked(report.judges.values())[: verdicts.FEW_JUDGES]
+    return [Text(wording.titled(judge.name, judge.overlooked.text)) for judge in judges if judge.overlooked]
+
+
 def _row(judge: JudgeReport) -> list[Cell]:
     if (human := judge.human) is None:
         return []

@@ -59,7 +59,7 @@ def test_the_widest_passing_part_is_found_and_the_judges_own_verdict_stays():
 @pytest.mark.parametrize("format", ["text", "markdown", "html"])
 def test_every_format_says_it_under_the_verdict(format):
     shown = " ".join(render(report(planted()), format, About("Planted")).split())
-    assert shown.index("Trustworthy on the 60% of cases where it is surest") < shown.index("The gate")
+    assert shown.index("Trustworthy on the 60% of cases where it is surest") < shown.index("Every check")
     assert "people would label the other 40%" in shown
     assert "In the part" in shown
     assert ("<circle" in shown) == (format == "html")

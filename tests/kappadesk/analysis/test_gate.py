@@ -64,12 +64,12 @@ def test_a_kappa_exactly_at_the_threshold_is_not_low():
 
 
 def test_a_figure_that_just_misses_is_not_rounded_up_to_the_threshold():
-    assert "κ is 0.598" in judged(table_study([[400, 101], [100, 399]])).headline
+    assert "only κ 0.598" in judged(table_study([[400, 101], [100, 399]])).headline
 
 
 def test_a_low_kappa_says_whether_its_interval_still_reaches():
-    assert "still reaches 0.6" in judged(table_study([[23, 7], [7, 23]])).reasons[0].text
-    assert "does not reach 0.6" in judged(table_study([[165, 15], [15, 5]])).reasons[0].text
+    assert "More labels could change" in judged(table_study([[23, 7], [7, 23]])).reasons[0].text
+    assert "unlikely to help" in judged(table_study([[165, 15], [15, 5]])).reasons[0].text
 
 
 def test_fewer_than_two_pairs_have_no_agreement():
@@ -169,7 +169,7 @@ def test_clusters_of_one_change_nothing():
 def test_a_trustworthy_verdict_names_the_classes_that_it_does_not_cover():
     judge = judged(table_study([[60, 1, 0], [1, 60, 0], [1, 0, 1]]))
     assert (judge.verdict, judge.unproven) == ("trustworthy", ("c",))
-    assert "not covered: “c”" in judge.headline
+    assert "Not covered: it is not yet shown to find enough of the cases that people label “c”." in judge.headline
     assert "49% “a”" in judge.scope
 
 

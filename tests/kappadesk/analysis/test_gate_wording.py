@@ -56,10 +56,13 @@ def test_what_was_computed_in_one_language_is_read_in_another(name, monkeypatch)
 
 def test_the_json_has_the_sentences_beside_the_codes():
     found = plain(judged(STUDIES["low"]()))
-    assert found["headline"].startswith("judge must be recalibrated. κ is 0.17")
+    assert found["headline"] == (
+        "judge must be recalibrated: it disagrees with people too often. It agrees with people at only κ 0.17 (95% "
+        "interval −0.02 to 0.36), and the policy asks for 0.6. Based on 200 cases."
+    )
     assert found["reasons"][0].keys() == {"code", "values", "step", "text"}
     assert found["checks"][0].keys() == {"code", "state", "value", "threshold", "values", "title", "detail"}
-    assert found["ledger"]["text"] == "All 200 cases that were drawn for people count."
+    assert found["ledger"]["text"] == "Every case that was picked for people to label counts."
 
 
 def test_braces_in_a_name_stay_text():

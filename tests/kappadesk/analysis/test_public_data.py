@@ -97,6 +97,6 @@ def test_deepseek_and_qwen_are_consistent_not_right(shared):
     two = tuple(judge for judge in study.judges if judge.name.startswith(("deepseek", "qwen")))
     found = report(type(study)(study.scale, study.cases, study.humans, two))
     note = found.notes[0].text
-    assert all(part in note for part in ("consistent, not right", "κ 0.74", "only 0.47 (", "N 212) and 0.41 ("))
+    assert all(part in note for part in ("consistent, not right", "κ 0.74", "only 0.47 (", "212 cases) and 0.41 ("))
     common = found.side_by_side[0]
     assert (common.n, round(common.judges["qwen-3.6-plus"].kappa, 2)) == (212, 0.40)

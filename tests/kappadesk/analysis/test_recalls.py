@@ -58,7 +58,7 @@ def test_the_labels_that_it_asks_for_prove_the_recall():
 
 def test_a_label_that_no_case_has_yet_is_unproven():
     judge = judged([[60, 0, 0], [0, 0, 0], [0, 0, 60]])
-    assert codes(judge) == ["recall_unproven"] and "no case that counts has that label yet" in judge.headline
+    assert codes(judge) == ["recall_unproven"] and "no case that counts has that label" in judge.headline
 
 
 def test_failed_replies_and_ties_on_the_label_count_against_the_proof():
@@ -89,7 +89,7 @@ def test_a_label_that_plainly_means_nothing_to_report_is_found():
 def test_the_report_states_the_floors_and_what_is_overlooked():
     policy = Policy(proven_recall={"b": 0.8}, nothing_to_report="a")
     text = " ".join(render(build_report(table_study([[90, 0], [1, 59]]), policy), "markdown", About("p", [])).split())
-    assert "proven to be at least 0.8 for “b”" in text and "It passed as “a” 1 of the 60 cases" in text
+    assert "proven to find at least 80% of “b”" in text and "It said “a” on 1 of the 60 cases" in text
 
 
 def test_guided_sampling_looks_where_misses_hide():

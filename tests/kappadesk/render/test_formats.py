@@ -58,9 +58,16 @@ def test_every_format_gives_the_verdict_its_figures_and_the_record(format):
 def test_every_format_has_every_section(format):
     report = known_figures.report_with_everything()
     text = read(report, format)
-    expected = ["Calibration", "Validity", "Reliability", "Ceiling", "Krippendorff’s α", "Fleiss’ κ", "off scale"]
+    expected = [
+        "Judge with the truth",
+        "Judge with judge",
+        "Person with person",
+        "Krippendorff’s α",
+        "Fleiss’ κ",
+        "off scale",
+    ]
     expected += ["qwen in detail", "other (simulated) in detail", "slice1, against the truth", "Corrected rates"]
-    expected += ["Progress", "Recall of each class", report.comparison.text, *(note.text for note in report.notes)]
+    expected += ["Progress", "each judge finds", report.comparison.text, *(note.text for note in report.notes)]
     expected += ["The judges disagree", "16 cases", "The judges agree, but people differ", "9 cases"]
     assert [phrase for phrase in expected if phrase not in text] == []
     assert text.index("Simulated:") < text.index(report.judges["qwen"].headline)
@@ -78,7 +85,7 @@ def test_a_degenerate_kappa_reads_as_no_information(format):
     text = read(known_figures.report(known_figures.rows([[50, 0], [0, 0]])), format)
     assert "no information" in text
     assert "1.000 [" not in text
-    assert "perfect" not in text
+    assert "almost perfect" not in text
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -197,7 +204,7 @@ def test_many_judges_and_classes_give_a_summary_and_the_largest_confusions():
     rows += [LabelRow(f"c{case}", f"j{judge}", "judge", "k0") for judge in range(4) for case in range(309)]
     text = read(known_figures.report(rows, labels), "markdown")
     assert "Of 5 judges, 1 can be trusted and 4 must be recalibrated." in text
-    assert "People Judge Cases Share of the class k3 k7 9 31%" in text
+    assert "People Judge Cases Share of that label k3 k7 9 31%" in text
     assert "All 10 pairs of judges" in text
 
 

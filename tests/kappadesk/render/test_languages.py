@@ -18,7 +18,7 @@ def test_only_the_users_own_words_and_names_stay_untranslated(format):
     with messages.speaking("zh"):
         text = re.sub(r"(?s)<style>.*?</style>|<[a-z/!].*?>|&\w+;", " ", render(report, format, About("")))
     own = {"pass", "fail", "invented", "slice", "system", "ann", "bob", "qwen", "other", "model"}
-    names = {"Kappadesk", "Cohen", "Fleiss", "Gwet", "Koch", "Krippendorff", "Landis", "McNemar", "JSON"}
+    names = {"Kappadesk", "Cohen", "Fleiss", "Gwet", "Koch", "Krippendorff", "Landis", "McNemar", "JSON", "kappa"}
     assert set(re.findall("[A-Za-z]{3,}", text)) - names == own
 
 

@@ -189,7 +189,7 @@ def test_a_case_page_holds_its_whole_history(project, client):
 
 def test_annotators_are_counted_timed_and_compared(project, client):
     page = " ".join(re.sub(r"<[^>]+>", " ", client.get(f"{project.url}annotators/").text).split())
-    assert re.search(r"first 4 0 κ 0\.500 \[.*?\], N 4", page)
+    assert re.search(r"first 4 0 κ 0\.500 \[.*?\], 4 cases", page)
 
 
 @pytest.mark.parametrize("path", ["", "cases/", "cases/?answers=1", "annotators/", "label/mine/", "log/"])

@@ -188,4 +188,4 @@ def test_the_decision_gives_the_proven_recall_and_a_floor_that_was_lowered_to_fi
     for floor in (0.99, 0.8):
         projects.set_policy(project.asked[0], replace(project.asked[0].policy, proven_recall={"fail": floor}), "admin")
     text = read(freezing.freeze(project, "admin"), "docx")[0]
-    assert in_order(text, "at least 0.8 for “fail”", "60 of 60 found", "fail 0.99 → fail 0.8", "Population and period")
+    assert in_order(text, "at least 80% of “fail”", "60 of 60 found", "fail 0.99 → fail 0.8", "Population and period")

@@ -198,7 +198,10 @@ def test_two_answers_are_probed_for_a_liking_for_the_longer():
     build.add_cases(project, [{"name": f"c{n:04}", "text": f"Case {n}"} | answers[n % 2] for n in range(200)])
     scene.label(project, range(200), lambda n: project.asked[0].labels[n // 2 % 2])
     build.judge(project, "judge", {f"c{n:04}": project.asked[0].labels[n % 2] for n in range(200)})
-    assert "chooses the longer answer 50.0 points more often" in scene.record(project)["Probes of judge"]
+    assert (
+        "chooses the longer answer more often than people do. The gap is 50.0"
+        in scene.record(project)["Probes of judge"]
+    )
     assert "length_bias" in scene.codes(project)
 
 

@@ -41,7 +41,7 @@ def test_the_desk_and_the_gate_give_one_count_and_account_for_the_rest(project):
 
     assert shown(reviewer) == report_on(project.asked[0]).report.judges["judge"].human.n == 24
     assert progress.of(load_study(project.asked[0])).count.left_out == {"tie": 1, "cant_tell": 2, "no_judge_label": 2}
-    assert "<li>1 tie</li>" in at_the_desk(reviewer)
+    assert "<li>1 on which people’s votes tie</li>" in at_the_desk(reviewer)
 
 
 def test_an_annotator_learns_nothing_of_a_colleagues_or_a_judges_answer(project):

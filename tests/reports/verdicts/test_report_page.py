@@ -4,6 +4,7 @@ from html import unescape
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils.html import strip_tags
 
 from kappadesk.domain.policy import Policy
 from labeling import projects
@@ -13,6 +14,7 @@ from tests.reports import known_figures
 
 pytestmark = [pytest.mark.django_db, pytest.mark.once]
 TRUSTED = [[24, 1], [1, 24]]
+RULED_ON = r"<h2>(\w+) (?:is|must)"
 
 
 def opened(project, path="", name="reviewer", **query):
@@ -45,15 +47,42 @@ def test_empty_states_say_what_to_do_next():
 @pytest.mark.parametrize(
     ("table", "verdict", "step"),
     [
-        (TRUSTED, "Trustworthy", 'frozen/">Freeze and sign'),
-        ([[20, 10], [10, 20]], "Recalibrate", 'improve/">Improve the judge'),
-        ([[2, 1], [0, 2]], "Gated", 'upload/">Add cases'),
+        (TRUSTED, "is trustworthy.", 'frozen/">Freeze and sign'),
+        (
+            [[20, 10], [10, 20]],
+            "must be recalibrated: it disagrees with people too often.",
+            'improve/">Improve the judge',
+        ),
+        ([[2, 1], [0, 2]], "is gated: too few labels.", 'upload/">Add cases'),
     ],
 )
 def test_each_verdict_leads_to_its_next_step(table, verdict, step):
     html = page(known_figures.project(table), name="admin")
-    assert f"<strong>{verdict}</strong>" in html
-    assert step in html
+    assert html.count(f"qwen {verdict}") == 1
+    (button,) = re.findall(r'class="button primary"(.*?)<', html)
+    assert button.endswith(step)
+
+
+def in_plain_view(html):
+    """Without what a closed fold holds. The innermost go first."""
+    innermost = re.compile(
+        r"<details(?![^>]* open)[^>]*>(<summary>.*?</summary>)(?:(?!<details).)*?</details>", re.DOTALL
+    )
+    while (shorter := innermost.sub(lambda fold: strip_tags(fold[1]), html)) != html:
+        html = shorter
+    return html
+
+
+def test_what_limits_a_verdict_is_in_plain_view_and_the_rest_is_folded():
+    project = known_figures.project(TRUSTED)
+    build.judge(project, "weak", {f"c{number}": "pass" for number in range(50)})
+    projects.set_policy(project.asked[0], Policy(min_kappa=0.5), "admin")
+    html = page(project)
+    seen = in_plain_view(html)
+    limits = ["Policy changed after results existed", "a mix of cases like this one", "Nothing shows how well people"]
+    assert [words for words in (*limits, "Based on 50 cases", 'class="heatmap') if words not in seen] == []
+    folded = ["Krippendorff", "Fleiss", "<dt>Seed", "There is no sign that length", "Precision"]
+    assert [words for words in folded if words in seen or words not in html] == []
 
 
 def test_a_new_label_or_policy_changes_the_very_next_page():
@@ -71,11 +100,12 @@ def test_a_new_label_or_policy_changes_the_very_next_page():
 def test_the_page_details_one_judge_and_one_typology_at_a_time():
     project = known_figures.project(TRUSTED, typology=lambda number: f"slice {number % 2}")
     build.judge(project, "weak", {f"c{number}": "pass" for number in range(50)})
-    assert re.findall(r"<h2>(\w+) in detail", page(project)) == ["qwen"]
-    assert re.findall(r"<h2>(\w+) in detail", page(project, judge="gone", typology="gone")) == ["qwen"]
+    assert re.findall(RULED_ON, page(project)) == ["qwen"]
+    assert page(project).count('class="heatmap') == 1
+    assert re.findall(RULED_ON, page(project, judge="gone", typology="gone")) == ["qwen"]
     html = page(project, judge="weak", typology="slice 1")
-    assert re.findall(r"<h2>(\w+) in detail", html) == ["weak"]
-    assert re.findall(r">(slice \d), against people", html) == ["slice 1"]
+    assert re.findall(RULED_ON, html) == ["weak"]
+    assert re.findall(r">(slice \d), against people", in_plain_view(html)) == ["slice 1"]
 
 
 def test_the_page_and_its_downloads_show_no_case_and_cost_no_blindness():
@@ -146,7 +176,7 @@ def test_the_judge_in_detail_is_the_one_offered_to_score_a_comparison():
 def test_a_low_kappa_is_explained_once():
     html = page(known_figures.project([[20, 10], [10, 20]]))
     assert "Mend the prompt" in html
-    assert "and its safe lower bound is" not in html
+    assert "On a cautious reading" not in html
 
 
 def test_chosen_judges_stand_side_by_side_on_all_that_they_share():
@@ -165,7 +195,7 @@ def test_chosen_judges_stand_side_by_side_on_all_that_they_share():
 
 
 def test_without_systems_there_is_no_form():
-    assert "Two systems compared" not in page(known_figures.project(TRUSTED), a="x")
+    assert "two systems" not in page(known_figures.project(TRUSTED), a="x").lower()
 
 
 def test_queries_do_not_grow_with_cases():

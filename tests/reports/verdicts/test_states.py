@@ -52,9 +52,9 @@ STATES = {
     "trustworthy": (
         lambda: known_figures.project(TRUSTED),
         "Freeze and sign",
-        "All 82 cases that were drawn for people count",
+        "Based on 82 cases",
     ),
-    "recalibrate": (lambda: known_figures.project([[20, 10], [10, 20]]), "Improve the judge", "under 0.6"),
+    "recalibrate": (lambda: known_figures.project([[20, 10], [10, 20]]), "Improve the judge", "asks for 0.6"),
     "ties": (
         lambda: with_dropped(known_figures.project(TRUSTED), "unknown"),
         "Settle disputed cases",
@@ -95,7 +95,7 @@ STATES = {
     "set aside": (
         lambda: with_a_tie_broken(known_figures.project(TRUSTED)),
         "Settle disputed cases",
-        "a rater was set aside",
+        "Setting someone’s labels aside",
     ),
 }
 
@@ -107,10 +107,7 @@ def words(text):
 @pytest.mark.parametrize(("make", "step", "phrase"), STATES.values(), ids=STATES)
 def test_every_view_gives_one_verdict_and_one_next_step(make, step, phrase):
     project = make()
-    client, headline = (
-        build.client(build.member(project, "admin")),
-        report_on(project.asked[0]).report.judges["qwen"].headline,
-    )
+    client, judge = build.client(build.member(project, "admin")), report_on(project.asked[0]).report.judges["qwen"]
     header, page = (unescape(client.get(project.url + path).text) for path in ("next/", "report/"))
     (address,) = re.findall(rf'href="([^"]*)">.*>{step}<', header)
     assert f'href="{address}">{step}<' in page
@@ -118,7 +115,7 @@ def test_every_view_gives_one_verdict_and_one_next_step(make, step, phrase):
     files = (client.get(f"{project.url}report/download/", {"format": name}) for name in ("text", "markdown", "html"))
     for text in (page, *(file.text for file in files)):
         read = words(unescape(strip_tags(text)))
-        assert (headline in read, phrase in read) == (True, True)
+        assert [said for said in (judge.opening, judge.grounds, judge.provisos, phrase) if said not in read] == []
 
 
 def test_the_page_lists_the_batches_and_narrows_to_one():
@@ -130,6 +127,6 @@ def test_the_page_lists_the_batches_and_narrows_to_one():
     )
     html = unescape(client.get(unescape(re.search(r'href="([^"]*)">March<', html)[1])).text)
     assert "narrowed to the batch “March”" in html
-    assert "<strong>Gated</strong>" in html
+    assert "qwen is gated: the batch needs spot checks." in html
     assert client.get(re.search(r'href="([^"]*format=json[^"]*)"', html)[1]).json()["batch"] == "March"
     assert "There is no batch called “April”" in client.get(f"{project.url}report/?batch=April").text
