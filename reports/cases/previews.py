@@ -37,7 +37,8 @@ def columns(cases: Sequence[Case], fields: list[str], most: int, sought: str = "
     for group in groups:
         values = [[unpacked(content[field]) for field in group if field in content] for content in contents]
         cells = [(pattern and _marked(own, pattern)) or conditional_escape(_start(own)) for own in values]
-        title = capfirst(group[0].replace("_", " ")) if len(group) == 1 else _("Other fields")
+        several = _("Other fields") if found else _("Case")
+        title = capfirst(group[0].replace("_", " ")) if len(group) == 1 else several
         found.append(Column(title, all(len(cell) <= _NARROW for cell in cells), cells))
     return found or [Column(_("Case"), False, [SafeString()] * len(cases))]
 

@@ -60,6 +60,13 @@ class Entry:
     judges: list[tuple[str, str]] = field(default_factory=list)
 
     @property
+    def agreed(self) -> str | None:
+        """What people said, if all whose labels count said one thing that a judge could have said."""
+        rulings = [label for label in self.humans if label.adjudicated]
+        said = {label.value for label in rulings or self.humans if label.blind or label.adjudicated}
+        return said.pop() if len(said) == 1 and self.case.status in (Status.AGREED, Status.SETTLED) else None
+
+    @property
     def remarkable(self) -> bool:
         """Whether its status says more than its labels do."""
         return self.case.status in (Status.CONFLICT, Status.TIE, Status.SETTLED, Status.EXCLUDED)
@@ -201,11 +208,12 @@ def entries(
         visible = set(asked.exclude(blindness.may_yet_label(member)).values_list("pk", flat=True))
         # Reading one's own label costs nothing, so only the cases that colleagues labelled are recorded.
         others = {pk for pk in visible if any(label.member_id != member.pk for label in humans[pk])}
-        visible -= others
-        if any(humans[pk] for pk in visible):
-            unnamed = set(Case.objects.filter(_theirs_alone(member), pk__in=keys(visible)).values_list("pk", flat=True))
-        if others:
-            visible |= blindness.show(member, others, seen=Seen.COLLEAGUES)
+        if own_only := [pk for pk in visible - others if humans[pk]]:
+            unnamed = set(Case.objects.filter(_theirs_alone(member), pk__in=own_only).values_list("pk", flat=True))
+        # A page that shows nothing new waits for no turn.
+        recorded = member.exposures.filter(case__in=keys(others), seen=Seen.COLLEAGUES).values_list("case", flat=True)
+        if new := others and others.difference(recorded):
+            visible -= new - blindness.show(member, new, seen=Seen.COLLEAGUES)
         open_to_a_ruling = Tally.objects.filter(case__in=keys(visible), status__in=adjudication.OPEN)
         unnamed.update(open_to_a_ruling.values_list("case", flat=True))
     own = {pk: [label for label in humans[pk] if label.criterion_id == criterion.pk] for pk in pks}

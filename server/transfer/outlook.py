@@ -63,10 +63,6 @@ class Outlook:
         return any(shown for _name, shown, _why in self.fields)
 
     @property
-    def hides_any(self) -> bool:
-        return not all(shown for _name, shown, _why in self.fields)
-
-    @property
     def replaceable(self) -> bool:
         return any(refusal.code in planning.REPLACEABLE for refusal in self.refusals)
 

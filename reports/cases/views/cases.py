@@ -68,7 +68,7 @@ def _table(
     truths = answers and any(entry.case.truth for entry in visible)
     typologies = answers and any(entry.case.typology for entry in visible)
     cases = [entry.case for entry in entries]
-    columns = previews.columns(cases, project.fields, _FIELD_COLUMNS // 2 if judges else _FIELD_COLUMNS, text)
+    columns = previews.columns(cases, project.fields, max(1, _FIELD_COLUMNS - len(judges) - truths - typologies), text)
     cells = zip(entries, *(column.cells for column in columns), strict=True)
     path = escape_uri_path(request.path)
     return {

@@ -178,6 +178,12 @@ def sheets(choices: Choices, preview: Preview, files: list[str]) -> Iterator[dic
         }
 
 
+def showing(preview: Preview, field: str) -> str:
+    """As JSON, the choices that show this field to annotators. Empty if no column has its name."""
+    having = [sheet.name for sheet in preview.sheets if any(column.key == field for column in sheet.columns)]
+    return json.dumps({name_of("column", sheet, field): "content" for sheet in having}) if having else ""
+
+
 def _control(choices: Choices, option: str, *about: str) -> Control:
     return Control(name_of(option, *about), choices.get(name_of(option, *about), ""))
 

@@ -79,12 +79,14 @@ def check_files(request: HttpRequest, project: Project | None, token: str) -> Ht
         error = refusal
     obstacles = [error] if error else seen.refusals if seen else []
     flags = " ".join(getattr(obstacle, "flags", "") for obstacle in obstacles)
+    fields = seen.fields if seen else []
     context: dict[str, Any] = {
         "form": form,
         "naming": naming,
         "upload": upload,
         "preview": found,
         "outlook": seen,
+        "hidden": [(name, why, choices.showing(found, name)) for name, shown, why in fields if not shown],
         "obstacles": obstacles,
         "sheets": list(choices.sheets(upload.choices, found, upload.names)),
         "criteria": list(choices.criteria(upload.choices, found, options)),

@@ -119,6 +119,12 @@ def test_each_shown_field_has_a_column_and_a_match_is_brought_into_view(db):
     assert "PLANTED" not in page and "ypology" not in page
 
 
+def test_a_judge_label_is_marked_where_people_agreed_on_another(project, client):
+    page = client.get(f"{project.url}cases/?answers=1").text
+    marked = {re.search(r"Story (\d)", row)[1]: row.count("≠") for row in page.split("<tr>")[2:]}
+    assert marked == {"0": 2, "1": 0, "2": 0, "3": 1, "4": 0}
+
+
 def test_the_log_links_a_case_for_those_who_may_open_it(project, client):
     case = project.cases.get(name="id1")
     log.record(project, "reviewer", "adjudicated", criterion="", key=case.key)

@@ -103,6 +103,15 @@ def test_the_preview_compares_the_files_with_the_project_and_writes_nothing(admi
     assert project.imports.latest("pk").counts == page.context["outlook"].counts
 
 
+def test_one_press_shows_a_field_that_the_preview_hid(admin):
+    client = build.client(admin)
+    preview = send(client, f"{admin.project.url}upload/", "id,text,amount,judge\n1,one,95,pass\n2,two,40,fail\n")
+    ((name, _why, showing),) = client.get(preview).context["hidden"]
+    page = client.post(preview, {"fix": showing}, follow=True)
+    assert (name, page.context["hidden"]) == ("amount", [])
+    assert "will see text amount" in words(page)
+
+
 def test_a_scale_in_another_letter_case_keeps_the_spellings(admin):
     client = build.client(admin)
     preview = send(client, "/new/file/")
@@ -194,7 +203,7 @@ def test_a_project_can_start_from_a_file(admin):
 def test_a_file_without_labels_asks_for_the_scale_before_the_import(admin):
     client = build.client(admin)
     preview = send(client, "/new/file/", "id,text\na,Words\n")
-    assert "The files give no scale" in client.get(preview).text
+    assert "The files hold no labels to choose from" in client.get(preview).text
     assert 'cut">yes, no</bdi></summary>' in client.post(preview, {"scale": "yes,no"}, follow=True).text
 
 
