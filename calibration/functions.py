@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, Max, OuterRef
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from pydantic_core import from_json
 
 from calibration import names, runs, states
 from calibration.models import Judge, JudgeLabel, Purpose, Question, Reply, Run, State, Version
@@ -15,8 +16,11 @@ from calibration.providers.function import FUNCTION
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
 from kappadesk.domain.wording import quoted
-from labeling import locking, log
-from labeling.models import Case, Criterion
+from labeling import locking, log, many_rows
+from labeling.inserting import insert
+from labeling.many_rows import keys
+from labeling.models import Criterion
+from labeling.models.cases import shown_of
 
 PAGE_QUESTIONS = 1000
 PAGE_CHARACTERS = 8_000_000
@@ -136,7 +140,7 @@ def questions(run: Run, after: int = 0) -> list[Asked]:
     waiting = run.questions.filter(cause="", pk__gt=after, run__state=State.RUNNING).order_by("pk")
     failed = Question.objects.filter(run__in=version.runs.exclude(pk=run.pk), case=OuterRef("case"), cause__gt="")
     for pk, body, again in waiting.values_list("pk", "case__body", Exists(failed))[:PAGE_QUESTIONS].iterator(100):
-        found.append(Asked(pk, Case(body=body).shown(version.fields), again))
+        found.append(Asked(pk, shown_of(from_json(body), version.fields), again))
         if (characters := characters + len(body)) > PAGE_CHARACTERS:
             break
     return found
@@ -148,14 +152,12 @@ def add(run: Run, answers: Sequence[Answer], actor: str) -> None:
     by_question = {answer.question: answer for answer in reversed(answers)}
     with locking.turn(version.judge.project):
         run.refresh_from_db(fields=["state", "labelled", "failed", "seconds"])
-        cases = dict(run.questions.filter(pk__in=by_question, cause="").values_list("pk", "case"))
-        scale = version.scale
-        read = {
-            pk: label for pk in cases if not by_question[pk].error and (label := scale.match(by_question[pk].label))
-        }
+        cases = dict(run.questions.filter(pk__in=keys(by_question), cause="").values_list("pk", "case"))
+        matched = {text: version.scale.match(text) for text in {answer.label for answer in answers}}
+        read = {pk: label for pk in cases if not by_question[pk].error and (label := matched[by_question[pk].label])}
         first = not version.labels.exists()
         _add_labels(run, {cases[pk]: by_question[pk]._replace(label=label) for pk, label in read.items()})
-        run.questions.filter(pk__in=read).delete()
+        many_rows.delete(Question, read)
         for pk in cases.keys() - read.keys():
             answer = by_question[pk]
             cause = Cause.RAISED if answer.error else Cause.UNREADABLE if answer.label.strip() else Cause.EMPTY
@@ -174,23 +176,14 @@ def add(run: Run, answers: Sequence[Answer], actor: str) -> None:
 def _add_labels(run: Run, by_case: dict[int, Answer]) -> None:
     version = run.version
     # An earlier run, cancelled with answers on their way, may have labelled some since this one began.
-    known = set(version.labels.filter(trial=0, case__in=by_case).values_list("case", flat=True))
+    known = set(version.labels.filter(trial=0, case__in=keys(by_case)).values_list("case", flat=True))
     new = {case: answer for case, answer in by_case.items() if case not in known}
-    JudgeLabel.objects.bulk_create(
-        JudgeLabel(
-            version_id=version.pk,
-            case_id=case,
-            value=one.label,
-            reason=one.reason[:MAX_TEXT],
-            confidence=one.confidence,
-        )
-        for case, one in new.items()
-    )
+    labels = ((case, one.label, one.reason[:MAX_TEXT], one.confidence) for case, one in new.items())
+    insert(JudgeLabel, ("case_id", "value", "reason", "confidence"), labels, version_id=version.pk)
+    stored = version.labels.filter(trial=0, case__in=keys(new)).values_list("case", "pk")
+    replies = [(pk, new[case].label, new[case].seconds) for case, pk in stored]
     untold = {"input_tokens": 0, "cached_tokens": 0, "output_tokens": 0}
-    Reply.objects.bulk_create(
-        Reply(label_id=pk, run_id=run.pk, model=version.model, raw=new[case].label, seconds=new[case].seconds, **untold)
-        for case, pk in version.labels.filter(trial=0, case__in=new).values_list("case", "pk")
-    )
+    insert(Reply, ("label_id", "raw", "seconds"), replies, run_id=run.pk, model=version.model, **untold)
 
 
 def _checked(run: Run) -> Version:

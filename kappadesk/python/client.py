@@ -179,10 +179,10 @@ class Client:
         """The verdict by which a judge gives final labels. Its `holds` is false if it has lapsed, or there is none."""
         return self.api("GET", "/in-force", criterion=criterion)
 
-    def _pulled(self, path: str, give_up: GiveUp, partial: bool, **asked: Any) -> list[Answer]:
+    def _pulled(self, path: str, give_up: GiveUp, partial: bool, **asked: Any) -> list[dict[str, Any]]:
         # Before anything is logged or given up.
         frame_of([], self._library)
-        page = self.api("GET", path, limit=50_000, give_up=give_up, **asked)
+        page = Answer(self._connection.page(self._root + path, limit=50_000, give_up=give_up, **asked))
         if page.withheld and not partial:
             found = ngettext(
                 "{count:,} case is withheld, since the token’s maker could still label it blind.",
@@ -197,7 +197,7 @@ class Client:
             raise Refusal("withheld", sentence, count=page.withheld)
         rows = page.rows
         while page.next:
-            page = self.api("GET", path, cursor=page.next, limit=50_000)
+            page = Answer(self._connection.page(self._root + path, cursor=page.next, limit=50_000))
             rows += page.rows
         return rows
 

@@ -6,6 +6,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
+from pydantic_core import from_json
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
@@ -46,6 +47,14 @@ class Connection:
         response = self.send(method, path, content, **query)
         try:
             return response.json(object_hook=Answer)
+        except ValueError:
+            raise self._stranger(response) from None
+
+    def page(self, path: str, /, **query: Any) -> dict[str, Any]:
+        """A large answer as plain dicts, in which equal short texts are one object."""
+        response = self.send("GET", path, **query)
+        try:
+            return from_json(response.content)
         except ValueError:
             raise self._stranger(response) from None
 

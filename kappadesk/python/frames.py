@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -85,6 +86,8 @@ def _cells(column: nw.Series[Any]) -> list[Any]:
 
 def plain(value: Any) -> Any:
     """As a JSON value. What JSON has no type for, such as a date, becomes text."""
+    if value is None or type(value) in (str, int, bool):
+        return value
     if isinstance(value, float | np.floating | Decimal):
         # Through its digits: widened as it is, a 32-bit 0.7 would fall under a cut at 0.7.
         number = float(str(value))
@@ -94,7 +97,7 @@ def plain(value: Any) -> Any:
         return int(value) if number.is_integer() and abs(number) < 1e19 else number
     if isinstance(value, np.ndarray | np.generic):
         return plain(value.tolist())
-    if value is None or isinstance(value, str | int):
+    if isinstance(value, str | int):
         return value
     if type(value).__name__ in ("NaTType", "NAType"):
         return None
@@ -117,7 +120,7 @@ def frame_of(rows: Sequence[Mapping[str, Any]], library: str | None, header: Seq
     if library not in LIBRARIES:
         sentence = _("Tables are frames of “pandas” or “polars”. Install one, or name it as `frames`.")
         raise Refusal("no_frames", sentence)
-    names = dict.fromkeys(header) | {name: None for row in rows for name in row}
+    names = dict.fromkeys(chain(header, *dict.fromkeys(map(tuple, rows))))
     columns = {name: _of_one_type([row.get(name) for row in rows]) for name in names}
     return nw.from_dict(columns, backend=library).to_native()  # type: ignore[arg-type]
 

@@ -96,8 +96,11 @@ class Case(models.Model):
 
     def shown(self, fields: list[str]) -> dict[str, Any]:
         """What a person or a judge may read of this case: these fields, in this order."""
-        content = self.content
-        return {field: content[field] for field in fields if content.get(field) not in (None, "")}
+        return shown_of(self.content, fields)
+
+
+def shown_of(content: dict[str, Any], fields: list[str]) -> dict[str, Any]:
+    return {field: content[field] for field in fields if content.get(field) not in (None, "")}
 
 
 class Tally(models.Model):

@@ -10,7 +10,8 @@ from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import Report
 from kappadesk.audit import frozen, packing, verification
 from labeling import blindness, locking
-from labeling.models import Member, Seen
+from labeling.models import Member, Project, Seen
+from labeling.snapshots import snapshot
 from reports.loading import cache
 from reports.models import FrozenFile, FrozenReport, PastExposure
 
@@ -73,16 +74,27 @@ def last_case(report: FrozenReport) -> int:
 
 def show_to(member: Member, report: FrozenReport) -> None:
     """Record that this person has the file's answers, also to cases that an undo has removed and that may come back."""
-    named = thaw(report).case_ids
+    # Going through every case is too long for a turn, so it is done there only if the project has changed meanwhile.
+    with snapshot():
+        report.project = Project.objects.get(pk=member.project_id)
+        before, last, absent = cache.revision(report.project), last_case(report), _absent(report)
     with locking.turn(member.project) as project:
-        report.project = project
-        blindness.show_all(member, last_case(report))
-        recorded = PastExposure.objects.filter(member=member, seen=Seen.ANSWERS).values_list("name", flat=True)
-        absent = named.difference(project.cases.values_list("name", flat=True), recorded)
+        now = cache.revision(project)
+        # An import that only adds cases matters only if some of the file's could come back by it.
+        if now.edits != before.edits or (absent and now != before):
+            report.project = project
+            last, absent = last_case(report), _absent(report)
+        blindness.show_all(member, last)
+        absent -= set(PastExposure.objects.filter(member=member, seen=Seen.ANSWERS).values_list("name", flat=True))
         PastExposure.objects.bulk_create(
             (PastExposure(member=member, name=name, seen=Seen.ANSWERS, created=timezone.now()) for name in absent),
             batch_size=_PAGE_CASES,
         )
+
+
+def _absent(report: FrozenReport) -> frozenset[str]:
+    """The file's cases that the project no longer has."""
+    return thaw(report).case_ids.difference(report.project.cases.values_list("name", flat=True).iterator())
 
 
 def _read(report: FrozenReport) -> Thawed:

@@ -2,10 +2,11 @@
 
 from typing import Annotated, Any
 
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.utils.translation import gettext_noop as _
 from ninja import Field, Query, Schema, Status
 from pydantic import FiniteFloat
+from pydantic_core import to_json
 
 from calibration import functions
 from calibration.models import Run
@@ -74,9 +75,11 @@ def read_questions(
     slug: str,
     id: int,
     after: Annotated[int, Query(description=_("Only those with a higher id: the next page."))] = 0,
-) -> list[functions.Asked]:
+) -> HttpResponse:
     check_reads_cases(token := allowed(request, slug, Role.ADMIN))
-    return functions.questions(runs.of_id(token.project, id), after)
+    waiting = functions.questions(runs.of_id(token.project, id), after)
+    # Putting each through the schema would take as long as all else that a run does.
+    return HttpResponse(to_json([one._asdict() for one in waiting]), "application/json; charset=utf-8")
 
 
 @operation(
@@ -89,5 +92,5 @@ def read_questions(
 def add_replies(request: HttpRequest, slug: str, id: int, body: Replies) -> Run:
     token = allowed(request, slug, Role.ADMIN)
     run = runs.of_id(token.project, id)
-    functions.add(run, [functions.Answer(**reply.model_dump()) for reply in body.replies], token.actor)
+    functions.add(run, [functions.Answer(**vars(reply)) for reply in body.replies], token.actor)
     return run
