@@ -8,6 +8,7 @@ from kappadesk.analysis.confident_part import passing_cut
 from kappadesk.audit.frozen import LAPSES, ReportOptions
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import quoted
+from labeling.many_rows import Progress, unheard
 from labeling.models import Criterion
 from reports.loading import cache
 from reports.loading.fingerprint import fingerprint
@@ -40,7 +41,7 @@ def freeze(
     actor: str,
     judge: str | None = None,
     purpose: str = "",
-    progress: freezing.Progress | None = None,
+    progress: Progress = unheard,
 ) -> FrozenReport:
     """A report on the `proposed` part of this judge, or of the only one that has any."""
     named = [version.judge.name for version in latest_versions(criterion, judge)]

@@ -3,12 +3,12 @@
 import json
 import secrets
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
-from django.db.models import Count, Max, Min
+from django.db.models import Max
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -21,24 +21,19 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import is_storable
 from kappadesk.study.study import Study
 from labeling import locking, log
-from labeling.many_rows import keys
-from labeling.models import Case, Criterion, Project, Rubric, Token
+from labeling.many_rows import Progress, unheard
+from labeling.models import Criterion, Project, Rubric, Token
 from labeling.snapshots import snapshot
 from reports.loading import cache
-from reports.loading.columns import columns
 from reports.loading.parts import load_part
-from reports.loading.pool import Pool
 from reports.loading.studies import Loaded, load_chosen
 from reports.models import FrozenFile, FrozenReport, FrozenVerdict, Part, SamplingPlan, SealSecret, Suggestion
 from reports.sampling import alarms
+from reports.signoff import contents
 from reports.signoff.staleness import SignOffs, Stale
 from reports.verdicts import record
 
 MAX_PURPOSE_LENGTH = 2000
-_PAGE_CASES = 1000
-
-# It is told how many cases have been read, and how many there are. No snapshot or turn is open meanwhile.
-Progress = Callable[[int, int], None]
 
 
 def key() -> seal.Key:
@@ -54,7 +49,7 @@ def freeze(
     criterion: Criterion | None = None,
     purpose: str = "",
     part: Part | None = None,
-    progress: Progress | None = None,
+    progress: Progress = unheard,
 ) -> FrozenReport:
     """Store today's report for good: on every criterion and judge, on those named, or on a part. It spends no case.
 
@@ -75,14 +70,14 @@ def freeze(
         if part and part.second:
             imports[part.version] = sorted({*imports[part.version], *_imports(part.second)})
         project, pool = studies[0].project, studies[0].pool
-        period, sampling = _period(project), _sampling(project, studies[0].study)
+        sampling = _sampling(project, studies[0].study)
     if not imports:
         raise Refusal("no_verdict", _("There is no verdict to freeze yet. Run a judge, or upload its labels."))
     if len(studies) > 1:
         # Each study holds that judge alone, or none.
         options = options._replace(judge=None)
     now, listed = timezone.now(), packing.listed_among([loaded.study for loaded in studies])
-    number = _next_number(project)
+    number, (hashes, period) = _next_number(project), contents.read(project, pool, progress)
     about: Document = {
         "project": project.name,
         "number": number,
@@ -92,7 +87,7 @@ def freeze(
         "period": period,
         "fields": project.fields,
         "sampling": sampling,
-        **packing.describe_cases(pool.cases, _case_hashes(pool, progress), listed),
+        **packing.describe_cases(pool.cases, hashes, listed),
     }
     sections = [_section(loaded, options, now, part, listed, alone=len(studies) == 1) for loaded in studies]
     required = Requirement.of(each["policy"] for each in sections)
@@ -238,25 +233,6 @@ def _next_number(project: Project) -> int:
 
 def _edits(revision: cache.Revision) -> tuple[int, datetime | None]:
     return revision.edits, revision.last_edit
-
-
-def _case_hashes(pool: Pool, progress: Progress | None) -> np.ndarray:
-    """A row of bytes for each case. It reads a page at a time, since all their contents need not fit in memory."""
-    hashes = np.zeros((len(pool.cases), 32), np.uint8)
-    for start in range(0, len(hashes), _PAGE_CASES):
-        if progress:
-            progress(start, len(hashes))
-        page = Case.objects.filter(pk__in=keys(pool.pks[pool.by_pk[start : start + _PAGE_CASES]].tolist()))
-        pks, bodies = columns(page, "pk", "body")
-        joined = b"".join(map(seal.text_digest, bodies))
-        hashes[pool.positions(pks)] = np.frombuffer(joined, np.uint8).reshape(-1, 32)
-    return hashes
-
-
-def _period(project: Project) -> Document | None:
-    """The first and the last date of a case, and how many cases have one."""
-    found = project.cases.aggregate(first=Min("date"), last=Max("date"), cases=Count("date"))
-    return found | {end: found[end].isoformat() for end in ("first", "last")} if found["cases"] else None
 
 
 def _rubric(rubric: Rubric) -> Document:

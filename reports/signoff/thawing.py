@@ -1,6 +1,7 @@
 """A stored frozen report, read back for its page."""
 
 import json
+from collections import Counter
 from itertools import chain
 from typing import NamedTuple
 
@@ -19,6 +20,19 @@ _PAGE_CASES = 5000
 _BULKY = ("study", "case_hashes", "packed_cases", "report")
 
 
+class Tallies(NamedTuple):
+    """What only the file's rows can tell. None of it is a label."""
+
+    # The whole pool, also where the report is about a part of it.
+    cases: int
+    # The days of the first and the last human label that says when it was given.
+    labelled: tuple[str, str] | None
+    # Whether any human label was generated.
+    simulated: bool
+    typologies: Counter[str]
+    batches: list[str]
+
+
 class Part(NamedTuple):
     """One criterion of the file."""
 
@@ -31,6 +45,7 @@ class Part(NamedTuple):
     today: Report
     # Whether those two have the same codes and numbers, so that today's can be shown for it.
     faithful: bool
+    tallies: Tallies
 
 
 class Thawed(NamedTuple):
@@ -55,7 +70,12 @@ class Thawed(NamedTuple):
 
 
 def thaw(report: FrozenReport) -> Thawed:
-    return cache.kept(cache.revision(report.project), "frozen report", lambda: _read(report), report.digest)
+    """The one that was read last is kept while cases arrive, since a file never changes."""
+
+    def unless_at_hand(last: Thawed | None) -> Thawed:
+        return last if last and last.outline["digest"] == report.digest else _read(report)
+
+    return cache.grown(cache.revision(report.project), "frozen report", unless_at_hand)
 
 
 def last_case(report: FrozenReport) -> int:
@@ -110,4 +130,16 @@ def _part(document: frozen.Document) -> Part:
     outline = {name: value for name, value in document.items() if name not in _BULKY}
     for judge in outline["judges"].values():
         del judge["evidence"]
-    return Part(frozen.criterion_of(document)[1], outline, document["report"], today, faithful)
+    return Part(frozen.criterion_of(document)[1], outline, document["report"], today, faithful, _tallies(document))
+
+
+def _tallies(document: frozen.Document) -> Tallies:
+    cases, humans = document["study"]["cases"], document["study"]["humans"]
+    days = sorted({row["given_at"][:10] for row in humans if row["given_at"] and not row["superseded"]})
+    return Tallies(
+        len(cases["id"]) + document.get("packed_cases", {}).get("count", 0),
+        (days[0], days[-1]) if days else None,
+        any(row["simulated"] for row in humans),
+        Counter(filter(None, packing.texts(document, "typology"))),
+        cases.get("batches", []),
+    )

@@ -13,6 +13,7 @@ from kappadesk.domain import messages
 from kappadesk.files import File
 from labeling import blindness, projects, rubrics
 from labeling.models import HumanLabel
+from reports.loading import cache
 from reports.models import FrozenFile, Signature, Spent
 from reports.sampling import guidance
 from reports.signoff import freezing, signing, thawing
@@ -119,8 +120,7 @@ def test_other_draws_hide_no_figure(project, monkeypatch):
     report, client = scene.signed(project), build.client(build.member(project, "reviewer"))
     real = frozen.build_report
     monkeypatch.setattr(frozen, "build_report", lambda study, policy, *options: real(study, policy, seed=1))
-    # The import empties the cache.
-    build.add_cases(project, [{"name": "later", "text": "A later case"}])
+    cache._shelves.clear()
     for url in (report.url, f"{report.url}document/"):
         page = client.get(url).text
         assert "no longer gives the very digits" in page
