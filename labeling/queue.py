@@ -117,7 +117,9 @@ def prefer(project: Project, case_pks: Sequence[int]) -> None:
 
 def owed(project: Project, batch: int | None) -> int:
     """How many of its spot checks the batch still lacks."""
-    return max(0, SPOT_CHECKS - project.cases.filter(batch=batch, votes__gt=0, routed=False).count())
+    # The first batch has no index, and may be nearly the whole project. Its labelled cases are far fewer.
+    cases = project.cases if batch else project.cases_among(project.human_labels.values("case"))
+    return SPOT_CHECKS - cases.filter(batch=batch, votes__gt=0, routed=False)[:SPOT_CHECKS].count()
 
 
 def advance(project: Project, batch: int | None, count: int) -> None:

@@ -96,4 +96,6 @@ class StoredColumn(Sequence[Any]):
         return cells[at - start]
 
     def count(self, value: Any) -> int:
+        if self.textual and not isinstance(value, str):
+            return 0
         return sum(block.count(value) for block in self.blocks())

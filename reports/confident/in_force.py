@@ -156,7 +156,8 @@ def _log(criterion: Criterion, actor: str, action: str, verdict: FrozenVerdict) 
 
 def route(project: Project) -> None:
     """Send people the cases that any criterion's verdict in force leaves to them. One that has lapsed sends none."""
-    if not (_chosen(project) or project.stored_cases.filter(awaited=True).exists()):
+    has_routed = Project.objects.filter(pk=project.pk, routes=True).exists()
+    if not (_chosen(project) or (has_routed and project.stored_cases.filter(awaited=True).exists())):
         return
     with snapshot():
         current, chosen = Project.objects.get(pk=project.pk), _chosen(project)

@@ -79,7 +79,8 @@ def after(criterion: Criterion, version: Version, batch: str, part: Part | None 
 
 def keep(project: Project) -> None:
     """Store and log the alarms that stand against the versions that are in force or were frozen as trustworthy."""
-    if not project.batches.exists():
+    # Only the spot checks of a later batch raise one.
+    if not (project.batches.exists() and project.human_labels.filter(case__batch__isnull=False).exists()):
         return
     with cache.reading(project.pk):
         current = Project.objects.get(pk=project.pk)

@@ -154,14 +154,12 @@ def _telling(project: Project, dataset: Dataset, targets: list[Target], names: l
     sample = {case.id: case.content for case in dataset.cases[:: len(dataset.cases) // _SAMPLE + 1]}
     pks = [
         *project.cases.filter(name__in=sample).values_list("pk", flat=True),
-        *project.cases.order_by("-pk").values_list("pk", flat=True)[: max(0, _SAMPLE // 4 - len(sample))],
+        *_latest(project, max(0, _SAMPLE // 4 - len(sample))),
     ]
     content: dict[str, dict[str, Any]] = {}
     # The labels of each case, by the criterion's truth key and then by the judge, or by "" for the truth.
     answers: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
-    for case, body, truths in (
-        project.cases.filter(pk__in=keys(pks)).values_list("name", "body", "truths").iterator(100)
-    ):
+    for case, body, truths in project.cases_among(keys(pks)).values_list("name", "body", "truths").iterator(100):
         content[case] = {name: value for name, value in json.loads(body).items() if name in names}
         for key, (truth, _source) in truths.items():
             answers[key][""][case] = truth
@@ -186,6 +184,13 @@ def _telling(project: Project, dataset: Dataset, targets: list[Target], names: l
         for name in names
         if any(visibility.tells(name, [fields.get(name) for fields in content.values()], *test) for test in tests)
     ]
+
+
+def _latest(project: Project, count: int) -> list[int]:
+    """The keys of its newest cases. No index lists them in order, but most often they lie close together."""
+    near = project.cases_among(keys(range(project.last_case - 10 * count, project.last_case + 1)))
+    found = list(near.order_by("-pk").values_list("pk", flat=True)[:count])
+    return found if len(found) == count else list(project.cases.order_by("-pk").values_list("pk", flat=True)[:count])
 
 
 def write(project: Project, changes: FieldChanges, actor: str) -> None:

@@ -22,7 +22,7 @@ def read_for(project: Project | None, sources: Iterable[Source], options: Option
     with lease.refusing_if_deleted(project):
         # Rows from the API have fixed names, which no choice about some file's headers should touch.
         if any(isinstance(source, Records) for source in sources):
-            options = dataclasses.replace(options_for(project, options), remembered={})
+            options = _with_what_it_holds(project, options)
         else:
             options = options_for(project, options)
             sources = sources if options.files else list(as_first_named(project, sources))
@@ -30,6 +30,10 @@ def read_for(project: Project | None, sources: Iterable[Source], options: Option
 
 
 def options_for(project: Project, options: Options) -> Options:
+    return dataclasses.replace(_with_what_it_holds(project, options), remembered=remembered(project))
+
+
+def _with_what_it_holds(project: Project, options: Options) -> Options:
     return dataclasses.replace(
         options,
         known={criterion_changes.name_of(one): one.scale for one in project.asked},
@@ -37,7 +41,6 @@ def options_for(project: Project, options: Options) -> Options:
             one.name for one in project.criteria.filter(retired=True) if not criterion_changes.is_vacant(one)
         ),
         shown=tuple(project.fields),
-        remembered=remembered(project),
     )
 
 
