@@ -4,11 +4,10 @@ import hashlib
 import io
 import json
 import re
-import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, Any, TextIO
 
 from kappadesk.domain.messages import gettext as _
@@ -39,19 +38,12 @@ class OpenedFile:
     options: Options | None = None
 
 
+@scratch.needing_room()
 def load(sources: Iterable[Source], options: Options, before: OpenedFile | None = None) -> OpenedFile:
     """`before` is what these same sources gave earlier. It serves again unless the options would change it."""
     options = options.for_loading()
     if before and before.options == options:
         return before
-    try:
-        return _load(sources, options)
-    except OSError as error:
-        sentence = _("The files cannot be kept in {folder} while they are read: {cause}. Make room, or set TMPDIR.")
-        raise FileError("no_scratch", sentence, folder=tempfile.gettempdir(), cause=error.strerror) from None
-
-
-def _load(sources: Iterable[Source], options: Options) -> OpenedFile:
     found = OpenedFile(options=options)
     # Inspect logs are converted together: whether ids name the model depends on the other logs.
     logs: list[Any] = []
@@ -163,11 +155,11 @@ def _from_binary(file: str, data: bytes, options: Options, notes: list[str], log
 def _from_json(
     file: str, lots: Iterator[documents.Lot], options: Options, notes: list[str], logs: list[Any]
 ) -> list[Sheet]:
-    lines, values = next(lots, ((), []))
-    following = next(lots, None)
-    if following or len(values) != 1:
+    first = list(islice(lots, 2))
+    values = [value for _lines, lot in first for value in lot]
+    if len(values) != 1:
         try:
-            return [from_lots(file, chain([(lines, values)], filter(None, [following]), lots), "line")]
+            return [from_lots(file, chain(first, lots), "line")]
         except FileError:
             # If the rest is not even JSON, that is the fault to name.
             deque(lots, maxlen=0)

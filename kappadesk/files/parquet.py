@@ -6,6 +6,7 @@ from typing import Any
 from kappadesk.domain.messages import gettext as _
 from kappadesk.files import documents, isolated, limits
 from kappadesk.files.errors import FileError
+from kappadesk.files.scratch import Scratch, StoredColumn
 from kappadesk.files.sheets import Sheet, check_size
 
 
@@ -17,7 +18,8 @@ def sheet(file: str, data: bytes, notes: list[str]) -> Sheet:
     header, columns, rows = parsed
     check_size(file, rows, len(header))
     header, columns = documents.storable([header, columns], file, "", notes)
-    return Sheet(file, header, columns, range(1, rows + 1))
+    scratch = Scratch()
+    return Sheet(file, header, [StoredColumn(column, scratch) for column in columns], range(1, rows + 1))
 
 
 def _parse(data: bytes) -> tuple[list[str], list[list[Any]], int]:

@@ -17,6 +17,7 @@ from kappadesk.files import (
     limits,
     mapping,
     scales,
+    scratch,
     terms,
     visibility,
 )
@@ -48,17 +49,19 @@ def read(
     options, so_far = options or Options(), Progress()
     try:
         dataset = interpret(formats.load(sources, options, before), options, so_far)
-        if need_labels and not dataset.kinds and not any(one.sheet.converted for one in so_far.mapped):
+        if (
+            need_labels
+            and not any(one.labels for one in dataset.criteria)
+            and not any(one.sheet.converted for one in so_far.mapped)
+        ):
             raise no_labels(so_far.mapped)
     except FileError as error:
         error.options = options
         raise
-    except MemoryError:
-        sentence = _("There is not enough memory to read the files. Split them, or save JSON as JSON Lines.")
-        raise FileError("out_of_memory", sentence) from None
     return dataset
 
 
+@scratch.needing_room()
 def interpret(loaded: formats.OpenedFile, options: Options, so_far: Progress) -> Dataset:
     notes = list(loaded.notes)
     layouts = _layouts(loaded, options, so_far, notes)

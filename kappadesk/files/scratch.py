@@ -1,14 +1,17 @@
 """Where a reading keeps a file's bytes and cells, so that its memory does not grow with their length."""
 
 import pickle
+import tempfile
 import weakref
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, islice
-from tempfile import SpooledTemporaryFile
 from typing import IO, Any, TypeVar
 
+from kappadesk.domain.messages import gettext as _
 from kappadesk.files import limits
+from kappadesk.files.errors import FileError
 
 T = TypeVar("T")
 
@@ -19,7 +22,20 @@ _BLOCK_BYTES = 32_000
 
 def new_file() -> IO[bytes]:
     """A file with no name, which stays in memory while it is small."""
-    return SpooledTemporaryFile(4 * limits.MIB)
+    return tempfile.SpooledTemporaryFile(4 * limits.MIB)
+
+
+@contextmanager
+def needing_room() -> Iterator[None]:
+    """Says it in words if the memory or the disk runs out."""
+    try:
+        yield
+    except MemoryError:
+        sentence = _("There is not enough memory to read the files. Split them, or save JSON as JSON Lines.")
+        raise FileError("out_of_memory", sentence) from None
+    except OSError as error:
+        sentence = _("The files cannot be kept in {folder} while they are read: {cause}. Make room, or set TMPDIR.")
+        raise FileError("no_scratch", sentence, folder=tempfile.tempdir or "/tmp", cause=error.strerror) from None
 
 
 def lots(items: Iterable[T]) -> Iterator[list[T]]:

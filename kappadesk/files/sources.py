@@ -37,7 +37,9 @@ class File(NamedTuple):
             raise FileError("unopened", sentence, self.name, cause=error.strerror) from None
 
     def read(self) -> bytes:
-        return b"".join(self.pieces())
+        whole = io.BytesIO()
+        whole.writelines(self.pieces())
+        return whole.getvalue()
 
     def _check(self, size: int) -> None:
         if size > limits.FILE_BYTES:

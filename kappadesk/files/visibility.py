@@ -101,7 +101,11 @@ def _decide(layout: Layout, name: str, evidence: "list[_Evidence]", in_project: 
 
 def _differs_within_a_case(ids: Sequence[str], values: Sequence[Any]) -> bool:
     first: dict[str, Any] = {}
-    return any(value and first.setdefault(i, value) != value for i, value in zip(ids, values, strict=True))
+    # Of a text only its hash is kept.
+    given = (
+        (i, hash(value) if type(value) is str else (value,)) for i, value in zip(ids, values, strict=True) if value
+    )
+    return any(first.setdefault(i, value) != value for i, value in given)
 
 
 def _inner_keys(value: Any) -> Iterator[str]:
