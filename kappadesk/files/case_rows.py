@@ -64,8 +64,9 @@ def _merged(
     if len(given) == 1 and given[0][1] == ids:
         return given[0][2]
     places = dict(zip(ids, range(len(ids)), strict=True))
+    hold = list if all(isinstance(own, list) for _sheet, _ids, own in given) else StoredColumn
     # All the sheets' values one after another, and for each case the place of the one that it keeps.
-    values = StoredColumn(chain([empty], *(own for _sheet, _ids, own in given)))
+    values = hold(chain([empty], *(own for _sheet, _ids, own in given)))
     kept, start = array("I", [0]) * len(ids), 1
     for sheet, own_ids, own in given:
         for row, (case, value) in enumerate(zip(map(places.__getitem__, own_ids), own, strict=True)):
@@ -77,7 +78,7 @@ def _merged(
                 clashes.append(_Clash(sheet, row, name))
                 return ()
         start += len(own)
-    return StoredColumn(picked(values, kept))
+    return hold(picked(values, kept))
 
 
 def _check_one_row_each(layout: Layout) -> None:

@@ -11,6 +11,7 @@ from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.scale import Scale
 from kappadesk.files.errors import FileError, listing
 from kappadesk.files.scratch import StoredColumn
+from kappadesk.study.cases import Cases
 from kappadesk.study.rows import CaseRow, LabelRow
 from kappadesk.study.study import Study
 from kappadesk.study.table import Computed, Filled, Table
@@ -88,7 +89,7 @@ class CriterionLabels:
     def study(self, cases: Table[CaseRow]) -> Study:
         if self.weights:
             cases = cases.replacing(weight=[self.weights.get(case, own) for case, own in cases.values("id", "weight")])
-        study = Study.from_rows(self.scale, cases, self.labels)
+        study = Study.of(self.scale, Cases.from_rows(cases), self.labels)
         return self.terms.applied_to(study) if self.terms else study
 
 

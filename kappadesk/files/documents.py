@@ -81,8 +81,8 @@ def _plain_lines(text: str) -> list[Any] | None:
     from msgspec import json as quick
 
     lines = text.removesuffix("\n").split("\n")
-    long = (line for line in lines if len(line) > 2 * limits.NESTING)
-    if _NUL_OR_COLON_ESCAPE.search(text) or any(_may_be_deep(line, 0, len(line)) for line in long):
+    long = lines if max(map(len, lines)) > 2 * limits.NESTING else ()
+    if ("\\" in text and _NUL_OR_COLON_ESCAPE.search(text)) or any(_may_be_deep(line, 0, len(line)) for line in long):
         return None
     try:
         values = list(map(quick.Decoder().decode, lines))

@@ -123,7 +123,7 @@ def _note_gaps(parts: list[Part], notes: list[str]) -> None:
         if not rows:
             sentence, header = _("The column {column} holds no label."), layout.sheet.header[answers.index]
             notes.append(FileNote.of("column_empty", sentence, layout.sheet.name, column=quote(header)))
-    if count := sum(part.answers.spellings.count("") for part in parts if part.rows):
+    if count := sum(part.answers.spellings.count("") for part in parts if 0 < len(part.rows) < len(part.spelt)):
         sentence = ngettext("{count:,} empty label was skipped.", "{count:,} empty labels were skipped.", count)
         notes.append(FileNote.of("empty_labels", sentence, count=count))
 

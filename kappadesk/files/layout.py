@@ -16,7 +16,7 @@ from kappadesk.files.columns import ATTRIBUTES, BESIDE, FIELDS, JSON_SUFFIX, KIN
 from kappadesk.files.errors import FileError, FileNote, listing, quote
 from kappadesk.files.mapping import Mapped
 from kappadesk.files.options import Options
-from kappadesk.files.scratch import StoredColumn, shared
+from kappadesk.files.scratch import StoredColumn
 from kappadesk.files.sheets import all_text
 from kappadesk.study.table import picked
 
@@ -251,7 +251,8 @@ class Layout:
                 sentence = _("Its {column} was rounded to {value}. Write ids as text.")
                 raise sheet.error(row, "rounded_id", sentence, column=column, value=repr(value))
         # Where names come again and again, as ids do in the long form, each is held once.
-        names = shared(map(str.strip, texts)) if self.row_a_label else list(map(str.strip, texts))
+        bare, first = map(str.strip, texts), dict[str, str]()
+        names = [first.setdefault(name, name) for name in bare] if self.row_a_label else list(bare)
         if max(map(len, names), default=0) > most:
             row = next(row for row, name in enumerate(names) if len(name) > most)
             sentence = _(

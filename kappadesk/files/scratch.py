@@ -44,12 +44,6 @@ def lots(items: Iterable[T]) -> Iterator[list[T]]:
         yield lot
 
 
-def shared(texts: Iterable[str]) -> list[str]:
-    """The same texts, with one string for all that are equal."""
-    first: dict[str, str] = {}
-    return [first.setdefault(text, text) for text in texts]
-
-
 class Scratch:
     """One file for any number of columns. It goes when the last of them does."""
 
@@ -84,7 +78,7 @@ class StoredColumn(Sequence[Any]):
         self.textual = self.textual and set(map(type, cells)) <= {str}
         if self.textual and len(set(cells[:16])) < 12:
             # Labels, kinds and names repeat, and one string for each is stored and read far more quickly.
-            cells = shared(cells)
+            cells = list(map(dict[str, str]().setdefault, cells, cells))
         sample = cells[::32]
         step = _BLOCK_BYTES * len(sample) // len(pickle.dumps(sample)) + 1
         for start in range(0, len(cells), step):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import filterfalse, pairwise, repeat
+from itertools import pairwise, repeat
 from operator import eq, lt
 
 import numpy as np
@@ -124,7 +124,7 @@ class Cases:
         if len(batches := batches_in_order(rows) if any(given.distinct("batch")) else []) > MAX_BATCHES:
             sentence = _("The cases are in {batches:,} batches; a study can have {most:,}. Put more cases in each.")
             raise Refusal("too_many_batches", sentence, batches=len(batches), most=MAX_BATCHES)
-        bare = list(set(filterfalse(set(given.column("id")).__contains__, more_ids)))
+        bare = list(more.difference(given.column("id"))) if (more := set(more_ids)) else []
         columns = {name: [*own, *[""] * len(bare)] for name, own in texts.items() if any(own)}
         weights = [*given.column("weight"), *[0.0] * len(bare)] if any(given.distinct("weight")) else []
         return cls.of([*given.column("id"), *bare], weights, batches, **columns)

@@ -167,7 +167,11 @@ class Study:
     def from_rows(cls, scale: Scale, cases: Sequence[CaseRow], labels: Iterable[LabelRow]) -> "Study":
         """Raises Refusal for a human or truth label off the scale, or two standing labels that contradict."""
         rows = Table.of(LabelRow, labels)
-        pool = Cases.from_rows(cases, rows.column("case_id"))
+        return cls.of(scale, Cases.from_rows(cases, rows.column("case_id")), rows)
+
+    @classmethod
+    def of(cls, scale: Scale, pool: Cases, rows: Table[LabelRow]) -> "Study":
+        """The same, where the pool has every case that is labelled."""
         humans = Humans.from_rows(scale, pool, rows.having(kind="human"))
         humans.opinions  # noqa: B018  Contradictions are reported now, not in the middle of a report.
         judges = tuple(

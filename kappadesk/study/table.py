@@ -1,6 +1,7 @@
 """Rows that are held as columns. Millions of rows then cost a few bytes a cell, and are made only when looked at."""
 
 from array import array
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import compress, repeat
@@ -113,9 +114,9 @@ class Table(Sequence[Row], Generic[Row]):
 
     def by(self, name: str) -> "dict[Any, Table[Row]]":
         """The rows for each value of a field, in the order in which the values first come."""
-        places = {value: array("I") for value in dict.fromkeys(self.column(name))}
-        if len(places) == 1:
-            return dict.fromkeys(places, self)
+        if len(present := self.distinct(name)) == 1:
+            return dict.fromkeys(present, self)
+        places: dict[Any, array[int]] = defaultdict(partial(array, "I"))
         for place, value in enumerate(self.column(name)):
             places[value].append(place)
         return {value: self.take(own) for value, own in places.items()}
