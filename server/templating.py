@@ -34,4 +34,4 @@ class _Template(django.Template):
 
 class Templates(django.DjangoTemplates):
     def get_template(self, template_name: str) -> _Template:
-        return _Template(super().get_template(template_name).template, self)  # type: ignore[attr-defined]
+        return _Template(super().get_template(template_name).template, self)

@@ -33,7 +33,7 @@ def columns(cases: Sequence[Case], fields: list[str], most: int, sought: str = "
     filled = [field for field in fields if any(field in content for content in contents)]
     groups = [[field] for field in filled[: most - 1]] + [filled[most - 1 :]] * (len(filled) >= most)
     pattern = re.compile(r"\s+".join(map(re.escape, sought.split())), re.IGNORECASE) if sought else None
-    found = []
+    found: list[Column] = []
     for group in groups:
         values = [[unpacked(content[field]) for field in group if field in content] for content in contents]
         cells = [(pattern and _marked(own, pattern)) or conditional_escape(_start(own)) for own in values]
