@@ -18,6 +18,7 @@ from kappadesk.stats.ppi import JudgedPool, Sample, corrected_rates
 from kappadesk.stats.results import CorrectedRate, Interval
 from kappadesk.study import batches, ledger
 from kappadesk.study.cases import NONE
+from kappadesk.study.counting import tally
 from kappadesk.study.design import Design
 from kappadesk.study.pairing import Pairing
 from kappadesk.study.study import Judge, Study
@@ -51,16 +52,11 @@ class BatchFigures:
         at = np.flatnonzero(referenced if judge.spent is None else referenced & ~judge.spent)
         self._at = at[np.argsort(study.cases.batch_of[at], kind="stable")]
         self._batch, self._weight = study.cases.batch_of[self._at], self._design.weights(self._at)
-        given, width = (judge.labels != NONE) & within, len(judge.label_names(study.scale))
-        cells = study.cases.batch_of[given] * width + judge.labels[given]
-        tally = np.bincount(cells, minlength=len(self.checked) * width)
+        widths = len(self.checked), len(judge.label_names(study.scale))
         # Batches by label codes.
-        self._judged = tally.reshape(-1, width)
+        self._judged = tally([study.cases.batch_of, judge.labels], widths, None if within.all() else within)
         self._account = ledger.account(study, judge, Pairing(study).eligible(judge) & within)
         self._open = self._without_reference(self._account.drawn)
-        self._cluster_size = 1.0
-        if study.cases.groups is not None:
-            self._cluster_size = float(np.bincount(study.cases.groups)[study.cases.groups].mean())
 
     def rates(self) -> dict[str, CorrectedRate]:
         """Each label's share of the checked batches."""
@@ -117,14 +113,14 @@ class BatchFigures:
     def _rates(self, chosen: np.ndarray | list[int], sampled: np.ndarray) -> dict[str, CorrectedRate]:
         """`chosen` picks the batches, and `sampled` their cases in the sample."""
         study, at, sizes = self._study, self._at[sampled], self._design.cells[chosen].sum(axis=0)
-        stratum, weight = self._design.stratum[at], self._weight[sampled]
+        stratum, weight = self._design.stratum_at(at), self._weight[sampled]
         reached = np.bincount(stratum, weight, len(sizes))
         groups = None if study.cases.groups is None else study.cases.groups[at]
         labels = self._judge.labels[at]
         # A cell with no label is spoken for by the same stratum in the other batches.
         sample = Sample(study.reference[at], labels, weight * sizes[stratum] / reached[stratum], stratum, groups)
         judged = self._judged[chosen].sum(axis=0)
-        pool = JudgedPool(float(sizes.sum()), judged, float(sizes[reached == 0].sum()), self._cluster_size)
+        pool = JudgedPool(float(sizes.sum()), judged, float(sizes[reached == 0].sum()), study.cases.cluster_size)
         rates = corrected_rates(sample, pool, study.scale.labels)
         # Drawn cases with no reference may be of one kind, so the interval allows for any label that they could have.
         *could_be, unknown = (self._open[chosen].sum(axis=0) / sizes.sum()).tolist()

@@ -69,8 +69,7 @@ def _mix(study: Study) -> tuple[float, ...]:
     """The judges' where there is one, since it stays the same while people label. Empty if it is not known."""
     size = len(study.scale.labels)
     for given in ([judge.labels for judge in study.judges], [study.reference]):
-        # The first count is of the cases with no label, and the last ones of answers that are off the scale.
-        counts = sum((np.bincount(labels + 1, minlength=size + 1)[1 : size + 1] for labels in given), np.zeros(size))
+        counts = np.array([sum(np.count_nonzero(labels == code) for labels in given) for code in range(size)])
         if counts.sum() >= _ENOUGH_FOR_A_MIX * max(1, len(given)):
             return tuple(np.maximum(1 / _RAREST, counts / counts.sum()).round(2).tolist())
     return ()

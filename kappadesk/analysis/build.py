@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import quoted
 from kappadesk.study import selections
 from kappadesk.study.cases import NONE
-from kappadesk.study.pairing import Against, Pairing
+from kappadesk.study.pairing import Pairing
 from kappadesk.study.study import Judge, Study
 
 
@@ -74,7 +75,7 @@ def build_report(
         among_judges=panels.among_judges(pairing, shown, seed),
         side_by_side=tuple(filter(None, side_by_side)),
         notes=(),
-        counts=_counts(replace(study, judges=shown)),
+        counts=_counts(pairing, replace(study, judges=shown)),
         strata=pairing.design.describe(study.humans.seen) if pairing.design else (),
         simulated=bool(study.humans.simulated.any()) or any(one.simulated for one in shown),
         batch=batch,
@@ -116,12 +117,17 @@ def _judge_report(pairing: Pairing, judge: Judge, policy: Policy, seed: int, ord
     )
 
 
-def _counts(study: Study) -> Counts:
+def _counts(pairing: Pairing, study: Study) -> Counts:
+    """`study` is the pairing's, with the judges that are shown."""
     humans = study.humans
-    cases, counted = np.bincount(humans.status, minlength=len(Status)).tolist(), humans.opinions
+    cases, counted = np.bincount(humans.status[humans.seen], minlength=len(Status)).tolist(), humans.opinions
     referenced = int(np.count_nonzero(study.reference != NONE))
     several = len(study.judges) > 1
-    references: dict[Against, bool] = {"human": referenced > 0, "truth": study.truth is not None}
+    wrong: dict[str, int] = {}
+    if several and referenced:
+        wrong["human"] = len(selections.agree_but_wrong(study, "human"))
+    if several and study.truth is not None:
+        wrong["truth"] = pairing.count(partial(selections.err_together, study, "truth"))
     return Counts(
         cases=len(study.cases),
         seen=int(np.count_nonzero(humans.seen)),
@@ -135,10 +141,6 @@ def _counts(study: Study) -> Counts:
         adjudicated=len(humans.rulings),
         truth=0 if study.truth is None else int(np.count_nonzero(study.truth != NONE)),
         timed=bool(len(counted) and (humans.given_at.codes[counted] != NONE).all()),
-        judges_disagree=len(selections.judges_disagree(study)) if several else None,
-        agree_but_wrong={
-            against: len(selections.agree_but_wrong(study, against))
-            for against, known in references.items()
-            if known and several
-        },
+        judges_disagree=pairing.count(partial(selections.differ, study)) if several else None,
+        agree_but_wrong=wrong,
     )

@@ -197,7 +197,7 @@ class _Search:
         )
 
     def pairing(self, run: np.ndarray) -> Pairing:
-        return Pairing(self.study, run[self.study.cases.batch_of])
+        return Pairing(self.study, self.study.cases.in_batches(run))
 
     def earliest_pass(self, checked: np.ndarray) -> _Passed | None:
         """The shortest beginning of these batches that passes the gate, if one does."""

@@ -19,7 +19,7 @@ def count(study: Study, verdict: Assessment | None = None) -> Count:
     """Toward this verdict, or with none, toward that of a judge that is yet to label every case."""
     cases, humans = study.cases, study.humans
     judge = (verdict and study.judge(verdict.name)) or Judge("", np.zeros(len(cases), np.int16))
-    within = np.isin(cases.batches, verdict.rests_on if verdict else cases.batches)[cases.batch_of]
+    within = cases.in_batches(np.isin(cases.batches, verdict.rests_on if verdict else cases.batches))
     usable = within if judge.spent is None else within & ~judge.spent
     account = ledger.account(study, judge, usable)
     others = {

@@ -1,6 +1,8 @@
 """Agreement among the humans and among the judges, and the judges side by side."""
 
+import math
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from kappadesk.stats.agreement import Use, agreement
 from kappadesk.stats.concordance import concordance
 from kappadesk.stats.results import Agreement
 from kappadesk.study.cases import NONE
-from kappadesk.study.pairing import Against, Paired, Pairing, common_codes
+from kappadesk.study.pairing import Against, Chosen, Paired, Pairing, common_codes
 from kappadesk.study.study import Judge
 
 # Pairs grow with the square of the raters, so only the busiest annotators are paired. α and Fleiss' κ use everyone.
@@ -44,18 +46,18 @@ def among_humans(pairing: Pairing, seed: int, min_recall: float) -> Panel | None
     pairs = tuple(
         Pair(a, b, found)
         for a, b in combinations(labels, 2)
-        if (found := measured(pairing.between(labels[a], labels[b], study.scale.labels, cases), seed, min_recall, use))
+        if (found := measured(pairing.between_people(labels[a], labels[b], cases), seed, min_recall, use))
     )
     tallies = np.bincount(place * width + votes.label, minlength=len(cases) * width).reshape(-1, width)
     shared = tallies.sum(axis=1) > 1
-    return _panel(pairing, cases[shared], tallies[shared], tuple(names[rater] for rater in raters), pairs, seed)
+    chosen = Chosen(cases[shared], None, pairing.overlap(cases[shared]))
+    return _panel(pairing, chosen, tallies[shared], tuple(names[rater] for rater in raters), pairs, seed)
 
 
 def between_judges(pairing: Pairing, judges: tuple[Judge, ...], seed: int, min_recall: float) -> tuple[Pair, ...]:
     pairs = []
     for a, b in combinations(judges, 2):
-        (first, second), names = common_codes(pairing.study, (a, b))
-        if found := measured(pairing.between(first, second, names), seed, min_recall):
+        if found := measured(pairing.between_judges(a, b), seed, min_recall):
             pairs.append(Pair(a.name, b.name, found, family(a) is not None and family(a) == family(b)))
     return tuple(pairs)
 
@@ -65,33 +67,32 @@ def among_judges(pairing: Pairing, judges: tuple[Judge, ...], seed: int) -> Pane
     if len(judges) < 2:
         return None
     width = len(pairing.study.scale.labels) + 2
-    labels = np.minimum(np.stack([judge.labels for judge in judges]), width - 1)
-    at = np.flatnonzero((labels != NONE).sum(axis=0) > 1)
-    labels, names, repeats = labels[:, at], tuple(judge.name for judge in judges), None
-    patterns = (width + 1) ** len(judges)
-    if patterns <= len(at) and pairing.study.cases.groups is None and pairing.overlap(at) is None:
-        # A few judges on many cases repeat the same few patterns.
-        shape = (width + 1,) * len(judges)
-        tally = np.bincount(np.ravel_multi_index(tuple(labels + 1), shape))
-        labels, repeats = np.stack(np.unravel_index(tally.nonzero()[0], shape)) - 1, tally[tally > 0]
+
+    def shared(at: Any) -> np.ndarray:
+        return np.sum([judge.labels[at] != NONE for judge in judges], axis=0, dtype=np.int16) > 1
+
+    chosen, shape = pairing.where(shared), (width + 1,) * len(judges)
+    by_pattern = math.prod(shape) <= chosen.n and pairing.study.cases.groups is None and chosen.strata is None
+    if chosen.repeats is not None and not by_pattern:
+        chosen = Chosen(np.flatnonzero(shared(slice(None))), None)
+    labels = np.minimum(np.stack([judge.labels[chosen.at] for judge in judges]), width - 1)
+    if by_pattern:
+        # The draws depend on the order of the patterns, which must be the same however the cases were found.
+        tally = np.bincount(np.ravel_multi_index(tuple(labels + 1), shape), chosen.repeats).astype(np.intp)
+        labels = np.stack(np.unravel_index(tally.nonzero()[0], shape)) - 1
+        chosen = chosen._replace(repeats=tally[tally > 0])
     count = labels.shape[1]
     tallies = np.zeros((count, width + 1), np.int16)
     for own in labels:
         # NONE lands in the last column, which is dropped.
         tallies[np.arange(count), own] += 1
-    return _panel(pairing, at, tallies[:, :width], names, (), seed, repeats)
+    return _panel(pairing, chosen, tallies[:, :width], tuple(judge.name for judge in judges), (), seed)
 
 
 def _panel(
-    pairing: Pairing,
-    at: np.ndarray,
-    tallies: np.ndarray,
-    raters: tuple[str, ...],
-    pairs: tuple[Pair, ...],
-    seed: int,
-    repeats: np.ndarray | None = None,
+    pairing: Pairing, chosen: Chosen, tallies: np.ndarray, raters: tuple[str, ...], pairs: tuple[Pair, ...], seed: int
 ) -> Panel | None:
-    scale, groups, strata = pairing.study.scale, pairing.study.cases.groups, pairing.overlap(at)
+    scale, groups, (at, repeats, strata) = pairing.study.scale, pairing.study.cases.groups, chosen
     found = concordance(
         tallies,
         len(scale.labels),
@@ -120,29 +121,23 @@ def side_by_side(
     judges = tuple(judge for judge in judges if whole[judge.name])
     if reference is None or len(judges) < 2:
         return None
-    open_to_all = np.ones(len(reference), bool)
-    if against == "human":
-        open_to_all = study.humans.seen & ~np.any([j.spent for j in judges if j.spent is not None], axis=0)
-    at = np.flatnonzero(open_to_all & (reference != NONE) & np.all([j.labels != NONE for j in judges], axis=0))
-    if len(at) < 2:
+    chosen = _common_cases(pairing, judges, reference, against)
+    at, repeats, strata = chosen
+    if chosen.n < 2:
         return None
-    strata = pairing.overlap(at)
-    if against == "human" and pairing.design:
-        strata = pairing.design.sample(np.flatnonzero(open_to_all), at)
-
     agreements = {}
     batches = {study.cases.batches[place] for place in np.flatnonzero(np.bincount(study.cases.batch_of[at]))}
     for judge in judges:
         found = whole[judge.name]
-        if found and found.n == len(at) and (against == "truth" or batches.issubset(reports[judge.name].rests_on)):
+        if found and found.n == chosen.n and (against == "truth" or batches.issubset(reports[judge.name].rests_on)):
             agreements[judge.name] = found.without_slices()
         else:
-            pairs = pairing.pairs(at, reference[at], judge.labels[at], judge.label_names(study.scale), strata)
+            pairs = pairing.paired(chosen, reference, judge.labels, judge.label_names(study.scale))
             found = agreement(pairs, seed, "whole", min_recall)
             assert found is not None
             agreements[judge.name] = found
     first, *others = (labels[at] for labels in common_codes(study, judges)[0])
-    weights = strata.weight if strata else np.ones(len(at))
+    weights = strata.weight if strata else np.ones(len(at)) if repeats is None else repeats
     mass = np.bincount(reference[at], weights)
     disputed = np.bincount(reference[at], weights * np.any([first != other for other in others], axis=0))
     classes = []
@@ -155,9 +150,24 @@ def side_by_side(
     widest, most = max(classes, key=lambda row: row.gap), max(classes, key=lambda row: row.disagreement)
     return SideBySide(
         against,
-        len(at),
+        chosen.n,
         agreements,
         tuple(classes),
         widest.label if widest.gap else None,
         most.label if most.disagreement else None,
     )
+
+
+def _common_cases(pairing: Pairing, judges: tuple[Judge, ...], reference: np.ndarray, against: Against) -> Chosen:
+    """Those that have a reference and every judge's label. Against people, they are spent for no judge."""
+
+    def labelled(at: Any) -> np.ndarray:
+        return np.all([reference[at] != NONE, *(judge.labels[at] != NONE for judge in judges)], axis=0)
+
+    if against == "truth":
+        return pairing.where(labelled)
+    sample = np.flatnonzero(pairing.study.humans.seen)
+    for judge in judges:
+        sample = sample if judge.spent is None else sample[~judge.spent[sample]]
+    at = sample[labelled(sample)]
+    return Chosen(at, None, pairing.design.sample(sample, at) if pairing.design and len(at) > 1 else None)

@@ -37,8 +37,9 @@ def slice_up(whole: Agreement, typology: Column, paired: Paired, seed: int, min_
     groups = np.split(np.argsort(codes, kind="stable"), np.bincount(codes, minlength=len(names)).cumsum()[:-1])
     lone = {}
     for name, own in zip(names, groups, strict=True):
-        if len(own) == 1:
+        part = pairs.take(own)
+        if part.n == 1:
             lone[name] = LoneCase(pairs.names[pairs.first[own[0]]], pairs.names[pairs.second[own[0]]])
-        elif len(own) and (found := agreement(pairs.take(own), seed, use, min_recall)):
+        elif found := agreement(part, seed, use, min_recall):
             whole.typologies[name] = found
     return Unsliced(whole.typologies.pop("", None), lone)

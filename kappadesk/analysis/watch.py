@@ -25,7 +25,7 @@ class Watch:
         humans = study.humans
         rows = np.concatenate([humans.opinions, humans.rulings])
         # When each case was first labelled.
-        self._moment = np.full(len(study.cases), len(humans.given_at.names))
+        self._moment = np.full(len(study.cases), len(humans.given_at.names), np.int32)
         np.minimum.at(self._moment, humans.case[rows], humans.given_at.codes[rows])
         self._design = Design(study, np.ones(len(study.cases), bool))
         self._counted = np.flatnonzero(batches.counting(study, judge))

@@ -31,7 +31,7 @@ class Measurement(NamedTuple):
 
 def agreement(pairs: Pairs, seed: int = 0, use: Use = "whole", min_recall: float = 0.6) -> Agreement | None:
     """None with fewer than 2 pairs."""
-    return measure(pairs, seed, use, min_recall).agreement if len(pairs.first) > 1 else None
+    return measure(pairs, seed, use, min_recall).agreement if pairs.n > 1 else None
 
 
 def measure(

@@ -33,6 +33,12 @@ class Pairs(NamedTuple):
     strata: Strata | None = None
     # Where each label of an ordinal scale stands. By default they are evenly spaced.
     positions: tuple[float, ...] = ()
+    # How many identical pairs each stands for. Only pairs with no groups and no strata can have it.
+    repeats: np.ndarray | None = None
+
+    @property
+    def n(self) -> int:
+        return len(self.first) if self.repeats is None else int(self.repeats.sum())
 
     @property
     def weights(self) -> np.ndarray:
@@ -49,7 +55,9 @@ class Pairs(NamedTuple):
         if strata is not None:
             strata = Strata(strata.of_pair[positions], strata.weight[positions], strata.sizes, strata.sampled)
         groups = None if self.groups is None else self.groups[positions]
-        return self._replace(first=self.first[positions], second=self.second[positions], groups=groups, strata=strata)
+        repeats = None if self.repeats is None else self.repeats[positions]
+        first, second = self.first[positions], self.second[positions]
+        return self._replace(first=first, second=second, groups=groups, strata=strata, repeats=repeats)
 
 
 @lru_cache(maxsize=64)
@@ -77,11 +85,11 @@ class Table:
     """The pairs as occupied cells over the labels in use. Pairs of one cell also share a stratum and a weight."""
 
     def __init__(self, pairs: Pairs, power: int | None = None) -> None:
-        self.pairs, self.n = pairs, len(pairs.first)
+        self.pairs, self.n = pairs, pairs.n
         width, strata = len(pairs.names), pairs.strata
         self._key = pairs.first.astype(np.intp) * width + pairs.second
         if strata is None:
-            tally = np.bincount(self._key)
+            tally = np.bincount(self._key, pairs.repeats).astype(np.intp)
             self._cells = tally.nonzero()[0]
             self.count = tally[self._cells]
             self.stratum, self.weight = np.zeros(len(self.count), np.intp), np.ones(len(self.count))

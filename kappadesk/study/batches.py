@@ -4,6 +4,7 @@ import numpy as np
 
 from kappadesk.domain.reference import Status
 from kappadesk.study.cases import NONE
+from kappadesk.study.counting import count_where
 from kappadesk.study.study import Judge, Study
 
 # A batch is checked once this many of its cases count.
@@ -24,8 +25,8 @@ def counting(study: Study, judge: Judge) -> np.ndarray:
 
 def per_batch(study: Study, mask: np.ndarray | None = None) -> np.ndarray:
     """How many of each batch's cases the mask is true at."""
-    batch = study.cases.batch_of
-    return np.bincount(batch if mask is None else batch[mask], minlength=len(study.cases.batches))
+    cases = study.cases
+    return cases.batch_sizes if mask is None else count_where(cases.batch_of, cases.batch_sizes, mask)
 
 
 def checked(study: Study, judge: Judge) -> np.ndarray:
@@ -37,10 +38,11 @@ def checked(study: Study, judge: Judge) -> np.ndarray:
 
 def checked_cases(study: Study, judge: Judge) -> np.ndarray:
     """True at the cases that a figure of this judge may speak for."""
-    return checked(study, judge)[study.cases.batch_of]
+    return study.cases.in_batches(checked(study, judge))
 
 
 def awaiting_checks(study: Study, judge: Judge) -> np.ndarray:
     """For each batch, whether it is unchecked and has a case that could yet come to count."""
-    could = ~counting(study, judge) & ~np.isin(study.humans.status, (Status.EXCLUDED, Status.NOT_APPLICABLE))
+    status = study.humans.status
+    could = ~counting(study, judge) & (status != Status.EXCLUDED.value) & (status != Status.NOT_APPLICABLE.value)
     return ~checked(study, judge) & (per_batch(study, could if judge.spent is None else could & ~judge.spent) > 0)

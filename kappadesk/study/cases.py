@@ -11,6 +11,7 @@ import numpy as np
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.copies import digests, digests_of_columns, first_copies
+from kappadesk.study.counting import tally
 from kappadesk.study.rows import FIRST_BATCH, CaseRow, batches_in_order
 from kappadesk.study.sorted_texts import Index, merged
 from kappadesk.study.table import Filled, Table
@@ -175,6 +176,11 @@ class Cases:
         return _joined(groups, self.copy_of.codes) if self.copy_of.names else groups
 
     @cached_property
+    def cluster_size(self) -> float:
+        """The size of a case's group, on average over the cases."""
+        return 1.0 if self.groups is None else float(np.bincount(self.groups)[self.groups].mean())
+
+    @cached_property
     def batches(self) -> tuple[str, ...]:
         """The batches' names, earliest first."""
         return self.batch.names or (FIRST_BATCH,)
@@ -186,7 +192,28 @@ class Cases:
 
     @cached_property
     def batch_sizes(self) -> np.ndarray:
-        return np.bincount(self.batch_of, minlength=len(self.batches)) if self.batch.names else np.array([len(self)])
+        return self.cell_sizes.sum(axis=1)
+
+    def in_batches(self, chosen: np.ndarray) -> np.ndarray:
+        """True at the cases of the batches at which `chosen` is true."""
+        return np.ones(len(self), bool) if chosen.all() else chosen.take(self.batch_of)
+
+    @cached_property
+    def cell_of(self) -> np.ndarray:
+        """Each case's place in the flattened `cell_sizes`."""
+        if not (strata := len(self.stratum.names)):
+            return self.batch_of
+        return self.batch_of * (strata + 1) + np.where(self.stratum.codes == NONE, strata, self.stratum.codes)
+
+    @cached_property
+    def cell_sizes(self) -> np.ndarray:
+        """Batches by strata: how many cases each has. The last column is of the cases that are in no stratum."""
+        shape = len(self.batches), len(self.stratum.names) + 1
+        return tally([self.cell_of], [shape[0] * shape[1]]).reshape(shape)
+
+    @cached_property
+    def weighted(self) -> bool:
+        return bool(self.weight.any())
 
 
 def _joined(groups: np.ndarray, links: np.ndarray) -> np.ndarray:

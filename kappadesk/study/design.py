@@ -4,13 +4,14 @@ Cases of one batch and one stratum form a cell, within which each had the same c
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from kappadesk.stats.pairs import Strata
 from kappadesk.study import stratum_names
-from kappadesk.study.cases import NONE
+from kappadesk.study.counting import count_where, tally
 from kappadesk.study.study import Study
 
 # Shared cases go unweighted when their weights are within this ratio, as when judges missed only a few replies.
@@ -42,23 +43,23 @@ class Design:
     def __init__(self, study: Study, within: np.ndarray | None = None) -> None:
         cases = study.cases
         self._by_batch = within is not None
-        self._inside = slice(None) if within is None else within
-        keys = (*cases.stratum.names, stratum_names.ADDED)
-        codes = np.where(cases.stratum.codes == NONE, len(keys) - 1, cases.stratum.codes)
-        present = np.bincount(codes[self._inside], minlength=len(keys)) > 0
-        self.names = tuple(key for key, there in zip(keys, present.tolist(), strict=True) if there)
+        self._study_cases, self._within = cases, None if within is None or within.all() else within
+        keys, counts = (*cases.stratum.names, stratum_names.ADDED), cases.cell_sizes
+        if self._within is not None:
+            counts = count_where(cases.cell_of, counts.ravel(), self._within).reshape(counts.shape)
+        self._present = counts.sum(axis=0) > 0
+        self.names = tuple(key for key, there in zip(keys, self._present.tolist(), strict=True) if there)
         # A case outside `within` has some stratum too, so that arrays stay aligned with the study.
-        self.stratum = np.maximum(present.cumsum() - 1, 0)[codes]
+        self._stratum_of_code = np.maximum(self._present.cumsum() - 1, 0)
         self._batch, shape = cases.batch_of, (len(cases.batches), len(self.names))
-        self._cell = self._batch * shape[1] + self.stratum
-        self._cases = np.bincount(self._cell[self._inside], minlength=shape[0] * shape[1])
+        self._cases = counts[:, self._present].ravel()
         self._cell_sizes = self._cases.astype(float)
         # Each case's weight over its cell's mean, where they differ, as when a file has weights and no strata.
         self.relative: np.ndarray | None = None
-        weighed = study.humans.seen & (cases.weight > 0)
-        given = np.flatnonzero(weighed if within is None else weighed & within)
+        weighed = np.flatnonzero(study.humans.seen & (cases.weight > 0)) if cases.weighted else np.zeros(0, np.intp)
+        given = weighed if within is None else weighed[within[weighed]]
         if len(given):
-            own, weight = self._cell[given], cases.weight[given] / min(1.0, cases.weight[weighed].min())
+            own, weight = self._cell(given), cases.weight[given] / min(1.0, cases.weight[weighed].min())
             totals, counts = np.bincount(own, weight, len(self._cases)), np.bincount(own, minlength=len(self._cases))
             self._cell_sizes = np.where(counts > 0, totals.round(6), self._cell_sizes)
             relative = weight * counts[own] / totals[own]
@@ -74,7 +75,7 @@ class Design:
     def of(cls, study: Study, within: np.ndarray | None = None) -> "Design | None":
         """None when there is nothing to weigh by."""
         cases = study.cases
-        if not (cases.stratum.names or cases.weight.any() or (within is not None and cases.batch.names)):
+        if not (cases.stratum.names or cases.weighted or (within is not None and cases.batch.names)):
             return None
         design = cls(study, within)
         parts = np.count_nonzero(design.cells) if design._by_batch else len(design.names)
@@ -84,25 +85,38 @@ class Design:
     def holds_pool(self) -> bool:
         return self.relative is None and np.allclose(self._cell_sizes, self._cases)
 
+    @cached_property
+    def stratum(self) -> np.ndarray:
+        """Each case's place in `names`."""
+        return self.stratum_at(slice(None))
+
+    def stratum_at(self, at: np.ndarray | slice) -> np.ndarray:
+        return self._stratum_of_code.take(self._study_cases.stratum.codes[at])
+
+    def _cell(self, at: np.ndarray) -> np.ndarray:
+        return self._batch[at] * len(self.names) + self.stratum_at(at)
+
     def weights(self, sampled: np.ndarray) -> np.ndarray:
         """How many cases of its cell each of the cases at `sampled` stands for."""
-        own, sizes = (self._cell, self._cell_sizes) if self._by_batch else (self.stratum, self.sizes)
+        own, sizes = (
+            (self._cell(sampled), self._cell_sizes) if self._by_batch else (self.stratum_at(sampled), self.sizes)
+        )
         relative = np.ones(len(sampled)) if self.relative is None else self.relative[sampled]
-        return relative * sizes[own[sampled]] / np.bincount(own[sampled], relative)[own[sampled]]
+        return relative * sizes[own] / np.bincount(own, relative)[own]
 
     def sample(self, sampled: np.ndarray, paired: np.ndarray) -> Strata | None:
         """The weights of the cases at `paired`, which are among the sample at `sampled`. None if they are all equal."""
-        own, weight = self.stratum[sampled], self.weights(sampled)
+        own, weight = self.stratum_at(sampled), self.weights(sampled)
         counts = np.bincount(own, minlength=len(self.sizes))
         if counts.all() and np.ptp(weight) <= 1e-12 * weight.max():
             return None
         if self._by_batch:
             # A cell with no label is spoken for by the same stratum in the other batches.
-            reached = np.where(np.bincount(self._cell[sampled], minlength=self.cells.size) > 0, self._cell_sizes, 0)
+            reached = np.where(np.bincount(self._cell(sampled), minlength=self.cells.size) > 0, self._cell_sizes, 0)
             weight *= self.sizes[own] / reached.reshape(self.cells.shape).sum(axis=0)[own]
-        by_case = np.empty(len(self.stratum))
+        by_case = np.empty(len(self._batch))
         by_case[sampled] = weight
-        return Strata(self.stratum[paired], by_case[paired], self.sizes, counts)
+        return Strata(self.stratum_at(paired), by_case[paired], self.sizes, counts)
 
     def overlap(self, paired: np.ndarray) -> Strata | None:
         """The weights of the cases that some two raters share, taken as a sample of their own."""
@@ -111,16 +125,23 @@ class Design:
         found = self.sample(paired, paired)
         return None if found is None or found.weight.max() <= _NEARLY_EVEN * found.weight.min() else found
 
+    def is_even(self, at: np.ndarray, repeats: np.ndarray) -> bool:
+        """Whether `overlap` is sure to give no weights to these cases, each of which stands for so many like it."""
+        counts = np.bincount(self.stratum_at(at), repeats, len(self.sizes))
+        weight = self.sizes[counts > 0] / counts[counts > 0]
+        plain = self.relative is None and not self._by_batch
+        return plain and (not len(at) or weight.max() <= _NEARLY_EVEN * weight.min())
+
     def tally(self, labels: np.ndarray, width: int) -> np.ndarray:
         """Strata by label codes: how often a rater gave each."""
-        labels, stratum = labels[self._inside], self.stratum[self._inside]
-        given = labels != NONE
-        tally = np.bincount(stratum[given] * width + labels[given], minlength=len(self.sizes) * width)
-        return tally.reshape(-1, width)
+        cases = self._study_cases
+        by_cell = tally([cases.cell_of, labels], [cases.cell_sizes.size, width], self._within)
+        return by_cell.reshape(*cases.cell_sizes.shape, width).sum(axis=0)[self._present]
 
     def pool(self, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The stratum and the cluster of each of its cases."""
-        return self.stratum[self._inside], groups[self._inside]
+        inside = slice(None) if self._within is None else self._within
+        return self.stratum[inside], groups[inside]
 
     def balance(self, paired: np.ndarray) -> float:
         """What a pair is worth, given how unevenly the batches are labelled: 1 when in proportion to their sizes."""
@@ -143,7 +164,7 @@ class Design:
         return float(np.maximum(0, high * sizes - labels).sum())
 
     def describe(self, seen: np.ndarray) -> tuple[Stratum, ...]:
-        counts = np.bincount(self.stratum[seen], minlength=len(self.sizes)).tolist()
+        counts = np.bincount(self.stratum_at(seen), minlength=len(self.sizes)).tolist()
         return tuple(
             Stratum(key, size, labelled, size / labelled if labelled else None)
             for key, size, labelled in zip(self.names, self.sizes.tolist(), counts, strict=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -155,7 +155,8 @@ class Humans:
         rows = np.append(self.opinions, self._standing_rulings)
         # A vote, a blind ruling, or a ruling that was not blind.
         sort = self.adjudicated[rows] * (2 - self.blind[rows].astype(int))
-        kinds, kind = _alike(len(self.cases), self.case[rows], self.label[rows] + len(names) * sort)
+        at, case = np.unique(self.case[rows], return_inverse=True)
+        kinds, kind = _alike(len(at), case, self.label[rows] + len(names) * sort)
         statuses, references, swayed = [], [], []
         for own in kinds:
             votes, blind, not_blind = (
@@ -168,7 +169,14 @@ class Humans:
             statuses.append(status)
             references.append(NONE if reference is None else codes[reference])
             swayed.append(status in (Status.SETTLED, Status.EXCLUDED) and not blind)
-        return np.array(references, np.int16)[kind], np.array(statuses, np.int8)[kind], np.array(swayed)[kind]
+
+        def by_case(values: list[Any], dtype: type) -> np.ndarray:
+            # The first kind is that of a case with no label.
+            found: np.ndarray = np.full(len(self.cases), values[0], dtype)
+            found[at] = np.array(values, dtype)[kind]
+            return found
+
+        return by_case(references, np.int16), by_case(statuses, np.int8), by_case(swayed, bool)
 
     @property
     def reference(self) -> np.ndarray:
@@ -192,6 +200,8 @@ class Humans:
         A ruling that overrode labels or mere "can't tell" could be hiding a hard case, and so could an answer that is
         `scope_unconfirmed`. The ledger has those.
         """
+        if not self._any_out_of_scope:
+            return np.zeros(len(self.cases), bool)
         by_votes = self._per_case(self.not_applicable) > np.bincount(self.votes.case, minlength=len(self.cases))
         overrode = ~by_votes & (self._per_case(self.opinions) > 0)
         return (self.status == Status.NOT_APPLICABLE) & ~overrode & ~self.scope_unconfirmed
@@ -199,6 +209,8 @@ class Humans:
     @cached_property
     def on_one_word(self) -> np.ndarray:
         """True at the cases of which one person said "does not apply", and nobody else a label or a ruling."""
+        if not self._any_out_of_scope:
+            return np.zeros(len(self.cases), bool)
         said, sayer = self.not_applicable, np.full(len(self.cases), NONE)
         sayer[self.case[said]] = self.rater.codes[said]
         by_others = self.rulings[self.rater.codes[self.rulings] != sayer[self.case[self.rulings]]]
@@ -209,15 +221,22 @@ class Humans:
     @cached_property
     def scope_disputes(self) -> tuple[int, int]:
         """The figures that `scope_in_doubt` takes."""
+        if not self._any_out_of_scope:
+            return 0, 0
         shared = (self._per_case(self.not_applicable) > 0) & (self._per_case(self.opinions) > 1)
         return int(np.count_nonzero(shared & (np.bincount(self.votes.case, minlength=len(shared)) > 0))), int(
             np.count_nonzero(shared)
         )
 
-    @property
+    @cached_property
     def scope_unconfirmed(self) -> np.ndarray:
         """The cases `on_one_word`, once overlap has shown that it is not enough."""
         return self.on_one_word & scope_in_doubt(*self.scope_disputes)
+
+    @property
+    def _any_out_of_scope(self) -> bool:
+        """Whether anyone ever said "does not apply". Mostly nobody has, which spares several passes over the pool."""
+        return bool((self.label > len(self.scale.labels)).any())
 
     def _per_case(self, rows: np.ndarray) -> np.ndarray:
         return np.bincount(self.case[rows], minlength=len(self.cases))
@@ -237,7 +256,7 @@ class Humans:
     @cached_property
     def seen(self) -> np.ndarray:
         """True at the cases that have a label or a ruling that counts."""
-        return self.status != Status.UNLABELLED
+        return self.status != Status.UNLABELLED.value
 
     @cached_property
     def only_not_blind(self) -> np.ndarray:

@@ -1,6 +1,8 @@
 """Which cases two raters are compared on, and what was left out."""
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from kappadesk.domain.reference import Status
 from kappadesk.domain.scale import UNKNOWN
 from kappadesk.stats.pairs import Pairs, Strata
 from kappadesk.study.cases import NONE
+from kappadesk.study.counting import alike
 from kappadesk.study.design import Design
 from kappadesk.study.study import Judge, Study
 
@@ -19,6 +22,18 @@ class Paired(NamedTuple):
     at: np.ndarray
     pairs: Pairs
     excluded: dict[str, int]
+
+
+class Chosen(NamedTuple):
+    """Some cases of the whole pool. With `repeats`, each of those at `at` stands for so many that are just like it."""
+
+    at: np.ndarray
+    repeats: np.ndarray | None
+    strata: Strata | None = None
+
+    @property
+    def n(self) -> int:
+        return len(self.at) if self.repeats is None else int(self.repeats.sum())
 
 
 class Pairing:
@@ -42,6 +57,36 @@ class Pairing:
 
     def overlap(self, at: np.ndarray) -> Strata | None:
         return self.design.overlap(at) if self.design else None
+
+    @cached_property
+    def _alike(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """A few judges on many cases repeat the same few patterns, so their figures need only one case of each."""
+        study, cases = self.study, self.study.cases
+        columns = [column.codes for column in (cases.typology, cases.stratum) if column.names]
+        columns += [judge.labels for judge in study.judges] + ([] if study.truth is None else [study.truth])
+        return alike(columns) if columns and cases.groups is None else None
+
+    def where(self, holds: Callable[[Any], np.ndarray]) -> Chosen:
+        """The cases of which something `holds` that follows from their judges' labels and their truth.
+
+        `holds` is given an index of the study's arrays, and returns a mask of those cases.
+        """
+        if self._alike:
+            at, repeats = (each[holds(self._alike[0])] for each in self._alike)
+            if self.design is None or self.design.is_even(at, repeats):
+                return Chosen(at, repeats)
+        at = np.flatnonzero(holds(slice(None)))
+        return Chosen(at, None, self.overlap(at))
+
+    def count(self, holds: Callable[[Any], np.ndarray]) -> int:
+        """How many cases `where` would give."""
+        at, repeats = self._alike or (slice(None), None)
+        return int(np.count_nonzero(holds(at)) if repeats is None else repeats[holds(at)].sum())
+
+    def paired(self, chosen: Chosen, first: np.ndarray, second: np.ndarray, names: tuple[str, ...]) -> Pairs:
+        """`first` and `second` are aligned with the study."""
+        at = chosen.at
+        return self.pairs(at, first[at], second[at], names, chosen.strata)._replace(repeats=chosen.repeats)
 
     def balance(self, at: np.ndarray) -> float:
         return self.design.balance(at) if self.design else 1.0
@@ -90,7 +135,7 @@ class Pairing:
                 at, self.pairs(at, study.reference[at], labels[at], judge.label_names(study.scale), strata), {}
             )
         humans, within = study.humans, self.within
-        cases = np.bincount(humans.status[within], minlength=len(Status)).tolist()
+        cases = np.bincount(humans.status[humans.seen & within], minlength=len(Status)).tolist()
         outside, unconfirmed = (
             np.count_nonzero(mask & within) for mask in (humans.out_of_scope, humans.scope_unconfirmed)
         )
@@ -119,20 +164,28 @@ class Pairing:
         return Paired(at, self.pairs(at, first, second, names, strata), {})
 
     def with_truth(self, judge: Judge, truth: np.ndarray) -> Paired:
-        known, given = truth != NONE, judge.labels != NONE
-        at = np.flatnonzero(known & given)
-        pairs = self.pairs(at, truth[at], judge.labels[at], judge.label_names(self.study.scale), self.overlap(at))
-        return Paired(at, pairs, _counted(no_judge_label=known.sum() - len(at), no_truth=given.sum() - len(at)))
+        at, pairs, (known, given) = self._on_the_pool(truth, judge.labels, judge.label_names(self.study.scale))
+        return Paired(at, pairs, _counted(no_judge_label=known, no_truth=given))
 
-    def between(
-        self, first: np.ndarray, second: np.ndarray, names: tuple[str, ...], cases: np.ndarray | None = None
-    ) -> Paired:
-        """Two raters of one kind. Their labels are aligned with `cases`, or else with the study."""
+    def between_judges(self, first: Judge, second: Judge) -> Paired:
+        (one, other), names = common_codes(self.study, (first, second))
+        at, pairs, unshared = self._on_the_pool(one, other, names)
+        return Paired(at, pairs, _counted(one_side_only=sum(unshared)))
+
+    def between_people(self, first: np.ndarray, second: np.ndarray, cases: np.ndarray) -> Paired:
+        """Their labels are aligned with `cases`."""
         by_first, by_second = first != NONE, second != NONE
         both = np.flatnonzero(by_first & by_second)
-        at = both if cases is None else cases[both]
-        pairs = self.pairs(at, first[both], second[both], names, self.overlap(at))
-        return Paired(at, pairs, _counted(one_side_only=np.count_nonzero(by_first ^ by_second)))
+        pairs = self.pairs(cases[both], first[both], second[both], self.study.scale.labels, self.overlap(cases[both]))
+        return Paired(cases[both], pairs, _counted(one_side_only=np.count_nonzero(by_first ^ by_second)))
+
+    def _on_the_pool(
+        self, first: np.ndarray, second: np.ndarray, names: tuple[str, ...]
+    ) -> tuple[np.ndarray, Pairs, list[int]]:
+        """The cases that both labelled, their pairs, and how many more each labelled."""
+        both = self.where(lambda at: (first[at] != NONE) & (second[at] != NONE))
+        alone = [int(np.count_nonzero(labels != NONE)) - both.n for labels in (first, second)]
+        return both.at, self.paired(both, first, second, names), alone
 
 
 def common_codes(study: Study, judges: tuple[Judge, ...]) -> tuple[list[np.ndarray], tuple[str, ...]]:
@@ -142,7 +195,7 @@ def common_codes(study: Study, judges: tuple[Judge, ...]) -> tuple[list[np.ndarr
     recoded = []
     for judge in judges:
         codes = [*range(len(fixed)), *(len(fixed) + invented.index(label) for label in judge.invented), NONE]
-        recoded.append(np.array(codes, np.int16)[judge.labels] if judge.invented else judge.labels)
+        recoded.append(np.array(codes, np.int16).take(judge.labels) if judge.invented else judge.labels)
     return recoded, fixed + invented
 
 

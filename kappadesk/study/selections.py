@@ -1,5 +1,7 @@
 """The cases behind a report's figures, as positions in `study.cases.ids`."""
 
+from typing import Any
+
 import numpy as np
 
 from kappadesk.domain.messages import gettext as _
@@ -54,24 +56,35 @@ def disagreements(study: Study, judge: str, batch: str) -> np.ndarray:
     return np.flatnonzero(own & counting(study, found) & (found.labels != study.reference))
 
 
-def _consensus(study: Study) -> tuple[np.ndarray, np.ndarray]:
-    """Where two or more judges labelled a case, and the one label that they gave (NONE if they differ)."""
+def _consensus(study: Study, at: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Whether two or more judges labelled each case, and the one label that they gave (NONE if they differ)."""
     if len(study.judges) < 2:
-        return np.zeros(len(study.cases), bool), np.full(len(study.cases), NONE)
-    labels = np.stack(common_codes(study, study.judges)[0])
+        none = np.full(len(study.cases), NONE)[at]
+        return none != NONE, none
+    labels = np.stack([own[at] for own in common_codes(study, study.judges)[0]])
     highest = labels.max(axis=0)
     agreed = ((labels == highest) | (labels == NONE)).all(axis=0)
-    return (labels != NONE).sum(axis=0) > 1, np.where(agreed, highest, NONE)
+    return (labels != NONE).sum(axis=0, dtype=np.int16) > 1, np.where(agreed, highest, NONE)
+
+
+def differ(study: Study, at: Any) -> np.ndarray:
+    """For the cases at this index: whether they are among `judges_disagree`."""
+    shared, label = _consensus(study, at)
+    return shared & (label == NONE)
+
+
+def err_together(study: Study, against: Against, at: Any) -> np.ndarray:
+    """For the cases at this index: whether they are among `agree_but_wrong`."""
+    (shared, label), reference = _consensus(study, at), _reference(study, against)[at]
+    return shared & (label != NONE) & (reference != NONE) & (label != reference)
 
 
 def judges_disagree(study: Study) -> np.ndarray:
     """Cases that the judges labelled differently: often unclear ones."""
-    shared, label = _consensus(study)
-    return np.flatnonzero(shared & (label == NONE))
+    return np.flatnonzero(differ(study, slice(None)))
 
 
 def agree_but_wrong(study: Study, against: Against) -> np.ndarray:
     """Cases where every judge gave one label and the reference another: often a fault in the prompt or the data."""
-    shared, label = _consensus(study)
-    reference = _reference(study, against)
-    return np.flatnonzero(shared & (label != NONE) & (reference != NONE) & (label != reference))
+    at = np.flatnonzero(_reference(study, against) != NONE)
+    return at[err_together(study, against, at)]
