@@ -1,5 +1,6 @@
 """The rows that stand beside judgegate and SciPy."""
 
+import itertools
 import json
 import statistics
 import subprocess
@@ -73,10 +74,11 @@ def _scipy_seconds() -> float:
 
 
 def kappa(bench: Bench) -> Iterator[Row]:
-    human, judge = _codes()
+    # Each call has a seed of its own, or its draws would be remembered.
+    (human, judge), seeds = _codes(), itertools.count()
 
     def ours() -> None:
-        if kappadesk.assess(human, judge).bootstrap_samples != DRAWS:
+        if kappadesk.assess(human, judge, seed=next(seeds)).bootstrap_samples != DRAWS:
             raise RuntimeError("the interval was not drawn")
 
     times = bench.attempt(SCIPY, _scipy_seconds) | bench.attempt(NO_DATABASE, lambda: warm_median(ours, repeats=20))

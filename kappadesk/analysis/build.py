@@ -1,8 +1,7 @@
 """The one pure function from a study, a policy and a seed to a report."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from kappadesk.analysis.certification import assessment, certify
 from kappadesk.analysis.chosen_judges import narrowed
 from kappadesk.analysis.confident_part import confident_part
 from kappadesk.analysis.notes import notes
+from kappadesk.analysis.pool_figures import PoolFigures, pool_alone, pool_figures
 from kappadesk.analysis.progress import labelling_order, progress
 from kappadesk.analysis.report import FORMAT, Counts, JudgeReport, Report
 from kappadesk.analysis.typologies import slice_up
@@ -36,20 +36,21 @@ def build_report(
     compare: Sequence[str] | None = None,
     success: str | None = None,
     batch: str | None = None,
+    figures_of: Callable[[Study, int, float], PoolFigures] = pool_figures,
 ) -> Report:
     """The report on every judge, or on the one named. Raises Refusal when an option does not fit the study.
 
     `compare` names two systems. They are scored by `judge`, which may then be "human" or "truth".
     `success` is the label that they aim for; it may be left out where the scale makes it plain.
-    `batch` narrows each judge's rates and verdict to that batch.
+    `batch` narrows each judge's rates and verdict to that batch. `figures_of` may be a cached `pool_figures`.
     """
     check_seed(seed)
     if batch is not None:
         check_batch(study, batch, compares=bool(compare))
     shown = _shown(study, judge)
     pairing, least = Pairing(study), policy.min_recall
-    order = labelling_order(study, seed)
-    judges = {one.name: _judge_report(pairing, one, policy, seed, order) for one in shown}
+    order, pooled = labelling_order(study, seed), figures_of(pool_alone(replace(study, judges=shown)), seed, least)
+    judges = {one.name: _judge_report(study, one, policy, seed, order, pooled) for one in shown}
     if batch is not None:
         judges = {name: replace(of_batch(one, batch), confident=None) for name, one in judges.items()}
     comparison = None
@@ -59,23 +60,22 @@ def build_report(
         scorer = _scorer(shown, judge)
         verdict = judges[scorer.name].verdict if isinstance(scorer, Judge) else None
         comparison = compare_systems(study, (compare[0], compare[1]), scorer, verdict, success, seed)
-    side_by_side = (
-        panels.side_by_side(pairing, shown, "human", judges, seed, least),
-        panels.side_by_side(pairing, shown, "truth", judges, seed, least),
-    )
+    human = {name: one.human for name, one in judges.items()}
+    rests_on = {name: one.rests_on for name, one in judges.items()}
+    side_by_side = panels.side_by_side(pairing, shown, "human", human, rests_on, seed, least), pooled.side_by_side
     report = Report(
         format=FORMAT,
         seed=seed,
         policy=policy,
         scale=study.scale,
         judges=judges,
-        between_judges=panels.between_judges(pairing, shown, seed, least),
+        between_judges=pooled.between_judges,
         humans=panels.among_humans(pairing, seed, least),
         comparison=comparison,
-        among_judges=panels.among_judges(pairing, shown, seed),
+        among_judges=pooled.among_judges,
         side_by_side=tuple(filter(None, side_by_side)),
         notes=(),
-        counts=_counts(pairing, replace(study, judges=shown)),
+        counts=_counts(replace(study, judges=shown), pooled),
         strata=pairing.design.describe(study.humans.seen) if pairing.design else (),
         simulated=bool(study.humans.simulated.any()) or any(one.simulated for one in shown),
         batch=batch,
@@ -97,18 +97,17 @@ def _scorer(shown: tuple[Judge, ...], name: str | None) -> Judge | str:
     return shown[0]
 
 
-def _judge_report(pairing: Pairing, judge: Judge, policy: Policy, seed: int, order: np.ndarray) -> JudgeReport:
-    study = pairing.study
+def _judge_report(
+    study: Study, judge: Judge, policy: Policy, seed: int, order: np.ndarray, pooled: PoolFigures
+) -> JudgeReport:
     certified = certify(study, judge, policy, seed)
     assessed, figures = assessment(certified, policy, seed), BatchFigures(study, judge)
-    human, truth = assessed.human, None
+    human, truth = assessed.human, pooled.truth.get(judge.name)
     typology, unsliced = study.cases.typology, {}
     if human and typology.names:
         unsliced["human"] = slice_up(human, typology, certified.ruling.paired, seed, policy.min_recall)
-    if study.truth is not None:
-        paired = pairing.with_truth(judge, study.truth)
-        if (truth := panels.measured(paired, seed, policy.min_recall)) and typology.names:
-            unsliced["truth"] = slice_up(truth, typology, paired, seed, policy.min_recall)
+    if judge.name in pooled.unsliced:
+        unsliced["truth"] = pooled.unsliced[judge.name]
     steps = progress(certified.pairing, judge, order, human) if human else ()
     rates, batches = figures.rates(), figures.by_batch(assessed)
     part = confident_part(certified, policy, seed)
@@ -117,17 +116,13 @@ def _judge_report(pairing: Pairing, judge: Judge, policy: Policy, seed: int, ord
     )
 
 
-def _counts(pairing: Pairing, study: Study) -> Counts:
-    """`study` is the pairing's, with the judges that are shown."""
+def _counts(study: Study, pooled: PoolFigures) -> Counts:
     humans = study.humans
     cases, counted = np.bincount(humans.status[humans.seen], minlength=len(Status)).tolist(), humans.opinions
     referenced = int(np.count_nonzero(study.reference != NONE))
-    several = len(study.judges) > 1
-    wrong: dict[str, int] = {}
-    if several and referenced:
-        wrong["human"] = len(selections.agree_but_wrong(study, "human"))
-    if several and study.truth is not None:
-        wrong["truth"] = pairing.count(partial(selections.err_together, study, "truth"))
+    wrong = {"human": len(selections.agree_but_wrong(study, "human"))} if referenced and len(study.judges) > 1 else {}
+    if pooled.err_together is not None:
+        wrong["truth"] = pooled.err_together
     return Counts(
         cases=len(study.cases),
         seen=int(np.count_nonzero(humans.seen)),
@@ -141,6 +136,6 @@ def _counts(pairing: Pairing, study: Study) -> Counts:
         adjudicated=len(humans.rulings),
         truth=0 if study.truth is None else int(np.count_nonzero(study.truth != NONE)),
         timed=bool(len(counted) and (humans.given_at.codes[counted] != NONE).all()),
-        judges_disagree=pairing.count(partial(selections.differ, study)) if several else None,
+        judges_disagree=pooled.differ,
         agree_but_wrong=wrong,
     )

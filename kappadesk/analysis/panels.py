@@ -1,13 +1,14 @@
 """Agreement among the humans and among the judges, and the judges side by side."""
 
 import math
+from collections.abc import Collection, Mapping
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from kappadesk.analysis.families import family
-from kappadesk.analysis.report import ClassGap, JudgeReport, Pair, Panel, SideBySide
+from kappadesk.analysis.report import ClassGap, Pair, Panel, SideBySide
 from kappadesk.stats.agreement import Use, agreement
 from kappadesk.stats.concordance import concordance
 from kappadesk.stats.results import Agreement
@@ -69,7 +70,8 @@ def among_judges(pairing: Pairing, judges: tuple[Judge, ...], seed: int) -> Pane
     width = len(pairing.study.scale.labels) + 2
 
     def shared(at: Any) -> np.ndarray:
-        return np.sum([judge.labels[at] != NONE for judge in judges], axis=0, dtype=np.int16) > 1
+        given: np.ndarray = np.stack([judge.labels[at] != NONE for judge in judges]).sum(axis=0, dtype=np.int16)
+        return given > 1
 
     chosen, shape = pairing.where(shared), (width + 1,) * len(judges)
     by_pattern = math.prod(shape) <= chosen.n and pairing.study.cases.groups is None and chosen.strata is None
@@ -110,15 +112,15 @@ def side_by_side(
     pairing: Pairing,
     judges: tuple[Judge, ...],
     against: Against,
-    reports: dict[str, JudgeReport],
+    whole: Mapping[str, Agreement | None],
+    rests_on: Mapping[str, Collection[str]],
     seed: int,
     min_recall: float,
 ) -> SideBySide | None:
-    """A judge's own agreement, from its report, is reused where its cases are the common ones."""
+    """A judge's `whole` agreement is reused where its cases, of the batches it `rests_on`, are the common ones."""
     study = pairing.study
-    whole = {name: own.human if against == "human" else own.truth for name, own in reports.items()}
     reference = study.reference if against == "human" else study.truth
-    judges = tuple(judge for judge in judges if whole[judge.name])
+    judges = tuple(judge for judge in judges if whole.get(judge.name))
     if reference is None or len(judges) < 2:
         return None
     chosen = _common_cases(pairing, judges, reference, against)
@@ -129,7 +131,7 @@ def side_by_side(
     batches = {study.cases.batches[place] for place in np.flatnonzero(np.bincount(study.cases.batch_of[at]))}
     for judge in judges:
         found = whole[judge.name]
-        if found and found.n == chosen.n and (against == "truth" or batches.issubset(reports[judge.name].rests_on)):
+        if found and found.n == chosen.n and (against == "truth" or batches.issubset(rests_on[judge.name])):
             agreements[judge.name] = found.without_slices()
         else:
             pairs = pairing.paired(chosen, reference, judge.labels, judge.label_names(study.scale))

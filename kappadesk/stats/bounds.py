@@ -9,6 +9,7 @@ from kappadesk.stats import draws
 from kappadesk.stats.distributions import TAIL, Z95, normal_quantile, wilson
 from kappadesk.stats.kappa import delta_variance, pair_effects
 from kappadesk.stats.pairs import Table
+from kappadesk.stats.remembering import remembered
 from kappadesk.stats.resampling import DRAWS, few_clusters_factor, number_groups, percentile_interval, quantile
 from kappadesk.stats.results import Interval
 
@@ -59,11 +60,18 @@ def drawn_bounds(table: Table, kappa: float, seed: int, tail: float = TAIL, thre
 
     A Dirichlet quantile near the `threshold` is found again from more draws, so that the seed seldom decides.
     """
-    groups, dependence = _dependence(table)
+    dependence = _dependence(table)
     if dependence.clusters == 1:
         return _ONE_CLUSTER
-    if groups is not None and table.pairs.strata is None:
-        replicates = draws.cluster_bootstrap(table, groups, seed)
+    return _drawn(table, dependence, kappa, seed, tail, threshold)
+
+
+@remembered
+def _drawn(
+    table: Table, dependence: Dependence, kappa: float, seed: int, tail: float, threshold: float | None
+) -> Bounds:
+    if table.pairs.strata is None and (numbered := number_groups(table.pairs.groups)):
+        replicates = draws.cluster_bootstrap(table, numbered[0], seed)
     else:
         replicates = draws.bootstrap(table, seed)
         if dependence.ratio > 1:
@@ -77,6 +85,7 @@ def drawn_bounds(table: Table, kappa: float, seed: int, tail: float = TAIL, thre
     return Bounds(percentile_interval(replicates), min(quantile(replicates, tail), safe), dependence)
 
 
+@remembered
 def dirichlet_bound(
     table: Table, dependence: Dependence, seed: int, tail: float, rounds: int, growth: float = 1.0
 ) -> float:
@@ -89,7 +98,7 @@ def analytic_bounds(table: Table, observed: float, expected: float, tail: float 
 
     `observed` and `expected` are 1 − po and 1 − pe. Unlike κ ± 1.96 se it keeps a width when every pair agrees.
     """
-    variance, (_, dependence) = delta_variance(table, pair_effects(table)), _dependence(table)
+    variance, dependence = delta_variance(table, pair_effects(table)), _dependence(table)
     if dependence.clusters == 1:
         return _ONE_CLUSTER
     if expected <= 0:
@@ -108,19 +117,19 @@ def analytic_bounds(table: Table, observed: float, expected: float, tail: float 
     return Bounds(ci95, ci95[0] if tail == TAIL else interval(normal_quantile(tail))[0], dependence)
 
 
-def _dependence(table: Table) -> tuple[np.ndarray | None, Dependence]:
-    """Each pair's cluster, if any is shared, and what that does to κ's variance.
+def _dependence(table: Table) -> Dependence:
+    """What shared clusters do to κ's variance.
 
     The ratio is that of the two bootstraps' variances to first order. Taken from the draws it would move by 5%
     with the seed, and the effective N with it.
     """
     numbered = number_groups(table.pairs.groups)
     if numbered is None:
-        return None, Dependence()
+        return Dependence()
     (groups, clusters), effects = numbered, pair_effects(table)
     variance = delta_variance(table, effects)
     if variance <= _NO_VARIANCE:
-        return groups, Dependence(clusters, _share_ratio(table, groups))
+        return Dependence(clusters, _share_ratio(table, groups))
     # Clusters add the product of the effects of each two pairs that share one.
     by_cluster = np.bincount(groups, effects[table.cell_of_pair])
     clustered = variance + float(by_cluster @ by_cluster - table.count @ effects**2)
@@ -129,7 +138,7 @@ def _dependence(table: Table) -> tuple[np.ndarray | None, Dependence]:
     erring = np.count_nonzero(np.bincount(groups, (table.row != table.column)[table.cell_of_pair]))
     doubt = min(1.0, 2 - erring / _FEW_ERRING)
     guard = ratio + doubt * (_share_ratio(table, groups) - ratio) if doubt > 0 else ratio
-    return groups, Dependence(clusters, ratio, guard)
+    return Dependence(clusters, ratio, guard)
 
 
 def _pool_variance(table: Table, effects: np.ndarray) -> float:

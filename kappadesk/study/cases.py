@@ -199,11 +199,15 @@ class Cases:
         return np.ones(len(self), bool) if chosen.all() else chosen.take(self.batch_of)
 
     @cached_property
+    def stratum_of(self) -> np.ndarray:
+        """Each case's place among the strata's names. Those that are in no stratum come after the last."""
+        return np.where(self.stratum.codes == NONE, len(self.stratum.names), self.stratum.codes)
+
+    @cached_property
     def cell_of(self) -> np.ndarray:
         """Each case's place in the flattened `cell_sizes`."""
-        if not (strata := len(self.stratum.names)):
-            return self.batch_of
-        return self.batch_of * (strata + 1) + np.where(self.stratum.codes == NONE, strata, self.stratum.codes)
+        strata = len(self.stratum.names)
+        return self.batch_of * (strata + 1) + self.stratum_of if strata else self.batch_of
 
     @cached_property
     def cell_sizes(self) -> np.ndarray:

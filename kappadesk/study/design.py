@@ -134,9 +134,8 @@ class Design:
 
     def tally(self, labels: np.ndarray, width: int) -> np.ndarray:
         """Strata by label codes: how often a rater gave each."""
-        cases = self._study_cases
-        by_cell = tally([cases.cell_of, labels], [cases.cell_sizes.size, width], self._within)
-        return by_cell.reshape(*cases.cell_sizes.shape, width).sum(axis=0)[self._present]
+        columns = [self._study_cases.stratum_of, labels]
+        return tally(columns, [len(self._present), width], self._within)[self._present]
 
     def pool(self, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The stratum and the cluster of each of its cases."""

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -35,11 +35,7 @@ def merged(old: tuple[str, ...], new: Sequence[str]) -> tuple[tuple[str, ...], n
     if not (old and new):
         return old or tuple(new), np.full(len(old) + len(new), bool(old))
     places = [bisect_left(old, text) for text in new]
-    texts: list[str] = []
-    for (start, end), text in zip(pairwise([0, *places]), new, strict=True):
-        texts += old[start:end]
-        texts.append(text)
-    texts += old[places[-1] :]
-    is_old = np.ones(len(texts), bool)
+    pieces = ((*old[start:end], text) for (start, end), text in zip(pairwise([0, *places]), new, strict=True))
+    is_old = np.ones(len(old) + len(new), bool)
     is_old[np.add(places, np.arange(len(places)))] = False
-    return tuple(texts), is_old
+    return tuple(chain.from_iterable(chain(pieces, [old[places[-1] :]]))), is_old

@@ -1,8 +1,8 @@
 """A project’s cases as a study holds them. After an import that only adds cases, only those are read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -42,7 +42,7 @@ class Pool:
 
     def positions(self, pks: Sequence[int] | np.ndarray) -> np.ndarray:
         """Where these cases stand in the study. Each must be in the pool: at or below `project.last_case`."""
-        return self.by_pk[np.searchsorted(self.sorted_pks, np.asarray(pks, np.int64))]
+        return self.by_pk[np.searchsorted(self.sorted_pks, np.asarray(pks, np.int64))].astype(np.intp)
 
     def ids(self, pks: Sequence[int]) -> list[str]:
         return list(map(self.cases.ids.__getitem__, self.positions(pks).tolist()))
@@ -55,7 +55,23 @@ class Pool:
         is_old[self.by_pk[len(values) :]] = False
         return _spread(values, is_old, blank)
 
-    @cached_property
+    def by_case(self, name: Hashable, work_out: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """A value for each case, that depends on nothing but the case and `name`.
+
+        `work_out` is given the positions of the cases that have none yet.
+        """
+
+        def caught_up(known: np.ndarray | None) -> np.ndarray:
+            if known is None:
+                return work_out(np.arange(len(self.pks)))
+            values, new = self.carried(known, 0), self.by_pk[len(known) :]
+            if len(new):
+                values[new] = work_out(new)
+            return values
+
+        return cache.grown(self.revision, name, caught_up)
+
+    @property
     def last_pk(self) -> int:
         return int(self.sorted_pks[-1]) if len(self.pks) else 0
 
@@ -112,9 +128,11 @@ def _caught_up(project: Project, revision: cache.Revision, old: Pool | None) -> 
         stratum=blank,
         batch=_batches(project, stored["batch"]),
         copy_of=_copy_of(ids, digests) or blank,
-        weight=np.zeros(len(ids)),
+        weight=np.broadcast_to(0.0, len(ids)),
     )
-    sorted_pks, positions = np.append(old.sorted_pks, pks[by_pk]), np.append(np.flatnonzero(is_old)[old.by_pk], new)
+    sorted_pks, positions = np.append(old.sorted_pks, pks[by_pk]), np.empty(len(ids), np.int32)
+    positions[: len(old.pks)] = np.arange(len(ids), dtype=np.int32)[is_old].take(old.by_pk)
+    positions[len(old.pks) :] = new
     return Pool(cases, all_pks, sorted_pks, positions, revision, old.shown, digests, stored)
 
 

@@ -16,6 +16,8 @@ from kappadesk.stats.resampling import Stream, generator
 from kappadesk.study.design import Design, Stratum
 from labeling import locking, log, queue
 from labeling.models import Project
+from reports.loading import cache
+from reports.loading.fingerprint import fingerprint
 from reports.loading.studies import Loaded, load_studies
 from reports.models import SamplingPlan
 from reports.sampling import strata
@@ -106,7 +108,9 @@ def proposal(studies: Sequence[Loaded]) -> Offer:
         sentence = _("A plan needs a judge that has labelled at least {share} of the cases. Run one first.")
         raise Refusal("no_guide", sentence, share=percent(MIN_COVERAGE))
     to_prove = {each.criterion.name: each.criterion.policy.proven_recall for each in studies}
-    plan = plan_for({each.criterion.name: each.study for each in studies}, to_prove)
+    named = {each.criterion.name: each.study for each in studies}
+    state = list(map(fingerprint, named.values())), list(to_prove.items())
+    plan = cache.kept(studies[0].pool.revision, "sampling plan", lambda: plan_for(named, to_prove), state)
     if plan is None:
         sentence = _("The judges’ labels do not divide the cases into groups, so there is nothing to guide by.")
         raise Refusal("one_stratum", sentence)
@@ -193,7 +197,11 @@ def _begun(studies: Sequence[Loaded]) -> np.ndarray:
 def _order(studies: Sequence[Loaded], stratum: np.ndarray, shares: np.ndarray) -> list[int]:
     """Within a stratum the cases keep the project's seeded order, so what is labelled stays a fair sample of it."""
     loaded, project, seen = studies[0], studies[0].project, _begun(studies)
-    by_draw = np.argsort([queue.draw(project.seed, name) for name in loaded.study.cases.ids])
+    ids = loaded.study.cases.ids
+    draws = loaded.pool.by_case(
+        ("draws", project.seed), lambda at: np.array([queue.draw(project.seed, ids[i]) for i in at.tolist()], np.int64)
+    )
+    by_draw = np.argsort(draws)
     # Labelled cases lead, or those that want a second label would wait behind the whole plan.
     begun = generator(project.seed, Stream.SAMPLING).permutation(np.flatnonzero(seen))
     waiting = guided_order(stratum, shares, by_draw[~seen[by_draw]], project.seed)[:ORDERED]

@@ -5,17 +5,22 @@ them out would flatter the next prompt. It spends the group's labelled cases; or
 shown, since that one was chosen by its result too and may be labelled later.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
 from django.db.models import Exists, OuterRef, QuerySet
 
 from calibration.models import JudgeLabel, Question
+from kappadesk.study.cases import Cases
 from kappadesk.study.split import is_tuning, unit_of
 from labeling import blindness, locking, log, tally
 from labeling.models import Case, Member, Project
 from reports.loading import cache
+from reports.loading.columns import columns
 from reports.loading.pool import Pool, load_pool
 from reports.models import Opening, Spent
 
@@ -123,27 +128,32 @@ def split(project: Project) -> Split:
 
 def _split(project: Project, pool: Pool) -> Split:
     """A spent case stays where it was spent. Any other follows its group's first spent case, or else its first case."""
-    cases, order = pool.cases, pool.by_pk.tolist()
-    spent = Spent.objects.filter(opening__project=project).order_by("opening", "case")
-    in_holdout = dict(spent.values_list("case", "opening__holdout"))
-    turn = {pk: number for number, pk in enumerate(in_holdout)}
-    pks, clusters, tasks = pool.pks.tolist(), cases.cluster.texts(), cases.task_id.texts()
-    group_of = range(len(cases)) if cases.groups is None else cases.groups.tolist()
-    groups: dict[int, list[int]] = {}
-    for place in order:
-        groups.setdefault(group_of[place], []).append(place)
-    tuning: set[int] = set()
+    cases, order = pool.cases, pool.by_pk
+    spent = Spent.objects.filter(opening__project=project, case_id__lte=pool.last_pk).order_by("opening", "case")
+    pks, in_holdout = columns(spent, "case", "opening__holdout")
+    opened = pool.positions(pks)
+    tuning = pool.by_case(("tuning lots", project.seed), partial(_lots, project.seed, cases)).copy()
+    tuning[opened] = ~np.array(in_holdout, bool)
     mates: dict[int, list[int]] = {}
-    for first, *others in groups.values():
-        members = [pks[first], *(pks[place] for place in others)]
-        if opened := [pk for pk in members if pk in turn]:
-            held_out = in_holdout[min(opened, key=turn.__getitem__)]
-        else:
-            held_out = not is_tuning(project.seed, unit_of(cases.ids[first], clusters[first], tasks[first]))
-        tuning.update(pk for pk in members if not in_holdout.get(pk, held_out))
-        if others:
-            mates |= dict.fromkeys(members, members)
-    return Split(frozenset(tuning), mates)
+    if (groups := cases.groups) is not None:
+        order = order[np.bincount(groups)[groups[order]] > 1]
+        # Of each group, the case that comes first here leads it.
+        ranked = np.append(opened, order)
+        led, first = np.unique(groups[ranked], return_index=True)
+        following = np.setdiff1d(order, opened, assume_unique=True)
+        tuning[following] = tuning[ranked[first[led.searchsorted(groups[following])]]]
+        members = defaultdict(list)
+        for group, pk in zip(groups[order].tolist(), pool.pks[order].tolist(), strict=True):
+            members[group].append(pk)
+            mates[pk] = members[group]
+    return Split(frozenset(pool.pks[tuning].tolist()), mates)
+
+
+def _lots(seed: int, cases: Cases, at: np.ndarray) -> np.ndarray:
+    """Whether each of these cases would be for tuning, if it led its group."""
+    names = map(cases.ids.__getitem__, at.tolist())
+    units = map(unit_of, names, cases.cluster.take(at).texts(), cases.task_id.take(at).texts())
+    return np.fromiter((is_tuning(seed, unit) for unit in units), bool, len(at))
 
 
 def _sort(project: Project, asked: set[int]) -> _Sorted:

@@ -1,7 +1,8 @@
 """A project's report, as the page, the command and the API ask for it."""
 
 from collections.abc import Collection, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.utils.translation import gettext as _
 
@@ -10,10 +11,12 @@ from kappadesk.analysis.build import build_report
 from kappadesk.analysis.certification import assess_judges
 from kappadesk.analysis.chosen_judges import narrowed
 from kappadesk.analysis.criteria import CriteriaReport
+from kappadesk.analysis.pool_figures import PoolFigures, pool_figures
 from kappadesk.analysis.report import Report
 from kappadesk.domain.raters import RESERVED_NAMES
 from kappadesk.render import About, Fact
 from kappadesk.render.sections.criteria import Standing
+from kappadesk.study.study import Study
 from labeling import criteria
 from labeling.models import Criterion, Project
 from reports.loading import cache
@@ -115,7 +118,7 @@ def report_of(
     report = cache.kept(
         loaded.pool.revision,
         ("report", loaded.criterion.pk, judge),
-        lambda: build_report(study, *options),
+        lambda: build_report(study, *options, partial(_pool_figures, loaded, judge)),
         (fingerprint(study), options),
     )
     # A signature is for the verdict on all batches.
@@ -127,3 +130,8 @@ def report_of(
     return Reported(
         report, About(f"{project.name}: {loaded.criterion.name}" if loaded.criterion.query else project.name, facts)
     )
+
+
+def _pool_figures(loaded: Loaded, judge: str | None, study: Study, *terms: Any) -> PoolFigures:
+    name, state = ("pool figures", loaded.criterion.pk, judge), (fingerprint(study), terms)
+    return cache.kept(loaded.pool.revision, name, lambda: pool_figures(study, *terms), state)
