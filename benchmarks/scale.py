@@ -174,7 +174,7 @@ class Trial:
         del self.desks["large"]
         self._command("restore", "restore", archive, "--as", "restored")
         with self._labelling("delete"):
-            self.admin.finish(self.admin.post("settings/", {"part": "delete", "name": "large"}))
+            self.admin.post("settings/", {"part": "delete", "name": "large"})
 
     def _command(self, work: str, *words: object) -> None:
         """Where it is run several times, the worst of them is kept."""

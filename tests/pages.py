@@ -24,10 +24,10 @@ _OUTSIDE_PROJECTS = {
     ANY_ADMIN: "new/ new/file/ new/file/<token>/",
 }
 _IN_PROJECTS = {
-    MEMBER: "/ rubric/",
+    MEMBER: "/ count/ rubric/",
     Role.AUDITOR: """log/ summary/ report/ report/download/ report/trend/
         frozen/ frozen/final/ frozen/<number>/ frozen/<number>/download/ frozen/<number>/document/""",
-    Role.ANNOTATOR: "count/ label/ label/undo/ label/mine/ label/<key>/",
+    Role.ANNOTATOR: "label/ label/undo/ label/mine/ label/<key>/",
     Role.REVIEWER: """imports/ imports/<number>/confirm/ jobs/ jobs/<job_pk>/file/
         adjudicate/ adjudicate/mine/ adjudicate/<key>/
         cases/ cases/<key>/ annotators/ export/ holdout/ sampling/ sampling/offer/ next/

@@ -236,7 +236,6 @@ def _desk(
         "several": len(questions) > 1,
         "news": _news(member, questions, last),
         "labelled": [one.labelled for one in asked],
-        "counted": project.labelled,
         "last": last,
         # Naming these spares the template a failed search of its context for each.
         **dict.fromkeys(["mine", "warning", "withdrawn"]),

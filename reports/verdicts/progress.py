@@ -53,7 +53,7 @@ def for_annotators(loaded: Loaded) -> Progress:
 
 
 def furthest_behind(each: list[Progress]) -> Progress:
-    return min(each, key=lambda one: (not one.wants_labels, one.count.counted / one.budget.high))
+    return min(each, key=lambda one: (not one.wants_labels, one.count.counted / one.budget.high, -one.budget.low))
 
 
 def minutes(project: Project, *cases: int) -> list[int]:

@@ -91,7 +91,7 @@ def test_each_criterion_has_its_own_policy_and_rubric_pages(project):
     project.refresh_from_db()
     assert [(one.policy.min_labels, one.rubric.number) for one in project.asked] == [(50, 1), (80, 2)]
     assert "Kind?" in page.text
-    assert "0 of 80" in client.get(f"{project.url}label/").text
+    assert "likely to take 80 to" in client.get(f"{project.url}count/").text
 
 
 def test_a_later_criterion_is_asked_first_on_the_cases_drawn_and_only_of_those_still_blind(project):

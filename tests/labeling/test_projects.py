@@ -66,7 +66,7 @@ def test_the_floor_of_fifty_can_be_raised_but_not_lowered(project, client):
     policy = {"part": "policy", **vars(project.asked[0].policy)}
     assert "raised, not lowered" in client.post(f"{project.url}settings/", policy | {"min_labels": 49}).text
     client.post(f"{project.url}settings/", policy | {"min_labels": 80})
-    assert "0 of 80" in client.get(f"{project.url}label/").text
+    assert "likely to take 80 to" in client.get(f"{project.url}count/").text
     assert "min_labels 50 → 80" in client.get(f"{project.url}log/").text
 
 

@@ -1,33 +1,31 @@
-"""The count of labelled cases and the budget, as the desk fetches them and other pages include them."""
-
-from typing import Any
+"""The count of labelled cases and the budget, which the desk and a project's first steps fetch after the page."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.views.decorators.http import require_safe
 
 from kappadesk.analysis import count_wording
 from labeling import access
 from labeling.models import Member, Role
 from reports.loading.studies import load_studies
 from reports.verdicts import progress
-from reports.verdicts.progress import Progress
 
 
-@access.requires(Role.ANNOTATOR)
+@require_safe
+@access.requires(Role.AUDITOR, Role.ANNOTATOR)
 def count(request: HttpRequest, member: Member) -> HttpResponse:
-    each = list(map(progress.of if member.reviews else progress.for_annotators, load_studies(member.project)))
+    project, reads_verdicts = member.project, member.reviews or member.audits
+    each = list(map(progress.of if reads_verdicts else progress.for_annotators, load_studies(project)))
     behind = progress.furthest_behind(each)
-    at_the_desk = {"place": each.index(behind), "named": len(each) > 1, "at_the_desk": True}
-    return render(request, "reports/verdicts/count.html", context(behind) | at_the_desk)
-
-
-def context(found: Progress) -> dict[str, Any]:
-    project = found.criterion.project
-    return {
-        "progress": found,
-        "budget": found.budget,
-        "counted": found.count.counted,
-        "left_out": [count_wording.cause(*each) for each in found.count.left_out.items()],
-        "minutes": progress.minutes(project, found.budget.low, found.budget.high),
+    context = {
+        "progress": behind,
+        "place": each.index(behind),
+        "named": len(each) > 1,
+        "reads_verdicts": reads_verdicts,
+        "budget": behind.budget,
+        "counted": behind.count.counted,
+        "left_out": [count_wording.cause(*one) for one in behind.count.left_out.items()],
+        "minutes": progress.minutes(project, behind.budget.low, behind.budget.high),
         "size": project.size,
     }
+    return render(request, "reports/verdicts/count.html", context)
