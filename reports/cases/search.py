@@ -23,7 +23,7 @@ from reports.cases.matching import Matcher, Where
 from reports.loading.studies import latest_versions, load_study
 
 DISAGREEMENTS = {"people": _("between people"), "judge": _("a judge and people"), "judges": _("between judges")}
-_PAGE = 250
+_PAGE = 100
 # On any criterion: an id or a hidden field can give each of them away.
 _OPEN_TO_A_RULING = Exists(Tally.objects.filter(case=OuterRef("pk"), status__in=adjudication.OPEN))
 
@@ -160,12 +160,13 @@ def _pages(cases: QuerySet[Case], *, few: bool) -> Iterator[list[tuple[int, int,
                 Case.objects.filter(pk__in=keys(pks[start : start + _PAGE])).order_by("key").values_list(*columns)
             )
         return
-    rows, last = cases.order_by("key").values_list(*columns), -1
-    while page := list(rows.filter(key__gt=last)[:_PAGE]):
+    rows, last, size = cases.order_by("key").values_list(*columns), -1, _PAGE
+    while page := list(rows.filter(key__gt=last)[:size]):
         yield page
-        if len(page) < _PAGE:
+        if len(page) < size:
             return
-        last = page[-1][1]
+        # A common text is done with the first page. A rare one is served better by large ones.
+        last, size = page[-1][1], min(2 * size, 10 * _PAGE)
 
 
 def by_result(criterion: Criterion, case_pks: Iterable[int], disagreement: str) -> tuple[list[int], list[int]]:
@@ -179,9 +180,9 @@ def by_result(criterion: Criterion, case_pks: Iterable[int], disagreement: str) 
         compared = (study.reference != NONE) & (judged > 0)
         differs = [(judge.labels != NONE) & (judge.labels != study.reference) for judge in study.judges]
         found = np.flatnonzero(compared & np.any(differs, axis=0))
-    comparable, differing = (set(loaded.pool.pks[at].tolist()) for at in (compared, found))
-    kept = [pk for pk in case_pks if pk in comparable]
-    return kept, [pk for pk in kept if pk in differing]
+    pks = np.fromiter(case_pks, np.int64)
+    comparable, differing = (pks[np.isin(pks, loaded.pool.pks[at])].tolist() for at in (compared, found))
+    return comparable, differing
 
 
 def entries(

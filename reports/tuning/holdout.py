@@ -18,7 +18,7 @@ from calibration.models import JudgeLabel, Question
 from kappadesk.study.cases import Cases
 from kappadesk.study.split import is_tuning, unit_of
 from labeling import blindness, locking, log, tally
-from labeling.models import Case, Member, Project
+from labeling.models import Case, Member, Project, Tally
 from reports.loading import cache
 from reports.loading.columns import columns
 from reports.loading.pool import Pool, load_pool
@@ -100,7 +100,7 @@ def shut(project: Project, case_pks: Iterable[int]) -> set[int]:
 def held(project: Project, case_pks: Iterable[int]) -> Shown:
     """What is held back of a whole list, for `reports/tuning/held_back.html`. It records nothing."""
     held_back = shut(project, case_pks)
-    labelled = project.cases.filter(tally.SAMPLED).values_list("pk", flat=True)
+    labelled = _sampled(project).values_list("pk", flat=True)
     return Shown(set(), set(), held_back, bool(held_back.difference(labelled)), set())
 
 
@@ -170,10 +170,15 @@ def _sort(project: Project, asked: set[int]) -> _Sorted:
     )
 
 
+def _sampled(project: Project) -> QuerySet[Case]:
+    """The cases of `tally.SAMPLED`, at a cost that follows their number."""
+    tallies = Tally.objects.filter(criterion__project=project, status__gt=0)
+    return project.cases_among(tallies.values("case")).filter(routed=False)
+
+
 def _unspent(project: Project, *, holdout: bool, everything: bool) -> set[int]:
     tuning, mates = split(project)
-    fresh: QuerySet[Case] = project.cases.filter(spent=None)
-    chosen = fresh if everything else fresh.filter(tally.SAMPLED)
+    chosen = (project.cases if everything else _sampled(project)).filter(spent=None)
     pks = {pk for pk in chosen.values_list("pk", flat=True) if (pk in tuning) != holdout}
     clusters = {mates[pk][0] for pk in pks if pk in mates}
     if others := {mate for first in clusters for mate in mates[first]} - pks:
