@@ -2,7 +2,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
-from django.db import models
+from django.db import connection, models
 from django.db.models.fields.json import KT
 from django.db.models.functions import Coalesce
 from django.urls import reverse
@@ -61,10 +61,10 @@ class Project(models.Model):
         return self.stored_cases.filter(pk__lte=self.last_case)
 
     def cases_among(self, pks: Any) -> "models.QuerySet[Case]":
-        """Those of its `cases` with these primary keys, a list or a query, at a cost that follows their number.
-
-        The sum hides the indexes by project from SQLite, which would go through the whole of one.
-        """
+        """Those of its `cases` with these primary keys, a list or a query, at a cost that follows their number."""
+        if connection.vendor != "sqlite":
+            return self.cases.filter(pk__in=pks)
+        # The sum hides the indexes by project from SQLite, which would go through the whole of one.
         own = self.stored_cases.model.objects.alias(owner=models.F("project") + 0).filter(owner=self.pk)
         return own.filter(pk__in=pks, pk__lte=self.last_case)
 

@@ -172,7 +172,7 @@ def _sort(project: Project, asked: set[int]) -> _Sorted:
 
 def _sampled(project: Project) -> QuerySet[Case]:
     """The cases of `tally.SAMPLED`, at a cost that follows their number."""
-    tallies = Tally.objects.filter(criterion__project=project, status__gt=0)
+    tallies = Tally.objects.filter(criterion__project=project)
     return project.cases_among(tallies.values("case")).filter(routed=False)
 
 

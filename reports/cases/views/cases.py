@@ -2,6 +2,7 @@ from itertools import islice
 from typing import Any
 
 from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.encoding import escape_uri_path
@@ -100,7 +101,12 @@ def _page(
         paginator.count = member.project.size
     elif asked == search.Search(status=Status.UNLABELLED):
         paginator.count = member.project.size - criterion.cases_with().count()
-    return paginator.get_page(number), held
+    page = paginator.get_page(number)
+    after = paginator.count - page.end_index()
+    if isinstance(found, QuerySet) and after < page.start_index():
+        # A late page is reached sooner from the end.
+        page.object_list = list(found.reverse()[after : paginator.count - page.start_index() + 1])[::-1]
+    return page, held
 
 
 @access.requires(Role.REVIEWER)

@@ -135,6 +135,14 @@ def test_the_log_links_a_case_for_those_who_may_open_it(project, client):
     assert re.search(r"\d{4}-\d\d-\d\d \d\d:\d\d UTC", page)
 
 
+def test_the_pages_hold_every_case_once(db):
+    project = build.project(cases=170)
+    client = build.client(build.member(project, "reviewer"))
+    pages = "".join(client.get(f"{project.url}cases/?page={number}").text for number in (1, 2, 3, 4))
+    listed = re.findall(r'cases/(\d+)/"', pages)
+    assert list(map(int, listed)) == sorted(project.cases.values_list("key", flat=True))
+
+
 def test_a_text_is_found_on_every_page_and_counted_on_the_last(db, monkeypatch):
     monkeypatch.setattr(search, "_PAGE", 7)
     project = build.project(cases=120)
