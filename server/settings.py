@@ -116,8 +116,8 @@ TEMPLATES = [
         "OPTIONS": {
             "loaders": [
                 (
-                    "django.template.loaders.cached.Loader",
-                    ["server.templating.Loader", "django.template.loaders.app_directories.Loader"],
+                    "server.templating.Loader",
+                    ["django.template.loaders.filesystem.Loader", "django.template.loaders.app_directories.Loader"],
                 )
             ],
             "context_processors": [

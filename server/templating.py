@@ -9,7 +9,8 @@ from typing import Any
 
 from django.template import base
 from django.template.backends import django
-from django.template.loaders import filesystem
+from django.template.loaders import cached
+from django.template.loaders.base import Loader as PlainLoader
 from django.utils.safestring import SafeString
 
 # Half of a surrogate pair, which no stored or submitted text can hold.
@@ -18,13 +19,17 @@ _BEFORE_OPENING_SPACE = re.compile(r"^((?:</\w+>)*)(?=\s)")
 _AFTER_A_STOP = re.compile(rf"([。！？：；](?:</\w+>)*)(?:{_MARK}\s+)+")
 
 
-class Loader(filesystem.Loader):
+class _Marking(PlainLoader):
     def get_template(self, *args: Any, **how: Any) -> base.Template:
         template = super().get_template(*args, **how)
         texts: list[Any] = template.nodelist.get_nodes_by_type(base.TextNode)
         for text in texts:
             text.s = _BEFORE_OPENING_SPACE.sub(rf"\1{_MARK}", text.s)
         return template
+
+
+class Loader(cached.Loader, _Marking):
+    """The cache comes first, so a template is marked once."""
 
 
 class _Template(django.Template):

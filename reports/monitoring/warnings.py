@@ -46,12 +46,7 @@ def on(loaded: Loaded, best_first: Sequence[Assessment], reader: Member) -> Iter
                 ended = _("{judge} is no longer trustworthy, and its signed report {number} is stale.")
             ended = ended.format(judge=titled(criterion, judge.name), number=stale and stale.report)
             where = _("Spot checks of the batch “{batch}” raised an alarm.").format(batch=alarm.batch)
-            way_back = _(
-                "It must pass the gate on the batches from that one on. If the cause is gone, as after a rollback, "
-                "an admin can start with new cases instead."
-            )
-            if alarm.left_out:
-                way_back = batch_wording.afresh_after(alarm.left_out[-1])
+            way_back = batch_wording.afresh_after(alarm.left_out[-1]) if alarm.left_out else ""
             ways = [
                 (_("Read the disagreements"), links.to_cases(list="batch", judge=judge.name, batch=alarm.batch)),
                 (_("See the trend"), links.to_trend(judge.name)),

@@ -97,7 +97,8 @@ def _path(criterion: Criterion, member: Member) -> Path:
     loaded = load_study(criterion)
     best = ranked(verdicts_on(loaded).values())[0]
     step = next_step(best, open_to(member, links_for(loaded)))
-    return Path(criterion.name, step, best.labels_needed or 0, best.name, best.verdict, figures.verdict(best.verdict))
+    shown = (best.name, best.verdict, figures.verdict(best.verdict)) if has_labels(criterion) else ()
+    return Path(criterion.name, step, best.labels_needed or 0, *shown)
 
 
 def _first_step(criterion: Criterion, member: Member) -> Action:

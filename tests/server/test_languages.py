@@ -68,8 +68,8 @@ def test_large_numbers_are_grouped_by_thousands():
 
 
 def test_a_template_leaves_no_space_after_a_chinese_sentence_but_keeps_what_users_wrote(db):
-    project = build.project("甲。 乙")
-    page = build.client(build.member(project, "admin")).get(f"{project.url}settings/monitoring/", headers=IN_CHINESE)
+    project = build.project("甲。 乙", cases=1)
+    page = build.client(build.member(project, "admin")).get(f"{project.url}settings/", headers=IN_CHINESE)
     assert re.findall(r".。\s+.", page.text.replace("甲。 乙", "")) == [] and "甲。 乙" in page.text
 
 
