@@ -97,7 +97,7 @@ def _path(criterion: Criterion, member: Member) -> Path:
     loaded = load_study(criterion)
     best = ranked(verdicts_on(loaded).values())[0]
     step = next_step(best, open_to(member, links_for(loaded)))
-    shown = (best.name, best.verdict, figures.verdict(best.verdict)) if has_labels(criterion) else ()
+    shown = (best.name, best.verdict, figures.verdict_of(best)) if has_labels(criterion) else ()
     return Path(criterion.name, step, best.labels_needed or 0, *shown)
 
 

@@ -34,7 +34,7 @@ def test_from_a_signed_judge_through_a_broken_week_to_the_alarm_and_back(live_se
     expect(page.get_by_role("row", name="week 2")).to_contain_text("alarm")
     assert_accessible(page)
     page.go_back()
-    page.get_by_role("link", name="Read the disagreements").click()
+    page.get_by_role("link", name="Read the disagreements").first.click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("disagrees with people in the batch “week 2”")
 
     page.goto(home)

@@ -13,12 +13,9 @@ from kappadesk.domain.wording import bracketed, clauses, figure, listed, paragra
 from kappadesk.render import figures
 from kappadesk.render.blocks import Block, Cell, Item, Items, Listing, Section, Text, Titles, number, numeric, table
 from kappadesk.render.links import Links
-from kappadesk.render.next_step import next_step
+from kappadesk.render.next_step import Action
 from kappadesk.render.sections import glance, ruling
 from kappadesk.render.sections.verdicts import FEW_JUDGES, limits, ranked
-
-# The furthest from a trustworthy judge first.
-_ORDER = (None, "recalibrate", "gated", "trustworthy")
 
 
 class Standing(NamedTuple):
@@ -104,36 +101,24 @@ def _grid(rows: Sequence[Standing]) -> Listing:
     return table(long, ([*_head(row), Cell(name), _cell(row, name), _lacks(row)] for row, name in lines), caption)
 
 
-def page(rows: Sequence[Standing], retired: Sequence[str]) -> list[Block]:
-    """The verdicts in their table, the next step of the criterion that has furthest to go, and each one's grounds."""
-    behind = min(rows, key=_how_far)
+def page(rows: Sequence[Standing], retired: Sequence[str], steps: Mapping[str, Action], first: str) -> list[Block]:
+    """The verdicts in their table, the next step of the criterion that comes `first`, and each one's grounds."""
+    behind, offered = next(row for row in rows if row.name == first), steps[first]
     if best := behind.best:
         tone, advice = figures.TONES[best.verdict], ruling.advice(best, behind.links) or best.grounds
     else:
         tone, advice = "wait", _("No judge has labelled it yet.")
     why = [_grid(rows), *_retired(retired)]
-    card = ruling.layout(tally(rows), tone, why, titled(behind.name, advice), _action(behind))
+    card = ruling.layout(tally(rows), tone, why, titled(behind.name, advice), offered[1:])
+    grounds = [_why(row, steps[row.name], offered) for row in rows]
     return [
         *_simulated(rows),
         card,
-        Section(_("Why, and where each goes wrong"), [Items([_why(row, _action(behind)) for row in rows], "grounds")]),
+        Section(_("Why, and where each goes wrong"), [Items(grounds, "grounds")]),
     ]
 
 
-def _how_far(row: Standing) -> tuple[int, bool]:
-    if (best := row.best) is None:
-        return 0, False
-    return _ORDER.index(best.verdict), next_step(best, row.links).stage == "done"
-
-
-def _action(row: Standing) -> tuple[str, str]:
-    if best := row.best:
-        step = next_step(best, row.links)
-        return step.words, step.address
-    return _("Add a judge"), row.links.to("judges")
-
-
-def _why(row: Standing, offered: tuple[str, str]) -> Item:
+def _why(row: Standing, step: Action, offered: Action) -> Item:
     """It leads to its own next step, unless that is the one that the page has `offered`."""
     if best := row.best:
         text = titled(best.name, paragraph(best.grounds, best.provisos, glance.errors_in_words(best)))
@@ -143,8 +128,7 @@ def _why(row: Standing, offered: tuple[str, str]) -> Item:
             if row.labelled
             else _("Neither people nor a judge have labelled it yet.")
         )
-    action = _action(row)
-    return Item(text, row.name, href=row.links.to("report"), action=None if action == offered else action)
+    return Item(text, row.name, href=row.links.to("report"), action=None if step == offered else step[1:])
 
 
 def _judges(rows: Sequence[Standing]) -> list[str]:

@@ -30,6 +30,7 @@ from labeling.views.forms import refusal_shown
 from reports.loading.studies import Loaded, load_studies, load_study
 from reports.monitoring import warnings
 from reports.sampling import guidance, spot_checks
+from reports.verdicts import next_steps
 from reports.verdicts.links import links_for, open_to
 from reports.verdicts.reporting import report_of, reports_on, retired, standing
 from reports.verdicts.views import steps
@@ -151,11 +152,13 @@ def _criteria_page(request: HttpRequest, member: Member) -> HttpResponse:
     studies = load_studies(project)
     rows = [row._replace(links=open_to(member, row.links)) for row in map(standing, studies)]
     best_first = [ranked(row.judges.values()) for row in rows]
+    progress = next_steps.of(member)
+    next_step_of = {path.criterion: path.step for path in progress.paths}
     context = {
         "warnings": [each for pair in zip(studies, best_first, strict=True) for each in warnings.on(*pair, member)],
         "short_of_labels": any(map(guidance.could_help, best_first)),
         "summary": criteria.summary(rows, project.size),
-        "blocks": criteria.page(rows, retired(project)),
+        "blocks": criteria.page(rows, retired(project), next_step_of, progress.next.criterion),
         "words": page.words(),
         "downloads": _downloads(rows[0].links._replace(criterion="")),
     }
