@@ -227,6 +227,7 @@ def _cases_to_grow(pairing: Pairing, ruling: Ruling, growth: float, drawn_per_pa
 def _advised(need: _Need, cases: int, human: Agreement, policy: Policy) -> _Need:
     """No number past reason is advised. If κ may yet turn out higher, the advice is to double the sample and look."""
     rough = need.settle and cases > _ROUGH_GROWTH * human.n and human.ci95[1] > policy.min_kappa + _ROOM_TO_PASS
+    sooner = max(human.n, policy.min_labels - human.n)
     if cases <= max(MAX_LABELS_ADVISED, policy.min_labels):
-        return need._replace(cases=cases, look_after=human.n if rough else None)
-    return need._replace(cases=human.n, look_after=human.n) if rough else _Need()
+        return need._replace(cases=cases, look_after=sooner if rough else None)
+    return need._replace(cases=sooner, look_after=sooner) if rough else _Need()

@@ -4,11 +4,12 @@ A block is laid out in HTML by the template of its `kind`. A chart is a table to
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from kappadesk.domain import wording
 from kappadesk.domain.messages import gettext as _
-from kappadesk.render import figures
+from kappadesk.render import figures, markup
 from kappadesk.render.charts import Axis, Curve, Strip
 from kappadesk.stats.results import Agreement, Interval
 
@@ -57,6 +58,17 @@ class Listing(NamedTuple):
             longest = max((len(cell.aside) for cell in cells if cell.aside.startswith("[")), default=0)
             columns.append([(tag, column.numeric, "\u2007" * (longest - len(cell.aside)), *cell) for cell in cells])
         return list(zip(*columns, strict=True))
+
+    @property
+    def plotted(self) -> list[tuple[Any, ...]]:
+        """For a plot's HTML, each row's three cells, blank where it has fewer, and the markup of its strip."""
+        assert self.axis is not None
+        return [(*[*row.cells, Cell(), Cell()][:3], markup.strip(self.axis, row.strip)) for row in self.rows]
+
+    @property
+    def shaded(self) -> list[tuple[str, str]]:
+        """For a heatmap's HTML, each row's name and the markup of its cells."""
+        return [(row.cells[0].text, "".join(starmap(markup.heatmap_cell, row.cells[1:]))) for row in self.rows]
 
 
 class Chart(NamedTuple):

@@ -10,6 +10,7 @@ from kappadesk.stats.results import Agreement
 
 # A wider heatmap numbers its columns and drops the shares.
 NARROW = 12
+_EMPTY = Cell()
 _SHADES = (0.02, 0.1, 0.25, 0.5, 0.75)
 
 # The address of the cases with this reference and this label from the judge.
@@ -30,14 +31,14 @@ class ErrorCell(NamedTuple):
 def confusions(agreement: Agreement) -> list[ErrorCell]:
     """The cells off the diagonal that hold cases, the largest first."""
     labels, masses = agreement.labels, agreement.weighted_matrix or agreement.matrix
-    found = [
-        ErrorCell(
-            labels[row], labels[column], cases, sum(counts), masses[row][column] / sum(masses[row]), masses[row][column]
-        )
-        for row, counts in enumerate(agreement.matrix)
-        for column, cases in enumerate(counts)
-        if cases and row != column
-    ]
+    found = []
+    for row, (counts, weights) in enumerate(zip(agreement.matrix, masses, strict=True)):
+        total, mass = sum(counts), sum(weights)
+        found += [
+            ErrorCell(labels[row], labels[column], cases, total, weights[column] / mass, weights[column])
+            for column, cases in enumerate(counts)
+            if cases and row != column
+        ]
     return sorted(found, key=lambda confusion: -confusion.mass)
 
 
@@ -75,7 +76,7 @@ def heatmap(agreement: Agreement, against: str, link: CellLink) -> Listing:
 
     def cell(row: int, column: int) -> Cell:
         if not (cases := counts[row][column]):
-            return Cell("", tone="same" if row == column else "")
+            return Cell(tone="same") if row == column else _EMPTY
         share = shares[row][column]
         shade = f"{'same' if row == column else 'other'} shade{sum(share >= step for step in _SHADES)}"
         aside = wording.whole_percent(share) + (f" ≈ {weighted[row][column]:,.0f}" if weighted else "")

@@ -274,6 +274,10 @@ def test_cases_that_went_back_to_the_queue_are_the_labels_needed():
     assert (codes(found), found.labels_needed) == (["passed_over"], 16)
 
 
+def test_the_next_look_is_never_under_the_policys_least():
+    assert judged(study(([[11, 2], [2, 9]], [900]))).look_after == 26
+
+
 def test_no_absurd_number_of_labels_is_advised():
     found = judged(study(([[20, 4], [6, 21]], [10])))
     assert (found.verdict, found.labels_needed, found.look_after) == ("gated", 51, 51)
