@@ -32,7 +32,8 @@ def confusions(agreement: Agreement) -> list[ErrorCell]:
     """The cells off the diagonal that hold cases, the largest first."""
     labels, masses = agreement.labels, agreement.weighted_matrix or agreement.matrix
     found = []
-    for row, (counts, weights) in enumerate(zip(agreement.matrix, masses, strict=True)):
+    for row, counts in enumerate(agreement.matrix):
+        weights = masses[row]
         total, mass = sum(counts), sum(weights)
         found += [
             ErrorCell(labels[row], labels[column], cases, total, weights[column] / mass, weights[column])
