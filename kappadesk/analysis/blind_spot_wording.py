@@ -5,7 +5,7 @@ from typing import Any
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import clauses, paragraph, percent, percent_against, quoted, set_percent
+from kappadesk.domain.wording import clauses, listed, paragraph, percent, quoted, set_percent
 
 Values = dict[str, Any]
 # A sentence names at most this many failing labels or typologies.
@@ -39,21 +39,16 @@ def labels_found(values: Values) -> str:
         return _("People gave the grade “{label}” to {support:,} cases, and the judge to {predicted:,}.").format(**each)
 
     def missed(each: Values) -> str:
-        return ngettext(
-            "It finds {recall} of the {n:,} case that people labelled “{label}” (at best {most}), and the policy asks "
-            "for {least}.",
-            "It finds {recall} of the {n:,} cases that people labelled “{label}” (at best {most}), and the policy asks "
-            "for {least}.",
-            each["support"],
-        ).format(
-            label=each["label"],
-            recall=percent(each["recall"]),
-            n=each["support"],
-            most=percent_against(each["at_most"], values["least"]),
-            least=set_percent(values["least"]),
-        )
+        found = ngettext("{recall} of “{label}” ({n:,} case)", "{recall} of “{label}” ({n:,} cases)", each["support"])
+        return found.format(label=each["label"], recall=percent(each["recall"]), n=each["support"])
 
-    return _first_few(values["failing"], unused if values["ordinal"] else missed)
+    if values["ordinal"]:
+        return _first_few(values["failing"], unused)
+    worst_first = sorted(values["failing"], key=lambda each: each["recall"])
+    sentence = _("It finds only {labels}. That is clearly under the {least} that the policy asks for.")
+    return sentence.format(
+        labels=listed(list(map(missed, worst_first)), _MOST_NAMED), least=set_percent(values["least"])
+    )
 
 
 def typologies_title(values: Values) -> str:

@@ -69,11 +69,9 @@ def _in_100(share: float) -> str:
 
 
 def _measured(values: Values) -> str:
-    if "measured" not in values:
-        return ""
-    if values["measured"]:
-        return _("Length here is that of {fields}.").format(fields=quoted(values["measured"]))
-    return _("Length here is that of all that it reads.")
+    """Nothing is said where it is the length of all that the judge reads."""
+    fields = values.get("measured")
+    return _("Length here is that of {fields}.").format(fields=quoted(fields)) if fields else ""
 
 
 def _findings(code: str) -> tuple[str, str, str]:

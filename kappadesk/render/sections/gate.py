@@ -10,24 +10,20 @@ from kappadesk.render.links import Links
 from kappadesk.render.sections import batches
 
 
-def reasons(judge: JudgeReport, links: Links, start: int = 0) -> list[Block]:
-    """Each with its advice."""
-    # Where κ itself is too low, that its lower bound is too adds nothing.
+def reasons(judge: JudgeReport) -> list[Reason]:
+    """Where κ itself is too low, that its lower bound is too adds nothing."""
     implied = "interval_wide" if any(reason.code == "kappa_low" for reason in judge.reasons) else ""
-    return [
-        Text(reason.text, action=evidence(judge, reason, links))
-        for reason in judge.reasons[start:]
-        if reason.code != implied
-    ]
+    return [reason for reason in judge.reasons if reason.code != implied]
 
 
 def evidence(judge: JudgeReport, reason: Reason | None, links: Links) -> tuple[str, str] | None:
     return batches.disagreements(judge, reason.values["batch"], links) if reason and reason.code == ALARM else None
 
 
-def why(judge: JudgeReport, links: Links) -> Section:
+def why(judge: JudgeReport) -> Section:
     """For a file, under the verdicts."""
-    blocks = [*reasons(judge, links), *batches.coverage(judge, links)]
+    blocks: list[Block] = [Text(reason.text) for reason in reasons(judge)]
+    blocks += batches.coverage(judge, Links())
     if judge.scope:
         blocks.append(Text(judge.scope, "quiet" if blocks else ""))
     if judge.ledger.dropped:

@@ -39,7 +39,7 @@ def in_full(report: Report) -> list[Block]:
     room = len(judges) == 1 or sum(len(typologies.names(judge)) for judge in judges) <= _MOST_MATRICES
 
     def detail(judge: JudgeReport) -> list[Block]:
-        halves = [half for half in (gate.why(judge, links), glance.errors(judge, links)) if half]
+        halves = [half for half in (gate.why(judge), glance.errors(judge, links)) if half]
         return [Section("", halves, kind="glance"), *drawers(report, judge, links, with_matrices=room)]
 
     if len(judges) == 1:

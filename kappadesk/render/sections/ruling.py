@@ -1,5 +1,7 @@
 """The head of the report's page: can this judge be trusted, why, and what to do next."""
 
+from collections.abc import Iterator
+
 from kappadesk.analysis import verdict_wording
 from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.report import JudgeReport
@@ -17,8 +19,8 @@ def card(judge: JudgeReport, links: Links) -> Section:
     """All that weighs against the verdict or limits it is in plain view."""
     step, deciding = next_step(judge, links), judge.reasons[0] if judge.reasons else None
     why: list[Block] = [
-        Text(paragraph(judge.grounds, judge.provisos), "grounds", gate.evidence(judge, deciding, links)),
-        *gate.reasons(judge, links, start=1),
+        Text(paragraph(judge.grounds, judge.provisos), action=gate.evidence(judge, deciding, links)),
+        *_further_reasons(judge, links),
         *batches.coverage(judge, links, ask=not _spot_checks_come_next(judge, links)),
     ]
     if part := confident.under_verdict(judge):
@@ -46,6 +48,14 @@ def advice(judge: Assessment, links: Links) -> str:
     if judge.answered_only:
         return ""
     return _("To put the verdict on record, freeze the report and have it signed.")
+
+
+def _further_reasons(judge: JudgeReport, links: Links) -> Iterator[Text]:
+    """Each with its advice, unless that has been given."""
+    given = advice(judge, links)
+    for reason in gate.reasons(judge)[1:]:
+        yield Text(reason.ground if reason.advice in given else reason.text, action=gate.evidence(judge, reason, links))
+        given += reason.advice
 
 
 def _spot_checks_come_next(judge: Assessment, links: Links) -> bool:

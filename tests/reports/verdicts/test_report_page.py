@@ -179,6 +179,12 @@ def test_a_low_kappa_is_explained_once():
     assert "On a cautious reading" not in html
 
 
+def test_advice_that_two_reasons_share_is_given_once():
+    html = page(known_figures.project([[11, 1], [0, 12]]))
+    assert "A verdict needs 50." in html and "On a cautious reading" in html
+    assert html.count("The project has none left to label") == 1
+
+
 def test_chosen_judges_stand_side_by_side_on_all_that_they_share():
     project = known_figures.project(TRUSTED)
     build.judge(project, "half", {f"c{number}": "pass" for number in range(0, 50, 2)})
