@@ -1,6 +1,6 @@
 """Which of a dataset's cases are new to a project, and what the dataset changes in the others."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -16,7 +16,7 @@ from kappadesk.study.rows import FIRST_BATCH, CaseRow, LabelRow
 from kappadesk.study.table import Table
 from labeling.models import Case, HumanLabel, Project
 from server.transfer import bulk, properties
-from server.transfer.mentions import Said
+from server.transfer.mentions import Sayings
 from server.transfer.properties import FIELD, SLICES, Properties
 
 LOOKUP = 1000
@@ -29,7 +29,7 @@ class CaseChanges:
     new: Table[CaseRow]
     # The primary key of each of the dataset's cases that is stored, and what the dataset says of it.
     pks: dict[str, int] = field(default_factory=dict)
-    said: dict[int, Said] = field(default_factory=lambda: defaultdict(Said))
+    said: Sayings = field(default_factory=Sayings)
     edits: properties.Edits = field(default_factory=properties.Edits)
     new_truths: int = 0
     # How many stored cases have another value overwritten: "content", "slices" or "truth".
@@ -89,7 +89,7 @@ def _truths(labels: Mapping[str, Table[LabelRow]]) -> dict[str, Properties]:
 def _compare(given: Properties, row: dict[str, Any], changes: CaseChanges, seen: set[str], replace: bool) -> None:
     pk, old = row["pk"], properties.of_stored(row)
     changed = {name: value for name, value in given.items() if not properties.same(name, old.get(name), value)}
-    changes.said[pk].properties = [name for name in given if name not in changed]
+    changes.said.repeat(pk, "properties", *(name for name in given if name not in changed))
     if not seen.intersection(changed):
         # Files often share a header, such as "score", and mean other things by it. The first one's value stays.
         changed = {name: value for name, value in changed.items() if not (name.startswith(FIELD) and name in old)}
@@ -109,7 +109,7 @@ def _compare(given: Properties, row: dict[str, Any], changes: CaseChanges, seen:
         if not replace:
             changes.other_truth.append(row["name"])
     if changed:
-        changes.said[pk].before = {name: old.get(name) for name in changed}
+        changes.said.before[pk] = {name: old.get(name) for name in changed}
         changes.edits.add(pk, old | changed, changed, seen)
 
 

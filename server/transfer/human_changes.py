@@ -114,7 +114,7 @@ def plan(criterion: Criterion, labels: Table[LabelRow], cases: CaseChanges, repl
         is_new[place] = decision in (ImportDecision.ADD, ImportDecision.REPLACE)
         if decision is ImportDecision.REPEAT:
             history[key] -= 1
-            cases.said[case].humans.append([*key[1:], *criterion_mark(criterion)])
+            cases.said.repeat(case, "humans", (*key[1:], *criterion_mark(criterion)))
         elif decision is ImportDecision.CLASH:
             (changes.desk_clashes if held and not held.imported else changes.clashes).append(label)
         elif held and decision is ImportDecision.REPLACE:

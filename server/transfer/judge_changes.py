@@ -1,6 +1,7 @@
 """Which version of which judge a dataset's judge labels belong to, and which of them are new."""
 
 import hashlib
+from array import array
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -18,11 +19,12 @@ from kappadesk.domain.scale import fold
 from kappadesk.files.errors import quote
 from kappadesk.study.rows import LabelRow
 from kappadesk.study.table import Table
+from labeling.many_rows import keys
 from labeling.models import Criterion, Import
 from reports.loading import undone
 from reports.models import UndoneTry
 from server.transfer import bulk
-from server.transfer.case_changes import CaseChanges
+from server.transfer.case_changes import LOOKUP, CaseChanges
 from server.transfer.mentions import criterion_mark
 
 MAX_JUDGES = 200
@@ -117,43 +119,48 @@ def _plan_one(
         changes.first = True
         return changes
 
-    pks = list(map(cases.pks.get, labels.column("case_id")))
-    stored = _stored(current, filter(None, pks))
-    olds = list(map(stored.get, pks))
-    for (label, confidence), old in zip(labels.values("label", "confidence"), olds, strict=True):
+    # For each label: the stored case that has one already, or 0, and whether that one is spent.
+    met, was_spent, newly_spent = array("q"), bytearray(), []
+    for (label, confidence, spent), old in _beside_stored(labels, current, cases.pks):
+        met.append(old.case if old else 0)
+        was_spent.append(bool(old and old.spent))
+        if old and spent and not old.spent:
+            newly_spent.append(old.pk)
         if old and old.value != label and fold(old.value) != fold(label):
             changes.differing += 1
         elif old and confidence not in (None, old.confidence):
             changes.other_confidence += 1
     changes.differing += changes.other_confidence
-    new = labels.where(old is None for old in olds)
+    new = labels.where(not case for case in met)
     changes.alike = len(labels) - len(new) - changes.differing
     imported = current.provider == IMPORTED
     same_judge = imported and current.model in ("", about.model or current.model) and about.number <= current.number
     same_judge &= current.prompt.split() in ([], (prompt or current.prompt).split())
     if changes.differing and same_judge:
-        held = current.labels.filter(trial=0).values_list("case", "pk").iterator()
-        changes.corrects, changes.carried = current, [pk for case, pk in held if case not in stored]
-        spent = zip(labels.column("spent"), olds, strict=True)
-        changes.new = labels.replacing(spent=[own or bool(old and old.spent) for own, old in spent])
+        held, corrected = current.labels.filter(trial=0).values_list("case", "pk").iterator(), set(met)
+        changes.corrects, changes.carried = current, [pk for case, pk in held if case not in corrected]
+        both = zip(labels.column("spent"), was_spent, strict=True)
+        changes.new = labels.replacing(spent=[bool(now or before) for now, before in both])
     elif not changes.differing and (same_judge or not (imported or new)):
         changes.version, changes.number, changes.new = current, current.number, new
         if imported:
-            spent = zip(labels.column("spent"), olds, strict=True)
-            changes.spent = [old.pk for own, old in spent if old and own and not old.spent]
-            repeated = [name, current.number, *criterion_mark(criterion)]
-            for old in filter(None, olds):
-                cases.said[old.case].judges.append(repeated)
+            changes.spent, repeated = newly_spent, (name, current.number, *criterion_mark(criterion))
+            for case in filter(None, met):
+                cases.said.repeat(case, "judges", repeated)
         else:
             changes.about = about._replace(tried=current.tried)
     changes.unsigns = changes.version is None and states.is_signed(current)
     return changes
 
 
-def _stored(version: Version, cases: Iterable[int]) -> dict[int | None, _StoredLabel]:
-    """The version's labels of these cases alone, by the case."""
-    chunks = (version.labels.filter(trial=0, case__in=chunk) for chunk in bulk.key_chunks(cases))
-    return {row[0]: _StoredLabel(*row) for chunk in chunks for row in chunk.values_list(*_StoredLabel._fields)}
+def _beside_stored(
+    labels: Table[LabelRow], version: Version, pks: dict[str, int]
+) -> Iterator[tuple[list[Any], _StoredLabel | None]]:
+    """Each label's value, confidence and `spent`, with the version's label of that case. No other is fetched."""
+    for chunk in bulk.chunks(labels.values("case_id", "label", "confidence", "spent"), LOOKUP):
+        rows = version.labels.filter(trial=0, case__in=keys([pks[row[0]] for row in chunk if row[0] in pks]))
+        stored = {row[0]: _StoredLabel(*row) for row in rows.values_list(*_StoredLabel._fields)}
+        yield from ((given, stored.get(pks.get(name))) for name, *given in chunk)
 
 
 def refusals(criterion: Criterion, planned: list[JudgeChanges], replace: bool) -> Iterator[Refusal]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -26,6 +26,28 @@ class Said:
         return to_json({name: value for name, value in vars(self).items() if value}).decode()
 
 
+class Sayings:
+    """What an import is going to say of each stored case, by its primary key."""
+
+    def __init__(self) -> None:
+        self.before: dict[int, dict[str, Any]] = {}
+        self._repeats: dict[int, tuple[tuple[str, Any], ...]] = {}
+        # A file that comes again says much the same of a million cases, so equal values are held once.
+        self._shared: dict[Any, Any] = {}
+
+    def repeat(self, case: int, kind: str, *things: Any) -> None:
+        """Note that it said these again. `kind` is "properties", "humans" or "judges", as in `Said`."""
+        repeats = (*self._repeats.get(case, ()), *((kind, thing) for thing in things))
+        self._repeats[case] = self._shared.setdefault(repeats, repeats)
+
+    def items(self) -> Iterator[tuple[int, Said]]:
+        for case, repeats in self._repeats.items():
+            said = Said(self.before.get(case, {}))
+            for kind, thing in repeats:
+                getattr(said, kind).append(thing)
+            yield case, said
+
+
 def criterion_mark(criterion: Criterion) -> list[int]:
     """Nothing for the first, as in what was stored when a project had no other."""
     return [criterion.number] * (criterion.number > 1)
@@ -37,7 +59,7 @@ class Mentioned(NamedTuple):
     said: Said
 
 
-def store(record: Import, said: Mapping[int, Said]) -> None:
+def store(record: Import, said: Sayings) -> None:
     """`said` is by the case's primary key."""
     bulk.insert(Mention, ("case_id", "said"), ((pk, each.dumps()) for pk, each in said.items()), source_id=record.pk)
 
