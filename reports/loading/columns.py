@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from kappadesk.study.cases import Column
 
 _PAGE_ROWS = 500
+_PAGE_CHARACTERS = 2_000_000
 
 
 def columns(rows: QuerySet[Any], *fields: str) -> list[list[Any]]:
@@ -25,8 +26,12 @@ def pages(rows: QuerySet[Any], *fields: str) -> Iterator[tuple[tuple[Any, ...], 
     """The same, a page at a time, so that the rows are never all in memory. Call it in a snapshot or a turn."""
     with connection.chunked_cursor() as cursor:
         cursor.execute(*rows.values_list(*fields).query.sql_with_params())
-        while page := cursor.fetchmany(_PAGE_ROWS):
+        size = 1
+        while page := cursor.fetchmany(size):
             yield tuple(zip(*page, strict=True))
+            # Fewer rows if they are long, going by the last.
+            length = sum(len(value) for value in page[-1] if isinstance(value, str))
+            size = min(_PAGE_ROWS, 4 * size, 1 + _PAGE_CHARACTERS // (1 + length))
 
 
 class Texts:

@@ -8,8 +8,8 @@ import numpy as np
 
 from kappadesk.audit import seal
 from kappadesk.audit.frozen import Document
-from labeling.many_rows import Progress, keys
-from labeling.models import Project
+from labeling.many_rows import Progress
+from labeling.models import Case, Project
 from labeling.snapshots import snapshot
 from reports.loading.columns import pages
 from reports.loading.pool import Pool
@@ -31,7 +31,8 @@ def read(project: Project, pool: Pool, progress: Progress) -> Contents:
     hashes, dates = np.zeros((len(pool.cases), _HASH_BYTES), np.uint8), Counter[date | None]()
     for start in range(0, len(hashes), _CASES_A_SNAPSHOT):
         progress(start, len(hashes))
-        stored = project.cases_among(keys(pool.sorted_pks[start : start + _CASES_A_SNAPSHOT].tolist()))
+        own = pool.sorted_pks[start : start + _CASES_A_SNAPSHOT]
+        stored = project.cases_among(Case.objects.filter(pk__range=(int(own[0]), int(own[-1]))).values("pk"))
         with snapshot():
             for pks, bodies, days in pages(stored, "pk", "body", "date"):
                 joined = b"".join(map(seal.text_digest, bodies))
