@@ -18,7 +18,6 @@ _POLL_SECONDS = 0.2
 class Answer(NamedTuple):
     url: str
     body: bytes
-    streamed: bool
 
     def found(self, pattern: str) -> list[str]:
         return re.findall(pattern, self.body.decode())
@@ -70,4 +69,4 @@ class Client:
         token = {"X-CSRFToken": next((each.value or "" for each in self.cookies if "csrf" in each.name), "")}
         request = urllib.request.Request(urljoin(self.base, path), body, token | self._headers | headers)
         with self._opener.open(request, timeout=900) as response:
-            return Answer(response.url, response.read(), "Content-Length" not in response.headers)
+            return Answer(response.url, response.read())

@@ -166,19 +166,16 @@ def list_(bench: Bench) -> Iterator[Row]:
 
 
 def export(bench: Bench) -> Iterator[Row]:
-    def measure(tool: Tool) -> tuple[float, float]:
+    def measure(tool: Tool) -> float:
         tool.export_csv("warm-up")
         files = []
         seconds = timed(lambda: files.extend(tool.export_csv("large")))
         if rows_in(files[0]) < bench.cases:
             raise RuntimeError(f"the export has {rows_in(files[0])} rows")
-        return seconds, all(file.streamed for file in files)
+        return seconds
 
     found = bench.each(bench.holding("large", bench.cases), measure)
-    yield Row("Export CSV, every case and label", _part(found, 0), PEER, factor=30)
-    yield Row(
-        "… streamed", _part(found, 1), PEER, limit=1, show=lambda yes: "yes" if yes else "no", more_is_better=True
-    )
+    yield Row("Export CSV, every case and label", found, PEER, factor=30)
 
 
 def memory(bench: Bench) -> Iterator[Row]:

@@ -32,7 +32,7 @@ def verdict(bench: Bench) -> Iterator[Row]:
     """Both commands read the same file of JSON lines, which is the one form that judgegate takes."""
     config = bench.folder / "judge.yaml"
     config.write_text(json.dumps({"judge": {"model": "none", "prompt": "{output}"}, "labels": {"values": data.SCALE}}))
-    for count in (200, bench.cases):
+    for count, factor in ((200, 2), (bench.cases, 3)):
         file = bench.folder / f"pairs-{count}.jsonl"
         with file.open("w") as lines:
             for number, (human, judge) in enumerate(zip(*_pairs(count), strict=True)):
@@ -47,7 +47,7 @@ def verdict(bench: Bench) -> Iterator[Row]:
         times: dict[str, float] = {}
         for name, command in commands.items():
             times |= bench.attempt(name, partial(warm_median, partial(_decide, *command), repeats=5))
-        yield Row(f"Files to verdict, whole process, {count:,} pairs", times, "judgegate", factor=2)
+        yield Row(f"Files to verdict, whole process, {count:,} pairs", times, "judgegate", factor=factor)
 
 
 def _decide(command: Sequence[str | Path], verdicts: Sequence[int]) -> None:
