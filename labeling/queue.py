@@ -183,9 +183,9 @@ def _claim(member: Member, project: Project) -> Next:
     # Each lease can block one case, so of one more case than there are leases, at least one is free.
     ahead = _ahead(_open_from, project.fields, me.cursor, len(held) + 1, person)
     routed = _ahead(_awaited_from, project.fields, me.routed_cursor, len(held) + 1, person) if project.routes else []
-    # The case on their screen comes first. One that lies before the first open case has just been closed to them.
-    on_screen = []
-    if mine and ahead and me.held_position >= ahead[0].position:
+    # The case on their screen comes first. If it is still open to them, it is among those ahead or further on.
+    on_screen = [case for case in ahead if case.pk == mine]
+    if mine and ahead and not on_screen and me.held_position >= ahead[-1].position:
         on_screen = [case for case in _open_one(case=mine, **person) if case.shown(project.fields)]
     case, since, drawn = next(filter(has_room, on_screen), None), me.holds_since, me.holds_drawn
     if case is None:

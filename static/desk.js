@@ -103,7 +103,12 @@ function choose(event) {
   questions.go(questions.all.indexOf(event.target.closest(".question")));
 }
 
-desk.addEventListener("htmx:beforeSend", () => {
+// The count makes requests of its own, which say nothing about a save and must not disturb a reader.
+function onRequest(name, listener) {
+  desk.addEventListener(name, (event) => event.target.closest("#count") || listener(event));
+}
+
+onRequest("htmx:beforeSend", () => {
   if (!pending) return;
   pending.sent = true;
   clearTimeout(timer);
@@ -127,7 +132,7 @@ function settle() {
 }
 
 for (const name of ["htmx:sendError", "htmx:timeout", "htmx:responseError"]) {
-  desk.addEventListener(name, (event) => {
+  onRequest(name, (event) => {
     if (!pending) return;
     const { status } = event.detail.xhr;
     if (status === 0 || status >= 500) return retry(event);
@@ -155,7 +160,7 @@ desk.addEventListener("input", ({ target }) => {
   if (target.name === "note") sessionStorage.setItem(draftName(target), target.value);
 });
 
-desk.addEventListener("htmx:beforeSwap", (event) => {
+onRequest("htmx:beforeSwap", (event) => {
   if (!event.detail.shouldSwap) return;
   const saved = pending && pending.button.name !== "undoes";
   const note = saved && pending.button.form.elements.note;
@@ -166,7 +171,7 @@ desk.addEventListener("htmx:beforeSwap", (event) => {
   settle();
 });
 
-desk.addEventListener("htmx:afterSwap", () => {
+onRequest("htmx:afterSwap", () => {
   // On a phone this leaves the header out of view, and more of the case in it.
   desk.scrollIntoView();
   restoreDraft();

@@ -11,6 +11,7 @@ from benchmarks.peers.table import Figures
 from benchmarks.peers.tools import Kappadesk, Tool
 from benchmarks.timing import say, timed
 
+WARM_UP_CASES = 60
 T = TypeVar("T")
 AnyTool = TypeVar("AnyTool", bound=Tool)
 
@@ -50,7 +51,7 @@ class Bench:
             self.first_start[tool.name] = timed(tool.start)
             tool.sign_in()
             self.idle[tool.name] = tool.mebibytes("VmRSS")
-            tool.import_csv("warm-up", data.plain_cases(self.folder, 60), 60)
+            tool.import_csv("warm-up", data.plain_cases(self.folder, WARM_UP_CASES), WARM_UP_CASES)
             return tool
 
         say("Starting the servers")

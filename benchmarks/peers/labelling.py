@@ -12,7 +12,7 @@ from functools import partial
 from benchmarks import data
 from benchmarks.client import Client
 from benchmarks.peers import browser
-from benchmarks.peers.bench import Bench
+from benchmarks.peers.bench import WARM_UP_CASES, Bench
 from benchmarks.peers.table import Figures, Row
 from benchmarks.peers.tools import Kappadesk, LabelStudio, Seat, Tool, rows_in
 from benchmarks.timing import timed, warm_median
@@ -99,7 +99,10 @@ def cold(bench: Bench) -> Iterator[Row]:
 
 
 def crowd(bench: Bench) -> Iterator[Row]:
-    found = bench.each(bench.holding("crowd", CROWD_CASES), _crowd)
+    tools = bench.holding("crowd", CROWD_CASES)
+    # Untimed, so that each server's threads have their connections to the database.
+    bench.each(tools, lambda tool: _crowd(tool, "warm-up", WARM_UP_CASES))
+    found = bench.each(tools, _crowd)
     name = f"{CROWD} annotators at once, {CROWD_CASES} cases"
     yield Row(name, _part(found, 0), PEER, factor=15, show="{:.1f} labels/s".format, more_is_better=True)
     yield Row("… cases over-labelled", _part(found, 1), PEER, limit=0, show="{:.1%}".format)

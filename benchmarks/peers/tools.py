@@ -198,7 +198,7 @@ class LabelStudio(Tool):
             raise RuntimeError(f"{stored} cases were stored")
 
     def team(self, project: str, size: int) -> list[Client]:
-        return [self._sign_up(f"annotator{number}") for number in range(size)]
+        return [self._sign_up(f"{project}{number}") for number in range(size)]
 
     def seat(self, project: str, person: Client) -> Seat:
         return _Stream(person, self._ids[project])

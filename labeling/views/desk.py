@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -11,6 +12,7 @@ from django.contrib.auth.models import User
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
 from django.utils.translation import gettext, gettext_lazy
 from django.views.decorators.http import require_POST
 
@@ -224,6 +226,7 @@ def _desk(
         questions = [Question(one, None, (chosen or {}).get(one.number, "")) for one in queue.questions(member, case)]
     context = {
         "project": project,
+        "urls": _urls(project.slug),
         "case": case,
         "held": following.held,
         "leftover": None if case or following.held else queue.leftover(member),
@@ -231,8 +234,7 @@ def _desk(
         "after": getattr(case, "last_own", None) or 0,
         "note": getattr(case, "last_note", None) or "",
         "questions": questions,
-        "unasked": member.administers
-        and next((one.criterion for one in questions if not one.criterion.rubric.text), None),
+        "without_rubric": [one.criterion for one in questions if not one.criterion.rubric.text and member.administers],
         "several": len(questions) > 1,
         "news": _news(member, questions, last),
         "labelled": [one.labelled for one in asked],
@@ -244,6 +246,11 @@ def _desk(
         return render(request, "labeling/desk/desk.html", context | given)
     context |= {"first_keys": keys.for_labels(asked[0].labels), "may_not_apply": any(c.may_not_apply for c in asked)}
     return render(request, "labeling/desk/label.html", context | given)
+
+
+@lru_cache(maxsize=256)
+def _urls(slug: str) -> dict[str, str]:
+    return {name: reverse(name, args=[slug]) for name in ("label", "undo", "my_labels", "edit_rubric")}
 
 
 def _news(member: Member, questions: Sequence[Question], last: list[HumanLabel]) -> list[tuple[str, rubrics.Changes]]:

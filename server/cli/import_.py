@@ -61,6 +61,8 @@ def import_(name: str, paths: tuple[str, ...], options: "Options", replace: bool
         if not project.asked[0].name:
             created = _("Created the project “{project}”, on the scale {scale}.")
         click.echo(one_line(created.format(project=project.slug, scale=spelt_out(project.asked[0].scale))))
+        hint = _('To say what annotators are asked: kappadesk question {project} "Is the answer correct?"')
+        click.echo(hint.format(project=project.slug), err=True)
     tell(dataclasses.replace(dataset, fields=summary.fields), summary.notes)
     for sentence in raters(summary.raters):
         click.echo(one_line(sentence), err=True)

@@ -192,3 +192,15 @@ def test_beside_a_long_source_the_answer_and_the_buttons_are_in_view_and_keys_sc
         page.set_viewport_size({"width": width, "height": height})
         for part in (source, page.get_by_text("The answer."), page.get_by_role("button", name="can’t tell")):
             expect(part).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_count_that_arrives_during_a_save_does_not_end_its_retries(page, open_desk):
+    progress = open_desk(build.project(cases=9))
+    page.route("**/label/", lambda route: route.abort())
+    page.keyboard.press("1")
+    expect(page.locator("#waiting")).to_contain_text("Trying again")
+    with page.expect_request_finished(lambda request: request.url.endswith("/count/")):
+        page.evaluate("htmx.trigger('#count', 'recount')")
+    page.wait_for_timeout(100)
+    page.unroute_all(behavior="wait")
+    expect(progress).to_have_text("1")
