@@ -38,7 +38,7 @@ def open_to(member: int | Expression, rater: str | Expression, shown_through: in
 def questions(project: Any, case: Any, wanted: Any, rater: Any) -> QuerySet[Criterion]:
     """The criteria on which a case wants a label that this rater has not given. Each argument is an expression."""
     # By name, because a file may have brought this person's label.
-    own = HumanLabel.objects.filter(case=case, criterion=OuterRef("pk"), rater=rater, superseded=None)
+    own = HumanLabel.stored.filter(case=case, criterion=OuterRef("pk"), rater=rater, superseded=None)
     enough = Tally.objects.filter(case=case, criterion=OuterRef("pk"), votes__gte=wanted)
     return Criterion.objects.filter(_none(own), _none(enough), project=project, retired=False).order_by()
 
@@ -66,8 +66,8 @@ def nobody_can_label(project: Project, *, afresh: bool = False, losing: str | No
         shown_through__lt=OuterRef("pk"),
     )
     if losing is not None:
-        theirs = HumanLabel.objects.filter(case=case, rater=losing, superseded=None, adjudicated=False)
-        own = HumanLabel.objects.filter(
+        theirs = HumanLabel.stored.filter(case=case, rater=losing, superseded=None, adjudicated=False)
+        own = HumanLabel.stored.filter(
             case=OuterRef("case"),
             criterion=OuterRef("criterion"),
             rater=OuterRef(OuterRef("rater")),

@@ -1,6 +1,6 @@
 """A project’s criteria: finding one by name, and adding, renaming, ordering and retiring them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from django.db.models import Q
@@ -8,8 +8,8 @@ from django.utils.translation import gettext as _
 
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import Scale, fold, says_not_applicable, seen
-from labeling import blindness, locking, log, queue, tally
-from labeling.models import Criterion, Project, Rubric
+from labeling import blindness, locking, log, many_rows, queue, tally
+from labeling.models import Case, Criterion, Project, Rubric, Tally
 from labeling.models.cases import NO_CONTENT
 
 MOST = 20
@@ -74,7 +74,8 @@ def add(
         name = _free_name(current, name)
         criterion = create(current, name, scale, actor, text=text, definitions=definitions, may_not_apply=may_not_apply)
         log.record(current, actor, "criterion_added", name=name)
-        _requeue(current)
+        call_for_requeue(current)
+    requeue(project)
     vars(project).pop("asked", None)
     criterion.project = project
     return criterion
@@ -89,12 +90,14 @@ def create(
     text: str = "",
     definitions: Mapping[str, str] | None = None,
     may_not_apply: bool = False,
+    key: int | None = None,
 ) -> Criterion:
-    """The rows of a criterion and its first rubric, after the project’s others."""
+    """The rows of a criterion and its first rubric, after the project’s others. `key` is one that was reserved."""
     if may_not_apply:
         _check_no_twin(scale)
     number = 1 + max(project.criteria.values_list("number", flat=True), default=0)
     criterion = project.criteria.create(
+        pk=key,
         name=name,
         number=number,
         position=number,
@@ -169,15 +172,36 @@ def _set_retired(criterion: Criterion, retired: bool, actor: str) -> None:
             raise Refusal("last_criterion", _("A project asks at least one question. Add another criterion first."))
         current.criteria.filter(pk=criterion.pk).update(retired=retired)
         log.record(current, actor, "criterion_retired" if retired else "criterion_brought_back", name=criterion.name)
-        _requeue(current)
+        call_for_requeue(current)
+    requeue(criterion.project)
     criterion.retired = retired
     vars(criterion.project).pop("asked", None)
 
 
-def _requeue(project: Project) -> None:
-    tally.set_fewest(project, project.stored_cases.filter(tally.LABELLED))
-    queue.finish_begun(project)
-    queue.rewind(project)
+def call_for_requeue(project: Project) -> None:
+    """Call it within a turn that changes which criteria are asked, and `requeue` after that turn."""
+    project.requeues += 1
+    project.save(update_fields=["requeues"])
+
+
+def requeue(project: Project) -> None:
+    """Bring the labelled cases' votes and places in line with the criteria, in short turns, if that is called for."""
+    found = Project.objects.filter(pk=project.pk, requeues__gt=0).first()
+    if found is None:
+        return
+
+    def change(current: Project, pks: Sequence[int]) -> None:
+        cases = Case.objects.filter(pk__in=many_rows.keys(pks))
+        tally.set_fewest(current, cases)
+        queue.finish_begun(current, cases)
+        queue.rewind(current)
+
+    labelled = found.cases_among(Tally.objects.filter(criterion__project=found).values("case"))
+    behind = labelled.filter(~Q(votes=tally.fewest(found)) | queue.MAY_BE_BEGUN)
+    many_rows.in_turns(behind, lambda: locking.turn(found), change)
+    with locking.turn(found) as current:
+        Project.objects.filter(pk=found.pk, requeues=found.requeues).update(requeues=0)
+        queue.rewind(current)
 
 
 def _check_room(project: Project) -> None:

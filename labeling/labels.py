@@ -214,7 +214,7 @@ def _write(member: Member, decided: list[tuple[HumanLabel, Decision]], history: 
             label.superseded, label.ending = now, _NEVER_STANDS[decision.fate]
     if replaced := [decision.replaces.pk for label, decision in decided if decision.replaces]:
         # At the very time that the new labels begin, which is how undo finds them.
-        HumanLabel.objects.filter(pk__in=replaced).end(Ending.REPLACED, now)
+        HumanLabel.stored.filter(pk__in=replaced).end(Ending.REPLACED, now)
     prepared.insert(labels)
 
     if counted := [label.criterion for label, decision in decided if decision.fate is Fate.COUNTS]:
@@ -256,7 +256,7 @@ def withdraw(member: Member, key: int, label_pk: int | None = None) -> Undone | 
             # Else one could look at the judge's labels and take back just the disagreements.
             raise Refusal("seen", _("You have been shown this case’s other answers, so your blind label stands."))
         for label in last:
-            given = HumanLabel.objects.filter(case=case, member=member, criterion=label.criterion_id)
+            given = HumanLabel.stored.filter(case=case, member=member, criterion=label.criterion_id)
             given.filter(pk=label.pk).end(Ending.WITHDRAWN)
             # A change of meaning since then might have sent the earlier label back, had it still stood.
             later = Rubric.objects.filter(criterion=label.criterion_id, pk__gt=label.rubric_id)
@@ -282,14 +282,14 @@ def _rubric_read(criterion: Criterion, number: int | None) -> tuple[Rubric, bool
 def _case(member: Member, project: Project, key: int) -> Any:
     """The case, with whether this person has `seen` its answers and whether their labels are `set_aside`."""
     found: list[Any] = _by_key(project=project.pk, key=key, member=member.pk, rater=member.rater)
-    if not found or found[0].pk > project.last_case:
+    if not found or found[0].pk > project.last_case or found[0].source_id == project.hidden_import:
         raise Refusal("no_such_case", _("This project has no such case. Reload the page."))
     return found[0]
 
 
 def _own(member: int | Slot) -> QuerySet[HumanLabel]:
     # No member's label is imported, but the index by member is used only if the query says so.
-    return HumanLabel.objects.filter(member=member, imported=False, adjudicated=False, superseded=None).order_by("-pk")
+    return HumanLabel.stored.filter(member=member, imported=False, adjudicated=False, superseded=None).order_by("-pk")
 
 
 def _keyed() -> QuerySet[Case]:
@@ -297,7 +297,7 @@ def _keyed() -> QuerySet[Case]:
 
 
 _latest = Prepared(lambda: _own(Slot("member")).only("value", "rubric", "case", "created"))
-_history = Prepared(lambda: HumanLabel.objects.filter(case=Subquery(_keyed().values("pk"))).order_by("pk"))
+_history = Prepared(lambda: HumanLabel.stored.filter(case=Subquery(_keyed().values("pk"))).order_by("pk"))
 _criteria = Prepared(lambda: Criterion.objects.filter(project=Slot("project"), retired=False))
 _rubrics = Prepared(
     lambda: Rubric.objects.filter(
@@ -308,7 +308,7 @@ _rubrics = Prepared(
 _by_key = Prepared(
     lambda: (
         _keyed()
-        .only("project", "votes", "wanted", "position", "batch")
+        .only("project", "votes", "wanted", "position", "batch", "source")
         .annotate(
             seen=Exists(Exposure.objects.filter(case=OuterRef("pk"), member=Slot("member")))
             | Exists(Member.objects.filter(pk=Slot("member"), shown_through__gte=OuterRef("pk"))),

@@ -1,10 +1,11 @@
-"""Naming and deleting many rows at once. The ORM would convert every key, and load every row before deleting it."""
+"""Many rows at once, in short turns. The ORM would convert every key, and load every row before deleting it."""
 
 import time
 from array import array
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any
+from itertools import islice
+from typing import Any, TypeVar
 
 from django.db import connection
 from django.db.models import CASCADE, SET_NULL, ForeignObjectRel, Model, QuerySet
@@ -14,7 +15,13 @@ from django.db.models.expressions import RawSQL
 Progress = Callable[[int, int], None]
 # Gives a short transaction that holds the project's lock.
 Turn = Callable[[], AbstractContextManager[Any]]
-ROWS_A_TURN = 1000
+T = TypeVar("T")
+# A label may have to wait for one step, so each is sized to take about this long, within these bounds.
+STEP_SECONDS = 0.08
+STEP_ROWS, STEP_CHARACTERS = 20_000, 4_000_000
+_FIRST_STEP, _LEAST_STEP = 1000, 100
+# SQLite has no queue. A writer in another process tries every 25 ms, and gets in only if it finds the lock free.
+_GAP_SECONDS = 0.027
 
 
 def unheard(done: int, total: int) -> None:
@@ -33,21 +40,49 @@ def delete(model: type[Model], pks: Collection[int], sparing: Collection[type[Mo
             cursor.execute(statement)
 
 
-def in_turns(rows: QuerySet[Any], turn: Turn, change: Callable[[Any], object], progress: Progress = unheard) -> None:
-    """Find the rows without a lock, then call `change` with a few of their keys in each of many short turns."""
-    pks = array("q", sorted(rows.order_by().values_list("pk", flat=True)))
-    for start in range(0, len(pks), ROWS_A_TURN):
-        progress(start, len(pks))
-        with turn():
-            began = time.monotonic()
-            change(pks[start : start + ROWS_A_TURN])
-        # SQLite has no queue: a writer in another process gets in only if it finds the lock free.
+def steps(rows: Iterable[T], characters: Callable[[T], int] | None = None) -> Iterator[list[T]]:
+    """As many rows at a time as one short turn can write, going by how long the caller took over the last lot.
+
+    Each lot is made between turns, when others get theirs.
+    """
+    rows, size, free_until = iter(rows), min(_FIRST_STEP, STEP_ROWS), 0.0
+    while step := _take(rows, size, characters):
         if connection.vendor == "sqlite":
-            time.sleep((time.monotonic() - began) / 2)
+            time.sleep(max(0, free_until - time.monotonic()))
+        began = time.monotonic()
+        yield step
+        took = time.monotonic() - began
+        free_until = began + took + min(took, _GAP_SECONDS)
+        fitting = int(len(step) * STEP_SECONDS / max(took, STEP_SECONDS / 2))
+        size = min(max(fitting, _LEAST_STEP), STEP_ROWS)
+
+
+def _take(rows: Iterator[T], most: int, characters: Callable[[T], int] | None) -> list[T]:
+    if characters is None:
+        return list(islice(rows, most))
+    step, length = [], 0
+    for row in islice(rows, most):
+        step.append(row)
+        length += characters(row)
+        if length > STEP_CHARACTERS:
+            break
+    return step
+
+
+def in_turns(
+    rows: QuerySet[Any], turn: Turn, change: Callable[[Any, Sequence[int]], object], progress: Progress = unheard
+) -> None:
+    """Find the rows without a lock. Then, in many short turns, call `change` with the project and some of the keys."""
+    pks, done = array("q", sorted(rows.order_by().values_list("pk", flat=True))), 0
+    for step in steps(pks):
+        with turn() as project:
+            change(project, step)
+        done += len(step)
+        progress(done, len(pks))
 
 
 def delete_in_turns(rows: QuerySet[Any], turn: Turn, progress: Progress = unheard) -> None:
-    in_turns(rows, turn, lambda pks: delete(rows.model, pks), progress)
+    in_turns(rows, turn, lambda project, pks: delete(rows.model, pks), progress)
 
 
 def _listed(pks: Collection[int]) -> str:

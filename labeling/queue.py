@@ -28,6 +28,8 @@ _ADVANCED, _BEGUN = -(2**61), -(2**32)
 MOST_ADVANCED = 5000
 # Advanced cases beyond a batch's spot checks stand this much further back, behind every batch's spot checks.
 _BEYOND = 2**60
+# A filter for the labelled cases that `finish_begun` has yet to move.
+MAY_BE_BEGUN = Q(votes=0, position__gt=_BEGUN)
 
 _keys = random.SystemRandom()
 
@@ -141,13 +143,13 @@ def advance(project: Project, batch: int | None, count: int) -> None:
         rewind(project)
 
 
-def finish_begun(project: Project) -> None:
+def finish_begun(project: Project, among: QuerySet[Case] | None = None) -> None:
     """Serve the cases that have labels on only some criteria before any new case, so that one sample serves them all.
 
     They keep their seeded order. Call it within the project's turn, and `rewind`.
     """
     if project.criteria.count() > 1:
-        begun = project.cases.filter(tally.SAMPLED, votes=0, position__gt=_BEGUN)
+        begun = (project.cases if among is None else among).filter(tally.SAMPLED, MAY_BE_BEGUN)
         begun.update(position=F("draw") / 4 + (_BEGUN - _END // 4))
 
 
@@ -203,6 +205,7 @@ def _person(project: Project, member: Member, shown: int) -> dict[str, Any]:
     return {
         "project": project.pk,
         "last": project.last_case,
+        "hidden": project.hidden_import,
         "member": member.pk,
         "rater": member.rater,
         "shown": shown,
@@ -261,9 +264,11 @@ def leftover(member: Member) -> Leftover:
 def _open() -> QuerySet[Case]:
     open_to_them = blindness.open_to(Slot("member"), Slot("rater"), Slot("shown"))
     # As one term that it cannot look into. Else PostgreSQL expects so few to pass that it tries them all and sorts.
-    closed = models.Case(When(open_to_them & Q(pk__lte=Slot("last")), then=0), default=1)
+    closed = models.Case(
+        When(source=Slot("hidden"), then=1), When(open_to_them & Q(pk__lte=Slot("last")), then=0), default=1
+    )
     cases = Case.objects.alias(closed=closed).exclude(closed=1).filter(project=Slot("project"), votes__lt=F("wanted"))
-    own = HumanLabel.objects.filter(case=OuterRef("pk"), member=Slot("member"), adjudicated=False).order_by("-pk")
+    own = HumanLabel.stored.filter(case=OuterRef("pk"), member=Slot("member"), adjudicated=False).order_by("-pk")
     return cases.only("key", "position", "votes", "wanted", "body").annotate(
         last_own=Subquery(own.values("pk")[:1]), last_note=Subquery(own.values("note")[:1])
     )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, Expression, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Least
 
 from kappadesk.domain.reference import Status, resolve
@@ -67,10 +67,15 @@ def recount(project: Project, case_pks: Sequence[int]) -> None:
 def set_fewest(project: Project, cases: QuerySet[Case]) -> None:
     """Set `Case.votes` from these cases' tallies. Call it within the project's turn."""
     vars(project).pop("asked", None)
+    votes = fewest(project)
+    cases.exclude(votes=votes).update(votes=votes)
+
+
+def fewest(project: Project) -> Expression:
+    """What a case's `votes` should be."""
     own = Tally.objects.filter(case=OuterRef("pk")).values("votes")
     votes = [Coalesce(Subquery(own.filter(criterion=criterion)), 0) for criterion in project.asked]
-    fewest = Least(*votes) if len(votes) > 1 else votes[0]
-    cases.exclude(votes=fewest).update(votes=fewest)
+    return Least(*votes) if len(votes) > 1 else votes[0]
 
 
 def count_progress(project: Project) -> None:

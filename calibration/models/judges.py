@@ -11,7 +11,7 @@ from django.utils.translation import gettext, gettext_lazy, pgettext
 from calibration.providers.function import FUNCTION
 from kappadesk.domain.scale import MAX_LABEL_LENGTH, Scale
 from labeling.models import Case, Criterion, Project, Rubric
-from labeling.models.imports import import_key
+from labeling.models.imports import Visible, import_key
 
 # The provider of a version whose labels came from a file. It cannot be run.
 IMPORTED = "imported"
@@ -144,7 +144,8 @@ class Version(models.Model):
 class JudgeLabel(models.Model):
     """Rows are only ever added. A failed call leaves none."""
 
-    version = models.ForeignKey(Version, models.CASCADE, related_name="labels", db_index=False)
+    # No constraint, since an import writes its labels before their version, and an undo deletes them after it.
+    version = models.ForeignKey(Version, models.CASCADE, related_name="labels", db_index=False, db_constraint=False)
     case = models.ForeignKey(Case, models.CASCADE, related_name="judge_labels")
     # 0 for the label that verdicts rest on. A probe or a recheck asks again under a number of its own.
     trial = models.PositiveIntegerField(default=0)
@@ -156,6 +157,9 @@ class JudgeLabel(models.Model):
     # Higher is surer. None where the judge does not say.
     confidence = models.FloatField(null=True)
     source = import_key()
+
+    objects = Visible["JudgeLabel"]()
+    stored = models.Manager["JudgeLabel"]()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["version", "trial", "case"], name="one_judge_label_a_case")]

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 
 from kappadesk.domain.reference import Status
 from kappadesk.domain.scale import MAX_LABEL_LENGTH
-from labeling.models.imports import import_key
+from labeling.models.imports import Visible, import_key
 from labeling.models.projects import Criterion, Project, Rubric
 
 MAX_NAME_LENGTH = 255
@@ -106,7 +106,10 @@ def shown_of(content: dict[str, Any], fields: list[str]) -> dict[str, Any]:
 class Tally(models.Model):
     """What a case’s standing labels add up to on one criterion. A case that is unlabelled there has no row."""
 
-    criterion = models.ForeignKey(Criterion, models.CASCADE, related_name="tallies", db_index=False)
+    # No constraint, since an import writes its rows before the criterion that it brings.
+    criterion = models.ForeignKey(
+        Criterion, models.CASCADE, related_name="tallies", db_index=False, db_constraint=False
+    )
     case = models.ForeignKey(Case, models.CASCADE, related_name="tallies", db_index=False)
     votes = models.PositiveIntegerField()
     status = models.PositiveSmallIntegerField(choices=STATUS_NAMES)
@@ -139,11 +142,17 @@ class HumanLabels(models.QuerySet["HumanLabel"]):
         return self.update(superseded=None, ending="")
 
 
+VisibleHumanLabels = Visible.from_queryset(HumanLabels)
+
+
 class HumanLabel(models.Model):
     """What was said, by whom and when never changes. Only whether the label stands does."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="human_labels")
-    criterion = models.ForeignKey(Criterion, models.CASCADE, related_name="human_labels", db_index=False)
+    # No constraint, since an import writes its rows before the criterion that it brings.
+    criterion = models.ForeignKey(
+        Criterion, models.CASCADE, related_name="human_labels", db_index=False, db_constraint=False
+    )
     case = models.ForeignKey(Case, models.CASCADE, related_name="human_labels")
     # Who gave it at the desk. None if it was imported.
     member = models.ForeignKey("Member", models.RESTRICT, null=True, related_name="labels", db_index=False)
@@ -165,7 +174,9 @@ class HumanLabel(models.Model):
     superseded = models.DateTimeField(null=True)
     ending = models.CharField(max_length=10, choices=Ending, blank=True, default="")
 
-    objects = HumanLabels.as_manager()
+    objects = VisibleHumanLabels()
+    # Only those of hidden cases are ever hidden, so a query about a visible case can spare itself the filter.
+    stored = HumanLabels.as_manager()
 
     class Meta:
         constraints = [

@@ -1,9 +1,11 @@
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import models
 from django.utils import timezone
 
 from labeling.models.projects import Project
+
+Row = TypeVar("Row", bound=models.Model)
 
 
 class Import(models.Model):
@@ -45,6 +47,14 @@ def import_key() -> "models.ForeignKey[Any, Any]":
     return models.ForeignKey(
         "labeling.Import", models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
     )
+
+
+class Visible(models.Manager[Row]):
+    """Leaves out the rows of a `Project.hidden_import`."""
+
+    def get_queryset(self) -> "models.QuerySet[Row]":
+        hidden = Project._base_manager.filter(hidden_import__gt=0).values("hidden_import")
+        return super().get_queryset().exclude(source__in=hidden)
 
 
 class Mention(models.Model):

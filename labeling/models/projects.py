@@ -44,6 +44,11 @@ class Project(models.Model):
 
     # An import writes its cases above this key, a few at a time, and raises it when it is complete.
     last_case = models.BigIntegerField(default=0)
+    # The key of the import that is being written, or removed after an undo; else 0. Nothing sees the rows that point
+    # to it, so they can come and go in short turns, and one short turn shows or hides them all.
+    hidden_import = models.BigIntegerField(default=0)
+    # How many changes of its criteria the cases' votes and places in the queue have yet to follow.
+    requeues = models.PositiveIntegerField(default=0)
     # Its number of cases, kept so that no page has to count.
     size = models.PositiveIntegerField(default=0)
     # Whether any case was ever routed. Until then the desk has nothing to look up about that.
@@ -57,16 +62,24 @@ class Project(models.Model):
 
     @property
     def cases(self) -> "models.QuerySet[Case]":
-        """The way to a project's cases: it leaves out those of an unfinished import."""
-        return self.stored_cases.filter(pk__lte=self.last_case)
+        """The way to a project's cases: it leaves out those of an import that is unfinished or undone."""
+        return self._visible(self.stored_cases.all())
 
     def cases_among(self, pks: Any) -> "models.QuerySet[Case]":
         """Those of its `cases` with these primary keys, a list or a query, at a cost that follows their number."""
-        if connection.vendor != "sqlite":
-            return self.cases.filter(pk__in=pks)
-        # The sum hides the indexes by project from SQLite, which would go through the whole of one.
-        own = self.stored_cases.model.objects.alias(owner=models.F("project") + 0).filter(owner=self.pk)
-        return own.filter(pk__in=pks, pk__lte=self.last_case)
+        return (self.cases_by_key if connection.vendor == "sqlite" else self.cases).filter(pk__in=pks)
+
+    @property
+    def cases_by_key(self) -> "models.QuerySet[Case]":
+        """Its `cases`, for a filter on their primary keys.
+
+        The sum hides the indexes by project from SQLite, which would go through the whole of one.
+        """
+        return self._visible(self.stored_cases.model.objects.alias(owner=models.F("project") + 0).filter(owner=self.pk))
+
+    def _visible(self, cases: "models.QuerySet[Case]") -> "models.QuerySet[Case]":
+        cases = cases.filter(pk__lte=self.last_case)
+        return cases.exclude(source=self.hidden_import) if self.hidden_import else cases
 
     @cached_property
     def asked(self) -> list["Criterion"]:

@@ -98,9 +98,7 @@ def load_truth(criterion: Criterion, pool: Pool) -> np.ndarray:
 
 def cases_after(project: Project, pk: int) -> QuerySet[Any]:
     """The project's cases above this primary key, found by their keys."""
-    # Adding 0 keeps the planner from the project's indexes, by which it would go through all its cases.
-    own = project.cases.model.objects.alias(owner=F("project") + 0).filter(owner=project.pk)
-    return own.filter(pk__gt=pk, pk__lte=project.last_case)
+    return project.cases_by_key.filter(pk__gt=pk)
 
 
 def _caught_up(project: Project, revision: cache.Revision, old: Pool | None) -> Pool:

@@ -40,9 +40,11 @@ def import_(name: str, paths: tuple[str, ...], options: "Options", replace: bool
     from server.transfer.summary import raters
 
     def progress(done: int, total: int) -> None:
-        if sys.stderr.isatty() and total > bulk.STEP_ROWS:
+        if sys.stderr.isatty() and total > bulk.MANY:
             click.echo(
-                "\r" + _("{done:,} of {total:,} cases").format(done=done, total=total), err=True, nl=done == total
+                "\r" + _("{done:,} of {total:,} cases and labels").format(done=done, total=total),
+                err=True,
+                nl=done == total,
             )
 
     project = Project.objects.filter(slug=slug_of(name)).first()

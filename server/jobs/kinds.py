@@ -20,7 +20,7 @@ from server.transfer import downloads, undoing
 def undo(lease: Lease) -> dict[str, Any]:
     job, number = lease.job, lease.job.arguments["number"]
     if job.act is None:
-        undoing.undo(lease.project, number, job.user.username)
+        undoing.undo(lease.project, number, job.user.username, lease.progress)
     return {"notices": [[SUCCESS, _("Import {number} is undone.").format(number=number)]]}
 
 

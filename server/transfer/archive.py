@@ -16,17 +16,18 @@ import msgspec
 from django.contrib.auth.models import User
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.loader import MigrationLoader
-from django.db.models import CharField, Field, FloatField, IntegerField, Model, QuerySet, TextField
+from django.db.models import CharField, F, Field, FloatField, IntegerField, Model, QuerySet, TextField
 from django.utils.translation import gettext as _
 from pydantic_core import from_json
 
+from calibration.models import JudgeLabel
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
 from kappadesk.files import limits
 from labeling import log
-from labeling.models import Project
+from labeling.models import Case, HumanLabel, Mention, Project, Tally
 from labeling.snapshots import snapshot
-from server.transfer import bulk
+from server.transfer import bulk, lease, leftovers
 
 FORMAT = 2
 MANIFEST = "manifest.json"
@@ -101,6 +102,10 @@ def value_reader(field: "Field[Any, Any]", database: BaseDatabaseWrapper) -> Cal
 
 def write(project: Project, target: IO[bytes], actor: str = log.COMMAND_LINE) -> int:
     """Write the project as it stood at one moment, while people go on working. Gives the number of rows."""
+    if project.imports.filter(pk=F("project__hidden_import"), undone__isnull=False).exists():
+        # Who has seen an undone case is put on record only as it is deleted.
+        with lease.held(project) as held:
+            leftovers.clear(held)
     log.record(project, actor, "exported", what="archive")
     with snapshot():
         return pack(Project.objects.get(pk=project.pk), target)
@@ -113,7 +118,7 @@ def pack(project: Project, target: IO[bytes]) -> int:
     users: set[int] = set()
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as package:
         for model, lookup in archived_models().items():
-            rows = project.cases if model is project.cases.model else model._base_manager.filter(**{lookup: project.pk})
+            rows = _visible(project, model._base_manager.filter(**{lookup: project.pk}))
             with package.open(f"{model._meta.label_lower}.jsonl", "w", force_zip64=True) as member:
                 models[model._meta.label_lower] = _write_rows(rows.using(database), member, users)
         people = User.objects.using(database).filter(pk__in=users)
@@ -128,6 +133,19 @@ def pack(project: Project, target: IO[bytes]) -> int:
         }
         package.writestr(MANIFEST, json.dumps(manifest, indent=1))
     return sum(about["rows"] for about in models.values())
+
+
+def _visible(project: Project, rows: QuerySet[Any]) -> QuerySet[Any]:
+    """Without the rows of an import that is being written or removed."""
+    if rows.model is Case:
+        return project.cases
+    if not project.hidden_import:
+        return rows
+    if rows.model in (JudgeLabel, Mention):
+        rows = rows.exclude(source=project.hidden_import)
+    if rows.model is JudgeLabel:
+        rows = rows.exclude(leftovers.VERSIONLESS)
+    return rows.filter(case__in=project.cases) if rows.model in (HumanLabel, Tally) else rows
 
 
 def _write_rows(rows: QuerySet[Any], member: IO[bytes], users: set[int]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Many rows in and out through the driver: the ORM takes ten times as long to build and convert them."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -17,27 +17,14 @@ from labeling.many_rows import keys
 
 T = TypeVar("T")
 _KEYS = 5000
-STEP_ROWS = 4000
-STEP_CHARACTERS = 4_000_000
+# An import of more rows shows its progress, and is followed by `analyse`.
+MANY = 4000
 
 
 def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
     items = iter(items)
     while chunk := list(itertools.islice(items, size)):
         yield chunk
-
-
-def steps(rows: Iterable[T], length_of: Callable[[T], int]) -> Iterator[list[T]]:
-    """As many rows at a time as one short turn can write. Each lot is made between turns, when others get theirs."""
-    step, length = [], 0
-    for row in rows:
-        step.append(row)
-        length += length_of(row)
-        if len(step) == STEP_ROWS or length > STEP_CHARACTERS:
-            yield step
-            step, length = [], 0
-    if step:
-        yield step
 
 
 def characters(row: Sequence[Any]) -> int:
@@ -69,6 +56,14 @@ def roomy() -> Iterator[None]:
             cursor.execute(f"PRAGMA cache_size = {usual}")
 
 
+def reserve_key(model: type[Model], **required: Any) -> int:
+    """A primary key that no other row will be given. Call it in a transaction."""
+    pk = model._base_manager.create(**required).pk
+    with connection.cursor() as cursor:
+        cursor.execute(f"DELETE FROM {connection.ops.quote_name(model._meta.db_table)} WHERE id = %s", [pk])
+    return pk
+
+
 def update(model: type[Model], names: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
     """Set the named columns of each row; its last value is the primary key."""
     if rows:
@@ -84,7 +79,7 @@ def pages(
     """These fields of the rows in key order, a page a query, so that no cursor stays open while a client reads.
 
     Which rows they are is settled by this call. `long` names text fields that may be of any length: a page ends once
-    they hold STEP_CHARACTERS.
+    they hold many_rows.STEP_CHARACTERS.
     """
     # Pages are fetched by key alone. With the filter on each, a planner may scan the whole project for every page.
     every = rows.model._base_manager.using(rows.db).order_by("pk").values_list(*names)

@@ -14,7 +14,7 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import NOT_APPLICABLE, Scale, fold
 from kappadesk.files import CriterionLabels, Dataset, FileError
 from kappadesk.files.errors import quote
-from labeling import criteria, log, queue, tally
+from labeling import criteria, log
 from labeling.models import Criterion, Import, Project
 from reports.models import UndoneReference, UndoneTry
 
@@ -145,7 +145,7 @@ def spelt_out(scale: Scale) -> str:
 
 def write(project: Project, targets: list[Target], record: Import) -> None:
     """Call it within the project's turn, before the labels are written."""
-    new = sorted((each.criterion for each in targets if each.new), key=lambda criterion: criterion.pk == 0)
+    new = sorted((each.criterion for each in targets if each.new), key=lambda criterion: criterion._state.adding)
     nameless = project.criteria.filter(name="").first()
     if nameless and new:
         record.mapping["nameless_criterion"] = {"labels": nameless.labels, "ordinal": nameless.ordinal}
@@ -164,19 +164,17 @@ def write(project: Project, targets: list[Target], record: Import) -> None:
             if criteria.find(project, wanted.name):
                 raise _changed_meanwhile()
             stored = criteria.create(
-                project, wanted.name, wanted.scale, record.actor, may_not_apply=wanted.may_not_apply
+                project, wanted.name, wanted.scale, record.actor, may_not_apply=wanted.may_not_apply, key=wanted.pk
             )
             # The staged cases hold their truths under its number.
             if stored.number != wanted.number:
                 raise _changed_meanwhile()
-            wanted.pk = stored.pk
         if stored != nameless:
             log.record(project, record.actor, "criterion_added", name=wanted.name)
     if new:
         project.criteria.filter(pk__in=[one.pk for one in new]).update(retired=False)
         record.mapping["criteria"] = [one.number for one in new]
-        tally.set_fewest(project, project.stored_cases.filter(tally.LABELLED))
-        queue.finish_begun(project)
+        criteria.call_for_requeue(project)
 
 
 def _changed_meanwhile() -> Refusal:
@@ -218,4 +216,4 @@ def take_back(project: Project, record: Import, going: list[Criterion], actor: s
         project.criteria.filter(pk=kept[0].pk).update(name="")
         if before and kept[0] in going and not _has_history(kept[0]):
             _set_scale(kept[0], **before)
-    tally.set_fewest(project, project.stored_cases.filter(tally.LABELLED))
+    criteria.call_for_requeue(project)

@@ -1,14 +1,14 @@
 """Which of a dataset's human labels are new to a project, and which stored ones they replace."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from django.db import connection
-from django.db.models import Max
+from django.db.models import F, Max
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -18,7 +18,7 @@ from kappadesk.domain.scale import fold
 from kappadesk.files.errors import listing, quote
 from kappadesk.study.rows import LabelRow
 from kappadesk.study.table import Table
-from labeling import routing, rubrics
+from labeling import routing, rubrics, tally
 from labeling.models import Criterion, Ending, HumanLabel, Import, Project, Tally
 from server.transfer import bulk
 from server.transfer.case_changes import CaseChanges
@@ -204,13 +204,11 @@ def tallies(labels: Table[LabelRow]) -> dict[str, tuple[int, int]]:
     return found
 
 
-def rows(changes: HumanChanges, pks: dict[str, int], now: datetime) -> list[tuple[Any, ...]]:
-    """The new labels as values for COLUMNS. Those with no time share one, so that the file's order means nothing."""
+def rows(labels: Table[LabelRow], pks: dict[str, int], now: datetime) -> Iterator[tuple[Any, ...]]:
+    """New labels as values for COLUMNS. Those with no time share one, so that the file's order means nothing."""
     adapt = connection.ops.adapt_datetimefield_value
-    times = {
-        at: adapt(datetime.fromisoformat(at) if at else now) for at in {"", *(new.given_at for new in changes.new)}
-    }
-    return [
+    times = {at: adapt(datetime.fromisoformat(at) if at else now) for at in {"", *labels.distinct("given_at")}}
+    return (
         (
             pks[new.case_id],
             new.rater,
@@ -222,23 +220,29 @@ def rows(changes: HumanChanges, pks: dict[str, int], now: datetime) -> list[tupl
             times[new.given_at],
             times[""] if new.superseded else None,
         )
-        for new in changes.new
-    ]
+        for new in labels
+    )
 
 
-def write(
-    criterion: Criterion,
-    changes: HumanChanges,
-    prepared: list[tuple[Any, ...]],
-    tallied: dict[int, tuple[int, int]],
-    record: Import,
-) -> set[int]:
-    """Call it within the project's turn. `tallied` is `tallies` by primary key. Gives the cases to count again."""
+class Prepared(NamedTuple):
+    """What the last turn has to write, and to count."""
+
+    # The `rows` of the labels of cases that were already stored, and their `tallies` by primary key.
+    rows: list[tuple[Any, ...]]
+    tallies: dict[int, tuple[int, int]]
+    # The status of each new case that has one.
+    hidden_statuses: list[int]
+
+
+def write(criterion: Criterion, changes: HumanChanges, ready: Prepared, record: Import) -> set[int]:
+    """Call it within the project's turn. Gives the cases to count again."""
+    prepared, tallied = ready.rows, ready.tallies
+    _gain(criterion, ready.hidden_statuses)
     if not (prepared or changes.replaced):
         return set()
     project = criterion.project
     labelled = changes.labelled.union(
-        criterion.human_labels.filter(pk__gt=changes.last_label).values_list("case", flat=True)
+        criterion.human_labels.filter(pk__gt=changes.last_label, imported=False).values_list("case", flat=True)
     )
     for chunk in bulk.key_chunks(changes.replaced):
         replaced = HumanLabel.objects.filter(pk__in=chunk)
@@ -251,5 +255,12 @@ def write(
     fresh = sorted(pk for pk in tallied.keys() - labelled if tallied[pk][1])
     counts = ((pk, *tallied[pk]) for pk in fresh)
     bulk.insert(Tally, ("case_id", "votes", "status"), counts, criterion_id=criterion.pk)
+    _gain(criterion, (tallied[pk][1] for pk in fresh))
     emptied = {held.case for held in changes.replaced.values()}
     return {row[0] for row in prepared if row[0] in labelled} | emptied
+
+
+def _gain(criterion: Criterion, statuses: Iterable[int]) -> None:
+    """Add these newly labelled cases to its progress."""
+    if gained := sum(map(tally.WITH_A_VOTE.__contains__, statuses)):
+        Criterion.objects.filter(pk=criterion.pk).update(labelled=F("labelled") + gained)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+import numpy as np
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 from pydantic_core import to_json
@@ -29,6 +29,7 @@ from server.transfer.mentions import criterion_mark
 
 MAX_JUDGES = 200
 COLUMNS = ("case_id", "value", "reason", "spent", "confidence")
+CARRIED = (*COLUMNS, "source_id")
 
 
 class VersionDetails(NamedTuple):
@@ -58,6 +59,10 @@ class JudgeChanges:
     # The version that the labels join, or the number of the one that they make.
     version: Version | None = None
     number: int = 1
+    # The primary key that is reserved for the one that they make.
+    key: int = 0
+    # That of the new labels, if the project has undone tries which they might repeat.
+    digest: str = ""
     # Whether the judge had no label before.
     first: bool = False
     # Whether they make a version that replaces a signed one.
@@ -201,14 +206,21 @@ def digest(labels: Iterable[tuple[str, str]]) -> str:
     return hashlib.sha256(to_json(sorted(set(labels)))).hexdigest()
 
 
-def rows(changes: JudgeChanges, pks: dict[str, int]) -> list[tuple[Any, ...]]:
-    return sorted(
-        (pks[label.case_id], label.label, label.reason, label.spent, label.confidence) for label in changes.new
-    )
+def rows(changes: JudgeChanges, pks: dict[str, int]) -> Iterator[tuple[Any, ...]]:
+    """The new labels as values for COLUMNS, in the order of their cases, which is that of the indexes."""
+    cases = np.fromiter(map(pks.__getitem__, changes.new.column("case_id")), np.int64, len(changes.new))
+    new = changes.new if (cases[:-1] <= cases[1:]).all() else changes.new.take(cases.argsort().tolist())
+    return ((pks[name], *rest) for name, *rest in new.values("case_id", "label", "reason", "spent", "confidence"))
 
 
-def write(criterion: Criterion, changes: JudgeChanges, prepared: list[tuple[Any, ...]], record: Import) -> None:
-    """Call it within the project's turn."""
+def carried_rows(pks: Iterable[int]) -> Iterator[tuple[Any, ...]]:
+    """Copies of these labels, as values for CARRIED. Each points to the import that brought it, and goes with it."""
+    for chunk in bulk.key_chunks(pks):
+        yield from JudgeLabel.objects.filter(pk__in=chunk).values_list(*CARRIED)
+
+
+def write(criterion: Criterion, changes: JudgeChanges, record: Import) -> None:
+    """Call it within the project's turn, once the labels are visible."""
     judge = Judge.objects.get_or_create(project_id=criterion.project_id, criterion_id=criterion.pk, name=changes.name)[
         0
     ]
@@ -216,6 +228,7 @@ def write(criterion: Criterion, changes: JudgeChanges, prepared: list[tuple[Any,
         Judge.objects.filter(pk=judge.pk).update(simulated=True)
     same = _same_try(criterion, changes)
     version = changes.version or Version.objects.create(
+        pk=changes.key,
         judge=judge,
         number=changes.number,
         provider=IMPORTED,
@@ -233,19 +246,8 @@ def write(criterion: Criterion, changes: JudgeChanges, prepared: list[tuple[Any,
     if same:
         same.delete()
     bulk.update(JudgeLabel, ("spent",), [(True, pk) for pk in changes.spent])
-    bulk.insert(JudgeLabel, COLUMNS, prepared, version_id=version.pk, source_id=record.pk)
-    for chunk in bulk.key_chunks(changes.carried):
-        carry(JudgeLabel.objects.filter(pk__in=chunk), version)
     states.update_states(judge)
 
 
-def carry(labels: QuerySet[JudgeLabel], to: Version) -> None:
-    """Copy labels into a later version. Each copy points to the import that brought the label, and goes with it."""
-    bulk.insert(JudgeLabel, (*COLUMNS, "source_id"), list(labels.values_list(*COLUMNS, "source")), version_id=to.pk)
-
-
 def _same_try(criterion: Criterion, changes: JudgeChanges) -> UndoneTry | None:
-    tries = undone.history(UndoneTry, criterion)
-    if not tries.exists():
-        return None
-    return tries.filter(digest=digest((label.case_id, label.label) for label in changes.new)).first()
+    return undone.history(UndoneTry, criterion).filter(digest=changes.digest).first() if changes.digest else None

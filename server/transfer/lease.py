@@ -54,12 +54,17 @@ class Lease:
 
 
 @contextmanager
-def held(project: Project) -> Iterator[Lease]:
-    """Wait for the project's lease. `project` is brought up to date, before and after."""
+def held(project: Project, *, wait: bool = True) -> Iterator[Lease]:
+    """Hold the project's lease. `project` is brought up to date, before and after.
+
+    If another has it and `wait` is false, raises BlockingIOError.
+    """
     lease = Lease(project)
     with (settings.HOME / f"import-{project.pk}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
         while not lease.take():
+            if not wait:
+                raise BlockingIOError
             time.sleep(_POLL_SECONDS)
         try:
             with refusing_if_deleted(project):

@@ -59,19 +59,15 @@ class Mentioned(NamedTuple):
     said: Said
 
 
-def store(record: Import, said: Sayings) -> None:
-    """`said` is by the case's primary key."""
-    bulk.insert(Mention, ("case_id", "said"), ((pk, each.dumps()) for pk, each in said.items()), source_id=record.pk)
-
-
 def of(record: Import) -> dict[int, Said]:
     return {case: mentioned.said for case, mentioned in _read(source=record)}
 
 
 def after(record: Import) -> dict[int, list[Mentioned]]:
-    """Those of the later imports, oldest first, by the case's primary key. An undone import has none."""
+    """Those of the later imports, oldest first, by the case's primary key."""
     found = defaultdict(list)
-    for case, mentioned in _read(source__project=record.project_id, source__gt=record.pk):
+    later = record.project.imports.filter(pk__gt=record.pk, number__isnull=False, undone=None)
+    for case, mentioned in _read(source__in=later):
         found[case].append(mentioned)
     return found
 

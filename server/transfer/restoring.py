@@ -18,7 +18,7 @@ from django.utils.translation import gettext as _
 
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
-from labeling import log, projects, sign_on, unlisted
+from labeling import log, many_rows, projects, sign_on, unlisted
 from labeling.models import Case, Member, Project
 from server.transfer import bulk
 from server.transfer.archive import Archive, archived_models, value_reader
@@ -78,7 +78,7 @@ class _Restoration:
             if about["rows"] and isinstance(model._meta.pk, models.AutoField):
                 self.shifts[model] = _reserve(model, *about["keys"])
         staged = unlisted.Unlisted(self._key(Project)(stored["id"]))
-        hidden = stored | changed | {"slug": staged.slug, "created": str(timezone.now())}
+        hidden = stored | changed | {"slug": staged.slug, "hidden_import": 0, "created": str(timezone.now())}
         bulk.insert(Project, list(hidden), self._converted("labeling.project", [list(hidden.values())]))
         try:
             left = self._stage(staged)
@@ -110,7 +110,7 @@ class _Restoration:
             rows, left[label] = left[label], of_members
             if "member_id" in names:
                 rows = _without(names.index("member_id"), rows, of_members)
-            for step in bulk.steps(self._converted(label, rows), bulk.characters):
+            for step in many_rows.steps(self._converted(label, rows), bulk.characters):
                 with staged.turn():
                     bulk.insert(model, names, step)
         return left

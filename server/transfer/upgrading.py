@@ -13,6 +13,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 from django.db.utils import ConnectionHandler
 
+from labeling import many_rows
 from labeling.models import Project
 from server.transfer import bulk
 from server.transfer.archive import Archive, latest_migrations, pack, value_reader
@@ -65,5 +66,5 @@ def _load(archive: Archive, database: BaseDatabaseWrapper) -> None:
                 [value if value is None else read(value) for read, value in zip(readers, row, strict=True)]
                 for row in archive.rows(label)
             )
-            for some in bulk.steps(rows, bulk.characters):
+            for some in many_rows.steps(rows, bulk.characters):
                 cursor.executemany(f"INSERT INTO {quote(meta.db_table)} ({columns}) VALUES ({marks})", some)

@@ -13,14 +13,13 @@ from django.utils.translation import gettext as _
 
 from calibration.models import Run, State
 from kappadesk.domain.refusal import Refusal
-from labeling import locking, log, queue, tally
+from labeling import criteria, locking, log, many_rows, queue, tally
 from labeling.models import Criterion, Import, Project
 from labeling.snapshots import snapshot
 from reports.loading import undone
 from reports.models import FrozenVerdict
 from reports.sampling import alarms, strata
-from server.transfer import bulk, criterion_changes, lease, mentions, terms_changes
-from server.transfer.importing import drop_empty_batches
+from server.transfer import bulk, criterion_changes, lease, leftovers, mentions, terms_changes
 from server.transfer.undoing import cases, humans, judges, references, wording
 
 
@@ -74,25 +73,58 @@ def find(project: Project, number: int | None = None) -> Import:
 def preview(project: Project, number: int | None = None) -> Undoing:
     """What `undo` would do now. It writes nothing."""
     with lease.refusing_if_deleted(project), snapshot():
-        return _Plan(Project.objects.get(pk=project.pk), find(project, number)).undoing
+        current = Project.objects.get(pk=project.pk)
+        return _Plan(current, _Survey(current, find(current, number))).undoing
 
 
-def undo(project: Project, number: int | None, actor: str) -> Undoing:
-    """Undo the import in one turn, or raise Refusal and change nothing. `project` is brought up to date."""
+def undo(project: Project, number: int | None, actor: str, progress: many_rows.Progress = many_rows.unheard) -> Undoing:
+    """Undo the import, or raise Refusal and change nothing. `project` is brought up to date.
+
+    One turn decides all and hides the import's rows. They are deleted afterwards, in short turns.
+    """
     locking.before_revising(project)
-    with lease.held(project) as held, bulk.roomy(), held.turn() as current:
-        planned = _Plan(current, find(current, number))
-        planned.write(actor)
+    with lease.held(project) as held, bulk.roomy():
+        leftovers.clear(held)
+        with snapshot():
+            survey = _Survey(project, find(project, number))
+            for own in survey.judges.values():
+                judges.take_digests(own)
+        with held.turn() as current:
+            planned = _Plan(current, survey)
+            planned.write(actor)
+        criteria.requeue(project)
+        leftovers.clear(held, progress)
     return planned.undoing
 
 
-class _Plan:
+class _Survey:
+    """The part of the plan that only another import or undo could change, and that is slow in a large project."""
+
     def __init__(self, project: Project, record: Import) -> None:
-        self.project, self.record = project, record
-        self.later = mentions.after(record)
-        self.humans = {one: humans.plan(one, record, self.later) for one in project.criteria.all()}
-        self.judges = {one: judges.plan(one, record, self.later) for one in self.humans}
-        self.cases = cases.plan(project, record, self.later)
+        self.record, self.later = record, mentions.after(record)
+        self.judges = {one: judges.plan(one, record, self.later) for one in project.criteria.all()}
+        self.cases = cases.Survey(project, record, self.later)
+        numbers = {
+            number for own in listed(project).values_list("mapping__criteria", flat=True) for number in own or ()
+        }
+        # How many cases have a truth on each criterion that some import brought.
+        self.truths = {
+            one: project.cases.filter(truths__has_key=one.truth_key).count()
+            for one in self.judges
+            if one.number in numbers
+        }
+
+
+class _Plan:
+    def __init__(self, project: Project, survey: _Survey) -> None:
+        record = survey.record
+        self.project, self.record, self.survey = project, record, survey
+        record.project = project
+        self.humans = {one: humans.plan(one, record, survey.later) for one in project.criteria.all()}
+        self.judges = {one: survey.judges.get(one, judges.JudgeUndo()) for one in self.humans}
+        for one, judged_by in self.judges.items():
+            judges.find_gone(one, judged_by)
+        self.cases = cases.plan(project, record, survey.later, survey.cases)
         running = Run.objects.filter(version__judge__project=project, state=State.RUNNING)
         if (self.cases.deleted or self.cases.counts["content"]) and running.exists():
             raise Refusal("run_under_way", _("A judge is being run on the cases. Let the run end, or cancel it."))
@@ -122,12 +154,11 @@ class _Plan:
         return bool(loses) and any(criterion.number in (numbers or ()) for numbers in undone)
 
     def _is_left_vacant(self, criterion: Criterion) -> bool:
-        truths = self.project.cases.filter(truths__has_key=criterion.truth_key)
         return (
             criterion.human_labels.count() == len(self.humans[criterion].deleted)
             and criterion.judges.count() == len(self.judges[criterion].gone)
             and not FrozenVerdict.objects.filter(version__judge__criterion=criterion).exists()
-            and truths.count() == self.cases.truths[criterion.truth_key]
+            and self.survey.truths.get(criterion) == self.cases.truths[criterion.truth_key]
             and not criterion_changes.has_rubric(criterion)
         )
 
@@ -135,20 +166,23 @@ class _Plan:
         project, record = self.project, self.record
         for alarm in self.alarms:
             alarm.delete()
-        unjudged, judged = {}, {}
+        going, unjudged, judged = self.cases.deleted, {}, {}
         for one, own in self.judges.items():
-            unjudged[one] = {case for labels in own.deleted.values() for case in labels.values()}
+            labelled = set(one.human_labels.values_list("case", flat=True))
+            unjudged[one] = {case for lost in own.lost.values() for case in labelled & lost}
             judged[one] = references.before(one, sorted(self.humans[one].cases | unjudged[one]))
-            judges.record_tries(one, record, own, self.cases.asked)
+            judges.record_tries(one, record, own, labelled, self.cases.asked)
             judges.unstate(one, record)
-            humans.write(self.humans[one])
+        project.hidden_import = record.pk
+        project.save(update_fields=["hidden_import"])
+        for one, own in self.judges.items():
+            humans.write(self.humans[one], going)
             judges.write(own)
-        tally.recount(project, sorted({case for own in self.humans.values() for case in own.cases}))
+        cases.write(project, record, self.cases, self.survey.cases)
+        tally.recount(project, sorted({pk for own in self.humans.values() for pk in own.cases if pk not in going}))
+        tally.count_progress(project)
         for one in judged:
-            references.keep(one, record, judged[one], unjudged[one])
-        cases.write(project, record, self.cases)
-        drop_empty_batches(project)
-        record.mentions.all().delete()
+            references.keep(one, record, judged[one], unjudged[one], going)
         record.undone, record.undone_by = timezone.now(), actor
         record.save()
 

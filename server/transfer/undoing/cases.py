@@ -2,27 +2,54 @@
 
 import json
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
 from calibration import states
-from calibration.models import IMPORTED, JudgeLabel, Version
-from labeling import tally
-from labeling.models import Case, Exposure, HumanLabel, Import, Mention, Project
-from reports.cases import index
-from server.transfer import bulk, case_changes, mentions, past_answers, past_exposures, properties
+from calibration.models import IMPORTED, JudgeLabel, Question, Version
+from labeling.models import Case, Exposure, Import, Mention, Project
+from reports.models import Spent
+from server.transfer import bulk, case_changes, leftovers, mentions, past_answers, properties
 from server.transfer.case_changes import LOOKUP
 from server.transfer.mentions import Mentioned
 from server.transfer.properties import FIELD, Properties
 
 
+class Survey:
+    """What only imports decide, and so can be read before the turn: the part whose cost follows the project's size."""
+
+    def __init__(self, project: Project, record: Import, later: dict[int, list[Mentioned]]) -> None:
+        self.changed = {pk: said.before for pk, said in mentions.of(record).items() if said.before}
+        self.heirs = _heirs(project, record, later)
+        # The names of the import's cases that no later one mentions, by primary key, and the truths of those.
+        self.names: dict[int, str] = {}
+        self.truths: Counter[str] = Counter()
+        self.shared: set[int] = set()
+        # Most cases simply go, and their content need not be read.
+        for pk, name, truths in project.cases.filter(source=record).values_list("pk", "name", "truths").iterator():
+            if pk in self.heirs:
+                self.shared.add(pk)
+            else:
+                self.names[pk] = name
+                self.truths.update(list(truths))
+        untouched = project.cases.exclude(source=record).filter(~Exists(record.mentions.filter(case=OuterRef("pk"))))
+        mentioned = project.cases.filter(Exists(record.mentions.filter(case=OuterRef("pk"))))
+        # The import's fields that the undo cannot take out of use.
+        self.fields_in_use = {
+            name for name in record.fields if _in_use(untouched, name) or _in_use(mentioned, name, but=self.changed)
+        }
+
+
 @dataclass
 class CaseUndo:
-    # The names of the cases that go, by primary key; and for each that passes to a later import, that import.
+    # The names of the cases that go, by primary key; and for each that stays, the import it passes to, if any.
     deleted: dict[int, str] = field(default_factory=dict)
-    heirs: dict[int, int] = field(default_factory=dict)
+    heirs: dict[int, int | None] = field(default_factory=dict)
+    # Those that the undo changes, or that stay of its own.
+    staying: set[int] = field(default_factory=set)
     # Those of the cases that go which a run has answered.
     asked: set[int] = field(default_factory=set)
     edits: properties.Edits = field(default_factory=properties.Edits)
@@ -33,23 +60,19 @@ class CaseUndo:
     truths: Counter[str] = field(default_factory=Counter)
 
 
-def plan(project: Project, record: Import, later: dict[int, list[Mentioned]]) -> CaseUndo:
-    undo, seen = CaseUndo(), case_changes.seen_fields(project, project.fields)
-    changed = {pk: said.before for pk, said in mentions.of(record).items() if said.before}
-    brought, needed = project.cases.filter(source=record), _needed(project, record)
-    heirs, staying = _heirs(project, record, later), set(changed)
-    # Most cases simply go, and their content need not be read.
-    for pk, name, truths in brought.values_list("pk", "name", "truths"):
-        if pk in heirs or pk in needed:
-            staying.add(pk)
-        else:
-            undo.deleted[pk] = name
-            undo.counts["truth"] += len(truths)
-            undo.truths.update(list(truths))
-    undo.counts["cases"] = len(undo.deleted)
-    undo.asked = past_answers.cases_of(project) & undo.deleted.keys()
+def plan(project: Project, record: Import, later: dict[int, list[Mentioned]], survey: Survey) -> CaseUndo:
+    """It uses the survey up."""
+    undo, seen = CaseUndo(survey.names, truths=survey.truths), case_changes.seen_fields(project, project.fields)
+    changed, heirs, needed = survey.changed, survey.heirs, _needed(project, record)
+    kept = [pk for pk in needed if undo.deleted.pop(pk, None) is not None]
+    for chunk in bulk.key_chunks(kept):
+        for truths in Case.objects.filter(pk__in=chunk).values_list("truths", flat=True):
+            undo.truths.subtract(list(truths))
+    undo.counts["truth"], undo.counts["cases"] = undo.truths.total(), len(undo.deleted)
+    undo.asked = {pk for pk in past_answers.cases_of(project) if pk in undo.deleted}
     undo.counts["asked"] = len(undo.asked)
-    for chunk in bulk.key_chunks(sorted(staying - undo.deleted.keys())):
+    undo.staying = {pk for pk in (*changed, *survey.shared, *kept) if pk not in undo.deleted}
+    for chunk in bulk.key_chunks(sorted(undo.staying)):
         found = Case.objects.filter(pk__in=chunk)
         read = set(found.filter(case_changes.read_here()).values_list("pk", flat=True))
         for row in found.values("pk", "source", *properties.COLUMNS):
@@ -64,28 +87,31 @@ def plan(project: Project, record: Import, later: dict[int, list[Mentioned]]) ->
             elif pk in read or pk in needed:
                 undo.counts["read"] += any(name in seen and not _restated(name, after) for name in before)
                 before = {name: value for name, value in before.items() if name not in seen}
-            if own and heir:
+            if own:
                 undo.heirs[pk] = heir
-                undo.counts["shared"] += 1
+                undo.counts["shared"] += heir is not None
             _revert(undo, pk, now, before, after, seen)
     return undo
 
 
 def _needed(project: Project, record: Import) -> dict[int, str]:
     """The import's cases that something done here depends on, each with the reason."""
-    brought = project.cases.filter(source=record)
-    at_the_desk = brought.filter(Exists(HumanLabel.objects.filter(case=OuterRef("pk"), imported=False)))
+    at_the_desk = project.cases_among(project.human_labels.filter(imported=False).values("case")).filter(source=record)
     found = dict.fromkeys(at_the_desk.values_list("pk", flat=True), "labelled")
     if found:
         # People open a judge's errors, and the queue then passes those over. The sample must still account for them.
         judged = Exists(JudgeLabel.objects.filter(case=OuterRef("pk")))
-        opened = brought.filter(judged, Exists(Exposure.objects.filter(case=OuterRef("pk"))))
+        opened = project.cases_among(_exposures(project).values("case")).filter(judged, source=record)
         found = dict.fromkeys(opened.values_list("pk", flat=True), "opened") | found
     examples = (
         Version.objects.filter(judge__project=project).exclude(provider=IMPORTED).values_list("examples", flat=True)
     )
     quoted = project.cases.filter(name__in={name for pairs in examples for name, _ in pairs})
     return dict.fromkeys(quoted.values_list("pk", flat=True), "examples") | found
+
+
+def _exposures(project: Project) -> QuerySet[Exposure]:
+    return Exposure.objects.filter(member__project=project)
 
 
 def _heirs(project: Project, record: Import, later: dict[int, list[Mentioned]]) -> dict[int, int]:
@@ -129,27 +155,40 @@ def _revert(
         undo.counts["details"] += any(not name.startswith(FIELD) and name not in lost for name in back)
 
 
-def write(project: Project, record: Import, undo: CaseUndo) -> None:
-    """Call it with the row that the project's turn yielded, and save that."""
+def write(project: Project, record: Import, undo: CaseUndo, survey: Survey) -> None:
+    """Call it with the row that the project's turn yielded, once the import is hidden, and save that row.
+
+    Cases that go are left to `leftovers`, but for those that rows which stay visible would point to.
+    """
     undo.edits.write()
     bulk.update(Case, ("source_id",), [(source, pk) for pk, source in undo.heirs.items()])
     bulk.update(Mention, ("said",), [(said.dumps(), pk) for pk, said in undo.amended.items()])
     asked = past_answers.keep(record, undo.asked)
-    for chunk in bulk.chunks(sorted(undo.deleted), LOOKUP):
-        past_exposures.keep(project, chunk)
-    index.outdate(undo.deleted)
-    bulk.delete(Case, sorted(undo.deleted))
+    pointing = (
+        _exposures(project),
+        Spent.objects.filter(opening__project=project),
+        Question.objects.filter(run__version__judge__project=project),
+    )
+    pointed_to = {pk for rows in pointing for pk in rows.values_list("case", flat=True) if pk in undo.deleted}
+    for chunk in bulk.chunks(sorted(undo.asked | pointed_to), LOOKUP):
+        leftovers.delete_cases(project, chunk)
+    project.members.filter(holds__source=record).update(holds=None)
     for judge in asked:
         states.update_states(judge)
     project.size -= len(undo.deleted)
-    tally.count_progress(project)
-    unused = {name for name in record.fields if not _in_use(project, name)}
+    unused = {
+        name
+        for name in record.fields
+        if name not in survey.fields_in_use
+        and not any(_in_use(project.cases_among(chunk), name) for chunk in bulk.key_chunks(undo.staying))
+    }
     project.known_fields = [name for name in project.known_fields if name not in unused]
     if not project.human_labels.filter(imported=False, created__gt=record.created).exists():
         unused.update(record.mapping.get("unhidden", ()))
     project.fields = [name for name in project.fields if name not in unused]
 
 
-def _in_use(project: Project, name: str) -> bool:
-    likely = project.cases.filter(body__contains=properties.as_json({name: 0})[1:-2])
-    return any(name in json.loads(body) for page in bulk.pages(likely, "body", size=100) for (body,) in page)
+def _in_use(cases: QuerySet[Case], name: str, but: Container[int] = ()) -> bool:
+    likely = cases.filter(body__contains=properties.as_json({name: 0})[1:-2])
+    pages = bulk.pages(likely, "pk", "body", size=100)
+    return any(pk not in but and name in json.loads(body) for page in pages for pk, body in page)

@@ -1,6 +1,7 @@
 """An undo's human labels. The import's own are deleted: marked as superseded, they would count as dropped out."""
 
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -19,7 +20,7 @@ class HumanUndo:
     # The cases whose labels change.
     cases: set[int] = field(default_factory=set)
     # The rest are labels, by primary key.
-    deleted: list[int] = field(default_factory=list)
+    deleted: dict[int, int] = field(default_factory=dict)
     reinstated: list[int] = field(default_factory=list)
     # Those that would be reinstated but that their rater is set aside, by when that was done.
     set_aside: dict[datetime, list[int]] = field(default_factory=dict)
@@ -46,7 +47,7 @@ def plan(criterion: Criterion, record: Import, later: dict[int, list[Mentioned]]
         if heir:
             undo.heirs[pk] = heir
         else:
-            undo.deleted.append(pk)
+            undo.deleted[pk] = case
             undo.cases.add(case)
         if heir or ending not in ("", Ending.SET_ASIDE):
             taken[slot(case, label[0], *label[2:])] = heir or replaced_by
@@ -56,7 +57,6 @@ def plan(criterion: Criterion, record: Import, later: dict[int, list[Mentioned]]
     )
     if not replaced:
         return undo
-    deleted = set(undo.deleted)
     for chunk in bulk.key_chunks({row[1] for row in replaced}):
         standing = HumanLabel.objects.filter(
             Q(superseded=None) | Q(ending=Ending.SET_ASIDE), case__in=chunk, criterion=criterion
@@ -64,7 +64,7 @@ def plan(criterion: Criterion, record: Import, later: dict[int, list[Mentioned]]
         for pk, source, case, rater, blind, ruling in standing.values_list(
             "pk", "source", "case", "rater", "blind", "adjudicated"
         ):
-            if pk not in deleted:
+            if pk not in undo.deleted:
                 taken.setdefault(slot(case, rater, blind, ruling), source)
     # A change of meaning might have sent a replaced label back, had it stood.
     meaning = rubrics.meaning_changed(criterion)
@@ -83,9 +83,9 @@ def plan(criterion: Criterion, record: Import, later: dict[int, list[Mentioned]]
     return undo
 
 
-def write(undo: HumanUndo) -> None:
-    """Recount `undo.cases` afterwards."""
-    bulk.delete(HumanLabel, undo.deleted)
+def write(undo: HumanUndo, going: Container[int]) -> None:
+    """The labels of the cases that are `going` go with those. Recount the rest of `undo.cases` afterwards."""
+    bulk.delete(HumanLabel, [pk for pk, case in undo.deleted.items() if case not in going])
     for chunk in bulk.key_chunks(undo.reinstated):
         HumanLabel.objects.filter(pk__in=chunk).reinstate()
     for when, pks in undo.set_aside.items():

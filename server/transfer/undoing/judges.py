@@ -1,6 +1,6 @@
 """An undo's judge labels, and the versions and judges that are left with none of their own."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -8,8 +8,9 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q
 
 from calibration import states
-from calibration.models import IMPORTED, Judge, JudgeLabel, Version
+from calibration.models import IMPORTED, Judge, JudgeLabel, Reply, Version
 from calibration.names import bearer
+from labeling import many_rows
 from labeling.models import Criterion, HumanLabel, Import
 from reports.models import FrozenVerdict, UndoneReference, UndoneTry
 from server.transfer import bulk, judge_changes
@@ -26,15 +27,18 @@ class JudgeUndo:
     # Versions left with no label but those that they took over; and those that stay, and take over more.
     emptied: list[Version] = field(default_factory=list)
     holes: dict[Version, set[int]] = field(default_factory=dict)
+    # For each judge: the cases whose labels it loses, and the `judge_changes.digest` of those labels.
+    lost: dict[Judge, set[int]] = field(default_factory=dict)
+    digests: dict[Judge, str] = field(default_factory=dict)
     # The names of the judges that are left with no version.
     gone: list[str] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
 
 
 def plan(criterion: Criterion, record: Import, later: dict[int, list[Mentioned]]) -> JudgeUndo:
+    """Only imports change what it reads, so it needs no turn. Call `find_gone` in the turn."""
     undo = JudgeUndo()
     stored = list(Version.objects.filter(judge__criterion=criterion).select_related("judge").order_by("number"))
-    lost: dict[int, set[int]] = defaultdict(set)
     passed: set[tuple[int, int]] = set()
     for version in stored:
         own = dict(version.labels.filter(source=record).values_list("pk", "case"))
@@ -46,7 +50,7 @@ def plan(criterion: Criterion, record: Import, later: dict[int, list[Mentioned]]
         }
         undo.heirs |= heirs
         undo.deleted[version] = {pk: case for pk, case in own.items() if pk not in heirs}
-        lost[version.judge_id].update(undo.deleted[version].values())
+        undo.lost.setdefault(version.judge, set()).update(undo.deleted[version].values())
         passed.update((version.judge_id, own[pk]) for pk in heirs)
         # A label that is older than its version was taken over from an earlier one.
         since = version.source_id or 0
@@ -55,38 +59,47 @@ def plan(criterion: Criterion, record: Import, later: dict[int, list[Mentioned]]
             undo.emptied.append(version)
         elif record.pk <= since:
             undo.holes[version] = set(undo.deleted[version].values())
-    left = {version.judge_id for version in stored if version not in undo.emptied}
-    undo.gone = sorted({version.judge.name for version in undo.emptied if version.judge_id not in left})
-    earlier = sum(version.judge_id in left for version in undo.emptied)
-    undo.counts = Counter(judge=sum(map(len, lost.values())), repeated=len(passed), versions=earlier)
+    undo.counts = Counter(judge=sum(map(len, undo.lost.values())), repeated=len(passed))
     return undo
+
+
+def find_gone(criterion: Criterion, undo: JudgeUndo) -> None:
+    others = Version.objects.filter(judge__criterion=criterion).exclude(pk__in=[each.pk for each in undo.emptied])
+    left = set(others.values_list("judge", flat=True))
+    undo.gone = sorted({version.judge.name for version in undo.emptied if version.judge_id not in left})
+    undo.counts["versions"] = sum(version.judge_id in left for version in undo.emptied)
+
+
+def take_digests(undo: JudgeUndo) -> None:
+    """Ahead of the turn, for `record_tries`."""
+    for judge in undo.lost:
+        pks = (pk for version, own in undo.deleted.items() if version.judge == judge for pk in own)
+        chunks = (JudgeLabel.objects.filter(pk__in=chunk) for chunk in bulk.key_chunks(pks))
+        undo.digests[judge] = judge_changes.digest(
+            row for chunk in chunks for row in chunk.values_list("case__name", "value")
+        )
 
 
 def _first_to_repeat(keys: list[list[Any]], after: list[Mentioned]) -> int | None:
     return next((each.source for each in after if any(key in each.said.judges for key in keys)), None)
 
 
-def record_tries(criterion: Criterion, record: Import, undo: JudgeUndo, deleted_cases: Iterable[int]) -> None:
+def record_tries(
+    criterion: Criterion, record: Import, undo: JudgeUndo, labelled: set[int], deleted_cases: Iterable[int]
+) -> None:
     """Labels that could be compared with people's were a try, whether they came from a file or from a run.
 
-    Call it before anything is deleted.
+    `labelled` are the cases that people have ever labelled. Call it before anything is hidden or deleted.
     """
-    labels: dict[Judge, dict[int, Version]] = defaultdict(dict)
-    for version, own in undo.deleted.items():
-        labels[version.judge] |= dict.fromkeys(own, version)
     # People's labels may have been undone first.
     compared_before = undone(UndoneReference, criterion).exists()
     referenced = Exists(HumanLabel.objects.filter(case=OuterRef("case"), criterion=criterion))
-    for judge, version_of in labels.items():
-        rows = [
-            row
-            for chunk in bulk.key_chunks(version_of)
-            for row in JudgeLabel.objects.filter(pk__in=chunk).values_list("case__name", "value", referenced)
-        ]
-        if rows and (compared_before or any(row[2] for row in rows)):
-            first = min(version_of.values(), key=lambda version: version.number)
+    for judge, cases in undo.lost.items():
+        if cases and (compared_before or not cases.isdisjoint(labelled)):
+            losing = (version for version, own in undo.deleted.items() if own and version.judge == judge)
+            first = min(losing, key=lambda version: version.number)
             tried = first.tried if first in undo.emptied else 1
-            digest = judge_changes.digest(row[:2] for row in rows)
+            digest = undo.digests[judge]
             created = min(record.created, first.created) if first.source_id == record.pk else record.created
             UndoneTry.objects.create(
                 source=record, criterion=criterion.number, judge=judge.name, tried=tried, digest=digest, created=created
@@ -105,15 +118,17 @@ def record_tries(criterion: Criterion, record: Import, undo: JudgeUndo, deleted_
 
 
 def write(undo: JudgeUndo) -> None:
+    """Call it once the import is hidden. Its labels are left to `leftovers`, unless others must take their place."""
     bulk.update(JudgeLabel, ("source_id",), [(source, pk) for pk, source in undo.heirs.items()])
-    for version, own in undo.deleted.items():
-        pks = list(version.labels.values_list("pk", flat=True)) if version in undo.emptied else own
-        bulk.delete(JudgeLabel, pks)
-    for version, cases in undo.holes.items():
-        _fill(version, cases)
     # A frozen verdict names its version for good.
-    unfrozen = ~Exists(FrozenVerdict.objects.filter(Q(version=OuterRef("pk")) | Q(part__second=OuterRef("pk"))))
-    Version.objects.filter(unfrozen, pk__in=[version.pk for version in undo.emptied]).delete()
+    frozen = Exists(FrozenVerdict.objects.filter(Q(version=OuterRef("pk")) | Q(part__second=OuterRef("pk"))))
+    emptied = Version.objects.filter(pk__in=[version.pk for version in undo.emptied])
+    for version in emptied.filter(frozen):
+        bulk.delete(JudgeLabel, list(version.labels.values_list("pk", flat=True)))
+    many_rows.delete(Version, list(emptied.filter(~frozen).values_list("pk", flat=True)), sparing=(JudgeLabel, Reply))
+    for version, cases in undo.holes.items():
+        bulk.delete(JudgeLabel, undo.deleted[version])
+        _fill(version, cases)
     for judge in {version.judge for version in undo.deleted}:
         if judge.versions.exists():
             states.update_states(judge)
@@ -134,4 +149,5 @@ def _fill(version: Version, cases: set[int]) -> None:
     earlier = version.judge.versions.filter(provider=IMPORTED, number__lt=version.number, model__in=("", version.model))
     if corrected := earlier.filter(Exists(JudgeLabel.objects.filter(version=OuterRef("pk")))).order_by("number").last():
         for chunk in bulk.key_chunks(cases):
-            judge_changes.carry(corrected.labels.filter(case__in=chunk), version)
+            copies = list(corrected.labels.filter(case__in=chunk).values_list(*judge_changes.CARRIED))
+            bulk.insert(JudgeLabel, judge_changes.CARRIED, copies, version_id=version.pk)

@@ -43,15 +43,21 @@ def before(criterion: Criterion, case_pks: Iterable[int]) -> dict[int, tuple[str
     return found
 
 
-def keep(criterion: Criterion, record: Import, judged: dict[int, tuple[str, list[Any]]], unjudged: set[int]) -> None:
+def keep(
+    criterion: Criterion,
+    record: Import,
+    judged: dict[int, tuple[str, list[Any]]],
+    unjudged: set[int],
+    going: dict[int, str],
+) -> None:
     """`judged` is from `before`, and `unjudged` the cases that lose a judge's label. Call it after the recount."""
     unlabelled = Status.UNLABELLED.value
-    for chunk in bulk.key_chunks(judged):
-        rows = [
-            (name, judged[pk][0] if status == unlabelled else "", to_json(judged[pk][1]).decode())
-            for pk, name, status in criterion.cases.filter(pk__in=chunk).values_list("pk", "name", "status")
-            if status == unlabelled or pk in unjudged
-        ]
-        bulk.insert(
-            UndoneReference, ("name", "reference", "judged"), rows, source_id=record.pk, criterion=criterion.number
-        )
+    found = [(pk, going[pk], unlabelled) for pk in judged if pk in going]
+    for chunk in bulk.key_chunks(pk for pk in judged if pk not in going):
+        found += criterion.cases_among(chunk).values_list("pk", "name", "status")
+    rows = (
+        (name, judged[pk][0] if status == unlabelled else "", to_json(judged[pk][1]).decode())
+        for pk, name, status in sorted(found)
+        if status == unlabelled or pk in unjudged
+    )
+    bulk.insert(UndoneReference, ("name", "reference", "judged"), rows, source_id=record.pk, criterion=criterion.number)

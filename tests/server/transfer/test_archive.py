@@ -16,7 +16,7 @@ from labeling.labels import Fate
 from labeling.models import Case, Member, Project
 from reports.signoff import freezing, signing
 from reports.tuning import holdout
-from server.transfer import archive, bulk, exporting, restoring, undoing
+from server.transfer import archive, exporting, restoring, undoing
 from tests import build
 from tests.sites import Site
 
@@ -186,7 +186,7 @@ def test_a_killed_restore_shows_nothing_keeps_no_name_and_is_cleared(running, cl
 
 def test_a_killed_deletion_shows_nothing_frees_the_name_and_is_finished(running, client, monkeypatch):
     delete, turns = many_rows.delete, iter(range(3, -1, -1))
-    monkeypatch.setattr(unlisted.many_rows, "ROWS_A_TURN", 10)
+    monkeypatch.setattr(many_rows, "STEP_ROWS", 10)
     with monkeypatch.context() as killing, pytest.raises(Killed):
         killing.setattr(many_rows, "delete", lambda *what, **how: delete(*what, **how) if next(turns) else kill())
         projects.delete(running, "admin")
@@ -199,17 +199,17 @@ def test_a_killed_deletion_shows_nothing_frees_the_name_and_is_finished(running,
 
 
 def test_what_others_store_between_the_turns_of_a_restore_takes_none_of_its_keys(project, monkeypatch):
-    source, before, steps, others = packed(project), contents(project), bulk.steps, []
+    source, before, steps, others = packed(project), contents(project), many_rows.steps, []
 
     def interrupted(*given):
         for step in steps(*given):
             with monkeypatch.context() as plain:
-                plain.setattr(bulk, "steps", steps)
+                plain.setattr(many_rows, "steps", steps)
                 others.append(build.project(f"other {len(others)}", cases=1))
             yield step
 
-    monkeypatch.setattr(bulk, "STEP_ROWS", 40)
-    monkeypatch.setattr(bulk, "steps", interrupted)
+    monkeypatch.setattr(many_rows, "STEP_ROWS", 40)
+    monkeypatch.setattr(many_rows, "steps", interrupted)
     copy, _ = restoring.restore(source, "copy")
     after = contents(copy)
     after[copy.events.model].pop()
@@ -217,9 +217,9 @@ def test_what_others_store_between_the_turns_of_a_restore_takes_none_of_its_keys
 
 
 def test_a_restore_that_stalled_until_it_was_cleared_stores_nothing(project, monkeypatch):
-    source, before, steps = packed(project), rows(), bulk.steps
+    source, before, steps = packed(project), rows(), many_rows.steps
     monkeypatch.setattr(unlisted, "ABANDONED_AFTER", timedelta(seconds=-9))
-    monkeypatch.setattr(bulk, "steps", lambda *given: unlisted.clear_abandoned() or steps(*given))
+    monkeypatch.setattr(many_rows, "steps", lambda *given: unlisted.clear_abandoned() or steps(*given))
     with pytest.raises(Refusal):
         restoring.restore(source, "copy")
     assert rows() == before

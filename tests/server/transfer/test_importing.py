@@ -12,11 +12,11 @@ from calibration.models import JudgeLabel, Version
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import Scale
 from kappadesk.files import File, Options
-from labeling import labels, projects, queue, tally
+from labeling import labels, many_rows, projects, queue, tally
 from labeling.models import Case, HumanLabel, ImportLease, Project
 from labeling.models.cases import STATUS_NAMES
 from reports.loading.studies import load_study
-from server.transfer import bulk, importing, lease, reading
+from server.transfer import importing, lease, reading
 from tests import build
 
 WIDE = """id,text,truth,human:ana,human:bo,judge:qwen
@@ -205,7 +205,7 @@ def test_a_project_is_not_created_from_files_that_are_refused(db):
 
 
 def test_people_label_and_see_nothing_new_while_an_import_is_under_way(transactional_db, monkeypatch):
-    monkeypatch.setattr(bulk, "STEP_ROWS", 2)
+    monkeypatch.setattr(many_rows, "STEP_ROWS", 2)
     project = build.project(cases=3)
     member, seen = build.member(project), []
 
@@ -230,7 +230,7 @@ def test_people_label_and_see_nothing_new_while_an_import_is_under_way(transacti
 
 @pytest.mark.parametrize("when", [2, 3], ids=["between steps", "before the labels"])
 def test_deleting_the_project_during_an_import_is_a_refusal(db, monkeypatch, when):
-    monkeypatch.setattr(bulk, "STEP_ROWS", 2)
+    monkeypatch.setattr(many_rows, "STEP_ROWS", 2)
     project = build.project()
     deleted = refused(project, WIDE, progress=lambda done, _: done == when and projects.delete(project, "admin"))
     assert (deleted, Case.objects.count(), ImportLease.objects.count()) == ("project_deleted", 0, 0)

@@ -1,0 +1,52 @@
+"""Deleting the hidden rows of an import that failed or was undone. If that is cut short, the sweep finishes it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from django.db.models import Exists, OuterRef, Q
+
+from calibration.models import JudgeLabel, Version
+from kappadesk.domain.refusal import Refusal
+from labeling import criteria, many_rows
+from labeling.models import Case, Project
+from reports.cases import index
+from server.transfer import lease, past_exposures
+
+# A filter for the labels of a version that was never stored, or has been deleted ahead of them.
+VERSIONLESS = ~Q(Exists(Version.objects.filter(pk=OuterRef("version"))))
+
+
+def clear(held: lease.Lease, progress: many_rows.Progress = many_rows.unheard) -> None:
+    project = Project.objects.filter(pk=held.project.pk).first()
+    if project is None:
+        return
+    # Asked apart, so that each is answered from an index.
+    for record in {*project.imports.filter(number=None), *project.imports.filter(pk=project.hidden_import)}:
+        many_rows.in_turns(project.stored_cases.filter(source=record), held.turn, delete_cases, progress)
+        labels = JudgeLabel.stored.filter(Q(source=record) | VERSIONLESS, case__project=project)
+        for rows in (labels, record.mentions.all()):
+            many_rows.delete_in_turns(rows, held.turn, progress)
+        with held.turn() as current:
+            Project.objects.filter(pk=project.pk, hidden_import=record.pk).update(hidden_import=0)
+            if record.number is None:
+                record.delete()
+            # Else a later batch of the same name would take an earlier one's place in the order.
+            current.batches.filter(~Exists(Case.objects.filter(batch=OuterRef("pk")))).delete()
+    held.project.hidden_import = 0
+
+
+def delete_cases(project: Project, pks: Sequence[int]) -> None:
+    """Call it within the project's turn."""
+    past_exposures.keep(project, pks)
+    index.outdate(pks)
+    many_rows.delete(Case, pks)
+
+
+def tend() -> None:
+    """A chore of the sweep: finish what a killed process left."""
+    for project in Project.objects.filter(hidden_import__gt=0):
+        with suppress(BlockingIOError, Refusal), lease.held(project, wait=False) as held:
+            clear(held)
+    for project in Project.objects.filter(requeues__gt=0):
+        with suppress(Refusal):
+            criteria.requeue(project)

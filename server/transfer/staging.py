@@ -1,0 +1,149 @@
+"""The bulk of an import, written in short turns while nothing can see it: see `Project.hidden_import`.
+
+That is its new cases, the human labels of those, all judges' labels, and its mentions. A label of a criterion or a
+version that the import brings takes a reserved key, and the last turn stores that row.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.db.models import Max, Model
+from django.utils import timezone
+
+from calibration.models import JudgeLabel, Version
+from kappadesk.study.rows import CaseRow
+from labeling import batches, many_rows, queue
+from labeling.models import Case, Criterion, HumanLabel, Import, Mention, Project, Tally
+from reports.models import UndoneTry
+from server.transfer import bulk, case_changes, human_changes, judge_changes, lease
+from server.transfer.planning import ImportPlan, LabelChanges
+from server.transfer.properties import SLICES, as_json
+
+_CASE_COLUMNS = (
+    *("name", "body", "key", "draw", "position", "wanted", "votes", "truths"),
+    *(*SLICES, "batch_id", "date", "tags"),
+)
+
+
+@dataclass
+class Staged:
+    """What the last turn needs to know of the hidden rows."""
+
+    batch_of: dict[str, int | None]
+    overlap: queue.Overlap
+    # The numbers of the criteria by which the new cases' votes were counted.
+    asked: set[int]
+    # The primary key of each of the dataset's cases, by name, and the highest.
+    pks: dict[str, int] = field(default_factory=dict)
+    last_case: int = 0
+    # For each of the plan's `labels`.
+    humans: list[human_changes.Prepared] = field(default_factory=list)
+
+
+def stage(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, progress: many_rows.Progress) -> Staged:
+    project, cases, counts = held.project, planned.cases, planned.counts
+    completed = _completed(project, planned)
+    with held.turn() as current:
+        record.save()
+        Project.objects.filter(pk=project.pk).update(hidden_import=record.pk)
+        batch_of = batches.assign(current, cases.new, name=batch, completes=completed)
+        _reserve_keys(planned)
+        highest = Case.objects.aggregate(pk=Max("pk", default=0))["pk"]
+    asked = {one.number for one in (*project.asked, *(own.criterion for own in planned.labels))}
+    staged = Staged(batch_of, queue.Overlap.of(project), asked)
+    writer = _Writer(held, record, progress, counts["cases"] + counts["human"] + counts["judge"])
+
+    tallies = [human_changes.tallies(own.humans.new) for own in planned.labels]
+    writer.insert(Case, _CASE_COLUMNS, _case_rows(project, cases, tallies, staged), project_id=project.pk)
+    # Keys were given out in the order of the rows.
+    new_pks = sorted(Case.objects.filter(pk__gt=highest, source=record).values_list("pk", flat=True))
+    staged.pks = dict(zip(cases.new.column("id"), new_pks, strict=True))
+    staged.pks.update(cases.pks)
+    staged.last_case = new_pks[-1] if new_pks else project.last_case
+    for own, tallied in zip(planned.labels, tallies, strict=True):
+        _stage_labels(writer, own, tallied, staged, cases.pks)
+    writer.insert(Mention, ("case_id", "said"), ((pk, each.dumps()) for pk, each in cases.said.items()))
+    return staged
+
+
+class _Writer:
+    def __init__(self, held: lease.Lease, record: Import, progress: many_rows.Progress, total: int) -> None:
+        self._held, self._record, self._progress = held, record, progress
+        self._done, self._total = 0, total
+
+    def insert(self, model: type[Model], names: Sequence[str], rows: Iterable[tuple[Any, ...]], **same: Any) -> None:
+        text = next((names.index(name) for name in ("body", "note", "reason", "said") if name in names), None)
+        characters: Callable[[Any], int] | None = None if text is None else lambda row: len(row[text])
+        for step in many_rows.steps(rows, characters):
+            with self._held.turn():
+                bulk.insert(model, names, step, source_id=self._record.pk, **same)
+            if model not in (Tally, Mention):
+                self._done = min(self._done + len(step), self._total)
+                self._progress(self._done, self._total)
+
+
+def _stage_labels(
+    writer: _Writer, own: LabelChanges, tallied: dict[str, tuple[int, int]], staged: Staged, stored: dict[str, int]
+) -> None:
+    """The desk may be labelling the `stored` cases, so their human labels wait for the last turn."""
+    new, pks, now = own.humans.new, staged.pks, timezone.now()
+    hidden = new.where(name not in stored for name in new.column("case_id"))
+    owners = {"project_id": own.criterion.project_id, "criterion_id": own.criterion.pk}
+    writer.insert(HumanLabel, human_changes.COLUMNS, human_changes.rows(hidden, pks, now), imported=True, **owners)
+    counts = sorted((pks[name], *counted) for name, counted in tallied.items() if counted[1] and name not in stored)
+    writer.insert(Tally, ("case_id", "votes", "status"), counts, **owners)
+    staged.humans.append(
+        human_changes.Prepared(
+            rows=list(human_changes.rows(new.where(name in stored for name in new.column("case_id")), pks, now)),
+            tallies={pks[name]: counted for name, counted in tallied.items() if name in stored},
+            hidden_statuses=[status for *_, status in counts],
+        )
+    )
+    has_tries = bool(own.judges) and UndoneTry.objects.filter(source__project=own.criterion.project_id).exists()
+    for judge in own.judges:
+        judge.digest = judge_changes.digest(judge.new.values("case_id", "label")) if has_tries else ""
+        version = judge.version.pk if judge.version else judge.key
+        writer.insert(JudgeLabel, judge_changes.COLUMNS, judge_changes.rows(judge, pks), version_id=version)
+        writer.insert(JudgeLabel, judge_changes.CARRIED, judge_changes.carried_rows(judge.carried), version_id=version)
+
+
+def _reserve_keys(planned: ImportPlan) -> None:
+    for own in planned.labels:
+        own.criterion.pk = own.criterion.pk or bulk.reserve_key(Criterion, project_id=0, labels=[])
+    for judge in planned.judges:
+        if judge.version is None:
+            judge.key = bulk.reserve_key(Version, judge_id=0, number=0)
+
+
+def _completed(project: Project, planned: ImportPlan) -> list[int]:
+    """The stored cases of a study that arrives as several files, and to which this import brings a missing part."""
+    cases = planned.cases
+    if not cases.new:
+        return []
+    # Several people's files may come before the cases' own, and need not overlap.
+    if project.size and planned.counts["human"] and not (project.fields or planned.fields.revealed or planned.judges):
+        return list(project.cases.order_by("-pk").values_list("pk", flat=True)[:1])
+    names = (name for judge in planned.judges if judge.first for name in judge.new.column("case_id"))
+    return [*cases.filled, *{cases.pks[name] for name in names if name in cases.pks}] if cases.pks else []
+
+
+def _case_rows(
+    project: Project, cases: case_changes.CaseChanges, tallies: list[dict[str, tuple[int, int]]], staged: Staged
+) -> Iterator[tuple[Any, ...]]:
+    # A new case is written with its fewest votes, which are none if some criterion that is asked is left out.
+    in_all = set(tallies[0]).intersection(*tallies[1:]) if len(tallies) == len(staged.asked) else ()
+    votes = {name: min(own[name][0] for own in tallies) for name in in_all}
+    seed, keys, wanted = project.seed, queue.new_keys(), staged.overlap.wanted
+
+    def row(case: CaseRow) -> tuple[Any, ...]:
+        draw = queue.draw(seed, case.id)
+        return (
+            *(case.id, as_json(case.content), next(keys), draw, draw, wanted(draw)),
+            votes.get(case.id, 0),
+            as_json(cases.truths.get(case.id, {})),
+            *(case.typology, case.system, case.task_id, case.cluster),
+            *(staged.batch_of[case.batch], case.date or None, as_json(dict(case.tags)) if case.tags else "{}"),
+        )
+
+    return map(row, cases.new)
