@@ -47,8 +47,8 @@ def steps(rows: Iterable[T], characters: Callable[[T], int] | None = None) -> It
     """
     rows, size, free_until = iter(rows), min(_FIRST_STEP, STEP_ROWS), 0.0
     while step := _take(rows, size, characters):
-        if connection.vendor == "sqlite":
-            time.sleep(max(0, free_until - time.monotonic()))
+        if connection.vendor == "sqlite" and (rest := free_until - time.monotonic()) > 0:
+            time.sleep(rest)
         began = time.monotonic()
         yield step
         took = time.monotonic() - began

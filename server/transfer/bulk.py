@@ -109,7 +109,7 @@ def _paged_keys(rows: QuerySet[Any], size: int, long: Sequence[str]) -> list[np.
     order = np.argsort(pks, kind="stable")
     ends = np.arange(size, len(pks), size)
     if lengths:
-        filled = np.sum(lengths, axis=0)[order].cumsum() // STEP_CHARACTERS
+        filled = np.sum(lengths, axis=0)[order].cumsum() // many_rows.STEP_CHARACTERS
         ends = np.union1d(ends, np.flatnonzero(np.diff(filled)) + 1)
     return np.split(pks[order], ends) if len(pks) else []
 

@@ -14,14 +14,19 @@ from server.transfer.uploads import Upload
 
 
 def send(upload: Upload) -> str:
-    """Gives the bundle that holds a copy of its folder. Whoever shares an SQLite database needs none."""
-    if connection.vendor == "sqlite":
+    """Gives the bundle that holds a copy of its folder, if a worker may need one."""
+    if _shares_disk():
         return ""
     bundle = uuid.uuid4().hex
     for path in filter(lambda path: path.is_file(), upload.folder.iterdir()):
         with path.open("rb") as file:
             job_files.store(bundle, path.name, iter(partial(file.read, job_files.PIECE_BYTES), b""))
     return bundle
+
+
+def _shares_disk() -> bool:
+    """An SQLite database is itself a file in the home folder."""
+    return connection.vendor == "sqlite"
 
 
 @contextmanager

@@ -219,6 +219,8 @@ def test_people_label_and_see_nothing_new_while_an_import_is_under_way(transacti
         connection.close()
 
     def meanwhile(done, total):
+        if len(seen) == 2:
+            return
         thread = threading.Thread(target=annotate)
         thread.start()
         thread.join()

@@ -1,0 +1,83 @@
+"""An import's rows come and go in many turns, and nothing sees them meanwhile."""
+
+import pytest
+
+from calibration.models import JudgeLabel
+from kappadesk.domain.refusal import Refusal
+from labeling import labels, many_rows, queue
+from labeling.models import Case, HumanLabel, Project
+from reports.loading.studies import load_study
+from server.transfer import leftovers, restoring, undoing
+from tests import build
+from tests.server.jobs.test_jobs import Killed, kill
+from tests.server.transfer.test_archive import packed
+from tests.server.transfer.test_importing import put
+
+FIRST = "id,text,human:ana,judge:old\n1,one,pass,pass\n2,two,,\n3,three,,\n"
+# Labels for stored cases and new ones, of a stored version and a new one.
+SECOND = "id,text,human:ana,judge:old,judge:new\n2,two,fail,fail,pass\n4,four,pass,pass,fail\n5,five,,fail,fail\n"
+
+
+@pytest.fixture
+def project(db):
+    made = build.project()
+    put(made, FIRST)
+    return made
+
+
+def visible(project):
+    project = Project.objects.get(pk=project.pk)
+    study = load_study(project.asked[0]).study
+    return (
+        (project.size, project.labelled, list(study.cases.ids), [judge.name for judge in study.judges]),
+        sorted(project.human_labels.values_list("case__name", "value")),
+        sorted(JudgeLabel.objects.filter(case__project=project).values_list("case__name", "value")),
+    )
+
+
+def stored():
+    return Case.objects.count(), HumanLabel.stored.count(), JudgeLabel.stored.count()
+
+
+def test_an_import_shows_nothing_until_it_is_whole_and_the_sweep_clears_a_killed_one(project, monkeypatch):
+    before, rows, turns = visible(project), stored(), []
+
+    def look(done, total):
+        turns.append(visible(project))
+        if stored()[2] == rows[2] + 6:
+            monkeypatch.setattr(leftovers, "clear", kill)
+            kill()
+
+    with pytest.raises(Killed):
+        put(project, SECOND, progress=look)
+    monkeypatch.undo()
+    assert (turns, stored()) == ([before] * 4, (5, 2, 7))
+    assert visible(restoring.restore(packed(project), "copy")[0]) == before
+    leftovers.tend()
+    assert (visible(project), stored()) == (before, tuple(2 * count for count in rows))
+
+
+def test_an_undo_is_whole_before_its_rows_are_deleted(project, monkeypatch):
+    before, rows, member = visible(project), stored(), build.member(project, "bo")
+    put(project, SECOND)
+    going = project.cases.get(name="5")
+    with monkeypatch.context() as killing, pytest.raises(Killed):
+        killing.setattr(leftovers, "delete_cases", kill)
+        undoing.undo(project, 2, "admin")
+    assert (visible(project), Case.objects.count()) == (before, 5)
+    with pytest.raises(Refusal, match="no such case"):
+        labels.record(member, going.key, "pass")
+    Case.objects.filter(name__in="123").update(wanted=0)
+    assert queue.claim(member).case is None
+    leftovers.tend()
+    assert (visible(project), stored()) == (before, rows)
+
+
+def test_the_sweep_finishes_the_requeue_of_a_new_criterion(project, monkeypatch):
+    with monkeypatch.context() as killing, pytest.raises(Killed):
+        killing.setattr(many_rows, "in_turns", kill)
+        build.criterion(project, "tone", ("no", "kind"))
+    assert project.cases.get(name="1").votes == 1
+    leftovers.tend()
+    case = queue.claim(build.member(project, "bo")).case
+    assert (case.name, case.votes, Project.objects.get().requeues) == ("1", 0, 0)
