@@ -5,18 +5,17 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
-from django.utils.translation import pgettext_lazy
 
 # How long a job, and its file, are kept after it has ended.
 KEPT = timedelta(days=1)
 
 
 class JobKind(models.TextChoices):
-    IMPORT = "import", pgettext_lazy("job", "Import")
-    UNDO = "undo", pgettext_lazy("job", "Undo an import")
-    FREEZE = "freeze", pgettext_lazy("job", "Freeze the report")
-    EXPORT = "export", pgettext_lazy("job", "Export")
-    DELETE = "delete", pgettext_lazy("job", "Delete the project")
+    IMPORT = "import", _("Import")
+    UNDO = "undo", _("Undo an import")
+    FREEZE = "freeze", _("Freeze the report")
+    EXPORT = "export", _("Export")
+    DELETE = "delete", _("Delete the project")
 
 
 class JobState(models.TextChoices):

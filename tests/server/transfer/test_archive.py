@@ -219,7 +219,13 @@ def test_what_others_store_between_the_turns_of_a_restore_takes_none_of_its_keys
 def test_a_restore_that_stalled_until_it_was_cleared_stores_nothing(project, monkeypatch):
     source, before, steps = packed(project), rows(), many_rows.steps
     monkeypatch.setattr(unlisted, "ABANDONED_AFTER", timedelta(seconds=-9))
-    monkeypatch.setattr(many_rows, "steps", lambda *given: unlisted.clear_abandoned() or steps(*given))
+
+    def stalled(*given):
+        monkeypatch.setattr(many_rows, "steps", steps)
+        unlisted.clear_abandoned()
+        return steps(*given)
+
+    monkeypatch.setattr(many_rows, "steps", stalled)
     with pytest.raises(Refusal):
         restoring.restore(source, "copy")
     assert rows() == before
