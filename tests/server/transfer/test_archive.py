@@ -25,6 +25,8 @@ OF_THE_SITE = {
     "labeling.preference",
     "labeling.identity",
     "labeling.importlease",
+    "labeling.job",
+    "labeling.piece",
     "labeling.sentform",
     "reports.sealsecret",
     "reports.searchblock",
@@ -45,6 +47,8 @@ def test_every_field_that_could_hold_a_key_is_accounted_for():
     }
     no_keys = {("labeling.case", name) for name in ("key", "draw", "position")}
     no_keys |= {("labeling.member", name) for name in ("cursor", "routed_cursor")}
+    # A restoration clears it.
+    no_keys.add(("labeling.project", "hidden_import"))
     assert big - no_keys == restoring.CASE_MARKS
 
 
