@@ -118,20 +118,21 @@ def processes(bench: Bench) -> Iterator[Row]:
         with closing(Kappadesk(bench.folder / f"processes-{count}", bench.postgres, count)) as tool:
             tool.start()
             tool.sign_in()
-            for project, cases in (("warm-up", 2 * CROWD_CASES), ("crowd", 10 * CROWD_CASES)):
-                tool.import_csv(project, data.plain_cases(bench.folder, cases), cases)
-                labels, over, failed = _crowd(tool, project, cases)
-                if over or failed:
-                    raise RuntimeError(f"{over:.1%} of the cases were over-labelled, and {failed} requests failed")
+            tool.import_csv("crowd", data.plain_cases(bench.folder, FEW_CASES), FEW_CASES)
+            labels, over, failed = _crowd(tool, cases=FEW_CASES, untimed=CROWD_CASES)
+            if over or failed:
+                raise RuntimeError(f"{over:.1%} of the cases were over-labelled, and {failed} requests failed")
             return labels
 
     for count, words in ((1, "one web process"), (2, "two web processes")):
         figures = bench.attempt("PostgreSQL", partial(rate, count))
-        name = f"{CROWD} annotators at once, {10 * CROWD_CASES:,} cases, {words}"
+        name = f"{CROWD} annotators at once, {FEW_CASES:,} cases, {words}"
         yield Row(name, figures, show="{:.1f} labels/s".format, only_on="PostgreSQL")
 
 
-def _crowd(tool: Tool, project: str = "crowd", cases: int = CROWD_CASES) -> tuple[float, float, float]:
+def _crowd(
+    tool: Tool, project: str = "crowd", cases: int = CROWD_CASES, untimed: int = 0
+) -> tuple[float, float, float]:
     """Acknowledged labels a second, the share of cases that got more than one, and the requests that failed."""
     people, ready = tool.team(project, CROWD), threading.Barrier(CROWD)
     labelled: list[tuple[str, float]] = []
@@ -158,7 +159,8 @@ def _crowd(tool: Tool, project: str = "crowd", cases: int = CROWD_CASES) -> tupl
     counts = Counter(case for case, _ in labelled)
     if len(counts) + len(failed) < cases:
         raise RuntimeError(f"only {len(counts)} cases were labelled")
-    rate = len(labelled) / (max(moment for _, moment in labelled) - began)
+    moments = sorted([began, *(moment for _, moment in labelled)])[untimed:]
+    rate = (len(moments) - 1) / (moments[-1] - moments[0])
     return rate, statistics.mean(count > 1 for count in counts.values()), len(failed)
 
 
