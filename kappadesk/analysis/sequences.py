@@ -18,7 +18,7 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import Scale, fold, is_placeholder, may_be_meant
 from kappadesk.domain.wording import quoted
 from kappadesk.stats.results import Agreement
-from kappadesk.study.cases import NONE, Cases
+from kappadesk.study.cases import NONE, Cases, Column
 from kappadesk.study.humans import Humans, encode_on_scale
 from kappadesk.study.study import Judge, Study
 
@@ -52,7 +52,7 @@ def assess_sequences(
     policy: Policy | None = None,
 ) -> Result:
     people, judged = _paired(human, judge)
-    by_people, by_judge = Counter(people), Counter(judged)
+    by_people, by_judge = _uses(people), _uses(judged)
     labels = _found_scale(by_people) if scale is None else Scale(tuple(map(_text, scale)))
     labels = replace(labels, ordinal=_is_ordered(labels, by_judge) if ordinal is None else ordinal)
     if scale is None and ordinal and not labels.is_numeric:
@@ -68,36 +68,37 @@ def assess_sequences(
         strange = [text for text, _uses in answers.most_common() if not labels.match(text)]
         raise Refusal("judge_off_scale", sentence, examples=quoted(strange[:3]), labels=quoted(labels.labels))
     labels = labels.with_grades(by_judge) if scale is None else labels
-    spelling = {text: _label(labels, text) for text in {*by_people, *by_judge}}
-
-    cases = Cases.numbered(len(people))
-    given = [i for i, text in enumerate(people) if spelling[text]]
-    reference = np.full(len(cases), NONE, np.int16)
-    reference[given] = encode_on_scale(labels, [spelling[people[i]] for i in given], "human")
-    answered = [i for i, text in enumerate(judged) if spelling[text]]
-    rater = Judge.of(
-        _("The judge"), labels, cases, [cases.ids[i] for i in answered], [spelling[judged[i]] for i in answered]
-    )
+    cases = Cases.numbered(len(people.codes))
+    people, judged = (each.renamed([_label(labels, text) for text in each.names]) for each in (people, judged))
+    reference = people.recoded(encode_on_scale(labels, people.names, "human").astype(np.int16))
+    rater = Judge.of_column(_("The judge"), labels, judged)
     study = Study(labels, cases, Humans.of_one(labels, cases, reference), (rater,))
     found = assess_judges(study, policy or Policy(), index(seed))[rater.name]
     return Result(**vars(found), n=int(((study.reference != NONE) & (rater.labels != NONE)).sum()))
 
 
-def _paired(human: Any, judge: Any) -> tuple[list[str], list[str]]:
+def _uses(texts: Column) -> Counter[str]:
+    """In the order in which they first occur."""
+    codes, first, counts = np.unique(texts.codes, return_index=True, return_counts=True)
+    names = (*texts.names, "")
+    return Counter({names[codes[place]]: int(counts[place]) for place in np.argsort(first)})
+
+
+def _paired(human: Any, judge: Any) -> tuple[Column, Column]:
     """Both raters' texts for the same cases: by index for two pandas Series, and else by position."""
     people, judged = _texts(human), _texts(judge)
     # A list has an `index` too, but it is a method.
     if all(hasattr(getattr(each, "index", None), "is_unique") for each in (human, judge)):
-        return (
-            (people, judged) if human.index.equals(judge.index) else _aligned(human.index, people, judge.index, judged)
-        )
-    if len(people) != len(judged):
+        if human.index.equals(judge.index):
+            return people, judged
+        return _aligned(human.index, people.texts(), judge.index, judged.texts())
+    if len(people.codes) != len(judged.codes):
         sentence = _("There are {human:,} human labels and {judge:,} judge labels; give one of each a case.")
-        raise Refusal("lengths_differ", sentence, human=len(people), judge=len(judged))
+        raise Refusal("lengths_differ", sentence, human=len(people.codes), judge=len(judged.codes))
     return people, judged
 
 
-def _aligned(human_index: Any, people: list[str], judge_index: Any, judged: list[str]) -> tuple[list[str], list[str]]:
+def _aligned(human_index: Any, people: list[str], judge_index: Any, judged: list[str]) -> tuple[Column, Column]:
     """A case that one Series lacks has no label there."""
     if not (human_index.is_unique and judge_index.is_unique):
         sentence = _(
@@ -110,10 +111,11 @@ def _aligned(human_index: Any, people: list[str], judge_index: Any, judged: list
         sentence = _("The two Series share no index value. Index both by case id, or pass lists to pair by position.")
         raise Refusal("index_disjoint", sentence)
     cases = by_people | by_judge
-    return [by_people.get(case, "") for case in cases], [by_judge.get(case, "") for case in cases]
+    people, judged = ([own.get(case, "") for case in cases] for own in (by_people, by_judge))
+    return Column.of(people), Column.of(judged)
 
 
-def _texts(labels: Iterable[Any]) -> list[str]:
+def _texts(labels: Iterable[Any]) -> Column:
     # Iterating over these gives case ids or column names, on which any two raters agree.
     if isinstance(labels, Mapping | Set) or getattr(labels, "ndim", 1) != 1:
         sentence = _(
@@ -123,8 +125,8 @@ def _texts(labels: Iterable[Any]) -> list[str]:
         raise Refusal("not_a_sequence", sentence, kind=type(labels).__name__)
     if type(labels) is np.ndarray and labels.dtype != object:
         values, places = np.unique(labels, return_inverse=True)
-        return np.array(list(map(_text, values)), object)[places].tolist()
-    return list(map(_text, labels))
+        return Column.of(list(map(_text, values))).take(places)
+    return Column.of(list(map(_text, labels)))
 
 
 def _text(value: Any) -> str:

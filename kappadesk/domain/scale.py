@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise, permutations
 from typing import Literal
 
@@ -56,6 +56,7 @@ def number(text: str) -> float | None:
     return value + 0.0 if math.isfinite(value) else None
 
 
+@lru_cache(maxsize=1024)
 def sense(text: str) -> str | float:
     """What the spellings of one label share. Beyond `fold`: `0.50` is `0.5`, and `"Not-sure."` is `not_sure`."""
     bare = fold(text)

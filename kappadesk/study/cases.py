@@ -64,6 +64,10 @@ class Column:
         codes[positions] = other.recoded(encode(other.names, Index(names).for_finding(len(other.names))))
         return Column(codes, names)
 
+    def renamed(self, texts: Sequence[str]) -> "Column":
+        """With each of its names replaced by the text in the same place."""
+        return Column.of([*texts, ""]).take(self.codes)
+
     def recoded(self, codes: np.ndarray) -> np.ndarray:
         """For each text, the one of `codes` that is in its name's place. NONE stays NONE."""
         return np.append(codes, codes.dtype.type(NONE)).take(self.codes)
@@ -134,7 +138,7 @@ class Cases:
     def numbered(cls, count: int) -> "Cases":
         """Bare cases whose order is that of their numbers."""
         digits = len(str(count))
-        return cls.of([f"{number:0{digits}}" for number in range(count)])
+        return cls.of([str(number)[1:] for number in range(10**digits, 10**digits + count)])
 
     def __len__(self) -> int:
         return len(self.ids)

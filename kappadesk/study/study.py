@@ -14,7 +14,7 @@ import numpy as np
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import UNKNOWN, Scale
-from kappadesk.study.cases import NONE, Cases, encode
+from kappadesk.study.cases import NONE, Cases, Column, encode
 from kappadesk.study.humans import Humans, encode_on_scale, scale_codes
 from kappadesk.study.only import Only
 from kappadesk.study.rows import CaseRow, LabelRow
@@ -82,6 +82,16 @@ class Judge:
         codes, invented = judge_codes(scale, Counter(labels))
         aligned = _align(cases, case_ids, encode(labels, codes), name)
         return cls(name, aligned, invented, confidence=_confidence(cases, case_ids, confidences), **details)
+
+    @classmethod
+    def of_column(cls, name: str, scale: Scale, labels: Column, **details: Any) -> "Judge":
+        """A judge from its label for each case, in the cases' order."""
+        uses = dict.fromkeys(labels.names, 1)
+        # How often each was given matters only in choosing among too many invented ones.
+        if len(uses) > MAX_INVENTED:
+            uses = dict(zip(labels.names, np.bincount(labels.codes + 1)[1:].tolist(), strict=True))
+        codes, invented = judge_codes(scale, uses)
+        return cls(name, labels.recoded(encode(labels.names, codes).astype(np.int16)), invented, **details)
 
     @property
     def against_parts(self) -> tuple[Finding, ...]:

@@ -9,8 +9,8 @@ from django.db.models import Count, Max, QuerySet
 
 from calibration.models import JudgeLabel, Version
 from kappadesk.domain.scale import Scale
-from kappadesk.study.cases import NONE, Column, encode
-from kappadesk.study.study import Judge, judge_codes
+from kappadesk.study.cases import NONE, Column
+from kappadesk.study.study import Judge
 from labeling.many_rows import keys
 from labeling.models import Criterion
 from reports.loading import cache
@@ -93,14 +93,5 @@ def _with(scale: Scale, pool: Pool, known: _Known, labels: QuerySet[JudgeLabel])
         return known, 0
     at = np.concatenate(places)
     stored = known.values.overlaid(at, texts.column())
-    codes, invented = _coded(scale, stored)
-    judge = Judge("", codes, invented, spent=spent if spent.any() else None, confidence=confidence)
+    judge = Judge.of_column("", scale, stored, spent=spent if spent.any() else None, confidence=confidence)
     return _Known(stored, judge, *newest), len(at)
-
-
-def _coded(scale: Scale, values: Column) -> tuple[np.ndarray, tuple[str, ...]]:
-    uses = dict.fromkeys(values.names, 1)
-    if len(uses.keys() - scale.labels) > 1:
-        uses = dict(zip(values.names, np.bincount(values.codes + 1)[1:].tolist(), strict=True))
-    codes, invented = judge_codes(scale, uses)
-    return values.recoded(encode(values.names, codes).astype(np.int16)), invented

@@ -46,13 +46,8 @@ def _caught_up(project: Project, pool: Pool, known: tuple[Column, Column] | None
 def _facets(dates: Column, distinct: Column) -> Facets:
     parsed = [from_json(text) for text in distinct.names]
     names = [name for name, _uses in Counter(name for own in parsed for name in own).most_common(MOST_TAGS)]
-    tags = {name: _recoded(distinct, [own.get(name, "") for own in parsed]) for name in sorted(names)}
+    tags = {name: distinct.renamed([own.get(name, "") for own in parsed]) for name in sorted(names)}
     if dates.names:
         mondays = [(day - timedelta(day.weekday())).isoformat() for day in map(date.fromisoformat, dates.names)]
-        tags.setdefault(WEEK, _recoded(dates, mondays))
+        tags.setdefault(WEEK, dates.renamed(mondays))
     return Facets(dates, tags)
-
-
-def _recoded(column: Column, texts: list[str]) -> Column:
-    """With each of its names replaced by the text in the same place."""
-    return Column.of([*texts, ""]).take(column.codes)
