@@ -1,13 +1,14 @@
 """Storing many rows through the driver. The ORM takes ten times as long to build and convert them."""
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from django.db import connection
 from django.db.models import Model
 
 _SQLITE_VARIABLES = 999
+_LOT_ROWS = 500
 
 
 def insert(model: type[Model], names: Sequence[str], rows: Iterable[tuple[Any, ...]], /, **same: Any) -> None:
@@ -19,16 +20,27 @@ def insert(model: type[Model], names: Sequence[str], rows: Iterable[tuple[Any, .
     )
     quote = connection.ops.quote_name
     columns = [quote(str(field.column)) for field in (*map(fields.__getitem__, names), *others)]
-    target = f"{quote(model._meta.db_table)} ({', '.join(columns)})"
+    table = quote(model._meta.db_table)
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
-            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+            with cursor.copy(f"COPY {table} ({', '.join(columns)}) FROM STDIN") as copy:
                 for row in rows:
                     copy.write_row(row + rest)
         else:
-            marks = f"({', '.join('?' * len(columns))})"
-            # Many rows a statement: the driver gives up Python's lock once for each, and waits to get it back.
             rows = iter(rows)
-            while chunk := list(islice(rows, _SQLITE_VARIABLES // len(columns))):
-                values = [value for row in chunk for value in row + rest]
-                connection.connection.execute(f"INSERT INTO {target} VALUES {', '.join([marks] * len(chunk))}", values)
+            while lot := list(islice(rows, _LOT_ROWS)):
+                given = dict(zip(columns, zip(*lot, strict=True), strict=False))
+                _into_sqlite(table, given, dict(zip(columns[len(names) :], rest, strict=True)))
+
+
+def _into_sqlite(table: str, given: dict[str, tuple[Any, ...]], same: dict[str, Any]) -> None:
+    """Passing values takes a third of the time, so one that is the same in all these rows is passed once."""
+    for name, values in list(given.items())[1:]:
+        if values.count(values[0]) == len(values):
+            same[name] = given.pop(name)[0]
+    start = f"INSERT INTO {table} ({', '.join([*same, *given])}) SELECT {'?, ' * len(same)}* FROM"
+    marks, rows = f"({', '.join('?' * len(given))})", zip(*given.values(), strict=True)
+    # Many rows a statement: the driver gives up Python's lock once for each, and waits to get it back.
+    while chunk := list(islice(rows, (_SQLITE_VARIABLES - len(same)) // len(given))):
+        statement = f"{start} (VALUES {', '.join([marks] * len(chunk))})"
+        connection.connection.execute(statement, [*same.values(), *chain.from_iterable(chunk)])
