@@ -33,7 +33,7 @@ def outline(report: Report | CriteriaReport, about: About, links: Links = NO_LIN
     chosen = report.judges.get(links.judge)
     blocks = [
         *verdicts.notices(report, links),
-        *([ruling.card(chosen, links)] if chosen else verdicts.verdicts(report, links)),
+        *([ruling.card(chosen, links)] if chosen else [*verdicts.verdicts(report, links), *verdicts.kappa_key(report)]),
         *verdicts.warnings(report, links),
         comparison.section(report, links) if report.comparison else None,
         glance.section(report, chosen, links) if chosen else verdicts.caveats_listed(report),

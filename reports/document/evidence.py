@@ -90,7 +90,11 @@ def findings(state: Today, parts: Sequence[Part]) -> Section:
 def _found(part: Part) -> Iterator[Block]:
     """The report's own outline, less what the document gives elsewhere."""
     report = part.report
-    elsewhere = [*verdicts.verdicts(report, NO_LINKS), *verdicts.warnings(report, NO_LINKS)]
+    elsewhere = [
+        *verdicts.verdicts(report, NO_LINKS),
+        *verdicts.kappa_key(report),
+        *verdicts.warnings(report, NO_LINKS),
+    ]
     for block in outline(report, About("")):
         if isinstance(block, Section) and block.anchor not in ("record", "sampling"):
             yield block._replace(blocks=list(_unfolded(block.blocks)))

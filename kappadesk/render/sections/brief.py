@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from kappadesk.analysis import recalls, verdict_wording
+from kappadesk.analysis import recalls
 from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import JudgeReport, Report
 from kappadesk.domain import wording
@@ -30,7 +30,8 @@ def blocks(report: Report | CriteriaReport) -> list[Block]:
         return _of_criteria(report)
     compared = [comparison.conclusion(report.comparison)] if report.comparison else []
     links, judges = Links(), verdicts.ranked(report.judges.values())
-    trust = [*verdicts.verdicts(report, links), *key_figures(report), *compared, *verdicts.warnings(report, links)]
+    trust = [*verdicts.verdicts(report, links), *verdicts.kappa_key(report), *key_figures(report), *compared]
+    trust += verdicts.warnings(report, links)
     # With many judges, the other two answers are about the best one.
     few = judges if len(judges) <= verdicts.FEW_JUDGES else judges[:1]
     named = {judge.name if len(judges) > 1 else "": judge for judge in few}
@@ -73,10 +74,7 @@ def key_figures(report: Report) -> list[Block]:
         _("For the label"),
     )
     rows = [row for judge in verdicts.ranked(report.judges.values()) if (row := _row(judge))]
-    caption = wording.paragraph(
-        verdict_wording.kappa_explained(),
-        _("The policy asks for {threshold:g}, even on a cautious reading. Brackets hold 95% intervals."),
-    )
+    caption = _("The policy asks for {threshold:g}, even on a cautious reading. Brackets hold 95% intervals.")
     proven = [
         Text(_("{judge}: {proven}. {figures}").format(judge=judge.name, proven=check.title, figures=check.detail))
         for judge in verdicts.ranked(report.judges.values())

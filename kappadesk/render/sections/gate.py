@@ -4,7 +4,7 @@ from kappadesk.analysis.assessment import Reason
 from kappadesk.analysis.certification import ALARM
 from kappadesk.analysis.report import JudgeReport
 from kappadesk.domain.messages import gettext as _
-from kappadesk.domain.wording import clauses, paragraph
+from kappadesk.domain.wording import clauses, paragraph, stated
 from kappadesk.render.blocks import Block, Item, Items, Section, Text, drawer
 from kappadesk.render.links import Links
 from kappadesk.render.sections import batches
@@ -20,15 +20,22 @@ def evidence(judge: JudgeReport, reason: Reason | None, links: Links) -> tuple[s
     return batches.disagreements(judge, reason.values["batch"], links) if reason and reason.code == ALARM else None
 
 
-def why(judge: JudgeReport) -> Section:
+def why(judge: JudgeReport, least_kappa: float) -> Section:
     """For a file, under the verdicts."""
     blocks: list[Block] = [Text(reason.text) for reason in reasons(judge)]
     blocks += batches.coverage(judge, Links())
-    if judge.scope:
-        blocks.append(Text(judge.scope, "quiet" if blocks else ""))
-    if judge.ledger.dropped:
-        blocks.append(Text(judge.ledger.text))
-    return Section(_("Why, and what to do") if judge.reasons else _("What the verdict covers"), blocks)
+    if limits := paragraph(judge.scope, poor_on_truth(judge, least_kappa)):
+        blocks.append(Text(limits, "quiet" if blocks else ""))
+    title = _("Why, and what to do") if judge.reasons else _("What the verdict covers")
+    return Section(title, [*blocks, *account(judge)])
+
+
+def poor_on_truth(judge: JudgeReport, least_kappa: float) -> str:
+    """The truth decides no verdict, but a low κ with it weighs against one."""
+    if (truth := judge.truth) is None or truth.only_class or truth.kappa >= least_kappa:
+        return ""
+    kappa = stated(truth.kappa, truth.ci95, truth.n, least_kappa)
+    return _("It agrees with the known truth at only κ {kappa}.").format(kappa=kappa)
 
 
 def account(judge: JudgeReport) -> list[Block]:
@@ -56,7 +63,7 @@ def left_out(excluded: dict[str, int]) -> str:
     return _("Left out: {causes}.").format(causes=clauses(causes)) if causes else ""
 
 
-def checklist(judge: JudgeReport, links: Links) -> Section:
+def checklist(judge: JudgeReport) -> Section:
     states = {
         "passed": (_("passed"), "good"),
         "failed": (_("failed"), "bad"),
@@ -69,5 +76,4 @@ def checklist(judge: JudgeReport, links: Links) -> Section:
     ]
     passed = sum(each.state == "passed" for each in judge.checks)
     hint = _("{passed:,} of {checks:,} passed").format(passed=passed, checks=len(checks))
-    # The page has the account under its verdict.
-    return drawer(_("Every check"), hint, [Items(checks, "checks"), *([] if links else account(judge))])
+    return drawer(_("Every check"), hint, [Items(checks, "checks")])

@@ -13,7 +13,7 @@ from kappadesk.render import figures
 from kappadesk.render.blocks import Block, Cell, Heading, Item, Items, Listing, Row, Section, Text, estimate
 from kappadesk.render.charts import Axis, Strip
 from kappadesk.render.links import Links
-from kappadesk.render.sections import confident, matrices, typologies, verdicts
+from kappadesk.render.sections import confident, gate, matrices, typologies, verdicts
 
 # So many judges fit beside a matrix. The others wait behind a link.
 _JUDGES_SHOWN = 5
@@ -57,9 +57,7 @@ def errors_in_words(judge: Assessment) -> str:
 def _limits(report: Report, judge: JudgeReport) -> Iterator[str]:
     if judge.human and not judge.reasons:
         yield verdict_wording.mix(judge.human)
-    if (truth := judge.truth) and not truth.only_class and truth.kappa < report.policy.min_kappa:
-        kappa = wording.stated(truth.kappa, truth.ci95, truth.n, report.policy.min_kappa)
-        yield _("It agrees with the known truth at only κ {kappa}.").format(kappa=kappa)
+    yield gate.poor_on_truth(judge, report.policy.min_kappa)
     yield from (note.text for note in verdicts.caveats(report) if note.values.get("judge", judge.name) == judge.name)
 
 

@@ -39,7 +39,7 @@ def in_full(report: Report) -> list[Block]:
     room = len(judges) == 1 or sum(len(typologies.names(judge)) for judge in judges) <= _MOST_MATRICES
 
     def detail(judge: JudgeReport) -> list[Block]:
-        halves = [half for half in (gate.why(judge), glance.errors(judge, links)) if half]
+        halves = [half for half in (gate.why(judge, report.policy.min_kappa), glance.errors(judge, links)) if half]
         return [Section("", halves, kind="glance"), *drawers(report, judge, links, with_matrices=room)]
 
     if len(judges) == 1:
@@ -60,7 +60,7 @@ def _title(judge: JudgeReport) -> str:
 def drawers(report: Report, judge: JudgeReport, links: Links, *, with_matrices: bool = True) -> list[Block]:
     found = (
         batches.section(report, judge, links),
-        gate.checklist(judge, links),
+        gate.checklist(judge),
         _by_label(report, judge),
         typologies.section(judge, links, with_matrices=with_matrices),
         _against_truth(judge, links),

@@ -7,6 +7,7 @@ from typing import TypeVar
 from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.budget import rounded
 from kappadesk.analysis.report import JudgeReport, Note, Report
+from kappadesk.analysis.verdict_wording import kappa_explained
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.domain.wording import clauses, listed, paragraph
@@ -97,6 +98,11 @@ def verdicts(report: Report, links: Links) -> list[Block]:
         *numeric(_("Cases"), _("κ with people"), _("More labels"), _("Trustworthy on its surest")),
     )
     return [Text(tally(judges), "lead"), table(titles, map(_verdict_row, judges))]
+
+
+def kappa_key(report: Report) -> list[Block]:
+    """For a file, under the verdicts, where κ first appears."""
+    return [Text(kappa_explained(), "quiet")] if any(judge.human for judge in report.judges.values()) else []
 
 
 def tally(judges: Sequence[JudgeReport]) -> str:

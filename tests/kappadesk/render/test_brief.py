@@ -13,7 +13,7 @@ from tests.reports import known_figures
 def test_the_brief_is_the_head_of_the_whole_with_the_date_the_ruling_and_its_figures(format):
     report = known_figures.report(known_figures.rows([[110, 10], [20, 60]]))
     brief = render(report, format, ABOUT, brief=True)
-    assert render(report, format, ABOUT).startswith(brief) and len(brief.splitlines()) <= 30
+    assert render(report, format, ABOUT).startswith(brief) and len(brief.splitlines()) <= 32
     said = " ".join(brief.split())
     expected = [str(datetime.now(UTC).date()), report.judges["qwen"].headline, "0.681", "85%", "75%"]
     assert [each for each in expected if each not in said] == []

@@ -73,6 +73,12 @@ def test_every_format_has_every_section(format):
     assert text.index("Simulated:") < text.index(report.judges["qwen"].headline)
 
 
+def test_a_low_kappa_with_the_truth_stands_beside_the_verdict():
+    truth = [LabelRow(f"c{number}", "outcome", "truth", ("pass", "fail")[number % 2]) for number in range(122)]
+    text = read(known_figures.report([*known_figures.rows([[60, 1], [1, 60]]), *truth]), "html")
+    assert text.index("is trustworthy") < text.index("with the known truth at only κ") < text.index("Every check")
+
+
 def test_json_is_the_report():
     report = known_figures.report_with_everything()
     record = [{"name": "Exports", "text": "None so far."}]
