@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils.translation import gettext as _
 
 from kappadesk.domain.refusal import Refusal
@@ -38,11 +38,12 @@ def is_vacant(criterion: Criterion) -> bool:
 
 
 def _has_labels(criterion: Criterion) -> bool:
-    return (
-        criterion.human_labels.exists()
-        or criterion.judges.exists()
-        or criterion.project.cases.filter(truths__has_key=criterion.truth_key).exists()
-    )
+    if criterion.human_labels.exists() or criterion.judges.exists():
+        return True
+    # Truths have no index. Only imports bring them, so the log can spare a search of every case.
+    imports = criterion.project.events.filter(action="imported")
+    may_have_truths = imports.filter(Q(values__truth__gt=0) | ~Q(values__has_key="truth")).exists()
+    return may_have_truths and criterion.project.cases.filter(truths__has_key=criterion.truth_key).exists()
 
 
 def has_rubric(criterion: Criterion) -> bool:
