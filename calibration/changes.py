@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from calibration.models import Purpose, Version
+from calibration.models import IMPORTED, Purpose, Version
 from calibration.providers import PROVIDERS
 from calibration.providers.provider import Parameters
 
@@ -37,6 +37,8 @@ def in_words(changes: list[dict[str, Any]]) -> list[str]:
 
 def _of_each_run(version: Version) -> list[dict[str, Any]]:
     """The runs behind its labels or, until there is one, its smoke tests."""
+    if version.provider == IMPORTED:
+        return []
     answered = version.runs.filter(purpose__in=(Purpose.LABEL, Purpose.SMOKE), labelled__gt=0).order_by("pk")
     each_run = list(answered.values_list("purpose", "changes"))
     return [each for purpose, each in each_run if purpose == Purpose.LABEL] or [each for _purpose, each in each_run]

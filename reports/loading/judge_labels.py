@@ -1,7 +1,8 @@
 """A version's labels as a study's judge. Only those that came since the last reading are read."""
 
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -32,39 +33,59 @@ class _Known(NamedTuple):
     newest_case: int = 0
 
 
-def load_judge(criterion: Criterion, pool: Pool, name: str, version: Version) -> Judge:
-    """Call it in the snapshot that read the pool."""
-    labels = JudgeLabel.objects.filter(version=version, trial=0)
-    scale = criterion.scale
-    known = cache.grown(pool.revision, ("judge", version.pk, scale), partial(_caught_up, scale, pool, labels))
-    return replace(
-        known.judge, name=name, model=version.model, version=version.number, simulated=version.judge.simulated
-    )
+def load_judges(criterion: Criterion, pool: Pool, versions: Mapping[str, Version]) -> list[Judge]:
+    """These versions under these names, in that order. Call it in the snapshot that read the pool."""
+    scale, wanted = criterion.scale, {version.pk for version in versions.values()}
+    known = cache.grown(pool.revision, ("judges", criterion.pk, scale), partial(_caught_up, scale, pool, wanted))
+    return [
+        replace(known[own.pk].judge, name=name, model=own.model, version=own.number, simulated=own.judge.simulated)
+        for name, own in versions.items()
+    ]
 
 
-def _caught_up(scale: Scale, pool: Pool, labels: QuerySet[JudgeLabel], known: _Known | None) -> _Known:
-    """Labels are only added, so a new one can only be for a case that had none. That spares counting them all."""
-    in_pool = labels.filter(case_id__lte=pool.last_pk)
-    if known and known.newest:
-        known = _carried(known, pool)
-        unlabelled = known.judge.labels == NONE
-        among, expected = in_pool, len(unlabelled) - int(np.count_nonzero(unlabelled))
-        if np.count_nonzero(unlabelled) * _LOOKUP < expected:
-            # The newest known label is asked for too: a snapshot that is older than what is known lacks it.
-            among, expected = labels.filter(case__in=keys([*pool.pks[unlabelled].tolist(), known.newest_case])), 1
-        found = among.aggregate(count=Count("pk"), newest=Max("pk"))
-        if (found["count"], found["newest"]) == (expected, known.newest):
-            return known
-        known, added = _with(scale, pool, known, among.filter(pk__gt=known.newest))
-        # They add up unless this snapshot is older, or labels were committed out of the order of their keys.
-        if expected + added == found["count"]:
-            return known
-    blank = Column.blank(len(pool.cases))
-    return _with(scale, pool, _Known(blank, Judge("", blank.codes.astype(np.int16))), in_pool)[0]
+def _caught_up(scale: Scale, pool: Pool, wanted: set[int], last: dict[int, _Known] | None) -> dict[int, _Known]:
+    """By the version's primary key. Those that are not `wanted` stay as they were."""
+    last, labels = last or {}, JudgeLabel.objects.filter(trial=0)
+    known = {pk: _carried(last[pk], pool) for pk in wanted if pk in last and last[pk].newest}
+    in_pool, current = labels.filter(case_id__lte=pool.last_pk), {}
+    for versions, at in _where_to_look(pool, known):
+        among = in_pool if isinstance(at, slice) else labels.filter(case__in=keys(pool.pks[at].tolist()))
+        counted = among.filter(version__in=versions).values_list("version").annotate(Count("pk"), Max("pk"))
+        for pk, count, newest in counted:
+            own, added = known[pk], 0
+            expected = np.count_nonzero(own.judge.labels[at] != NONE)
+            if newest > own.newest:
+                own, added = _with(scale, pool, own, among.filter(version=pk, pk__gt=own.newest))
+            # They add up unless this snapshot is older, or labels were committed out of the order of their keys.
+            if (expected + added, own.newest) == (count, newest):
+                current[pk] = own
+    for pk in wanted - current.keys():
+        blank = Column.blank(len(pool.cases))
+        nothing = _Known(blank, Judge("", blank.codes.astype(np.int16)))
+        current[pk] = _with(scale, pool, nothing, in_pool.filter(version=pk))[0]
+    return last | current
+
+
+def _where_to_look(pool: Pool, known: dict[int, _Known]) -> Iterator[tuple[list[int], np.ndarray | slice]]:
+    """Versions, and the positions of the cases whose labels are to be counted for them.
+
+    Labels are only added, so a new one can only be for a case that had none. Where those are few, that spares counting
+    them all. The case of the newest known label is counted too, since an older snapshot would lack that label.
+    """
+    lacking = {pk: own.judge.labels == NONE for pk, own in known.items()}
+    few = [pk for pk, mask in lacking.items() if np.count_nonzero(mask) * _LOOKUP < len(mask)]
+    if few:
+        chosen = reduce(np.logical_or, (lacking[pk] for pk in few))
+        chosen[pool.positions([known[pk].newest_case for pk in few])] = True
+        yield few, np.flatnonzero(chosen)
+    if others := [pk for pk in known if pk not in few]:
+        yield others, slice(None)
 
 
 def _carried(known: _Known, pool: Pool) -> _Known:
     values, judge = known.values, known.judge
+    if len(values.codes) == len(pool.cases):
+        return known
     judge = replace(
         judge,
         labels=pool.carried(judge.labels, NONE),

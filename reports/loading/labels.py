@@ -8,7 +8,7 @@ from kappadesk.study.study import Judge, Study
 from labeling.models import Criterion
 from reports.loading import passed_over
 from reports.loading.human_labels import sampled_humans
-from reports.loading.judge_labels import load_judge
+from reports.loading.judge_labels import load_judges
 from reports.loading.pool import Pool, load_pool, load_truth
 from reports.sampling.strata import with_strata
 from reports.tuning import eligibility
@@ -34,7 +34,7 @@ def read(criterion: Criterion, versions: dict[str, Version]) -> Read:
     project = criterion.project
     pool = load_pool(project)
     tunings = eligibility.tunings(criterion, pool, list(versions.values())) if versions else {}
-    judges = tuple(_tuned(load_judge(criterion, pool, name, own), tunings[own.pk]) for name, own in versions.items())
+    judges = tuple(_tuned(judge, tunings[versions[judge.name].pk]) for judge in load_judges(criterion, pool, versions))
     cases, humans = with_strata(project, pool), sampled_humans(criterion, pool)
     study = Study(criterion.scale, cases, humans, judges, load_truth(criterion, pool), project.simulated)
     return Read(replace(study, opened=passed_over.mask(criterion, pool, study)), pool, tunings)

@@ -38,8 +38,8 @@ class _Swaps(NamedTuple):
 
 def two_answers(fields: Sequence[str], labels: Sequence[str]) -> TwoAnswers | None:
     """What names such as `answer_a`, `answer_b` and labels such as `A`, `B` give away."""
-    paired, choosing = _pair(fields), _pair(labels)
-    return TwoAnswers(paired, choosing) if paired and choosing else None
+    paired = _pair(fields)
+    return TwoAnswers(paired, choosing) if paired and (choosing := _pair(labels)) else None
 
 
 def _pair(names: Sequence[str]) -> tuple[str, str] | None:
