@@ -25,7 +25,7 @@ class Part(NamedTuple):
     layout: Layout
     answers: Answers
     rows: Table[LabelRow]
-    spelt: list[str]
+    spelt: Sequence[str]
 
 
 def collect(
@@ -129,17 +129,21 @@ def _note_gaps(parts: list[Part], notes: list[str]) -> None:
 
 
 def _part(layout: Layout, answers: Answers, labels: dict[str, str], raters: dict[str, str]) -> Part:
-    spelt = list(map(labels.get, answers.spellings, repeat("")))
+    spelt = _respelt(answers.spellings, {text: labels.get(text, "") for text in set(answers.spellings)})
     if "truth" in answers.all_kinds and NOT_APPLICABLE in spelt:
         # Where the question does not arise, there is no truth.
         pairs = zip(spelt, answers.kinds, strict=True)
         spelt = ["" if (label, kind) == (NOT_APPLICABLE, "truth") else label for label, kind in pairs]
-    respelt = any(raters[name] != name for name in answers.all_raters)
-    named = list(map(raters.__getitem__, answers.raters)) if respelt else answers.raters
+    named = _respelt(answers.raters, {name: raters[name] for name in answers.all_raters})
     columns = {"case_id": layout.ids, "rater": named, "kind": answers.kinds, "label": spelt}
     columns |= {"imported": [True] * len(spelt), **answers.flags}
     rows = Table(LabelRow, columns | ({"reason": answers.reasons} if answers.reasons else {}))
     return Part(layout, answers, rows if all(spelt) else rows.where(spelt), spelt)
+
+
+def _respelt(column: Sequence[str], spellings: dict[str, str]) -> Sequence[str]:
+    """The column itself, and no copy of it, if every cell is spelt so already."""
+    return column if all(old == new for old, new in spellings.items()) else list(map(spellings.__getitem__, column))
 
 
 def _joined(parts: list[Table[LabelRow]]) -> Table[LabelRow]:
