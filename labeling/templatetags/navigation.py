@@ -51,7 +51,7 @@ def _places() -> dict[str, list[Page]]:
         _("Settings"): [
             Page(_("General"), "settings"),
             Page(_("Criteria"), "criteria"),
-            Page(_("People"), "people"),
+            Page(pgettext("members", "People"), "people"),
             Page(_("Monitoring"), "monitoring"),
             Page(_("API tokens"), "tokens"),
             Page(_("Log"), "log"),
