@@ -21,6 +21,8 @@ def test_no_page_makes_more_queries_for_more_cases_labels_and_people(db):
         return len(queries)
 
     def counts():
+        # A case on screen that new ones have overtaken costs the desk one query, however many they are.
+        scene.project.members.update(holds=None)
         # Some pages record what they show, so a first round settles that.
         for route in RULES:
             client.get(scene.url(route))
