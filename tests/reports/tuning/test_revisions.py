@@ -153,7 +153,7 @@ def test_a_judge_that_passes_long_answers_is_recalibrated_though_its_kappa_passe
     found = scene.result(project)
     assert (found.verdict, scene.codes(project)) == ("recalibrate", ["length_bias"])
     assert found.human.safe_lower > 0.6
-    assert "by the length of “answer”" in found.reasons[0].text
+    assert "Length here is that of “answer”" in found.reasons[0].text
 
 
 @pytest.mark.parametrize(("lazy", "expected"), [(False, []), (True, ["position_bias"])])
