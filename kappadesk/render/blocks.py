@@ -4,6 +4,7 @@ A block is laid out in HTML by the template of its `kind`. A chart is a table to
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -47,17 +48,15 @@ class Listing(NamedTuple):
     axis: Axis | None = None
 
     @property
-    def laid_out(self) -> list[tuple[Any, ...]]:
-        """For HTML, each cell after its tag, whether it is a figure, and the padding that lines its estimate up.
-
-        The padding brings a column's intervals to one length, in spaces as wide as a digit.
-        """
+    def laid_out(self) -> list[str]:
+        """For a table's HTML, the markup of each row's cells. Intervals are padded so that their estimates line up."""
         columns = []
         for place, column in enumerate(self.columns):
-            cells, tag = [row.cells[place] for row in self.rows], "td" if place else "th"
+            cells = [row.cells[place] for row in self.rows]
             longest = max((len(cell.aside) for cell in cells if cell.aside.startswith("[")), default=0)
-            columns.append([(tag, column.numeric, "\u2007" * (longest - len(cell.aside)), *cell) for cell in cells])
-        return list(zip(*columns, strict=True))
+            written = partial(markup.table_cell, heads_row=not place, numeric=column.numeric)
+            columns.append([written(*cell, pad=longest - len(cell.aside)) for cell in cells])
+        return ["".join(cells) for cells in zip(*columns, strict=True)]
 
     @property
     def plotted(self) -> list[tuple[Any, ...]]:

@@ -1,8 +1,9 @@
 """Where the report page leads. A file leads nowhere, and so holds the detail of every judge."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
-from urllib.parse import urlencode
+from urllib.parse import quote_plus, urlencode
 
 _FOR_ALL_CRITERIA = ("label", "upload", "people")
 
@@ -69,6 +70,11 @@ class Links(NamedTuple):
     def to_cases(self, **choice: str) -> str:
         """A matrix is that of the calibration, whichever batch the page is narrowed to."""
         return self._replace(batch="")._address("report_cases", **choice)
+
+    def to_cells(self, judge: str, against: str, typology: str = "") -> Callable[[str, str], str]:
+        """The cases of one matrix, by row and column. It may have thousands of cells, so each name is quoted once."""
+        matrix, quoted = self.to_cases(judge=judge, against=against, typology=typology), cache(quote_plus)
+        return lambda row, column: matrix and f"{matrix}&row={quoted(row)}&column={quoted(column)}"
 
     def to_download(self, format: str) -> str:
         return self._address("report_download", format=format, **self.kept)

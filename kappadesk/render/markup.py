@@ -5,6 +5,8 @@ from html import escape
 
 from kappadesk.render.charts import Axis, Strip
 
+_DIGIT_SPACE = "\u2007"
+
 
 def strip(axis: Axis, drawn: Strip | None) -> str:
     """One row of an interval plot: the axis's upright lines, and the estimate if there is one."""
@@ -38,3 +40,17 @@ def heatmap_cell(text: str, aside: str, href: str, shade: str) -> str:
     if href:
         inner = f'<a href="{escape(href)}">{inner}</a>'
     return f'<td class="{escape(shade or "total")}">{inner}</td>'
+
+
+def table_cell(text: str, aside: str, href: str, tone: str, *, heads_row: bool, numeric: bool, pad: int) -> str:
+    """`pad` is how many spaces, each as wide as a digit, follow the aside."""
+    inner, badge = escape(text), f' class="badge {escape(tone)}"' if tone else ""
+    if href:
+        inner = f'<a href="{escape(href)}"{badge}>{inner}</a>'
+    elif tone:
+        inner = f"<span{badge}>{inner}</span>"
+    if aside:
+        padding = f"<span>{_DIGIT_SPACE * pad}</span>" if pad > 0 else ""
+        inner += f" <small>{escape(aside)}{padding}</small>"
+    tag, style = "th" if heads_row else "td", ' class="num"' if numeric else ""
+    return f"<{tag}{style}>{inner}</{tag}>"

@@ -16,7 +16,7 @@ def test_a_reviewer_goes_from_the_verdict_to_the_cases_of_a_cell(site, page, tmp
     page.goto(f"{site.url}/p/alerts/report/")
     assert page.locator(".ruling > h2").inner_text() == "qwen is gated: it needs more labels."
     page.set_viewport_size({"width": 1280, "height": 800})
-    for answer in (".ruling .primary", ".ranking", ".heatmap"):
+    for answer in (".ruling", ".ranking", ".heatmap"):
         expect(page.locator(answer)).to_be_in_viewport(ratio=1)
     assert_accessible(page)
 

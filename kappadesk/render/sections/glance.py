@@ -1,7 +1,6 @@
 """Under the verdict, side by side: how well the judges agree with people, and where one of them goes wrong."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from kappadesk.analysis import verdict_wording
 from kappadesk.analysis.assessment import Assessment
@@ -13,7 +12,7 @@ from kappadesk.render import figures
 from kappadesk.render.blocks import Block, Cell, Heading, Item, Items, Listing, Row, Section, Text, estimate
 from kappadesk.render.charts import Axis, Strip
 from kappadesk.render.links import Links
-from kappadesk.render.sections import confident, gate, matrices, typologies, verdicts
+from kappadesk.render.sections import confident, gate, matrices, verdicts
 
 # So many judges fit beside a matrix. The others wait behind a link.
 _JUDGES_SHOWN = 5
@@ -35,7 +34,7 @@ def section(report: Report, judge: JudgeReport, links: Links) -> Section:
 def errors(judge: JudgeReport, links: Links) -> Section | None:
     if judge.human is None:
         return None
-    drawn = matrices.matrix(judge.human, "human", partial(typologies.cell_link, judge, "human", links, ""))
+    drawn = matrices.matrix(judge.human, "human", links.to_cells(judge.name, "human"))
     return Section(_("Where it goes wrong"), [Text(errors_in_words(judge)), *drawn])
 
 

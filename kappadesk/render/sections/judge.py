@@ -1,7 +1,5 @@
 """One judge in detail."""
 
-from functools import partial
-
 from kappadesk.analysis.report import JudgeReport, Report
 from kappadesk.domain import wording
 from kappadesk.domain.messages import gettext as _
@@ -92,7 +90,7 @@ def _by_label(report: Report, judge: JudgeReport) -> Section:
 def _against_truth(judge: JudgeReport, links: Links) -> Section | None:
     if (truth := judge.truth) is None:
         return None
-    drawn = matrices.matrix(truth, "truth", partial(typologies.cell_link, judge, "truth", links, ""))
+    drawn = matrices.matrix(truth, "truth", links.to_cells(judge.name, "truth"))
     blocks = [*drawn, _classes(truth), *_all_figures(truth)]
     if left_out := gate.left_out(truth.excluded):
         blocks.append(Text(left_out, "quiet"))

@@ -1,6 +1,5 @@
 """A judge's agreement within each typology."""
 
-from functools import partial
 from typing import NamedTuple
 
 from kappadesk.analysis.report import JudgeReport
@@ -33,10 +32,6 @@ def agreements(judge: JudgeReport) -> dict[str, Agreement]:
 
 def names(judge: JudgeReport) -> list[str]:
     return sorted({name for agreement in agreements(judge).values() for name in agreement.typologies})
-
-
-def cell_link(judge: JudgeReport, against: str, links: Links, typology: str, row: str, column: str) -> str:
-    return links.to_cases(judge=judge.name, against=against, row=row, column=column, typology=typology)
 
 
 def section(judge: JudgeReport, links: Links, *, with_matrices: bool) -> Section | None:
@@ -125,7 +120,7 @@ def _matrices(judge: JudgeReport, name: str, links: Links) -> Section:
     for against, whole in agreements(judge).items():
         if part := whole.typologies.get(name):
             figure = _("Most cases here have one label, so κ would say little.") if part.skewed else figures.kappa(part)
-            drawn = matrices.matrix(part, against, partial(cell_link, judge, against, links, name))
+            drawn = matrices.matrix(part, against, links.to_cells(judge.name, against, name))
             title = _("{name}, against people") if against == "human" else _("{name}, against the truth")
             halves.append(Section(title.format(name=name), [Text(figure, "quiet"), *drawn]))
     return Section("", halves, kind="beside")
