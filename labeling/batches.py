@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from itertools import count
 
-from django.db.models import Count, F, QuerySet
+from django.db.models import Count, F, Max, Min, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -13,7 +13,7 @@ from kappadesk.study.cases import MAX_BATCHES
 from kappadesk.study.rows import FIRST_BATCH, CaseRow, batches_in_order
 from kappadesk.study.table import Table
 from labeling import locking, log, queue
-from labeling.models import Batch, HumanLabel, Project
+from labeling.models import Batch, Case, HumanLabel, Project
 from labeling.models.cases import MAX_NAME_LENGTH
 
 MOST_DAYS = 90
@@ -73,10 +73,12 @@ def filling(project: Project) -> Batch | None:
     # People must be left time to check it before it is overdue.
     if timezone.now() - latest.created > timedelta(min(each.policy.spot_check_days for each in project.asked) / 2):
         return None
-    own = project.cases.filter(batch__in=recent).values_list("batch")
-    counts = {pk: rest for pk, *rest in own.annotate(size=Count("pk"), imports=Count("source", distinct=True))}
-    size, _imports = counts.pop(latest.pk, (0, 0))
-    usual = max((each for each, imports in counts.values() if imports > 1), default=0)
+    # From the index by batch alone. An import's keys follow one another, so a batch's ends tell whether it had several.
+    own = Case.objects.filter(batch__in=recent, pk__lte=project.last_case).values_list("batch")
+    counts = {pk: rest for pk, *rest in own.annotate(Count("pk"), Min("pk"), Max("pk"))}
+    size, *_ends = counts.pop(latest.pk, [0])
+    sources = Case.objects.values("source").distinct()
+    usual = max((each for each, *ends in counts.values() if sources.filter(pk__in=ends).count() > 1), default=0)
     return latest if size < _FILLED * usual and latest.pk not in queue.advanced(project) else None
 
 

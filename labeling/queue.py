@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from django.db import connection, models
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from kappadesk.study.batches import SPOT_CHECKS
@@ -21,6 +22,7 @@ LEASE = timedelta(minutes=15)
 TEAM_OVERLAP = 20
 _LOTS = 100
 _PAGE = 500
+_LARGE_BATCH = 20_000
 # Before and after every position.
 _START, _END = -(2**62), 2**62
 # Advanced cases have the positions up to the first of these, begun ones up to the second, and preferred ones up to 0.
@@ -119,9 +121,13 @@ def prefer(project: Project, case_pks: Sequence[int]) -> None:
 
 def owed(project: Project, batch: int | None) -> int:
     """How many of its spot checks the batch still lacks."""
-    # The first batch has no index, and may be nearly the whole project. Its labelled cases are far fewer.
-    cases = project.cases if batch else project.cases_among(project.human_labels.values("case"))
-    return SPOT_CHECKS - cases.filter(batch=batch, votes__gt=0, routed=False)[:SPOT_CHECKS].count()
+    # The first batch has no index, and any may be nearly the whole project. Its labelled cases are then far fewer.
+    if batch and not Case.objects.filter(batch=batch)[_LARGE_BATCH:].exists():
+        cases = project.cases.filter(batch=batch)
+    else:
+        labelled = project.cases_among(project.human_labels.values("case"))
+        cases = labelled.alias(number=Coalesce("batch", 0)).filter(number=batch or 0)
+    return SPOT_CHECKS - cases.filter(votes__gt=0, routed=False)[:SPOT_CHECKS].count()
 
 
 def advance(project: Project, batch: int | None, count: int) -> None:
@@ -132,13 +138,17 @@ def advance(project: Project, batch: int | None, count: int) -> None:
     """
     with locking.turn(project) as current:
         waiting = current.cases.filter(Q(votes=0) | Q(routed=True), batch=batch)
-        waiting.filter(position__lte=_ADVANCED).update(position=F("draw"))
+        # Found by position, each kind in its own index. By batch, all of its cases would be read.
+        for kind in (Q(votes=0, votes__lt=F("wanted")), Q(routed=True)):
+            ahead = current.cases.filter(kind, position__lte=_ADVANCED).values_list("pk", "batch")
+            current.cases_among([pk for pk, own in ahead if own == batch]).update(position=F("draw"))
         start, checks = _START + (batch or 0) * MOST_ADVANCED, owed(current, batch)
         chosen = waiting.order_by("draw").values_list("pk", flat=True)[: min(count, MOST_ADVANCED)]
         placed = [Case(pk=pk, position=start + n + _BEYOND * (n >= checks)) for n, pk in enumerate(chosen)]
         Case.objects.bulk_update(placed, ["position"], 300)
         # If all were routed and are labelled, no label is to come that would bring them into the sample.
-        if current.routes and not (drawn := waiting.filter(position__lte=_ADVANCED)).filter(votes=0).exists():
+        drawn = current.cases_among([case.pk for case in placed])
+        if current.routes and not drawn.filter(votes=0).exists():
             drawn.update(routed=False)
         rewind(project)
 

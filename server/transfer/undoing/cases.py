@@ -190,5 +190,7 @@ def write(project: Project, record: Import, undo: CaseUndo, survey: Survey) -> N
 
 def _in_use(cases: QuerySet[Case], name: str, but: Container[int] = ()) -> bool:
     likely = cases.filter(body__contains=properties.as_json({name: 0})[1:-2])
-    pages = bulk.pages(likely, "pk", "body", size=100)
+    # One of the first few nearly always has it, which spares a search through all the content.
+    first = Case.objects.filter(pk__in=list(likely.values_list("pk", flat=True)[:10]))
+    pages = (page for rows in (first, likely) for page in bulk.pages(rows, "pk", "body", size=100))
     return any(pk not in but and name in json.loads(body) for page in pages for pk, body in page)
