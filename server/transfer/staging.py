@@ -43,13 +43,12 @@ class Staged:
 
 def stage(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, progress: many_rows.Progress) -> Staged:
     project, cases, counts = held.project, planned.cases, planned.counts
-    completed = _completed(project, planned)
-    with held.turn() as current:
+    with held.turn():
         record.save()
         Project.objects.filter(pk=project.pk).update(hidden_import=record.pk)
-        batch_of = batches.assign(current, cases.new, name=batch, completes=completed)
         _reserve_keys(planned)
         highest = Case.objects.aggregate(pk=Max("pk", default=0))["pk"]
+    batch_of = batches.assign(project, cases.new, name=batch, completes=_completed(project, planned))
     asked = {one.number for one in (*project.asked, *(own.criterion for own in planned.labels))}
     staged = Staged(batch_of, queue.Overlap.of(project), asked)
     writer = _Writer(held, record, progress, counts["cases"] + counts["human"] + counts["judge"])
