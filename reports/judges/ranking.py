@@ -37,13 +37,19 @@ def entries(criterion: Criterion) -> list[Entry]:
     """The judges that are not retired: the trustworthy first, and then from the cheapest up."""
     stored = Version.objects.filter(judge__criterion=criterion, judge__retired=None).select_related("judge")
     by_judge: dict[str, list[Version]] = {}
-    for version in versions.counted(stored).order_by("judge__name", *LATEST_FIRST):
+    for version in stored.order_by("judge__name", *LATEST_FIRST):
         version.judge.project, version.judge.criterion = criterion.project, criterion
         by_judge.setdefault(version.judge.name, []).append(version)
     if not by_judge:
         return []
     loaded = load_study(criterion)
     verdicts = verdicts_on(loaded) if loaded.versions else {}
+    # The study knows how many cases those in force have labelled, which spares counting a large pool's labels.
+    counts = {version.pk: verdicts[name].labelled for name, version in loaded.versions.items()}
+    uncounted = stored.filter(pk__in=[own[0].pk for own in by_judge.values() if own[0].pk not in counts])
+    counts |= dict(versions.counted(uncounted).values_list("pk", "labelled"))
+    for version in (each for own in by_judge.values() for each in own if each.pk in counts):
+        vars(version)["labelled"] = counts[version.pk]
     # Drafts have a study of their own, since judges in one study count against each other.
     if drafts := [own[0] for name, own in by_judge.items() if name not in verdicts and vars(own[0])["labelled"]]:
         verdicts = verdicts | verdicts_on(load_study(criterion, versions=drafts), "drafts")

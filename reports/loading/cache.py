@@ -10,11 +10,12 @@ again whole only after an act that may have rewritten or deleted some, such as a
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
+from django.db import connection
 from django.db.models import Count, Max, Q
 
 from labeling.models import Project
@@ -114,7 +115,8 @@ def reading(project: int) -> Iterator[None]:
     """A snapshot to load a project in. Its readers take turns, so that each finds what the one before it read."""
     with _lock:
         shelf = _shelf(project)
-    with shelf.reading, snapshot():
+    # A transaction may hold the project's turn, and must not keep labels waiting behind another reader.
+    with nullcontext() if connection.in_atomic_block else shelf.reading, snapshot():
         yield
 
 
