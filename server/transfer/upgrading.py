@@ -41,7 +41,7 @@ def up_to_date(archive: Archive) -> Iterator[Archive]:
 @contextmanager
 def _scratch_database(path: Path) -> Iterator[BaseDatabaseWrapper]:
     """Known by `_ALIAS` in this thread alone. Nothing in it has to survive a crash."""
-    options = {"init_command": "PRAGMA synchronous=OFF; PRAGMA journal_mode=MEMORY"}
+    options = {"init_command": "PRAGMA synchronous=OFF; PRAGMA journal_mode=TRUNCATE"}
     scratch = {"ENGINE": "django.db.backends.sqlite3", "NAME": path, "OPTIONS": options}
     database = connections[_ALIAS] = ConnectionHandler({"default": {}, _ALIAS: scratch})[_ALIAS]
     try:
