@@ -4,6 +4,8 @@ import hashlib
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
+from django.conf import settings
+from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest
 from django.utils.translation import gettext
 from django.utils.translation import gettext_noop as _
@@ -172,8 +174,12 @@ def _known(token: Token, criterion: str, *others: str) -> Options:
 )
 def add_part(request: HttpRequest, slug: str) -> dict[str, str]:
     token = allowed(request, slug, Role.ADMIN)
-    digest = hashlib.sha256(request.body).hexdigest()
-    spool.keep(token, digest, [request.body])
+    # `request.body` would stay in memory until garbage is next collected, and so would all of a file's parts.
+    part = request.read(settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1)
+    if len(part) > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+        raise RequestDataTooBig
+    digest = hashlib.sha256(part).hexdigest()
+    spool.keep(token, digest, [part])
     return {"sha256": digest}
 
 
