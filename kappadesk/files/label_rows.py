@@ -16,7 +16,7 @@ from kappadesk.files.layout import Layout
 from kappadesk.files.options import Options
 from kappadesk.files.scratch import StoredColumn
 from kappadesk.study.rows import LabelRow
-from kappadesk.study.table import Table
+from kappadesk.study.table import Computed, Table
 
 
 class Part(NamedTuple):
@@ -136,7 +136,8 @@ def _part(layout: Layout, answers: Answers, labels: dict[str, str], raters: dict
         spelt = ["" if (label, kind) == (NOT_APPLICABLE, "truth") else label for label, kind in pairs]
     named = _respelt(answers.raters, {name: raters[name] for name in answers.all_raters})
     columns = {"case_id": layout.ids, "rater": named, "kind": answers.kinds, "label": spelt}
-    columns |= {"imported": [True] * len(spelt), **answers.flags}
+    # Every row that spells a label holds an imported one.
+    columns |= {"imported": Computed(bool, spelt), **answers.flags}
     rows = Table(LabelRow, columns | ({"reason": answers.reasons} if answers.reasons else {}))
     return Part(layout, answers, rows if all(spelt) else rows.where(spelt), spelt)
 

@@ -6,6 +6,7 @@ version that the import brings takes a reserved key, and the last turn stores th
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from django.db.models import Max, Model
@@ -57,8 +58,8 @@ def stage(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, pr
     writer.insert(Case, _CASE_COLUMNS, _case_rows(project, cases, tallies, staged), project_id=project.pk)
     # Keys were given out in the order of the rows.
     new_pks = sorted(Case.objects.filter(pk__gt=highest, source=record).values_list("pk", flat=True))
-    staged.pks = dict(zip(cases.new.column("id"), new_pks, strict=True))
-    staged.pks.update(cases.pks)
+    added = zip(cases.new.column("id"), new_pks, strict=True)
+    staged.pks = dict(chain(added, cases.pks.items())) if cases.new else cases.pks
     staged.last_case = new_pks[-1] if new_pks else project.last_case
     for own, tallied in zip(planned.labels, tallies, strict=True):
         _stage_labels(writer, own, tallied, staged, cases.pks)
