@@ -1,4 +1,4 @@
-# Team mode. The secrets come from a .env file beside this one: see docs/deployment.md.
+# Team mode. The secrets come from a .env file beside this one: see docs/reference/deployment.md.
 name: kappadesk
 
 x-kappadesk: &kappadesk

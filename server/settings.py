@@ -1,4 +1,4 @@
-"""Django's settings. Each environment variable is documented in docs/settings.md."""
+"""Django's settings. Each environment variable is documented in docs/reference/settings.md."""
 
 from datetime import timedelta
 from urllib.parse import urlsplit

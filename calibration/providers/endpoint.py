@@ -9,7 +9,7 @@ from kappadesk.domain.scale import Scale
 
 
 class Endpoint(Provider):
-    """A team's own code behind an address. docs/providers.md has the contract."""
+    """A team's own code behind an address. docs/reference/providers.md has the contract."""
 
     profile = "endpoint"
     example_url = "http://127.0.0.1:9000/judge"

@@ -1,4 +1,4 @@
-"""A version as a JSON file with which it can be run elsewhere. docs/judges.md has the format."""
+"""A version as a JSON file with which it can be run elsewhere. docs/reference/judges.md has the format."""
 
 import json
 from dataclasses import asdict

@@ -28,7 +28,7 @@ If you did not mean to change one, undo that. Otherwise:
   1. Raise METHOD in kappadesk/audit/frozen.py, unless no release has had method {frozen.METHOD} yet.
   2. Run `{WRITE}`, and commit its file beside the earlier ones.
   3. If the change is in which labels count or what a case weighs, teach kappadesk/audit/recount.py the new rule.
-  4. Name the method in docs/signing.md and CHANGELOG.md.
+  4. Name the method in docs/reference/frozen-reports.md and CHANGELOG.md.
 Another version of numpy, with other random draws, is such a change too.
 """
 

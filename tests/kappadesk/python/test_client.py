@@ -180,7 +180,9 @@ def test_a_token_stays_out_of_what_is_printed(line):
 
 
 def test_the_page_on_python_runs_as_it_stands(line, admin, tmp_path, monkeypatch, capsys):
-    blocks = re.findall(r"```python\n(.*?)```", (Path(__file__).parents[3] / "docs/python.md").read_text(), re.DOTALL)
+    blocks = re.findall(
+        r"```python\n(.*?)```", (Path(__file__).parents[3] / "docs/reference/python.md").read_text(), re.DOTALL
+    )
     monkeypatch.chdir(tmp_path)
     graded().to_csv("graded.csv", index=False)
     week = graded(80, 100)[["case_id", "answer"]].assign(

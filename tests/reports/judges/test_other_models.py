@@ -138,7 +138,7 @@ def test_the_manuals_script_sends_the_same_bytes_from_the_download(provider, tmp
     command("export", "own", "--out", "judge.json")
     assert str(server.port) not in Path("judge.json").read_text() and KEY not in Path("judge.json").read_text()
 
-    manual = (Path(__file__).parents[3] / "docs/judges.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/reference/judges.md").read_text()
     exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], script := {})
     for case in project.cases.all():
         body = script["request_for"](case.shown(["text"]))
