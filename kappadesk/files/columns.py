@@ -143,9 +143,16 @@ _CASE_WORDS = re.compile(
     r"s?(_text|_?(\d|[ab]))?|human_(message|prompt|input|question)"
 )
 DATE_NAMES = ("case_date", "day", "datetime", "date_time", "timestamp", "created_at", "created", "日期")
+_CHINESE_FOR_LABEL = ("标签", "标注", "结论", "判断", "判定")
 # Other headers for a role, used when no column has the usual one.
 _OTHER_NAMES = {
-    "case_id": ("case", "sample_id", "item_id", "example_id", "record_id", "row_id", "uid", "uuid", "编号", "alert_id"),
+    "case_id": (
+        *("case", "sample_id", "item_id", "example_id", "record_id", "row_id", "uid", "uuid", "编号", "alert_id"),
+        *(thing + word for thing in ("案例", "案件", "样本", "预警", "告警") for word in ("编号", "id", "_id")),
+    ),
+    "typology": ("洗钱类型", "可疑类型", "可疑交易类型"),
+    "judge": tuple("模型" + word for word in _CHINESE_FOR_LABEL),
+    "human": tuple("人工" + word for word in _CHINESE_FOR_LABEL),
     "cluster": ("metadata_cluster", "metadata_cluster_id", "meta_cluster", "meta_cluster_id"),
 }
 
@@ -316,9 +323,11 @@ def _ordinary_words(header: list[str], roles: list[ColumnRole]) -> dict[int, Col
 
 def _other_names(header: list[str], roles: list[ColumnRole]) -> dict[int, ColumnRole]:
     free = {key(header[index]): index for index, role in reversed(list(enumerate(roles))) if not role.declared}
-    missing = _OTHER_NAMES.keys() - {role.name for role in roles}
+    taken = {role.name for role in roles}
+    # The long form has its labels in one column, whoever gave them.
+    missing = _OTHER_NAMES.keys() - taken - set(KINDS if "label" in taken else ())
     found = {name: [free[other] for other in _OTHER_NAMES[name] if other in free] for name in missing}
-    return {indexes[0]: ColumnRole(name) for name, indexes in found.items() if indexes}
+    return {indexes[0]: _owned(ColumnRole(name), header, indexes[0]) for name, indexes in found.items() if indexes}
 
 
 _RULES: tuple[Callable[[list[str], list[ColumnRole]], dict[int, ColumnRole]], ...] = (

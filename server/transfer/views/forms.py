@@ -55,7 +55,8 @@ ORDERS = [
 
 
 def items(text: str) -> tuple[str, ...]:
-    return tuple(filter(None, map(str.strip, text.split(","))))
+    """A Chinese keyboard's commas part them too. Where there are plain ones, they are part of an item."""
+    return tuple(filter(None, map(str.strip, text.split("," if "," in text else "，"))))
 
 
 def scores(text: str) -> Any:

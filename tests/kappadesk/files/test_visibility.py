@@ -29,6 +29,14 @@ def test_a_header_that_names_a_rater_a_reason_or_a_result_hides_even_prose(heade
     assert dataset(rows(**{header: [f"Some words on {n}" for n in NOISE]}), labels).shown == ["text"]
 
 
+def test_a_banks_chinese_headers_are_read_and_none_of_its_answers_is_shown():
+    found = dataset(
+        "预警编号,交易摘要,洗钱类型,模型结论,人工结论\nY1,连续五日存入现金,拆分交易,可疑,可疑\nY2,工资代发及消费,,正常,正常\n"
+    )
+    assert (found.shown, found.hidden) == (["交易摘要"], [])
+    assert {label[:3] for label in found.labels} >= {("Y1", "模型结论", "judge"), ("Y2", "人工结论", "human")}
+
+
 def test_beside_a_judges_labels_only_prose_and_tables_are_shown():
     table = [[{"from": "a", "to": "b", "amount": n}] for n in NOISE]
     found = dataset(rows(amount=NOISE, risk=["High risk"] * 80, payments=table, judge=ANSWERS))
