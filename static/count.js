@@ -11,8 +11,10 @@ document.addEventListener("htmx:afterSwap", (event) => {
   if (fetched) {
     const since = now[fetched.place] - fetched.then;
     shown = Math.max(0, Number(fetched.counted) + ("grows" in fetched ? since : 0));
-    // It is not a number when the criteria have changed.
-    if (!(Math.abs(since) < RECOUNT_AFTER) && event.target !== count) htmx.trigger(count, "recount");
+    // `since` is not a number when the criteria have changed.
+    const stale = !(Math.abs(since) < RECOUNT_AFTER);
+    const reachesLeast = fetched.then < Number(fetched.least) && now[fetched.place] >= fetched.least;
+    if ((stale || reachesLeast) && event.target !== count) htmx.trigger(count, "recount");
     if (Number.isNaN(shown)) return;
   }
   document.getElementById("progress").textContent = shown.toLocaleString(document.documentElement.lang);

@@ -16,6 +16,8 @@ from reports.verdicts.reporting import verdicts_on
 _LATEST, _ENOUGH_TO_TIME, _CASES_TO_MEASURE = 200, 10, 20
 # About 200 English words or 360 Chinese characters a minute.
 _BYTES_A_SECOND, _SECONDS_A_QUESTION = 18, 3
+# A judge that has labelled this share of the cases so far has most likely labelled the next one.
+_NEARLY_ALL = 0.8
 
 
 @dataclass(frozen=True)
@@ -33,23 +35,38 @@ class Progress:
         return self.verdict.verdict == "gated" and self.verdict.reasons[0].step in ("label", "add_cases")
 
     @property
+    def past_budget(self) -> bool:
+        """Whether the labels that the report asks for would take the count past the budget's upper end."""
+        more = (self.verdict and (self.verdict.look_after or self.verdict.labels_needed)) or 1
+        return self.count.counted + rounded(more) > self.budget.high
+
+    @property
     def grows_with_each_label(self) -> bool:
         """It does not where labels go to other batches, or to cases that the judge has not labelled."""
-        judge = self.verdict
-        return judge is None or not (
-            judge.unchecked or "other_batches" in self.count.left_out or judge.labelled < self.criterion.project.size
-        )
+        judge, (counted, left_out) = self.verdict, self.count
+        if judge is None:
+            return True
+        reached = counted + left_out.get("no_judge_label", 0)
+        judged = counted / reached if reached else judge.labelled / max(1, self.criterion.project.size)
+        return judged >= _NEARLY_ALL and not (judge.spot_check or "other_batches" in left_out)
 
 
 def of(loaded: Loaded) -> Progress:
     best = next(iter(ranked(verdicts_on(loaded).values())), None)
-    return _with_routed(loaded, count(loaded.study, best), best)
+    criterion, found = loaded.criterion, count(loaded.study, best)
+    if loaded.project.routes and (routed := criterion.cases_with().filter(routed=True).count()):
+        found.left_out["routed"] = routed
+    return Progress(criterion, found, budget(loaded.study, criterion.policy), best)
 
 
 def for_annotators(loaded: Loaded) -> Progress:
-    """It goes by no judge's answers and counts ties, since a count that fell would tell of a disagreement."""
+    """It goes by no judge's answers, counts ties and lists nothing as left out.
+
+    A count that fell would tell of a disagreement, and a cause's figure that moved, of what a colleague had said.
+    """
     counted, left_out = count(loaded.study)
-    return _with_routed(loaded, Count(counted + left_out.pop("tie", 0), left_out), None)
+    found = Count(counted + left_out.get("tie", 0), {})
+    return Progress(loaded.criterion, found, budget(loaded.study, loaded.criterion.policy), None)
 
 
 def furthest_behind(each: list[Progress]) -> Progress:
@@ -61,13 +78,6 @@ def minutes(project: Project, *cases: int) -> list[int]:
     overlap = queue.Overlap.of(project)
     each = (1 + overlap.percent / 100 * (overlap.size - 1)) * _seconds_a_case(project) / 60
     return [rounded(number * each) for number in cases]
-
-
-def _with_routed(loaded: Loaded, found: Count, verdict: Assessment | None) -> Progress:
-    criterion = loaded.criterion
-    if loaded.project.routes and (routed := criterion.cases_with().filter(routed=True).count()):
-        found.left_out["routed"] = routed
-    return Progress(criterion, found, budget(loaded.study, criterion.policy), verdict)
 
 
 def _seconds_a_case(project: Project) -> float:

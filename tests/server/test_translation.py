@@ -5,6 +5,7 @@ from html.parser import HTMLParser
 
 import pytest
 from django.utils.translation import trans_real
+from django.utils.translation.trans_real import CONTEXT_SEPARATOR
 
 from labeling import log, log_wording
 from labeling.models import Role
@@ -54,7 +55,7 @@ def outside_brackets(text):
 def bracketed(monkeypatch):
     questions._draw.cache_clear()
     catalogue = trans_real.DjangoTranslation
-    monkeypatch.setattr(catalogue, "gettext", lambda _, message: message if "\x04" in message else f"⟦{message}⟧")
+    monkeypatch.setattr(catalogue, "gettext", lambda _, message: f"⟦{message.rpartition(CONTEXT_SEPARATOR)[2]}⟧")
     monkeypatch.setattr(catalogue, "ngettext", lambda _, one, many, count: f"⟦{one if count == 1 else many}⟧")
     yield
     questions._draw.cache_clear()

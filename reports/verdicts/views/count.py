@@ -2,13 +2,15 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.views.decorators.http import require_safe
 
 from kappadesk.analysis import count_wording
-from labeling import access
+from kappadesk.render.next_step import Action
+from labeling import access, queue
 from labeling.models import Member, Role
 from reports.loading.studies import load_studies
-from reports.verdicts import progress
+from reports.verdicts import next_steps, progress
 
 
 @require_safe
@@ -27,5 +29,13 @@ def count(request: HttpRequest, member: Member) -> HttpResponse:
         "left_out": [count_wording.cause(*one) for one in behind.count.left_out.items()],
         "minutes": progress.minutes(project, behind.budget.low, behind.budget.high),
         "size": project.size,
+        "overlaps": queue.Overlap.of(project).percent > 0,
+        "step": _step_away(member) if reads_verdicts else None,
     }
     return render(request, "reports/verdicts/count.html", context)
+
+
+def _step_away(member: Member) -> Action | None:
+    """The project's next step, once that is no longer to label."""
+    step = next_steps.of(member).next.step
+    return step if step.address and step.address != reverse("label", args=[member.project.slug]) else None

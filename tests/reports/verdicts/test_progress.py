@@ -50,7 +50,7 @@ def test_an_annotator_learns_nothing_of_a_colleagues_or_a_judges_answer(project)
     build.judge(project, "judge", TRUTH)
     before = at_the_desk(ann)
 
-    build.label(bob, {"c10": "fail"})
+    build.label(bob, {"c10": "fail", "c70": "unknown"})
     build.judge(project, "judge", {name: "pass" if label == "fail" else "fail" for name, label in TRUTH.items()})
 
     assert at_the_desk(ann) == before and shown(ann) == 60
@@ -64,6 +64,32 @@ def test_the_budget_is_stated_before_the_first_label_and_holds_while_people_labe
     assert "likely to take 50 to 250 in all" in at_the_desk(ann)
     build.label(ann, some(0, 50))
     assert "likely to take 50 to 250 in all" in at_the_desk(build.member(project, "reviewer"))
+
+
+def test_a_reviewers_count_rises_from_the_first_label_unless_the_judge_has_left_most_cases(project):
+    reviewer = build.member(project, "reviewer")
+    build.judge(project, "judge", some(0, 20))
+    assert "data-grows" not in at_the_desk(reviewer)
+    build.judge(project, "judge", some(1, 300))
+    assert "data-grows" in at_the_desk(reviewer)
+
+
+def test_with_enough_labels_and_no_judge_the_desk_tells_an_admin_the_next_step(project):
+    ann, admin = build.member(project, "ann"), build.member(project, "admin")
+    build.label(ann, some(0, 49))
+    assert "Next step" not in at_the_desk(admin)
+    build.label(ann, some(49, 50))
+    assert "Add a judge" in at_the_desk(admin)
+    assert "Next step" not in at_the_desk(ann)
+
+
+def test_where_the_report_asks_for_more_than_the_budget_the_desk_gives_the_reports_figure(project):
+    other = {"pass": "fail", "fail": "pass"}
+    build.judge(project, "judge", TRUTH | {name: other[label] for name, label in some(0, 30).items()})
+    build.label(build.member(project, "ann"), some(0, 180))
+    desk = at_the_desk(build.member(project, "reviewer"))
+    assert report_on(project.asked[0]).report.judges["judge"].reasons[0].advice in desk
+    assert "likely to take" not in desk
 
 
 def test_minutes_follow_the_teams_pace_and_its_second_opinions(project):
