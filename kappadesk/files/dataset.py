@@ -163,6 +163,13 @@ class Dataset:
             return []
         return self.cases.where(map(not_, content)).column("id")
 
+    def values_of(self, field: str) -> Iterable[Any]:
+        """Each case's value of a shown field. It is None or empty where the case has none."""
+        content = self.cases.column("content")
+        if isinstance(content, Filled) and field in content.fields:
+            return content.fields[field]
+        return (own.get(field) for own in content)
+
     def study(self) -> Study:
         return self.only.study(self.cases)
 

@@ -2,17 +2,16 @@
 
 import functools
 import json
-import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from django.db.models import Q
 
 from calibration.models import JudgeLabel, Purpose, Run, Version
+from kappadesk.analysis.lengths import LengthsOf, length_of, two_answers, with_lengths
 from kappadesk.analysis.probes import Evidence, TwoAnswers, codes_of, is_void, position
-from kappadesk.domain.scale import fold
 from kappadesk.study.cases import NONE
 from kappadesk.study.study import Judge, Study
 from labeling.many_rows import keys
@@ -20,9 +19,6 @@ from labeling.models import Case, Criterion, Project
 from reports.loading import cache
 from reports.loading.columns import pages
 from reports.loading.pool import Pool
-
-_ANSWER = re.compile(r"(model[ _]|final[ _])?(answer|response|output|completion|reply|summary)", re.IGNORECASE)
-_SUFFIXES = (("a", "b"), ("1", "2"))
 
 # Labels by case, for each version and trial.
 Answers = dict[tuple[int, int], dict[int, str]]
@@ -34,21 +30,6 @@ class _Swaps(NamedTuple):
     two: TwoAnswers | None
     swapped: np.ndarray | None
     void: tuple[TwoAnswers, ...]
-
-
-def two_answers(fields: Sequence[str], labels: Sequence[str]) -> TwoAnswers | None:
-    """What names such as `answer_a`, `answer_b` and labels such as `A`, `B` give away."""
-    paired = _pair(fields)
-    return TwoAnswers(paired, choosing) if paired and (choosing := _pair(labels)) else None
-
-
-def _pair(names: Sequence[str]) -> tuple[str, str] | None:
-    words = {tuple(re.findall(r"[^\W_]+", fold(name))): name for name in names}
-    for first, second in _SUFFIXES:
-        for parts, name in words.items():
-            if first in parts and (other := words.get(tuple(second if part == first else part for part in parts))):
-                return name, other
-    return None
 
 
 def gather(criterion: Criterion, pool: Pool, study: Study, versions: Mapping[str, Version]) -> dict[str, Evidence]:
@@ -76,13 +57,7 @@ def gather(criterion: Criterion, pool: Pool, study: Study, versions: Mapping[str
             void=swaps.void,
         )
         two = swaps.two or two_answers(fields, study.scale.labels)
-        if two and two not in swaps.void:
-            first, second = (lengths_of((field,)) for field in two.fields)
-            evidence = evidence._replace(measured=two.fields, choices=two.labels, lengths=first, second_lengths=second)
-        else:
-            named = tuple(field for field in fields if _ANSWER.fullmatch(field))[:1]
-            evidence = evidence._replace(measured=named, lengths=lengths_of(named or tuple(fields)))
-        found[judge.name] = evidence
+        found[judge.name] = with_lengths(evidence, fields, two, lengths_of)
     return found
 
 
@@ -165,7 +140,7 @@ def _measured(wanted: np.ndarray, known: _Lengths | None) -> _Lengths:
     for page in pages(Case.objects.filter(pk__in=keys(missing.tolist())), "pk", "body"):
         for pk, body in zip(*page, strict=True):
             for field, value in json.loads(body).items():
-                sizes[field][pk] = _length_of(value)
+                sizes[field][pk] = length_of(value)
     every = np.sort(np.append(pks, missing))
     columns = {field: np.zeros(len(every), np.int32) for field in (*fields, *sizes)}
     for field, own in fields.items():
@@ -175,8 +150,7 @@ def _measured(wanted: np.ndarray, known: _Lengths | None) -> _Lengths:
     return _Lengths(every, columns)
 
 
-def _lengths(pool: Pool, study: Study) -> Callable[[tuple[str, ...]], np.ndarray]:
-    """What gives some fields' joint length in each case that has a reference, and NONE in the others."""
+def _lengths(pool: Pool, study: Study) -> LengthsOf:
     at = np.flatnonzero(study.reference != NONE)
     known = cache.grown(pool.revision, "lengths", functools.partial(_measured, pool.pks[at]))
     places = known.pks.searchsorted(pool.pks[at])
@@ -188,7 +162,3 @@ def _lengths(pool: Pool, study: Study) -> Callable[[tuple[str, ...]], np.ndarray
         return total
 
     return of
-
-
-def _length_of(value: object) -> int:
-    return 0 if value is None else len(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))

@@ -13,6 +13,7 @@ from calibration import runs
 from calibration.models import Purpose, Version
 from calibration.views.judges import judge_of
 from kappadesk.analysis import finding_wording
+from kappadesk.analysis.lengths import two_answers
 from kappadesk.analysis.probes import TwoAnswers
 from kappadesk.stats.contrasts import MIN_CASES
 from labeling import access
@@ -20,7 +21,6 @@ from labeling.models import Member, Role
 from labeling.views.forms import refusal_shown
 from reports.loading.studies import latest_versions, load_study
 from reports.tuning import probing
-from reports.tuning.probe_data import two_answers
 
 
 class SwapForm(forms.Form):

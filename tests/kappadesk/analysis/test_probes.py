@@ -3,13 +3,15 @@ import json
 import numpy as np
 import pytest
 
+from kappadesk import assessing
 from kappadesk.analysis import finding_wording, probes
 from kappadesk.analysis.probes import Evidence, TwoAnswers
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.scale import Scale
+from kappadesk.files import Dataset
 from kappadesk.study.cases import Cases
 from kappadesk.study.humans import Humans
-from kappadesk.study.rows import CaseRow
+from kappadesk.study.rows import CaseRow, LabelRow
 from kappadesk.study.study import Judge, Study
 
 N = 1500
@@ -98,3 +100,17 @@ def test_a_void_swap_is_on_the_record_and_clears_no_earlier_bias():
     stored = json.loads(json.dumps(evidence.to_dict(study, study.judges[0])))
     assert Evidence.from_dict(stored, study, study.judges[0]) == evidence
     assert probed(study, evidence) == ({"void"}, ["position_unprobed"])
+
+
+@pytest.mark.parametrize(("errs_when_long", "reasons"), [(True, ["length_bias"]), (False, [])])
+def test_files_are_probed_for_length_as_a_project_is(errs_when_long, reasons):
+    cases, labels = [CaseRow("unlabelled", content={"answer": "Not yet."})], []
+    for n in range(1000):
+        long, human = n // 2 % 2, ("pass", "fail")[n % 2]
+        errs = (long and n % 5 < 2) if errs_when_long else n % 5 == 0
+        cases.append(CaseRow(str(n), content={"question": "Why?", "answer": f"{n:04}" + " more" * 20 * long}))
+        labels.append(LabelRow(case_id=str(n), rater="ana", kind="human", label=human))
+        labels.append(LabelRow(case_id=str(n), rater="judge", kind="judge", label="pass" if errs else human))
+    judge = assessing.reports(Dataset.of(Scale(("pass", "fail")), cases, labels)).judges["judge"]
+    assert judge.human.kappa == pytest.approx(0.8)
+    assert [reason.code for reason in judge.reasons] == reasons
