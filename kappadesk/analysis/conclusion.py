@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
+from kappadesk.analysis.budget import rounded
+from kappadesk.analysis.budget_wording import MAX_LABELS_ADVISED
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.domain.wording import decimal, interval, paragraph, points
@@ -97,7 +99,7 @@ def _in_words(result: Comparison) -> str:
         scored=points(result.delta),
         figures=_figures(result),
         needed=result.labels_needed,
-        tasks_needed=result.tasks_needed,
+        most=MAX_LABELS_ADVISED,
         clusters=result.clusters,
         **result.values,
     )
@@ -111,13 +113,13 @@ def _figures(result: Comparison) -> str:
     if corrected := result.corrected:
         tasks = result.values["tasks"]
         return ngettext(
-            "Δ {delta} points as corrected by people’s labels (95% interval {interval}, {tasks:,} task)",
-            "Δ {delta} points as corrected by people’s labels (95% interval {interval}, {tasks:,} tasks)",
+            "a gap of {delta} points, corrected by people’s labels (95% interval {interval}, {tasks:,} task)",
+            "a gap of {delta} points, corrected by people’s labels (95% interval {interval}, {tasks:,} tasks)",
             tasks,
         ).format(delta=points(corrected.delta), interval=interval(corrected.ci95, points), tasks=tasks)
     return ngettext(
-        "Δ {delta} points (95% interval {interval}, exact p {p}, {tasks:,} task)",
-        "Δ {delta} points (95% interval {interval}, exact p {p}, {tasks:,} tasks)",
+        "a gap of {delta} points (95% interval {interval}, p {p}, {tasks:,} task)",
+        "a gap of {delta} points (95% interval {interval}, p {p}, {tasks:,} tasks)",
         result.n,
     ).format(
         delta=points(result.delta), interval=interval(result.ci95, points), p=p_value(result.p_exact), tasks=result.n
@@ -175,6 +177,8 @@ def _unconfirmed(result: Comparison) -> str:
 
 
 def _more_labels(result: Comparison) -> str:
+    if result.labels_needed and result.labels_needed > MAX_LABELS_ADVISED:
+        return _("It would take over {most:,} more labels to tell, so do not count on a difference.")
     if result.labels_needed:
         return ngettext(
             "About {needed:,} more label would tell.", "About {needed:,} more labels would tell.", result.labels_needed
@@ -185,12 +189,15 @@ def _more_labels(result: Comparison) -> str:
 
 
 def _more_tasks(result: Comparison) -> str:
-    if result.tasks_needed and result.tasks_needed > result.n:
+    more = (result.tasks_needed or 0) - result.n
+    if more > MAX_LABELS_ADVISED:
+        return _("If so small a gap is real, it would take over {most:,} more tasks to show it.")
+    if more > 0:
         return ngettext(
-            "A difference of {scored} points needs about {tasks_needed:,} task for 80% power.",
-            "A difference of {scored} points needs about {tasks_needed:,} tasks for 80% power.",
-            result.tasks_needed,
-        )
+            "If the gap is real, about {more:,} more task would show it 4 times in 5.",
+            "If the gap is real, about {more:,} more tasks would show it 4 times in 5.",
+            more,
+        ).format(more=rounded(more))
     if result.clusters < result.n:
         return ngettext(
             "The tasks lie in {clusters:,} cluster; more clusters would narrow the interval.",

@@ -156,7 +156,7 @@ def _in_words(found: Contrast) -> str:
                 needed,
             )
         )
-    figures = _("Δ {delta} points as corrected by people’s labels (95% interval {interval})")
+    figures = _("a gap of {delta} points, corrected by people’s labels (95% interval {interval})")
     return paragraph(*sentences).format(
         a=found.a.name,
         b=found.b.name,

@@ -52,8 +52,6 @@ def _result(report: Report, result: Comparison, links: Links) -> list[Block]:
         Item(f"{result.wins:,} / {result.losses:,} / {result.ties:,}", _("Wins / losses / ties")),
         Item(p_value(result.p_exact), _("Chance of so large a gap by luck (exact McNemar p)")),
     ]
-    if result.tasks_needed is not None:
-        items.append(Item(f"{result.tasks_needed:,}", _("Tasks to show this gap 4 times in 5")))
     return [
         Text(_scorer(report, result)),
         conclusion(result, action),

@@ -62,6 +62,13 @@ def test_three_wins_are_not_significant():
     assert round(100 * found.ci95[1], 1) in (20.7, 24.1)
     assert (found.conclusion, found.tasks_needed, found.corrected) == ("not_significant", approx(70, abs=1), None)
     assert "directionally better, NOT significant" in found.text
+    assert "about 40 more tasks would show it 4 times in 5" in found.text
+
+
+def test_a_gap_too_small_to_show_is_given_no_number_of_tasks():
+    found = compared(study_of(outcomes(41, 40, 20), []))
+    assert found.tasks_needed > 50_000
+    assert found.text.endswith("it would take over 10,000 more tasks to show it.")
 
 
 @pytest.mark.parametrize("scorer", ["judge", "truth"])
