@@ -27,6 +27,10 @@ class Preset(NamedTuple):
             definitions = {gettext(label): gettext(meaning) for label, meaning in self.definitions.items()}
             return self._replace(text=gettext(self.text), definitions=definitions)
 
+    def definitions_for(self, question: str) -> dict[str, str]:
+        """A typology means the same under any question. “Pass” and “3” are defined only for the preset’s own."""
+        return self.definitions if not question or self.title is AML.title else {}
+
 
 AML = Preset(
     gettext_lazy("Money laundering: normal, structuring, layering, trade-based, round-tripping"),

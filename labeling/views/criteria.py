@@ -11,7 +11,6 @@ from django.utils.translation import gettext_lazy as _
 
 from labeling import access, criteria, locking
 from labeling.models import Member, Project, Role
-from labeling.presets import AML
 from labeling.views.forms import KeyField, TextField, refusal_shown
 from labeling.views.projects import ScaleForm
 from labeling.views.rubric import MAX_TEXT
@@ -88,8 +87,7 @@ def add(request: HttpRequest, member: Member) -> HttpResponse:
                 preset.scale,
                 member.name,
                 text=sent["text"],
-                # The other presets define their labels for one question, and this is another.
-                definitions=preset.definitions if preset.title is AML.title else {},
+                definitions=preset.definitions_for(sent["text"]),
                 may_not_apply=sent["may_not_apply"],
                 first_name=sent.get("first_name", criteria.FIRST_NAME),
             )

@@ -78,7 +78,7 @@ def create(request: HttpRequest) -> HttpResponse:
                 preset.scale,
                 admin=user,
                 text=form.cleaned_data["text"] or preset.text,
-                definitions=preset.definitions,
+                definitions=preset.definitions_for(form.cleaned_data["text"]),
                 language=language,
             )
             return redirect("project", project.slug)
