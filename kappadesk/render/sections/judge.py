@@ -44,11 +44,15 @@ def in_full(report: Report) -> list[Block]:
         return detail(judges[0])
     if len(judges) <= verdicts.FEW_JUDGES:
         return [Section(_title(judge), detail(judge)) for judge in judges]
-    # Their table has no room for whole headlines.
-    return [
-        Section(_title(judge), [Items([verdicts.verdict(judge)], "verdicts"), *detail(judge)], kind="fold")
-        for judge in judges
-    ]
+    # Their table has no room for reasons, and a reason is never folded.
+    explained = Items([_with_every_reason(judge) for judge in judges], "verdicts")
+    folded = (Section(_title(judge), detail(judge), kind="fold") for judge in judges)
+    return [Section(_("Why, judge by judge"), [explained]), *folded]
+
+
+def _with_every_reason(judge: JudgeReport) -> Item:
+    verdict = verdicts.verdict(judge)
+    return verdict._replace(text=wording.paragraph(verdict.text, *(each.ground for each in gate.reasons(judge)[1:])))
 
 
 def _title(judge: JudgeReport) -> str:
