@@ -23,6 +23,8 @@ def latency(seconds: float) -> str:
 
 
 def duration(seconds: float) -> str:
+    if 0 < seconds < 0.1:
+        return _("{seconds} s").format(seconds="<0.1")
     if seconds < 90:
         return _("{seconds} s").format(seconds=f"{seconds:.1f}".removesuffix(".0") if seconds < 10 else round(seconds))
     if seconds < 5400:

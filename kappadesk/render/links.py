@@ -33,6 +33,8 @@ class Links(NamedTuple):
     # The key of each judge's run that is under way, and the judges whose labels come from files.
     running: Mapping[str, int] = {}
     uploaded: Collection[str] = ()
+    # The version to run of each judge that leaves no choice: its latest is in force, and is asked from here.
+    to_run: Mapping[str, int] = {}
     # What keeps people from labelling this batch, or any: "cases", "content", "people" or nothing.
     desk_lacks: Callable[[str | None], str] = lambda batch: ""
     # The criterion's name, where the project has several.

@@ -16,6 +16,12 @@ class Action(NamedTuple):
     stage: Stage
     words: str
     address: str
+    # Why this step comes before the one that the verdict advises, if it does.
+    detour: str = ""
+
+    @property
+    def link(self) -> tuple[str, str]:
+        return self.words, self.address
 
 
 def next_step(judge: Assessment, links: Links) -> Action:
@@ -63,9 +69,11 @@ def at_the_desk(words: str, links: Links, batch: str | None = None) -> Action:
         case "cases":
             return _add_cases(links)
         case "content":
-            return Action("cases", _("Upload the cases’ content"), links.to("upload"))
+            why = _("First, these cases need content: people have nothing to read.")
+            return Action("cases", _("Upload the cases’ content"), links.to("upload"), why)
         case "people":
-            return Action("labels", _("Invite someone to label"), links.to("people"))
+            why = _("That takes someone new: nobody here can label the remaining cases blind.")
+            return Action("labels", _("Invite someone to label"), links.to("people"), why)
     return Action("labels", words, links.to("label"))
 
 
@@ -86,7 +94,8 @@ def _run(words: str, judge: Assessment, links: Links) -> Action:
         return follow_run(links.running[judge.name], links)
     if judge.name in links.uploaded:
         return upload_labels(links)
-    return Action("judges", words, links.to("judge", links.judge_pks[judge.name]))
+    pk, number = links.judge_pks[judge.name], links.to_run.get(judge.name)
+    return Action("judges", words, links.to("prepare_run", pk, number) if number else links.to("judge", pk))
 
 
 def _spot_check(judge: Assessment, links: Links) -> Action:

@@ -29,7 +29,7 @@ def set_spot_checks(criterion: Criterion, on: bool, actor: str, reason: str = ""
     reason, late = reasons.cleaned(reason), [] if on else list(batches(criterion))
     if late and not reason:
         sentence = _(
-            "Turning spot checks off would lift the gate for {batches}. Check those cases, or give a reason, which "
+            "Turning spot checks off would leave {batches} unchecked. Check those cases, or give a reason, which "
             "every report will state."
         )
         raise Refusal("reason_needed", sentence, batches=quoted(late, 3))

@@ -3,6 +3,7 @@
 from functools import cache, partial
 from typing import Any
 
+from django.db.models import Max
 from django.urls import reverse
 
 from calibration.models import IMPORTED, Run, State
@@ -26,10 +27,16 @@ def links_in(criterion: Criterion, **details: Any) -> Links:
 def links_for(loaded: Loaded, **details: Any) -> Links:
     """The links of a report on the project as it stands today, which can name each judge's next step."""
     running = Run.objects.filter(version__judge__criterion=loaded.criterion, state=State.RUNNING)
+    latest = dict(loaded.criterion.judges.values_list("pk").annotate(Max("versions__number")))
     return links_in(
         loaded.criterion,
         running=dict(running.values_list("version__judge__name", "pk")),
         uploaded={name for name, version in loaded.versions.items() if version.provider == IMPORTED},
+        to_run={
+            name: version.number
+            for name, version in loaded.versions.items()
+            if version.number == latest.get(version.judge_id) and not version.asked_elsewhere
+        },
         judge_pks={name: version.judge_id for name, version in loaded.versions.items()},
         filling=held.name if (held := batches.filling(loaded.project)) else "",
         signed={name: own.signed.report.number for name, own in loaded.standings.items() if own.signed},

@@ -50,6 +50,11 @@ class Progress(NamedTuple):
     def next(self) -> Path:
         return min(self.paths, key=attrgetter("to_go"))
 
+    @property
+    def about(self) -> str:
+        """The criterion that the next step is for. Empty where it serves them all."""
+        return self.next.criterion if any(path.step != self.next.step for path in self.paths) else ""
+
 
 def has_labels(criterion: Criterion) -> bool:
     """Whether people have labelled the fewest cases that a verdict takes, or all that there are."""

@@ -56,8 +56,13 @@ def _spot_checks(judge: JudgeReport) -> str:
     names = list(judge.batches)
     later = list(judge.batches.values())[names.index(judge.rests_on[-1]) + 1 :] if judge.rests_on[-1] in names else []
     counted, lost = sum(each.labelled for each in later), sum(sum(each.dropped.values()) for each in later)
-    if not (counted or lost):
-        return ""
+    if not counted:
+        waiting = ngettext(
+            "A later batch has {n:,} spot check, which does not count yet.",
+            "Later batches have {n:,} spot checks, and none counts yet.",
+            lost,
+        )
+        return waiting.format(n=lost) if lost else ""
     found = _("Those in later batches are spot checks: the judge disagreed with people on {wrong:,} of {counted:,}.")
     uncounted = ngettext("{n:,} more was drawn and does not count.", "{n:,} more were drawn and do not count.", lost)
     wrong = sum(each.disagreements for each in later)

@@ -104,18 +104,23 @@ def _grid(rows: Sequence[Standing]) -> Listing:
 def page(rows: Sequence[Standing], retired: Sequence[str], steps: Mapping[str, Action], first: str) -> list[Block]:
     """The verdicts in their table, the next step of the criterion that comes `first`, and each one's grounds."""
     behind, offered = next(row for row in rows if row.name == first), steps[first]
-    if best := behind.best:
-        tone, advice = figures.TONES[best.verdict], ruling.advice(best, behind.links) or best.grounds
-    else:
-        tone, advice = "wait", _("No judge has labelled it yet.")
+    tone = figures.TONES[best.verdict] if (best := behind.best) else "wait"
     why = [_grid(rows), *_retired(retired)]
-    card = ruling.layout(tally(rows), tone, why, titled(behind.name, advice), offered[1:])
+    for_all = all(step == offered for step in steps.values()) and len({_advice(row) for row in rows}) == 1
+    advice = titled("" if for_all else behind.name, _advice(behind))
+    card = ruling.layout(tally(rows), tone, why, advice, offered)
     grounds = [_why(row, steps[row.name], offered) for row in rows]
     return [
         *_simulated(rows),
         card,
         Section(_("Why, and where each goes wrong"), [Items(grounds, "grounds")]),
     ]
+
+
+def _advice(row: Standing) -> str:
+    return (
+        (ruling.advice(best, row.links) or best.grounds) if (best := row.best) else _("No judge has labelled it yet.")
+    )
 
 
 def _why(row: Standing, step: Action, offered: Action) -> Item:
@@ -128,7 +133,7 @@ def _why(row: Standing, step: Action, offered: Action) -> Item:
             if row.labelled
             else _("Neither people nor a judge have labelled it yet.")
         )
-    return Item(text, row.name, href=row.links.to("report"), action=None if step == offered else step[1:])
+    return Item(text, row.name, href=row.links.to("report"), action=None if step == offered else step.link)
 
 
 def _judges(rows: Sequence[Standing]) -> list[str]:

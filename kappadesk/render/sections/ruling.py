@@ -11,7 +11,7 @@ from kappadesk.domain.wording import paragraph
 from kappadesk.render import figures
 from kappadesk.render.blocks import Block, Section, Text
 from kappadesk.render.links import Links
-from kappadesk.render.next_step import next_step
+from kappadesk.render.next_step import Action, next_step
 from kappadesk.render.sections import batches, confident, gate
 
 
@@ -29,11 +29,11 @@ def card(judge: JudgeReport, links: Links) -> Section:
         why.append(Text(verdict_wording.kappa_explained(), "quiet"))
     if count := _count(judge):
         why.append(count)
-    return layout(judge.opening, figures.TONES[judge.verdict], why, advice(judge, links), (step.words, step.address))
+    return layout(judge.opening, figures.TONES[judge.verdict], why, advice(judge, links), step)
 
 
-def layout(title: str, tone: str, why: list[Block], what_next: str, action: tuple[str, str]) -> Section:
-    onward = Section(_("Next step"), [Text(what_next, action=action, kind="button")])
+def layout(title: str, tone: str, why: list[Block], what_next: str, step: Action) -> Section:
+    onward = Section(_("Next step"), [Text(paragraph(what_next, step.detour), action=step.link, kind="button")])
     return Section(title, [Section("", why), onward], "judge", "ruling", tone=tone)
 
 

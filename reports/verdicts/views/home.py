@@ -27,7 +27,8 @@ def home(request: HttpRequest, member: Member) -> HttpResponseBase:
 @access.requires(Role.REVIEWER)
 def next_step(request: HttpRequest, member: Member) -> HttpResponse:
     """The header fetches it after the page, which therefore never waits for a verdict."""
-    return render(request, "reports/verdicts/next_step.html", {"step": next_steps.of(member).next.step})
+    progress = next_steps.of(member)
+    return render(request, "reports/verdicts/next_step.html", {"step": progress.next.step, "about": progress.about})
 
 
 def _without_joining(user: User, slug: str) -> Member:

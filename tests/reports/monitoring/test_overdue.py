@@ -70,7 +70,7 @@ def test_turning_them_off_lifts_a_gate_only_for_a_reason_that_reports_give(proje
     criterion = project.asked[0]
     overdue.set_spot_checks(criterion, True, "admin")
     with later(days=15):
-        with pytest.raises(Refusal, match="would lift the gate for “week 2”"):
+        with pytest.raises(Refusal, match="would leave “week 2” unchecked"):
             overdue.set_spot_checks(criterion, False, "admin", " ")
         assert scene.codes(project) == ["spot_checks_overdue"]
         overdue.set_spot_checks(criterion, False, "admin", "The feed has ended")
