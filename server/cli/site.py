@@ -5,7 +5,8 @@ import fcntl
 import gc
 import os
 import resource
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from kappadesk.domain import messages
@@ -91,7 +92,7 @@ def _migrate() -> None:
         if not executor.migration_plan(latest):
             return
         # SQLite alters a table only with foreign keys off, and they cannot be turned off inside a transaction.
-        with connection.constraint_checks_disabled(), transaction.atomic():
+        with connection.constraint_checks_disabled(), transaction.atomic(), _keeping_used_keys():
             if connection.vendor == "postgresql":
                 # A transaction’s lock: behind a pooler, a session’s lock would outlive us.
                 connection.cursor().execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
@@ -101,6 +102,22 @@ def _migrate() -> None:
             MigrationExecutor(connection, run_deferred_checks).migrate(latest)
             # Nothing is left to apply, but only the command tells Django’s own apps to fill their tables.
             call_command("migrate", verbosity=0, skip_checks=True)
+
+
+@contextmanager
+def _keeping_used_keys() -> Iterator[None]:
+    """SQLite alters a table by copying it, and would then give out the keys of deleted rows again.
+
+    A new project would get the log of a deleted one.
+    """
+    from django.db import connection
+
+    used = []
+    if connection.vendor == "sqlite" and connection.introspection.table_names():
+        used = connection.cursor().execute("SELECT name, seq FROM sqlite_sequence").fetchall()
+    yield
+    for table, last in used:
+        connection.cursor().execute("UPDATE sqlite_sequence SET seq = MAX(seq, %s) WHERE name = %s", [last, table])
 
 
 def _create_tables() -> None:
