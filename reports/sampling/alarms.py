@@ -104,7 +104,7 @@ def keep(project: Project) -> None:
         return
     with locking.turn(project) as current:
         # An undo may have taken away the labels that were read.
-        if cache.revision(current) != read:
+        if not read.leads_to(cache.revision(current)):
             return
         for version, part, alarm in new:
             batch = current.batches.get(name=alarm.batch)

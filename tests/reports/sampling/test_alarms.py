@@ -95,6 +95,20 @@ def test_no_later_act_lifts_an_alarm_or_revives_the_signature(project, act):
     assert project.batches.get().name in scene.record(project)["Alarms raised"]
 
 
+def test_an_alarm_is_stored_though_cases_arrive_while_it_is_worked_out(project, monkeypatch):
+    turn = alarms.locking.turn
+
+    def after_an_arrival(project):
+        monkeypatch.undo()
+        build.add_cases(project, [{"name": "late", "text": "From the feed."}])
+        return turn(project)
+
+    spot_checks(project, wrong)
+    monkeypatch.setattr(alarms.locking, "turn", after_an_arrival)
+    alarms.keep(project)
+    assert RaisedAlarm.objects.exists()
+
+
 def test_a_stored_alarm_is_frozen_and_archived_and_ends_by_certifying_again(project):
     a_corrected_file(project)
     document = scene.document(freezing.freeze(project, "admin"))
