@@ -1,6 +1,5 @@
 """The job that imports uploaded files, into a project or as a new one."""
 
-from contextlib import suppress
 from typing import Any
 
 from django.contrib.messages import SUCCESS, WARNING
@@ -8,8 +7,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from kappadesk.domain.refusal import Refusal
-from labeling import projects
-from labeling.models import Job, JobState
+from labeling.models import Job, JobState, Project
 from server.jobs.lease import Lease
 from server.transfer import importing, summary, travelling, uploads
 from server.transfer.views.upload import forms_of, options_of
@@ -55,6 +53,6 @@ def _delete_what_it_created(lease: Lease) -> None:
     """Unless the job has gone to another worker, which carries on with that project."""
     job = lease.job
     ours = Job.objects.filter(pk=job.pk, holder=job.holder, act__isnull=True).exclude(state=JobState.FINISHED)
-    if job.project and ours.update(project=None):
-        with suppress(Refusal):
-            projects.delete(lease.project, job.user.username)
+    empty = Project.objects.filter(pk=job.project or 0, size=0).first()
+    if empty and ours.update(project=None):
+        importing.delete_if_empty(empty, job.user.username)

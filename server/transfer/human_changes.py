@@ -177,8 +177,13 @@ def refusals(project: Project, changes: HumanChanges) -> Iterator[Refusal]:
             len(clashes),
         )
         yield _clash("human_label_differs", sentence, clashes)
-    if raters := changes.new.having(superseded=False).distinct("rater"):
-        for rater in raters.intersection(project.set_aside.values_list("rater", flat=True)):
+    yield from set_aside(project, changes)
+
+
+def set_aside(project: Project, changes: HumanChanges) -> Iterator[Refusal]:
+    """Ask again within the project's turn: setting a rater aside ends none of their hidden labels."""
+    if changes.new and (aside := set(project.set_aside.values_list("rater", flat=True))):
+        for rater in aside & changes.new.having(superseded=False).distinct("rater"):
             sentence = _("The labels of {rater} are set aside. Leave the new ones out, or bring that rater back first.")
             yield Refusal("rater_set_aside", sentence, rater=quote(rater))
 

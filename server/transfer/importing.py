@@ -76,9 +76,17 @@ def create_from(name: str, dataset: Dataset, admin: User | None = None, **how: A
     try:
         return project, import_dataset(project, dataset, actor, **how)
     except BaseException:
-        with suppress(Refusal):
-            projects.delete(project, actor)
+        delete_if_empty(project, actor)
         raise
+
+
+def delete_if_empty(project: Project, actor: str) -> None:
+    """Take back a project that was made for an import which failed, unless another import has given it cases."""
+    with suppress(Refusal):
+        with locking.turn(project) as current:
+            remains = None if current.size else projects.unlist(current, actor)
+        if remains:
+            remains.erase()
 
 
 def import_dataset(
@@ -155,6 +163,9 @@ def _complete(held: lease.Lease, planned: ImportPlan, record: Import, staged: st
         # People may have labelled a case since the plan was made.
         for refusal in case_changes.refusals(cases) if cases.filled or cases.rewritten else ():
             raise refusal
+        for own in planned.labels:
+            for refusal in human_changes.set_aside(current, own.humans):
+                raise refusal
         criterion_changes.write(current, planned.targets, record)
         if terms := {own.criterion: own.terms for own in planned.labels if own.terms}:
             terms_changes.write(terms, record)

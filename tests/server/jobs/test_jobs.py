@@ -98,6 +98,20 @@ def test_a_cancelled_import_leaves_no_project_and_goes_back_to_its_preview(admin
     assert "has changed nothing" in page.text and page.context["upload"].token == job.arguments["token"]
 
 
+def test_an_import_that_fails_keeps_its_new_project_if_others_have_filled_that(admin, monkeypatch):
+    job = ask_import(build.client(admin), "/new/file/")
+    with monkeypatch.context() as killing, pytest.raises(Killed):
+        killing.setattr(importing, "import_dataset", kill)
+        working.work(Lease.claim(job.pk))
+    project = Project.objects.get(slug="new")
+    build.add_cases(project, [{"name": "mine", "text": "From elsewhere."}])
+    build.label(build.member(project), {"mine": project.asked[0].labels[0]})
+    lease = take_over(job)
+    lease.progress = lambda *_: jobs.cancel(job)
+    working.work(lease)
+    assert Project.objects.get(slug="new").human_labels.get().case.name == "mine"
+
+
 def test_a_job_that_keeps_killing_its_workers_is_given_up(admin, monkeypatch):
     client = build.client(admin)
     job = ask_import(client, f"{admin.project.url}upload/")
