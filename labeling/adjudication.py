@@ -113,6 +113,8 @@ def rule(
     locking.before_revising(member.project)
     with locking.turn(member.project) as project:
         criterion = project.criteria.get(pk=criterion.pk)
+        if not project.cases_among([case.pk]).exists():
+            raise Refusal("no_such_case", _("This project has no such case. Reload the page."))
         if value not in criterion.answers:
             raise Refusal("not_on_scale", _("That label is not on this project’s scale. Reload the page."))
         standing = _rulings(criterion, case).first()

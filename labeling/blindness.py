@@ -93,7 +93,10 @@ def show(member: Member, case_pks: Iterable[int], *, confirmed: bool = False, se
     A case that they may yet label is held back unless they have confirmed that they give it up.
     """
     asked = set(case_pks)
-    with locking.turn(member.project):
+    with locking.turn(member.project) as project:
+        # An undo may have had its turn since the page chose them.
+        if project.hidden_import:
+            asked = set(project.cases_among(asked).values_list("pk", flat=True))
         at_stake = set(Case.objects.filter(may_yet_label(member), pk__in=asked).values_list("pk", flat=True))
         shown = asked if confirmed else asked - at_stake
         exposures = [Exposure(member=member, case_id=pk, seen=seen) for pk in shown]

@@ -41,8 +41,12 @@ class Pool:
     stored: dict[str, Column]
 
     def positions(self, pks: Sequence[int] | np.ndarray) -> np.ndarray:
-        """Where these cases stand in the study. Each must be in the pool: at or below `project.last_case`."""
-        return self.by_pk[np.searchsorted(self.sorted_pks, np.asarray(pks, np.int64))].astype(np.intp)
+        """Where these cases stand in the study. Raises LookupError if one is not in the pool."""
+        wanted = np.asarray(pks, np.int64)
+        places = np.searchsorted(self.sorted_pks, wanted)
+        if not np.array_equal(self.sorted_pks[places], wanted):
+            raise LookupError("A row is about a case that the pool does not hold.")
+        return self.by_pk[places].astype(np.intp)
 
     def ids(self, pks: Sequence[int]) -> list[str]:
         return list(map(self.cases.ids.__getitem__, self.positions(pks).tolist()))

@@ -4,7 +4,7 @@ import pytest
 
 from calibration.models import JudgeLabel
 from kappadesk.domain.refusal import Refusal
-from labeling import labels, many_rows, queue
+from labeling import adjudication, blindness, labels, many_rows, queue, raters
 from labeling.models import Case, HumanLabel, Project
 from reports.loading.studies import load_study
 from server.transfer import leftovers, restoring, undoing
@@ -71,6 +71,32 @@ def test_an_undo_is_whole_before_its_rows_are_deleted(project, monkeypatch):
     assert queue.claim(member).case is None
     leftovers.tend()
     assert (visible(project), stored()) == (before, rows)
+
+
+def test_a_request_that_waited_for_an_undo_stores_nothing_about_a_hidden_case(project, monkeypatch):
+    put(project, "id,text,human:ana,human:cy\n4,four,pass,fail\n")
+    reviewer, disputed = build.member(project, "reviewer"), project.cases.get(name="4")
+    put(project, "id,text\n5,five\n")
+    with monkeypatch.context() as killing, pytest.raises(Killed):
+        killing.setattr(leftovers, "delete_cases", kill)
+        undoing.undo(Project.objects.get(), 2, "admin")
+    with pytest.raises(Refusal, match="no such case"):
+        adjudication.rule(reviewer, project.asked[0], disputed, "pass", "Plainly.")
+    assert blindness.show(reviewer, [disputed.pk], confirmed=True) == set()
+    with pytest.raises(LookupError):
+        load_study(project.asked[0]).pool.positions([disputed.pk])
+
+
+def test_a_rater_who_is_set_aside_during_an_import_gains_no_label_by_it(project):
+    admin = build.member(project, "admin")
+
+    def set_aside(done, total):
+        if not project.set_aside.exists():
+            raters.set_aside(admin, "ana", "Guessed.")
+
+    with pytest.raises(Refusal, match="set aside"):
+        put(project, SECOND, progress=set_aside)
+    assert not project.human_labels.filter(superseded=None).exists()
 
 
 def test_the_sweep_finishes_the_requeue_of_a_new_criterion(project, monkeypatch):
