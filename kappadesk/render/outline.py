@@ -26,14 +26,16 @@ def summary(report: Report | CriteriaReport) -> str:
     return criteria.summary(criteria.standings(report), max(own.counts.cases for own in report.criteria.values()))
 
 
-def outline(report: Report | CriteriaReport, about: About, links: Links = NO_LINKS) -> list[Block]:
+def outline(
+    report: Report | CriteriaReport, about: About, links: Links = NO_LINKS, *, frozen: bool = False
+) -> list[Block]:
     """The verdict and all that limits it, then drawers. A page is about the chosen judge, and a file about each."""
     if isinstance(report, CriteriaReport):
         return _of_criteria(report, about)
     chosen = report.judges.get(links.judge)
     blocks = [
         *verdicts.notices(report, links),
-        *([ruling.card(chosen, links)] if chosen else [*verdicts.verdicts(report, links), *verdicts.kappa_key(report)]),
+        *([ruling.card(chosen, links)] if chosen else _every_verdict(report, links, frozen)),
         *verdicts.warnings(report, links),
         comparison.section(report, links) if report.comparison else None,
         glance.section(report, chosen, links) if chosen else verdicts.caveats_listed(report),
@@ -47,6 +49,13 @@ def outline(report: Report | CriteriaReport, about: About, links: Links = NO_LIN
         record.section(report, about, links),
     ]
     return [block for block in blocks if block]
+
+
+def _every_verdict(report: Report, links: Links, frozen: bool) -> list[Block]:
+    """On a frozen report's page, a few verdicts look as they do on the report's."""
+    if frozen and 0 < len(report.judges) <= verdicts.FEW_JUDGES:
+        return [*map(ruling.past_card, verdicts.ranked(report.judges.values())), *verdicts.kappa_key(report)]
+    return [*verdicts.verdicts(report, links), *verdicts.kappa_key(report)]
 
 
 def _of_criteria(report: CriteriaReport, about: About) -> list[Block]:

@@ -32,6 +32,13 @@ def card(judge: JudgeReport, links: Links) -> Section:
     return layout(judge.opening, figures.TONES[judge.verdict], why, advice(judge, links), step)
 
 
+def past_card(judge: JudgeReport) -> Section:
+    """For a frozen report's page, which has no next step, and gives every judge's reasons further down."""
+    grounds = judge.headline.removeprefix(judge.opening).strip()
+    why = Section("", [Text(paragraph(grounds, confident.under_verdict(judge)))])
+    return Section(judge.opening, [why], kind="ruling", tone=figures.TONES[judge.verdict])
+
+
 def layout(title: str, tone: str, why: list[Block], what_next: str, step: Action) -> Section:
     onward = Section(_("Next step"), [Text(paragraph(what_next, step.detour), action=step.link, kind="button")])
     return Section(title, [Section("", why), onward], "judge", "ruling", tone=tone)
