@@ -49,7 +49,8 @@ def population(parts: Sequence[Part]) -> Section:
     ]
     if typologies:
         shown = typologies.most_common(_MOST_TYPOLOGIES)
-        rows = ([Cell(name), number(size), Cell(percent(size / cases))] for name, size in shown)
+        without = [(_("(no typology)"), cases - typologies.total())]
+        rows = ([Cell(name), number(size), Cell(percent(size / cases))] for name, size in shown + without if size)
         caption = _("The commonest {shown} of {n:,} typologies.") if len(shown) < len(typologies) else ""
         titles: Titles = [_("Typology"), *numeric(_("Cases"), _("Share"))]
         listing = table(titles, rows, caption.format(shown=len(shown), n=len(typologies)))

@@ -41,11 +41,11 @@ def coverage(judge: JudgeReport, links: Links, *, ask: bool = True) -> list[Bloc
             earlier = paragraph(_("An earlier verdict was ended."), alarm.text)
             blocks.append(Text(earlier, "quiet", disagreements(judge, alarm.batch, links)))
     if judge.human and judge.rests_on and set(judge.batches) != set(judge.rests_on):
-        rests = ngettext(
-            "The verdict rests on the labels in the batch {first}.",
-            "The verdict rests on the labels in {n:,} batches, from {first} to {last}.",
-            len(judge.rests_on),
-        )
+        # Not a plural: in a language with one form, a single batch would read as a range.
+        if len(judge.rests_on) == 1:
+            rests = _("The verdict rests on the labels in the batch {first}.")
+        else:
+            rests = _("The verdict rests on the labels in {n:,} batches, from {first} to {last}.")
         first, last = quoted(judge.rests_on[:1]), quoted(judge.rests_on[-1:])
         rests = rests.format(n=len(judge.rests_on), first=first, last=last)
         blocks.append(Text(paragraph(rests, _spot_checks(judge)), "quiet"))

@@ -162,14 +162,14 @@ def of_options(options: Options, sheets: list[SheetPreview]) -> dict[str, str]:
     return choices
 
 
-def sheets(choices: Choices, preview: Preview, files: list[str]) -> Iterator[dict[str, Any]]:
+def sheets(choices: Choices, preview: Preview, files: list[str], shown: dict[str, bool]) -> Iterator[dict[str, Any]]:
     """Each sheet with its controls. A file that gave no sheet to map still gets those for a whole file."""
     unread = [file for file in files if not any(sheet.name.startswith(file) for sheet in preview.sheets)]
     for sheet in [*preview.sheets, *(SheetPreview(file, 0, [], None, []) for file in unread)]:
         controls = {option: _control(choices, option, sheet.name) for option in ("kind", "rater", *_LAYOUT)}
         yield {
             "sheet": sheet,
-            "columns": [_column(choices, sheet.name, column, bool(preview.fields)) for column in sheet.columns],
+            "columns": [_column(choices, sheet.name, column, shown) for column in sheet.columns],
             "chosen": any(control.value for control in controls.values()),
             **controls,
             "kind": controls["kind"]._replace(options=list(_kinds().items())),
@@ -189,13 +189,16 @@ def _control(choices: Choices, option: str, *about: str) -> Control:
 
 
 def _column(
-    choices: Choices, sheet: str, column: ColumnPreview, decided: bool
+    choices: Choices, sheet: str, column: ColumnPreview, shown: dict[str, bool]
 ) -> tuple[ColumnPreview, Control, Control | None, Control | None]:
-    """Until the files can be read, it is not `decided` which fields are shown."""
+    """Until the files can be read, it is not known which fields will be `shown`."""
     titles, select = role_names(), _control(choices, "column", sheet, column.key)
     guess = titles.get(column.guess.name, column.guess.name)
-    if column.guess.name == "content" and not (decided or column.guess.declared):
-        guess = _("Part of the case")
+    if column.guess.name == "content" and not column.guess.declared:
+        if not shown:
+            guess = _("Part of the case")
+        elif not shown.get(column.guess.owner, True):
+            guess = titles["hidden"]
     # Choosing what was guessed is a choice too: it overrules the tests that hide a column, and answers a question.
     options = [("", _("{role} (as found)").format(role=guess)), *titles.items()]
     options += [(select.value, select.value)] * (select.value not in ("", *titles))

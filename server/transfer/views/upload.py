@@ -88,7 +88,9 @@ def check_files(request: HttpRequest, project: Project | None, token: str) -> Ht
         "outlook": seen,
         "hidden": [(name, why, choices.showing(found, name)) for name, shown, why in fields if not shown],
         "obstacles": obstacles,
-        "sheets": list(choices.sheets(upload.choices, found, upload.names)),
+        "sheets": list(
+            choices.sheets(upload.choices, found, upload.names, {name: shown for name, shown, _why in fields})
+        ),
         "criteria": list(choices.criteria(upload.choices, found, options)),
         "scale": (found.criteria[0].scale if len(found.criteria) == 1 else None) or options.scale,
         "fix": found.fix and json.dumps(choices.of_options(found.fix, found.sheets) | form.data_for(found.fix)),
