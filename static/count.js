@@ -13,8 +13,8 @@ document.addEventListener("htmx:afterSwap", (event) => {
     shown = Math.max(0, Number(fetched.counted) + ("grows" in fetched ? since : 0));
     // `since` is not a number when the criteria have changed.
     const stale = !(Math.abs(since) < RECOUNT_AFTER);
-    const reachesLeast = fetched.then < Number(fetched.least) && now[fetched.place] >= fetched.least;
-    if ((stale || reachesLeast) && event.target !== count) htmx.trigger(count, "recount");
+    const due = fetched.then < Number(fetched.due) && now[fetched.place] >= fetched.due;
+    if ((stale || due) && event.target !== count) htmx.trigger(count, "recount");
     if (Number.isNaN(shown)) return;
   }
   document.getElementById("progress").textContent = shown.toLocaleString(document.documentElement.lang);

@@ -41,6 +41,13 @@ class Progress:
         return self.count.counted + rounded(more) > self.budget.high
 
     @property
+    def recount_at(self) -> int:
+        """The criterion's `labelled` at which there is news: a spot check is done, or the policy's fewest are in."""
+        if self.verdict and (check := self.verdict.spot_check) and check.step == "label":
+            return self.criterion.labelled + check.count
+        return self.criterion.policy.min_labels
+
+    @property
     def grows_with_each_label(self) -> bool:
         """It does not where labels go to other batches, or to cases that the judge has not labelled."""
         judge, (counted, left_out) = self.verdict, self.count

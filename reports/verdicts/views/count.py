@@ -30,7 +30,7 @@ def count(request: HttpRequest, member: Member) -> HttpResponse:
         "minutes": progress.minutes(project, behind.budget.low, behind.budget.high),
         "size": project.size,
         "overlaps": queue.Overlap.of(project).percent > 0,
-        "step": _step_away(member) if reads_verdicts else None,
+        "step": _step_away(member) if reads_verdicts and project.size else None,
     }
     return render(request, "reports/verdicts/count.html", context)
 

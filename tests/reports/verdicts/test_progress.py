@@ -77,7 +77,7 @@ def test_a_reviewers_count_rises_from_the_first_label_unless_the_judge_has_left_
 def test_with_enough_labels_and_no_judge_the_desk_tells_an_admin_the_next_step(project):
     ann, admin = build.member(project, "ann"), build.member(project, "admin")
     build.label(ann, some(0, 49))
-    assert "Next step" not in at_the_desk(admin)
+    assert "Next step" not in at_the_desk(admin) and 'data-due="50"' in at_the_desk(admin)
     build.label(ann, some(49, 50))
     assert "Add a judge" in at_the_desk(admin)
     assert "Next step" not in at_the_desk(ann)
