@@ -65,6 +65,9 @@ class Revision(NamedTuple):
         return later and (self.rewrites, self.last_rewrite) == (other.rewrites, other.last_rewrite)
 
 
+_NOTHING = Revision(0, 0, None, 0, None, 0, None)
+
+
 @dataclass
 class _Entry:
     lock: threading.Lock = field(default_factory=threading.Lock)
@@ -80,6 +83,8 @@ class _Shelf:
 
     reading: threading.RLock = field(default_factory=threading.RLock)
     at: Revision | None = None
+    # The log as it was last counted, and the key of the last entry in that count.
+    counted: tuple[Revision, int] = (_NOTHING, 0)
     kept: defaultdict[Hashable, _Entry] = field(default_factory=lambda: defaultdict(_Entry))
     grown: defaultdict[Hashable, _Entry] = field(default_factory=lambda: defaultdict(_Entry))
     # In bytes. None if it has gained a value since it was weighed.
@@ -102,12 +107,24 @@ _lock = threading.Lock()
 
 def revision(project: Project) -> Revision:
     """Read it in the same snapshot or turn as what will be kept under it."""
-    acts = project.events.exclude(action__in=_HARMLESS).values_list("action")
-    adding = Q(action="imported", values__updated=0) & ~Q(values__has_key="marked_spent")
-    rows = list(acts.annotate(adds=adding).annotate(Count("pk"), Max("created")))
-    edits = [row for row in rows if not row[1]]
-    rewrites = [row for row in edits if row[0] not in _NO_REWRITE]
-    return Revision(project.pk, *_length(rows), *_length(edits), *_length(rewrites))
+    with _lock:
+        shelf = _shelf(project.pk)
+    # A feed makes the log long, so the count goes on from the last entry counted. Acts commit in the order of keys.
+    before, last = shelf.counted
+    rows = _acts(project, last, before.latest) if last else []
+    if not any(row.counted for row in rows):
+        # This snapshot is older than that entry, or its turn was rolled back.
+        before, rows = _NOTHING, _acts(project, 0, None)
+    new = [row for row in rows if not row.counted]
+    edits = [row for row in new if not row.adds]
+    now = Revision(
+        project.pk,
+        *_longer(before.entries, before.latest, new),
+        *_longer(before.edits, before.last_edit, edits),
+        *_longer(before.rewrites, before.last_rewrite, [row for row in edits if row.action not in _NO_REWRITE]),
+    )
+    shelf.counted = now, max((row.last for row in rows), default=0)
+    return now
 
 
 @contextmanager
@@ -144,8 +161,18 @@ def grown(at: Revision, name: Hashable, catch_up: Callable[[T | None], T]) -> T:
         return entry.value
 
 
-def _length(rows: list[Any]) -> tuple[int, datetime | None]:
-    return sum(count for *_, count, _latest in rows), max((latest for *_, latest in rows), default=None)
+def _acts(project: Project, first: int, when: datetime | None) -> list[Any]:
+    """The log's entries from the key `first` on, by kind. The one with that key and that time is `counted`."""
+    acts = project.events.filter(pk__gte=first).exclude(action__in=_HARMLESS).values("action")
+    adding = Q(action="imported", values__updated=0) & ~Q(values__has_key="marked_spent")
+    kinds = acts.annotate(adds=adding, counted=Q(pk=first, created=when))
+    totals = kinds.annotate(number=Count("pk"), latest=Max("created"), last=Max("pk"))
+    return list(totals.values_list("action", "adds", "counted", "number", "latest", "last", named=True))
+
+
+def _longer(length: int, latest: datetime | None, rows: list[Any]) -> tuple[int, datetime | None]:
+    times = filter(None, [latest, *(row.latest for row in rows)])
+    return length + sum(row.number for row in rows), max(times, default=None)
 
 
 def _shelf(project: int, at: Revision | None = None) -> _Shelf:

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from django.db import transaction
 
 from calibration import states
 from calibration.models import JudgeLabel
@@ -66,6 +67,23 @@ def test_of_many_who_ask_at_once_one_makes_it():
 
 def forget(monkeypatch):
     monkeypatch.setattr(cache, "_shelves", {})
+
+
+def test_the_log_is_counted_on_from_the_last_entry_unless_that_is_gone(monkeypatch):
+    project, acts, read = build.project(cases=1), cache._acts, []
+    cache.revision(project)
+    monkeypatch.setattr(cache, "_acts", lambda *asked: read.append(acts(*asked)) or read[-1])
+    with transaction.atomic():
+        log.record(project, "admin", "import_undone", number=1)
+        cache.revision(project)
+        assert [sum(row.number for row in rows) for rows in read] == [2]
+        transaction.set_rollback(True)
+    for action in ("rubric_revised", "imported", "import_undone"):
+        log.record(project, "admin", action, updated=0)
+        warm = cache.revision(project)
+        with monkeypatch.context() as cold:
+            forget(cold)
+            assert warm == cache.revision(project)
 
 
 def test_projects_are_kept_while_they_fit_and_the_least_lately_used_goes_first(monkeypatch):
