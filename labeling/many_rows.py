@@ -46,7 +46,7 @@ def steps(rows: Iterable[T], characters: Callable[[T], int] | None = None) -> It
     Each lot is made between turns, when others get theirs.
     """
     rows, size, free_until = iter(rows), min(_FIRST_STEP, STEP_ROWS), 0.0
-    while step := _take(rows, size, characters):
+    while step := take(rows, size, characters):
         if connection.vendor == "sqlite" and (rest := free_until - time.monotonic()) > 0:
             time.sleep(rest)
         began = time.monotonic()
@@ -57,7 +57,8 @@ def steps(rows: Iterable[T], characters: Callable[[T], int] | None = None) -> It
         size = min(max(fitting, _LEAST_STEP), STEP_ROWS)
 
 
-def _take(rows: Iterator[T], most: int, characters: Callable[[T], int] | None) -> list[T]:
+def take(rows: Iterator[T], most: int, characters: Callable[[T], int] | None) -> list[T]:
+    """The next rows: at most this many, and no more once they hold STEP_CHARACTERS."""
     if characters is None:
         return list(islice(rows, most))
     step, length = [], 0

@@ -82,7 +82,7 @@ def _fill(sheet: Sheet, rows: Iterator[Sequence[str]], number: int) -> dict[int,
     short: dict[int, int] = {}
     # A row that starts with one of these may be empty, or a header.
     suspects = {"", *map(_bare, sheet.header)}
-    for chunk in lots(rows):
+    for chunk in lots(rows, lambda row: sum(map(len, row))):
         check_size(sheet.name, number + len(chunk) - start, width)
         places: Sequence[int] = range(number, number + len(chunk))
         number += len(chunk)
@@ -172,7 +172,7 @@ def _unguarded(sheet: Sheet) -> Sheet:
         raise FileError("nul", damaged, sheet.name, place("row", sheet.header_row or 1))
     sheet.header = [cells.unguard(name) for name in sheet.header]
     for index, column in enumerate(sheet.columns):
-        for lot in lots(column):
+        for lot in lots(column, len):
             joined = "\n" + "\n".join(lot)
             if "\0" in joined:
                 raise sheet.error(next(row for row, cell in enumerate(column) if "\0" in cell), "nul", damaged)

@@ -4,7 +4,7 @@ import pickle
 import tempfile
 import weakref
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
 from typing import IO, Any, TypeVar
@@ -15,8 +15,8 @@ from kappadesk.files.errors import FileError
 
 T = TypeVar("T")
 
-# Few enough to hold at once even if each is a long document.
 LOT_ROWS = 250
+_LOT_CHARACTERS = 4_000_000
 _BLOCK_BYTES = 32_000
 
 
@@ -38,9 +38,12 @@ def needing_room() -> Iterator[None]:
         raise FileError("no_scratch", sentence, folder=tempfile.tempdir or "/tmp", cause=error.strerror) from None
 
 
-def lots(items: Iterable[T]) -> Iterator[list[T]]:
-    items = iter(items)
-    while lot := list(islice(items, LOT_ROWS)):
+def lots(items: Iterable[T], characters: Callable[[T], int] | None = None) -> Iterator[list[T]]:
+    """LOT_ROWS at a time. Given an item's `characters`, fewer if they are long, going by the last."""
+    items, size = iter(items), 1 if characters else LOT_ROWS
+    while lot := list(islice(items, size)):
+        if characters:
+            size = min(LOT_ROWS, 4 * size, 1 + _LOT_CHARACTERS // (1 + characters(lot[-1])))
         yield lot
 
 

@@ -18,6 +18,8 @@ from kappadesk.files.layout import Layout
 
 _SAMPLE = 2000
 _MOST_KEYS = 20
+# No test reads further than this into either end of a plain text.
+_END_CHARACTERS = 2000
 # Fewer rows than this may spell labels by chance.
 _TELLING_ROWS = 5
 # Cases with like values agree at about the square of the κ that those values would reach as a judge: 0.4 is 0.63.
@@ -80,7 +82,7 @@ def _decide(layout: Layout, name: str, evidence: "list[_Evidence]", in_project: 
     if role.declared:
         return Field(name, role.name == "content", "chosen")
     rows = range(0, len(values), len(values) // _SAMPLE + 1)
-    sample = [values[row] for row in rows]
+    sample = [shortened(values[row]) for row in rows]
     beside = layout.sheet.beside_answers or any(answers.all_kinds - {"human"} for answers in layout.answers)
     if layout.row_a_label and _differs_within_a_case(layout.ids, values):
         return Field(name, False, "per_label")
@@ -97,6 +99,13 @@ def _decide(layout: Layout, name: str, evidence: "list[_Evidence]", in_project: 
     if prose or usual:
         return Field(name, True, "prose")
     return Field(name, False, "beside_answers", in_doubt=True) if beside else Field(name, True, "no_answers")
+
+
+def shortened(value: Any) -> Any:
+    """A long plain text as its ends, with a checksum between them so that unlike texts stay unlike."""
+    if not isinstance(value, str) or len(text := value.strip()) <= 3 * _END_CHARACTERS or text[0] in "{[":
+        return value
+    return f"{text[:_END_CHARACTERS]} {zlib.crc32(text.encode(errors='replace'))} {text[-_END_CHARACTERS:]}"
 
 
 def _differs_within_a_case(ids: Sequence[str], values: Sequence[Any]) -> bool:

@@ -112,7 +112,7 @@ def _predicting(criterion: Criterion, pool: Pool, names: list[str], codes: np.nd
     ):
         content = json.loads(body)
         for name in names:
-            values[name].append(content.get(name))
+            values[name].append(visibility.shortened(content.get(name)))
             answers[name].append(labels[pk])
     return [name for name in values if visibility.tells(name, values[name], [answers[name]], criterion.scale)]
 

@@ -14,6 +14,7 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.files.errors import listing
 from kappadesk.study.rows import FIRST_BATCH, CaseRow, LabelRow
 from kappadesk.study.table import Table
+from labeling import many_rows
 from labeling.models import Case, HumanLabel, Project
 from server.transfer import bulk, properties
 from server.transfer.mentions import Sayings
@@ -55,7 +56,7 @@ def plan(
     """`labels` are by `Criterion.truth_key`."""
     changes = CaseChanges(_truths(labels), cases)
     seen, batches = seen_fields(project, shown), dict(project.batches.values_list("pk", "name"))
-    for chunk in bulk.chunks(cases if project.size else (), LOOKUP):
+    for chunk in _lookups(cases if project.size else ()):
         # A file of labels alone needs only the cases' keys.
         described = any(any(case[1:]) or case.id in changes.truths for case in chunk)
         columns = properties.COLUMNS[0 if any(case.content for case in chunk) else 1 :] if described else ()
@@ -73,6 +74,13 @@ def plan(
         changes.new = cases.where(name not in changes.pks for name in cases.column("id"))
     changes.new_truths += sum(len(own) for name, own in changes.truths.items() if name not in changes.pks)
     return changes
+
+
+def _lookups(cases: Iterable[CaseRow]) -> Iterator[list[CaseRow]]:
+    """LOOKUP cases at a time, or fewer if they are long."""
+    rows = iter(cases)
+    while chunk := many_rows.take(rows, LOOKUP, lambda case: len(properties.as_json(case.content))):
+        yield chunk
 
 
 def _truths(labels: Mapping[str, Table[LabelRow]]) -> dict[str, Properties]:

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from django.utils.translation import gettext as _
@@ -17,7 +18,7 @@ from labeling import log
 from labeling.many_rows import keys
 from labeling.models import Project
 from reports.models import Signature
-from server.transfer import reading
+from server.transfer import bulk, reading
 from server.transfer.criterion_changes import Target
 
 _SAMPLE = 1000
@@ -151,7 +152,11 @@ def _telling(project: Project, dataset: Dataset, targets: list[Target], names: l
     """
     if not (names and project.size):
         return []
-    sample = {case.id: case.content for case in dataset.cases[:: len(dataset.cases) // _SAMPLE + 1]}
+
+    def tested(fields: dict[str, Any]) -> dict[str, Any]:
+        return {name: visibility.shortened(value) for name, value in fields.items()}
+
+    sample = {case.id: tested(case.content) for case in dataset.cases[:: len(dataset.cases) // _SAMPLE + 1]}
     pks = [
         *project.cases.filter(name__in=sample).values_list("pk", flat=True),
         *_latest(project, max(0, _SAMPLE // 4 - len(sample))),
@@ -159,8 +164,9 @@ def _telling(project: Project, dataset: Dataset, targets: list[Target], names: l
     content: dict[str, dict[str, Any]] = {}
     # The labels of each case, by the criterion's truth key and then by the judge, or by "" for the truth.
     answers: dict[str, dict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
-    for case, body, truths in project.cases_among(keys(pks)).values_list("name", "body", "truths").iterator(100):
-        content[case] = {name: value for name, value in json.loads(body).items() if name in names}
+    pages = bulk.pages(project.cases_among(keys(pks)), "name", "body", "truths", long=["body"])
+    for case, body, truths in chain.from_iterable(pages):
+        content[case] = tested({name: value for name, value in json.loads(body).items() if name in names})
         for key, (truth, _source) in truths.items():
             answers[key][""][case] = truth
     criteria = {one.number: one for one in (*project.criteria.all(), *(target.criterion for target in targets))}

@@ -120,6 +120,7 @@ def test_dates_that_could_be_read_two_ways_date_no_case():
 
 REPLIES = {
     "a sentence": [f"Having read case {n} twice, my verdict is {label}." for n, label in enumerate(ANSWERS)],
+    "a long text": [f"{'I read it. ' * 600}Of case {n}, my verdict is {label}." for n, label in enumerate(ANSWERS)],
     "JSON text": [json.dumps({"why": f"See line {n}", "result": label}) for n, label in enumerate(ANSWERS)],
     "a flag in an object": [{"why": f"See line {n}", "ok": label == "pass"} for n, label in enumerate(ANSWERS)],
     "a number deep in an object": [{"logits": {"top": DRAW.random() + 2 * (label == "pass")}} for label in ANSWERS],
