@@ -14,7 +14,8 @@ MAX_LABELS_ADVISED = 10_000
 
 def more_labels(values: Values, step: str) -> str:
     """What labelling more would do, for the reasons that it can cure."""
-    if "needed" not in values:
+    # Until disputed cases are settled the estimate holds them all against the judge, and is far too high.
+    if "needed" not in values or step == "adjudicate":
         return ""
     needed, left = values["needed"], values["left"]
     if needed is None:

@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 from urllib.parse import quote_plus, urlencode
 
-_FOR_ALL_CRITERIA = ("label", "upload", "people")
+_FOR_ALL_CRITERIA = ("label", "upload", "people", "frozen")
 
 
 class Links(NamedTuple):

@@ -69,10 +69,10 @@ def at_the_desk(words: str, links: Links, batch: str | None = None) -> Action:
         case "cases":
             return _add_cases(links)
         case "content":
-            why = _("First, these cases need content: people have nothing to read.")
+            why = _("Upload the cases’ content first: people have nothing to read.")
             return Action("cases", _("Upload the cases’ content"), links.to("upload"), why)
         case "people":
-            why = _("That takes someone new: nobody here can label the remaining cases blind.")
+            why = _("Invite someone first: nobody here can label the remaining cases blind.")
             return Action("labels", _("Invite someone to label"), links.to("people"), why)
     return Action("labels", words, links.to("label"))
 

@@ -161,16 +161,16 @@ def listing(
         return [
             Cell(point.name, href=address(point)),
             Cell(words, _("all but {n:,}").format(n=point.unchecked) if partly else "", tone=tone),
+            estimate(point.agreement, point.agreement_ci95, whole_percent, disagreements(point)),
+            _rate(point, label),
+            estimate(point.kappa, point.kappa_ci95, figure),
             number(point.size),
             number(point.labelled),
-            _rate(point, label),
-            estimate(point.agreement, point.agreement_ci95, whole_percent, disagreements(point)),
-            estimate(point.kappa, point.kappa_ci95, figure),
             Cell(dates),
         ]
 
     share = _("Share of “{label}”").format(label=label)
-    figures = numeric(_("Cases"), _("Labels that count"), share, _("Agreement"), "κ")
+    figures = numeric(_("Agreement"), share, "κ", _("Cases"), _("Labels that count"))
     titles: Titles = (heading, _("State"), *figures, _("Dates"))
     caption = _("Shares are corrected by people’s labels, and each figure has its 95% interval.")
     return table(titles, map(row, points), caption)

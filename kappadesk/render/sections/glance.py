@@ -43,14 +43,15 @@ def errors_in_words(judge: Assessment) -> str:
         return ""
     if (worst := next(iter(matrices.confusions(judge.human)), None)) is None:
         return _("It gave the same label as people on every case.")
+    errors, overlooked = wording.percent(1 - judge.human.accuracy), judge.overlooked
+    if overlooked and (worst.column, worst.cases, worst.of) == (overlooked.label, overlooked.passed, overlooked.cases):
+        # With two labels, the commonest error is often the very one that is stated next.
+        return paragraph(_("It differs from people on {errors} of cases.").format(errors=errors), overlooked.text)
     differs = _(
         "It differs from people on {errors} of cases, most often by saying “{column}” where they say “{row}” "
         "({cases:,} of {of:,})."
     )
-    return paragraph(
-        differs.format(errors=wording.percent(1 - judge.human.accuracy), **worst._asdict()),
-        judge.overlooked.text if judge.overlooked else "",
-    )
+    return paragraph(differs.format(errors=errors, **worst._asdict()), overlooked.text if overlooked else "")
 
 
 def _limits(report: Report, judge: JudgeReport) -> Iterator[str]:

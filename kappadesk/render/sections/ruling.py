@@ -40,7 +40,7 @@ def past_card(judge: JudgeReport) -> Section:
 
 
 def layout(title: str, tone: str, why: list[Block], what_next: str, step: Action) -> Section:
-    onward = Section(_("Next step"), [Text(paragraph(what_next, step.detour), action=step.link, kind="button")])
+    onward = Section(_("Next step"), [Text(paragraph(step.detour, what_next), action=step.link, kind="button")])
     return Section(title, [Section("", why), onward], "judge", "ruling", tone=tone)
 
 

@@ -141,6 +141,7 @@ def _results(member: Member, judge: Judge, query: QueryDict) -> dict[str, Any]:
         "unjudged": len(study.cases) - len(judged),
         "trial": len(versions) > 1 and holdout.split(project).tuning.issuperset(judged.tolist()),
         "stale": loaded.standings[now.name].stale,
+        "signed": loaded.standings[now.name].signed,
         "counts": record.cases_that_count(loaded, now),
         "confusions": confused[:MOST_CONFUSIONS],
         "rarer": confused[MOST_CONFUSIONS:],

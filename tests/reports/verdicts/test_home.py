@@ -58,6 +58,7 @@ def test_nobody_is_sent_to_a_desk_that_has_nothing_to_give():
     build.add_cases(project, [{"name": name, "batch": "March"} for name in new])
     build.judge(project, "qwen", new, version=1)
     assert step(project) == ("Upload the cases’ content", "upload/")
+    assert "content first: people have nothing to read. 30 new cases" in page(project)
     build.add_cases(project, [{"name": name, "text": f"Text of {name}.", "batch": "March"} for name in new])
     assert step(project) == ("Check the new cases", "label/")
     for member in project.members.select_related("project"):
