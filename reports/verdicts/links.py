@@ -3,10 +3,9 @@
 from functools import cache, partial
 from typing import Any
 
-from django.db.models import Max
 from django.urls import reverse
 
-from calibration.models import IMPORTED, Run, State
+from calibration.models import IMPORTED, Run, State, Version, VersionState
 from kappadesk.render.links import Links
 from labeling import access, batches, openings
 from labeling.models import Criterion, Member
@@ -27,7 +26,8 @@ def links_in(criterion: Criterion, **details: Any) -> Links:
 def links_for(loaded: Loaded, **details: Any) -> Links:
     """The links of a report on the project as it stands today, which can name each judge's next step."""
     running = Run.objects.filter(version__judge__criterion=loaded.criterion, state=State.RUNNING)
-    latest = dict(loaded.criterion.judges.values_list("pk").annotate(Max("versions__number")))
+    current = Version.objects.filter(judge__criterion=loaded.criterion).exclude(state=VersionState.REPLACED)
+    latest = dict(current.order_by("number").values_list("judge", "number"))
     return links_in(
         loaded.criterion,
         running=dict(running.values_list("version__judge__name", "pk")),

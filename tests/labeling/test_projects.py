@@ -39,6 +39,12 @@ def test_a_project_starts_from_a_preset_or_ones_own_labels(client, sent, labels,
     assert (made.asked[0].labels, made.asked[0].ordinal, made.members.get().name) == (labels, ordinal, "admin")
 
 
+@pytest.mark.parametrize(("preset", "defined"), [("pass_fail", False), ("aml", True)])
+def test_pass_and_fail_are_not_defined_for_another_question(client, preset, defined):
+    client.post("/new/", {"name": "Tone", "text": "Is it polite?", "preset": preset})
+    assert any(dict(Project.objects.get(slug="tone").asked[0].rubric.definitions).values()) == defined
+
+
 @pytest.mark.parametrize(
     ("sent", "words"),
     [

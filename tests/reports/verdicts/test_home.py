@@ -8,6 +8,7 @@ import pytest
 from django.contrib.auth.models import User
 from django.test import Client
 
+from calibration.replies import Reading
 from labeling import access, blindness
 from reports.verdicts import next_steps
 from tests import build
@@ -96,3 +97,16 @@ def test_the_list_reads_a_project_once_and_tells_an_annotator_no_verdict():
     assert not project.members.filter(user__username="owner").exists()
     assert "summary/" in owner.get("/").text
     assert "summary/" not in build.client(build.member(project, "ann")).get("/").text
+
+
+def test_labels_that_wait_for_the_judge_lead_to_its_run():
+    project, answers = build.project(), {f"c{number}": ("pass", "fail")[number % 2] for number in range(60)}
+    build.add_cases(project, [{"name": name, "text": f"Text of {name}."} for name in answers])
+    build.label(build.member(project, "ann"), answers)
+    version = build.askable(project, "asked")
+    first = list(project.cases.values_list("pk", flat=True)[:40])
+    build.run(version, lambda name: Reading(answers[name]), first)
+    assert step(project) == ("Run the judge", f"judges/{version.judge_id}/versions/1/run/")
+    assert "Run the judge on the 20 labelled cases" in page(project, "count/")
+    build.askable(project, "asked", prompt="A draft.")
+    assert step(project) == ("Run the judge", f"judges/{version.judge_id}/")
