@@ -54,6 +54,7 @@ def test_from_the_provider_through_labels_in_chinese_to_two_signatures(live_serv
         shown = page.get_by_text(re.compile(r"^Case \d{4}$")).inner_text()
         page.get_by_role("button", name=scene.truth_of(int(shown[-4:]))).click()
         expect(page.get_by_text(shown, exact=True)).to_have_count(0)
+    page.get_by_role("link", name=in_chinese("Report"), exact=True).click()
     page.get_by_role("link", name=in_chinese("Sign-off"), exact=True).click()
     page.get_by_role("button", name=in_chinese("Freeze a report")).click()
     sign("mei", "Approve")

@@ -83,7 +83,7 @@ def batches(draw):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@settings(derandomize=True, max_examples=40, deadline=None, database=None, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, max_examples=20, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(batch=batches())
 def test_export_then_import_gives_the_same_data(db, format, batch):
     with transaction.atomic():

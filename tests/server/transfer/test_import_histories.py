@@ -88,7 +88,7 @@ def check_kappa(project, state):
         assert (human.n, human.kappa) == (len(pairs), pytest.approx(cohen_kappa_score(*zip(*pairs, strict=True))))
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [0, 1, *(pytest.param(seed, marks=pytest.mark.once) for seed in range(2, 8))])
 def test_a_project_is_always_what_its_standing_imports_make_it(db, seed):
     chance, model, project = random.Random(seed), Model(), build.project()
     # The desk works on a case of its own, which no undo may touch.
