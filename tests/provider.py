@@ -211,6 +211,8 @@ class Provider:
         usage = {"prompt_tokens": 300, "completion_tokens": 50, "total_tokens": 350}
         choices = [{"index": 0, "finish_reason": says.finish, "message": message}]
         body = {"object": "chat.completion", "model": call.body["model"], "choices": choices, "usage": usage}
+        if self.server == "ollama":
+            body["system_fingerprint"] = "fp_ollama"
         if self.kind == "deepseek":
             usage |= {"prompt_cache_hit_tokens": 256, "prompt_cache_miss_tokens": 44}
             body |= {"model": call.body["model"].replace("v4-flash", "flash"), "system_fingerprint": "fp_loopback"}

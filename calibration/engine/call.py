@@ -11,7 +11,7 @@ from calibration import aml_rules, costs, prompts, replies
 from calibration.asking import Asking
 from calibration.costs import Charge
 from calibration.models import Reply, Run
-from calibration.providers import PROVIDERS, confidence, prices
+from calibration.providers import PROVIDERS, confidence, ollama, prices
 from calibration.providers.client import Client, changed
 from calibration.providers.completions import BilledFault, Completion
 from calibration.providers.endpoint import Endpoint
@@ -79,6 +79,8 @@ class Caller:
                 raise Fault(Cause.NO_CONTENT)
             attempt.completion = await self._complete(job)
             self._check_model(attempt.completion)
+            if attempt.completion.fingerprint == ollama.FINGERPRINT:
+                ollama.check_read_whole(attempt.completion, self._asking.text(job.content))
             attempt.reading = self._read(attempt.completion, job)
         except Fault as fault:
             # The traceback would keep the whole response alive.

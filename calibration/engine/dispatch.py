@@ -150,7 +150,7 @@ class Dispatcher:
             logger.exception("A case could not be judged.")
             attempt = Attempt(job, fault=Fault(Cause.UNREADABLE, "own_fault"))
         self._silent_since = time.monotonic()
-        if attempt.fault and attempt.fault.cause == Cause.TIMEOUT:
+        if attempt.fault and attempt.fault.may_be_billed:
             # The model may have finished it all the same, and the provider will not say what that cost.
             attempt.charge = self._budget.dearest
         self._budget.ended(tokens, attempt.charge if attempt.reading or any(attempt.charge) else None)

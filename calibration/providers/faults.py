@@ -49,6 +49,11 @@ class Fault(Exception):
         self.cause, self.retry_after, self.sure = cause, retry_after, sure
         self.detail: Coded = {"code": code, **values} if code else {}
 
+    @property
+    def may_be_billed(self) -> bool:
+        """Whether the request may have reached the model, though no reply came back."""
+        return self.cause == Cause.TIMEOUT or self.detail.get("code") == "connection_broke"
+
     def as_reason(self, code: str, **values: object) -> Coded:
         """A run's reason to wait or to stop that rests on this fault. See calibration.notes."""
         return {"code": code, "cause": self.cause, "detail": self.detail, **values}
@@ -93,6 +98,7 @@ def detail_words(detail: Coded | None) -> str:
         "proxy_status": _("The proxy at {proxy} answered with HTTP {status}."),
         "deadline": _("The limit is {seconds:g} s."),
         "connection_broke": _("The connection broke ({error})."),
+        "prompt_cut": _("Ollama read only {tokens:,} tokens of it. Raise OLLAMA_CONTEXT_LENGTH on that server."),
         "other_model": _("First it was {first}, and now {second}."),
         "quoted": _("Its only label is quoted from the case."),
         "mentioned": _("It mentions a label without giving it as its answer."),

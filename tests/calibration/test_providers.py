@@ -166,6 +166,21 @@ class TestOnLoopback:
         assert set(Reply.objects.values_list("reasoning", flat=True)) == {""}
         assert server.count == (7 if name == "vllm" else 6)
 
+    @pytest.mark.parametrize(("counted", "failed"), [(2050, 2), (5200, 0), (40, 0)])
+    def test_a_case_that_ollama_cut_fails(self, provider, counted, failed):
+        provider(server="ollama", usage={"prompt_tokens": counted})
+        version = judge_of(cases=1)
+        texts = {"words": "word " * 4200, "chinese": "可疑交易" * 2000, "padded": "a" + " -" * 20_000}
+        build.add_cases(version.judge.project, [{"name": name, "text": text} for name, text in texts.items()])
+        run = run_of(version)
+        assert (run.labelled, run.questions.filter(cause=Cause.TOO_LONG).count()) == (4 - failed, failed)
+
+    def test_a_call_whose_connection_breaks_counts_as_the_dearest(self, provider):
+        broken = Http(200, "not gzip", {"Content-Encoding": "gzip"})
+        provider(lambda call: broken if (number(call), call.attempt) == (1, 1) else "pass", "openrouter")
+        run = run_of(judge_of("openrouter", 2), concurrency=1)
+        assert (run.labelled, run.cost) == (2, pytest.approx(0.0003))
+
     def test_a_token_limit_with_no_room_in_the_context_fails_only_the_case_that_is_too_long(self, provider):
         server, version = provider(server="vllm", context=8192), judge_of(parameters={"thinking": True})
         assert (run_of(version).labelled, server.count) == (6, 7)

@@ -151,6 +151,12 @@ def test_an_address_is_taken_in_the_forms_that_vendors_give(monkeypatch, kind, u
     assert PROVIDERS[kind].address(PROVIDERS[kind].path) == address
 
 
+def test_deepseek_has_no_peak_at_weekends_but_is_estimated_as_if_it_had():
+    saturday = datetime(2027, 1, 9, 2, tzinfo=UTC)
+    assert prices.cost("deepseek", "deepseek-flash", saturday, output_tokens=10**6) == 0.6
+    assert prices.at_peak("deepseek", "deepseek-flash", saturday.date()).output == 1.2
+
+
 def test_deepseek_is_estimated_at_peak_and_charged_by_the_hour():
     assert prices.at_peak("deepseek", "deepseek-v4-pro", date(2027, 1, 4)) == Price(1.32, 0.044, 3.96)
     hours = [datetime(2027, 1, 4, hour, 30, tzinfo=UTC) for hour in (1, 9, 4, 10)]
