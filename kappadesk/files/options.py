@@ -96,6 +96,8 @@ class Options:
     group: bool = False
     # Langfuse: which score stands where a rater gave one case several that differ.
     keep: Literal["first", "last"] | None = None
+    # Label Studio's CSV and JSON-MIN: the annotators saw no predictions, so their labels are blind.
+    no_predictions: bool = False
     # As a spreadsheet numbers it, or NO_HEADER. None has it found.
     header_row: int | None = None
     # Each row is a rater or a field, and each column a case.

@@ -68,6 +68,7 @@ class Reading(LabelReading):
     make_ids: bool = False
     encoding: str = ""
     keep: Literal["first", "last"] | None = None
+    no_predictions: bool = False
     normal_accounts: int | None = Field(None, ge=0)
 
     @classmethod

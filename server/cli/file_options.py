@@ -123,11 +123,14 @@ _OPTIONS = [
         help=_("Langfuse: which score stands, where a rater gave one case several."),
     ),
     click.option(
+        "--no-predictions", is_flag=True, help=_("Label Studio's CSV or JSON-MIN: annotators saw no predictions.")
+    ),
+    click.option(
         "--normal-accounts", type=click.IntRange(0), metavar="N", help=_("AMLSim: normal accounts to sample.")
     ),
 ]
 # Those that are the field of `Options` with the same name.
-_SWITCHES = ("ordinal", "nominal", "transpose", "group", "by_line", "make_ids")
+_SWITCHES = ("ordinal", "nominal", "transpose", "group", "by_line", "make_ids", "no_predictions")
 _VALUES = ("kind", "question", "keep", "sheet", "encoding", "normal_accounts", "criterion", "judge_model")
 
 

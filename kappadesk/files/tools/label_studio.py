@@ -70,18 +70,14 @@ def from_storage(stored: list[Sheet], options: Options, notes: list[str]) -> lis
 
 def from_table(sheet: Sheet, options: Options, notes: list[str]) -> Sheet:
     """The CSV and JSON-MIN exports, which put a task's data and its answers side by side, unmarked."""
-    sentence = _(
-        "This form of export does not say which labels began as predictions, so all count as blind. "
-        "If annotators saw predictions, export as JSON."
-    )
-    notes.append(FileNote.of("blindness_unknown", sentence, sheet.name))
     given = chosen(sheet, options)
     roles = dict(enumerate(columns.assign(sheet.header, {}))) | given
     kept = {
         i for i, role in roles.items() if role.name not in columns.FIELDS or columns.key(sheet.header[i]) in _TASK_TEXT
     }
     found = hide_all_but(sheet, kept, options)
-    if not any(role.name in ("human", "label") for role in roles.values()):
+    has_labels = any(role.name in ("human", "label") for role in roles.values())
+    if not has_labels:
         answers = [
             name
             for index, name in enumerate(sheet.header)
@@ -104,6 +100,13 @@ def from_table(sheet: Sheet, options: Options, notes: list[str]) -> Sheet:
             found.header[sheet.header.index(name)] = f"{name}_human" if len(set(names.values())) > 1 else "human"
             sentence = _("{column} is read as the annotators’ labels.")
             notes.append(FileNote.of("question_guessed", sentence, sheet.name, column=quote(name)))
+        has_labels = bool(names)
+    if has_labels and not (options.no_predictions or any(role.name == "blind" for role in roles.values())):
+        sentence = _(
+            "This form of Label Studio’s export does not say which labels began as predictions, and those are not "
+            "blind. Export as JSON, which does, or confirm that the annotators saw no predictions."
+        )
+        raise FileError("blindness_unknown", sentence, sheet.name, "", "--no-predictions")
     return found
 
 

@@ -144,6 +144,7 @@ class ReadingForm(forms.Form):
         choices=[("", _("Ask me")), ("first", _("The first")), ("last", _("The last"))],
         required=False,
     )
+    no_predictions = forms.BooleanField(label=_("The annotators saw no predictions in Label Studio"), required=False)
     sheet = forms.CharField(
         label=_("Sheet"), help_text=_("To read only one of a workbook’s."), required=False, max_length=100
     )

@@ -131,10 +131,12 @@ def test_label_studios_flat_export_shows_no_answer_whatever_its_name(write):
     about = {"annotator": "ana", "annotation_id": 3, "lead_time": 2.5, "created_at": "2027-01-01T10:00:00Z"}
     rows = [{"id": n, "text": f"case {n}", "mood": "sad", "answer": f"{PLANTED} {n}" * 2} | about for n in (1, 2)]
     for options in ({}, {"columns": {"mood": "human"}}):
-        found = dataset(write(rows), **options)
+        assert refusal(write(rows), **options).code == "blindness_unknown"
+        found = dataset(write(rows), no_predictions=True, **options)
         assert shown(found) == {"1": {"text": "case 1"}, "2": {"text": "case 2"}}
         assert [label[1:4] for label in found.labels] == [("ana", "human", "sad")] * 2
-        assert "blindness_unknown" in {note.code for note in found.notes}
+    marked = dataset(write([row | {"blind": row["id"] == 1} for row in rows]))
+    assert [label.blind for label in marked.labels] == [True, False]
     assert refusal(write([row | {"tone": "rude"} for row in rows])).values["choices"] == ["mood", "tone"]
 
 
