@@ -16,6 +16,9 @@ document.addEventListener("htmx:afterSwap", (event) => {
     const due = fetched.then < Number(fetched.due) && now[fetched.place] >= fetched.due;
     if ((stale || due) && event.target !== count) htmx.trigger(count, "recount");
     if (Number.isNaN(shown)) return;
+    const countdown = count.querySelectorAll("[data-countdown]");
+    const reached = Math.min(Math.max(0, since), countdown.length - 1);
+    countdown.forEach((sentence, labels) => (sentence.hidden = labels !== reached));
   }
   document.getElementById("progress").textContent = shown.toLocaleString(document.documentElement.lang);
   count.querySelector("progress")?.setAttribute("value", shown);

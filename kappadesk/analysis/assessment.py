@@ -131,7 +131,11 @@ class SpotCheck:
 
     @property
     def text(self) -> str:
-        return batch_wording.spot_check(self.batch, self.size, self.step, self.count, self.seen)
+        return self.text_after(0)
+
+    def text_after(self, labels: int) -> str:
+        """What it will say once people have labelled so many more."""
+        return batch_wording.spot_check(self.batch, self.size, self.step, self.count - labels, self.seen + labels)
 
 
 @dataclass(frozen=True)
@@ -237,6 +241,23 @@ class Assessment:
     def look_after(self) -> int | None:
         """How many more labels to give before looking again, where `labels_needed` is only a rough guess."""
         return next(filter(None, (reason.values.get("look_after") for reason in self.reasons)), None)
+
+    @property
+    def labels_advised(self) -> int | None:
+        """How many more labels to ask a reader for."""
+        if self.reasons and self.reasons[0].step == "adjudicate":
+            return None
+        return self.look_after or self.labels_needed
+
+    @property
+    def reasons_shown(self) -> list[Reason]:
+        """No number of labels follows the advice to settle disputed cases: it holds them all against the judge."""
+        shown, disputed = [], False
+        for reason in self.reasons:
+            values = {name: value for name, value in reason.values.items() if name != "needed"}
+            shown.append(Reason(reason.code, values, reason.step) if disputed else reason)
+            disputed |= reason.step == "adjudicate"
+        return shown
 
     @property
     def scope(self) -> str:

@@ -97,7 +97,7 @@ class ConfidentPart(Assessment):
     @property
     def headline(self) -> str:
         if self.reasons:
-            needed = self.look_after or self.labels_needed
+            needed = self.labels_advised
             more = math.ceil(needed / (self.sampled or self.share)) if needed else None
             return confident_wording.untrusted(self.share, self.second_judge, self.reasons[0].ground, more)
         assert self.human is not None

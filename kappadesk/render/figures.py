@@ -1,8 +1,11 @@
 """How verdicts and agreements are shown."""
 
+from collections.abc import Callable
+from functools import partial
+
 from kappadesk.analysis.assessment import Assessment
 from kappadesk.domain.messages import gettext as _
-from kappadesk.domain.wording import bracketed, decimal
+from kappadesk.domain.wording import bracketed, decimal, figure
 from kappadesk.stats.results import Agreement
 
 TONES = {"trustworthy": "good", "recalibrate": "bad", "gated": "wait"}
@@ -29,9 +32,16 @@ def verdict_of(judge: Assessment) -> str:
     return verdict(judge.verdict)
 
 
-def kappa(agreement: Agreement) -> str:
+def kappa_of(judge: Assessment) -> str:
+    """A judge's κ with people, rounded as its verdict rounds it."""
+    assert judge.human is not None
+    least = next((check.threshold for check in judge.checks if check.code == "kappa_low"), None)
+    return kappa(judge.human, partial(figure, threshold=least))
+
+
+def kappa(agreement: Agreement, write: Callable[[float], str] = decimal) -> str:
     """κ as a table or a caption always gives it: with its interval, and its two or more cases."""
     if agreement.degenerate:
         return _("κ: no information, {n:,} cases").format(n=agreement.n)
-    figure = f"{decimal(agreement.kappa)} {bracketed(agreement.ci95)}"
-    return _("κ {figure}, {n:,} cases").format(figure=figure, n=agreement.n)
+    written = f"{write(agreement.kappa)} {bracketed(agreement.ci95, write)}"
+    return _("κ {figure}, {n:,} cases").format(figure=written, n=agreement.n)

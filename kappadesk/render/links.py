@@ -28,6 +28,8 @@ class Links(NamedTuple):
     batch: str = ""
     # For each judge whose signed verdict holds, the number of that frozen report.
     signed: Mapping[str, int] = {}
+    # The number of the frozen report that awaits a signature for this judge, if one does.
+    awaiting: Callable[[str], int | None] = lambda judge: None
     # The open batch, while it is too young to ask for spot checks.
     filling: str = ""
     # The key of each judge's run that is under way, and the judges whose labels come from files.

@@ -34,6 +34,9 @@ def next_step(judge: Assessment, links: Links) -> Action:
             return _spot_check(judge, links)
         if judge.name in links.signed:
             return Action("done", _("See the signed report"), links.to("frozen_report", links.signed[judge.name]))
+        if number := links.awaiting(judge.name):
+            words = _("Review and sign report {number}").format(number=number)
+            return Action("signing", words, links.to("freeze") and links.to("frozen_report", number))
         if judge.answered_only:
             return _run(_("Retry the failed calls"), judge, links)
         return Action("signing", _("Freeze and sign"), links.to("freeze") and links.to("frozen"))

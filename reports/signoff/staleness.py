@@ -91,6 +91,12 @@ class SignOffs:
                 return _rejected(rejected, when)
         return None
 
+    def awaiting(self, version: Version) -> FrozenVerdict | None:
+        """Its latest frozen verdict, if that is one of trustworthy which lacks only a signature."""
+        last = next((each for each in reversed(self.verdicts) if each.version == version), None)
+        waits = last and last.verdict == "trustworthy" and last.report.decision.code in ("unsigned", "awaiting")
+        return last if last and waits and not self.of_verdict(last) else None
+
     def of_verdict(self, verdict: FrozenVerdict) -> Stale | None:
         if drifted := self.drift(verdict.version):
             return drifted

@@ -8,7 +8,8 @@ from kappadesk.domain import wording
 from kappadesk.render import figures
 
 register = template.Library()
-register.filter("kappa", figures.kappa)
+register.filter("kappa", figures.kappa_of)
+register.filter("figure", wording.figure)
 register.filter("decimal", wording.decimal)
 register.filter("bracketed", wording.bracketed)
 register.filter("percent", wording.fine_percent)

@@ -10,6 +10,7 @@ from kappadesk.render.links import Links
 from labeling import access, batches, openings
 from labeling.models import Criterion, Member
 from reports.loading.studies import Loaded
+from reports.signoff.staleness import SignOffs
 
 
 def links_in(criterion: Criterion, **details: Any) -> Links:
@@ -40,8 +41,14 @@ def links_for(loaded: Loaded, **details: Any) -> Links:
         judge_pks={name: version.judge_id for name, version in loaded.versions.items()},
         filling=held.name if (held := batches.filling(loaded.project)) else "",
         signed={name: own.signed.report.number for name, own in loaded.standings.items() if own.signed},
+        awaiting=cache(partial(_awaiting, loaded)),
         **details,
     )
+
+
+def _awaiting(loaded: Loaded, judge: str) -> int | None:
+    verdict = SignOffs(loaded.criterion).awaiting(loaded.versions[judge])
+    return verdict.report.number if verdict else None
 
 
 def open_to(member: Member, links: Links) -> Links:

@@ -30,14 +30,14 @@ class Progress:
 
     @property
     def wants_labels(self) -> bool:
-        if self.verdict is None or self.verdict.labels_needed:
+        if self.verdict is None or self.verdict.labels_advised:
             return True
         return self.verdict.verdict == "gated" and self.verdict.reasons[0].step in ("label", "add_cases")
 
     @property
     def past_budget(self) -> bool:
         """Whether the labels that the report asks for would take the count past the budget's upper end."""
-        more = (self.verdict and (self.verdict.look_after or self.verdict.labels_needed)) or 1
+        more = (self.verdict and self.verdict.labels_advised) or 1
         return self.count.counted + rounded(more) > self.budget.high
 
     @property
@@ -46,6 +46,12 @@ class Progress:
         if self.verdict and (check := self.verdict.spot_check) and check.step == "label":
             return self.criterion.labelled + check.count
         return self.criterion.policy.min_labels
+
+    @property
+    def spot_check_countdown(self) -> list[str]:
+        """What the desk says of a spot check now, and after each further label."""
+        check = self.verdict.spot_check if self.verdict else None
+        return list(map(check.text_after, range(check.count))) if check and check.step == "label" else []
 
     @property
     def grows_with_each_label(self) -> bool:

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.utils.translation import gettext as _
 
 from kappadesk.domain.refusal import Refusal
+from kappadesk.domain.wording import paragraph
 from labeling.models import Job, JobState, Project
 from server.jobs.lease import Lease
 from server.transfer import importing, summary, travelling, uploads
@@ -46,7 +47,8 @@ def _import(lease: Lease) -> list[list[Any]]:
     how = {name: form.cleaned_data[name] for name in ("replace", "batch")}
     stored = importing.import_dataset(lease.project, dataset, job.user.username, progress=lease.progress, **how)
     upload.discard()
-    return [[SUCCESS, str(stored)], *([WARNING, note] for note in stored.notes[len(dataset.notes) :])]
+    warnings = [[WARNING, note] for note in stored.notes[len(dataset.notes) :] if note != stored.placed]
+    return [[SUCCESS, paragraph(str(stored), stored.placed)], *warnings]
 
 
 def _delete_what_it_created(lease: Lease) -> None:

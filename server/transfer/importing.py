@@ -118,7 +118,7 @@ def import_dataset(
             in_force.route(project)
         record = _record(project, dataset, planned, actor)
         try:
-            notes += _complete(held, planned, record, staging.stage(held, planned, record, batch, progress))
+            late, placed = _complete(held, planned, record, staging.stage(held, planned, record, batch, progress))
         except BaseException as fault:
             with suppress(Refusal):
                 leftovers.clear(held)
@@ -130,7 +130,12 @@ def import_dataset(
     if sum(planned.counts.values()) > bulk.MANY:
         bulk.analyse(Case, Tally, HumanLabel, JudgeLabel)
     return Summary(
-        **planned.counts, notes=notes, fields=planned.fields.given, raters=record.raters, number=record.number
+        **planned.counts,
+        notes=[*notes, *late, *filter(None, [placed])],
+        placed=placed,
+        fields=planned.fields.given,
+        raters=record.raters,
+        number=record.number,
     )
 
 
@@ -156,8 +161,8 @@ def _record(project: Project, dataset: Dataset, planned: ImportPlan, actor: str)
     )
 
 
-def _complete(held: lease.Lease, planned: ImportPlan, record: Import, staged: staging.Staged) -> list[str]:
-    """The last turn. Gives notes on what the plan could not know."""
+def _complete(held: lease.Lease, planned: ImportPlan, record: Import, staged: staging.Staged) -> tuple[list[str], str]:
+    """The last turn. Gives notes on what the plan could not know, and where the new cases went."""
     cases = planned.cases
     with held.turn() as current:
         # People may have labelled a case since the plan was made.
@@ -194,7 +199,7 @@ def _complete(held: lease.Lease, planned: ImportPlan, record: Import, staged: st
     joined = current.batches.filter(pk__in=[pk for pk in staged.batch_of.values() if pk]).order_by("pk")
     labelled = {row[0] for own in staged.humans for row in own.rows}
     routed = sum(current.cases_among(chunk).filter(routed=True).count() for chunk in bulk.key_chunks(labelled))
-    return list(_notes(returned, routed, list(joined.values_list("name", flat=True))))
+    return list(_notes(returned, routed)), _placed(list(joined.values_list("name", flat=True)))
 
 
 def _show_labels(project: Project, planned: ImportPlan, record: Import, staged: staging.Staged) -> None:
@@ -214,7 +219,7 @@ def _show_labels(project: Project, planned: ImportPlan, record: Import, staged: 
         criteria.call_for_requeue(project)
 
 
-def _notes(returned: int, routed: int, batches: list[str]) -> Iterator[str]:
+def _notes(returned: int, routed: int) -> Iterator[str]:
     if returned:
         yield ngettext(
             "{count:,} answer that a run gave before an undo is back with its case.",
@@ -226,5 +231,10 @@ def _notes(returned: int, routed: int, batches: list[str]) -> Iterator[str]:
             "Cases whose new labels are final but enter no figure: {count:,}. Their batch has cases that were routed "
             "to people, so a file is no random sample of it. Spot-check it at the desk."
         ).format(count=routed)
-    if batches:
-        yield _("The new cases are in these batches: {batches}.").format(batches=listing(batches))
+
+
+def _placed(batches: list[str]) -> str:
+    sentence = ngettext(
+        "The new cases are in the batch {batches}.", "The new cases are in the batches {batches}.", len(batches)
+    )
+    return sentence.format(batches=listing(batches)) if batches else ""

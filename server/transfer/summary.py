@@ -66,6 +66,8 @@ class Summary:
     truth: int = 0
     superseded: int = 0
     notes: list[str] = field(default_factory=list)
+    # The one of the notes that is no warning: which batches the new cases joined.
+    placed: str = ""
     # The files' fields, and whether annotators and judges see each.
     fields: list[Field] = field(default_factory=list)
     # Whose labels it held, by kind.

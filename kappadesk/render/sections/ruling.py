@@ -52,6 +52,8 @@ def advice(judge: Assessment, links: Links) -> str:
         return judge.spot_check.text
     if judge.name in links.signed:
         return _("It is signed off. Spot-check new cases as they arrive.")
+    if number := links.awaiting(judge.name):
+        return _("The verdict is frozen in report {number}, which awaits a signature.").format(number=number)
     if judge.answered_only:
         return ""
     return _("To put the verdict on record, freeze the report and have it signed.")

@@ -152,7 +152,7 @@ def limits(judge: Assessment) -> list[str]:
 
 
 def _verdict_row(judge: JudgeReport) -> list[Cell]:
-    more = judge.look_after or judge.labels_needed
+    more = judge.labels_advised
     return [
         Cell(name_of(judge)),
         Cell(figures.verdict_word(judge.verdict), clauses(limits(judge)), tone=figures.TONES[judge.verdict]),

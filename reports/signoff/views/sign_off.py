@@ -139,10 +139,8 @@ def _next_step(version: Version, today: Assessment, sign_offs: SignOffs) -> dict
     signed = sign_offs.signed(version)
     if any(reason.code not in LAPSES for reason in today.reasons) or (signed and not sign_offs.of_version(version)):
         return {}
-    own = [each for each in sign_offs.verdicts if each.version == version]
-    waits = own and own[-1].verdict == "trustworthy" and own[-1].report.decision.code in ("unsigned", "awaiting")
-    if waits and not sign_offs.of_verdict(own[-1]):
-        return {"unsigned": own[-1]}
+    if unsigned := sign_offs.awaiting(version):
+        return {"unsigned": unsigned}
     return {"ready": not sign_offs.renewal(version, timezone.now(), version.judge.criterion.policy.valid_days)[1]}
 
 

@@ -88,6 +88,7 @@ def check_files(request: HttpRequest, project: Project | None, token: str) -> Ht
         "outlook": seen,
         "hidden": [(name, why, choices.showing(found, name)) for name, shown, why in fields if not shown],
         "obstacles": obstacles,
+        "unreadable": bool(found.error and not found.sheets),
         "sheets": list(
             choices.sheets(upload.choices, found, upload.names, {name: shown for name, shown, _why in fields})
         ),

@@ -10,6 +10,7 @@ from django.test import Client
 
 from calibration.replies import Reading
 from labeling import access, blindness
+from reports.signoff import freezing
 from reports.verdicts import next_steps
 from tests import build
 from tests.reports import known_figures
@@ -51,6 +52,9 @@ def test_the_home_marks_one_step_at_a_time_until_it_is_the_report():
     build.judge(project, "qwen", answers)
     assert step(project) == ("Freeze and sign", "frozen/")
     assert "Three steps" not in page(project)
+    freezing.freeze(project, "admin")
+    assert step(project) == ("Review and sign report 1", "frozen/1/")
+    assert "frozen in report 1, which awaits a signature" in page(project)
 
 
 def test_nobody_is_sent_to_a_desk_that_has_nothing_to_give():
