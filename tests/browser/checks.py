@@ -19,7 +19,10 @@ def assert_readable_in_the_dark(page):
 
 
 def _serious_faults(page, **options):
-    faults = Axe().run(page, options={"resultTypes": ["violations"], **options}).response["violations"]
+    if not page.evaluate("'axe' in window"):
+        page.evaluate(Axe().axe_script)
+    run = "options => axe.run(options).then(results => results.violations)"
+    faults = page.evaluate(run, {"resultTypes": ["violations"], **options})
     return [(fault["id"], fault["nodes"][0]["html"]) for fault in faults if fault["impact"] in ("serious", "critical")]
 
 

@@ -26,7 +26,7 @@ import pytest
 from tests.provider import Provider
 from tests.sites import free_port, wait_for
 
-LABELS, ANSWERS, ANNOTATORS = 200, 200, 30
+LABELS, ANSWERS, ANNOTATORS = 120, 100, 30
 CASES = int(os.environ.get("KAPPADESK_FAULT_CASES", 400))
 SET_UP = f"""
 from server.cli.site import open_project

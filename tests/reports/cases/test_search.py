@@ -206,6 +206,7 @@ def test_annotators_are_counted_timed_and_compared(project, client):
     assert re.search(r"first 4 0 κ 0\.500 \[.*?\], 4 cases", page)
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("path", ["", "cases/", "cases/?answers=1", "annotators/", "label/mine/", "log/"])
 def test_queries_do_not_grow_with_the_data(db, path):
     counts = []

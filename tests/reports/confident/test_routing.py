@@ -97,6 +97,7 @@ def test_guidance_that_ends_while_a_case_is_on_screen_lets_no_routed_case_in_ear
     }
 
 
+@pytest.mark.once
 def test_a_new_batch_is_spot_checked_at_random_before_its_labels_are_final(project):
     part.work(project, 36)
     part.add_batch(project, "week 2", range(200, 300))
@@ -108,6 +109,7 @@ def test_a_new_batch_is_spot_checked_at_random_before_its_labels_are_final(proje
     assert (part.figures(project), sampled(project) & set(order)) == (before, set(order[:20]))
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("easier", [False, True])
 def test_a_batch_whose_confidences_all_pass_the_cut_must_pass_the_gate_itself(project, easier):
     def answer(name):
@@ -144,6 +146,7 @@ def test_nor_do_they_where_the_worker_has_yet_to_route(project):
     assert sampled(project).isdisjoint(names)
 
 
+@pytest.mark.once
 def test_a_routed_case_is_asked_every_question_and_counts_for_none(project):
     part.work(project, 10)
     build.criterion(project, "kind")
@@ -154,6 +157,7 @@ def test_a_routed_case_is_asked_every_question_and_counts_for_none(project):
     assert len(sampled(project, 1)) == 110
 
 
+@pytest.mark.once
 def test_a_withdrawn_signature_stops_the_judges_labels_and_the_routing(project):
     signing.withdraw(project.frozen_reports.get(), build.member(project, "reviewer"), "Too soon.")
     in_force.tend()
@@ -180,6 +184,7 @@ def test_an_archive_keeps_routed_cases_out_of_the_sample_and_the_part_in_force(p
     projects.delete(copy, "admin")
 
 
+@pytest.mark.once
 def test_a_part_whose_labels_are_undone_lapses():
     project = scene.uploaded_project(150, 110)
     said = {name: part.reading(name) for name in project.cases.values_list("name", flat=True)}
@@ -193,6 +198,7 @@ def test_a_part_whose_labels_are_undone_lapses():
     assert "no longer holds" in build.client(build.member(project, "reviewer")).get(f"{project.url}frozen/final/").text
 
 
+@pytest.mark.once
 def test_undoing_a_parts_errors_does_not_make_it_pass():
     project = part.project()
     sure = filter(part.is_sure, (f"c{n:04}" for n in range(110, 160)))
@@ -204,6 +210,7 @@ def test_undoing_a_parts_errors_does_not_make_it_pass():
     assert (found["verdict"], [reason["code"] for reason in found["reasons"]]) == ("gated", ["undone_labels"])
 
 
+@pytest.mark.once
 def test_a_draft_leaves_the_part_in_force_and_using_it_ends_the_judges_labels(project):
     build.run(version := build.askable(project, "judge"), part.reading)
     assert part.counts(project)["judge"] == 54

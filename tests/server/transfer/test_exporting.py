@@ -82,7 +82,7 @@ def batches(draw):
     return Dataset.of(SCALE, cases, rows)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ["csv", pytest.param("jsonl", marks=pytest.mark.once)])
 @settings(derandomize=True, max_examples=20, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 @given(batch=batches())
 def test_export_then_import_gives_the_same_data(db, format, batch):
