@@ -1,8 +1,8 @@
 """Writes to one project take turns."""
 
-import threading
+import fcntl
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from contextvars import ContextVar
 
 from django.conf import settings
@@ -16,8 +16,6 @@ from labeling import round_trips
 from labeling.models import Project
 
 _held: ContextVar[Project | None] = ContextVar("held", default=None)
-# SQLite makes a waiting writer sleep and try again, for up to 100 ms at a time. Threads that queue here wake at once.
-_sqlite_queue = threading.Lock()
 
 
 def locked(project: int | Expression) -> QuerySet[Project]:
@@ -36,6 +34,21 @@ def before_revising(project: Project) -> None:
 
 
 @contextmanager
+def in_line() -> Iterator[None]:
+    """Wait for other writers here, ahead of a transaction.
+
+    SQLite makes a waiting writer sleep for up to 100 ms at a time, and so miss each gap between an import's steps.
+    Whoever waits for a file's lock, in any thread or process, wakes at once.
+    """
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        yield
+        return
+    with (settings.HOME / "writers.lock").open("ab", buffering=0) as line:
+        fcntl.flock(line, fcntl.LOCK_EX)
+        yield
+
+
+@contextmanager
 def turn(project: Project, lock: Callable[..., Iterable[Project]] = locked) -> Iterator[Project]:
     """A transaction that holds the project's lock, and yields its row as it is now. Keep it short.
 
@@ -45,8 +58,7 @@ def turn(project: Project, lock: Callable[..., Iterable[Project]] = locked) -> I
     if _held.get() is project:
         yield project
         return
-    queues = connection.vendor == "sqlite" and not connection.in_atomic_block
-    with _sqlite_queue if queues else nullcontext(), transaction.atomic(), round_trips.shared():
+    with in_line(), transaction.atomic(), round_trips.shared():
         found = list(lock(project=project.pk))
         if not found:
             raise Refusal("project_deleted", _("This project has just been deleted."))

@@ -20,7 +20,7 @@ T = TypeVar("T")
 STEP_SECONDS = 0.1
 STEP_ROWS, STEP_CHARACTERS = 20_000, 4_000_000
 _FIRST_STEP, _LEAST_STEP = 1000, 400
-# SQLite has no queue. A writer in another process tries every 25 ms, and gets in only if it finds the lock free.
+# On SQLite, those who wait in line get their turns in this gap. It is long enough for one who polls, every 25 ms.
 _GAP_SECONDS = 0.027
 
 
