@@ -33,9 +33,9 @@ def in_parts(path: Path, rows: int) -> list[Path]:
     return parts
 
 
-def study(folder: Path, count: int, share: float) -> tuple[list[Path], list[Path]]:
-    """The files of `study_cases`, each of at most 400 MB, and those of `study_labels`."""
-    return in_parts(study_cases(folder, count), 630_000), in_parts(study_labels(folder, count, share), 1_600_000)
+def study(folder: Path, count: int, share: float, cases_a_file: int = 630_000) -> tuple[list[Path], list[Path]]:
+    """The files of `study_cases`, by default of at most 400 MB each, and those of `study_labels`."""
+    return in_parts(study_cases(folder, count), cases_a_file), in_parts(study_labels(folder, count, share), 1_600_000)
 
 
 def case_id(number: int) -> str:

@@ -84,7 +84,7 @@ class Trial:
         for file in (*small[0], *small[1]):
             site.load("small", file)
         site.load("aside", data.plain_cases(folder, 20_000))
-        site.serve()
+        server = site.serve()
         self.desks = {name: Desk(site.person("one", name, "annotator")) for name in ("small", "aside")}
         self.idle = self.found["A label on an idle server"] = warm_median(self.desks["aside"].label, 50, 10)
         self._import(*large)
@@ -92,6 +92,10 @@ class Trial:
         site.run("user", "add", "admin", "--project", "small", "--role", "admin")
         with self._labelling("indexing"):
             self.found["The search index is whole, after a further"] = timed(partial(site.python, AWAIT_INDEX))
+        # The worker has read the project by now, and the first report must find nothing kept.
+        server.terminate()
+        server.wait()
+        site.serve()
         self._reports()
         self._many_projects(folder)
         self._wide_report(folder)
@@ -181,7 +185,7 @@ class Trial:
         command = [sys.executable, "-m", "kappadesk", *map(str, words)]
         with self._labelling(work):
             began = time.perf_counter()
-            process = subprocess.Popen(command, env=self.site.env, stdout=subprocess.DEVNULL)
+            process = subprocess.Popen(command, env=self.site.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             _, status, usage = os.wait4(process.pid, 0)
             self._keep_worst(f"Time: {work}", time.perf_counter() - began)
         if os.waitstatus_to_exitcode(status) not in (0, 3, 4):
@@ -222,7 +226,9 @@ def main() -> None:
     found: dict[str, Figures] = {}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        large, small = (data.study(folder, size, LABELLED / size) for size in (options.cases, options.cases // 10))
+        # Both come as two files, and so have two batches.
+        sizes = options.cases, options.cases // 10
+        large, small = (data.study(folder, size, LABELLED / size, size * 63 // 100) for size in sizes)
         for number, server in enumerate(servers):
             with closing(Installation(folder / f"site-{number}", server)) as site:
                 say(site.name)
