@@ -210,7 +210,8 @@ def test_annotators_are_counted_timed_and_compared(project, client):
 @pytest.mark.parametrize("path", ["", "cases/", "cases/?answers=1", "annotators/", "label/mine/", "log/"])
 def test_queries_do_not_grow_with_the_data(db, path):
     counts = []
-    for size in (10, 60):
+    # Both are enough for a verdict, since one that can be signed looks for its signatures.
+    for size in (60, 110):
         project = build.project(f"size{size}", cases=size)
         admin, values = build.member(project, "admin"), {f"c{n}": ("pass", "fail")[n % 2] for n in range(size)}
         build.label(admin, values)
