@@ -49,7 +49,7 @@ with subprocess.Popen([command, "serve", "--demo", "--port", str(port)], stdout=
         for number in range(50):
             form = dict(re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)"', page))
             page = fetch(f"{site}/p/aml-demo/label/", form | {"label": ("normal", "tbml")[number % 2]})
-        assert "50 of 50" in page
+        assert 'id="progress">50<' in page
         for _ in range(60):
             judge = json.loads(run("report", "aml-demo", "--format", "json"))["judges"].get("rules")
             if judge and judge["labelled"] == 200:
