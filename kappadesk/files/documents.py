@@ -78,6 +78,7 @@ def _parse_block(file: str, text: str, notes: list[str], first: int) -> Lot:
 
 def _plain_lines(text: str) -> list[Any] | None:
     """What `parse` gives for a value on each line, but far sooner; None if it has anything to mend or refuse."""
+    from msgspec import DecodeError
     from msgspec import json as quick
 
     lines = text.removesuffix("\n").split("\n")
@@ -86,7 +87,7 @@ def _plain_lines(text: str) -> list[Any] | None:
         return None
     try:
         values = list(map(quick.Decoder().decode, lines))
-    except ValueError:
+    except (DecodeError, ValueError):
         return None
     # A repeated key is dropped in silence, and its colon with it.
     return values if quick.encode(values).count(b":") == text.count(":") else None
