@@ -238,7 +238,7 @@ def _joined(groups: np.ndarray, links: np.ndarray) -> np.ndarray:
     for group, link in zip(groups[linked].tolist(), links[linked].tolist(), strict=True):
         low, high = sorted((root(group), root(first.setdefault(link, group))))
         parent[high] = low
-    roots = np.arange(groups.max() + 1)
+    roots = np.arange(groups.max(initial=NONE) + 1)
     roots[list(parent)] = [root(group) for group in parent]
     return roots[groups]
 
