@@ -1,12 +1,11 @@
 """Writes to one project take turns."""
 
-import fcntl
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 from django.conf import settings
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Expression, QuerySet
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
@@ -34,21 +33,6 @@ def before_revising(project: Project) -> None:
 
 
 @contextmanager
-def in_line() -> Iterator[None]:
-    """Wait for other writers here, ahead of a transaction.
-
-    SQLite makes a waiting writer sleep for up to 100 ms at a time, and so miss each gap between an import's steps.
-    Whoever waits for a file's lock, in any thread or process, wakes at once.
-    """
-    if connection.vendor != "sqlite" or connection.in_atomic_block:
-        yield
-        return
-    with (settings.HOME / "writers.lock").open("ab", buffering=0) as line:
-        fcntl.flock(line, fcntl.LOCK_EX)
-        yield
-
-
-@contextmanager
 def turn(project: Project, lock: Callable[..., Iterable[Project]] = locked) -> Iterator[Project]:
     """A transaction that holds the project's lock, and yields its row as it is now. Keep it short.
 
@@ -58,7 +42,7 @@ def turn(project: Project, lock: Callable[..., Iterable[Project]] = locked) -> I
     if _held.get() is project:
         yield project
         return
-    with in_line(), transaction.atomic(), round_trips.shared():
+    with transaction.atomic(), round_trips.shared():
         found = list(lock(project=project.pk))
         if not found:
             raise Refusal("project_deleted", _("This project has just been deleted."))

@@ -20,8 +20,6 @@ T = TypeVar("T")
 STEP_SECONDS = 0.1
 STEP_ROWS, STEP_CHARACTERS = 20_000, 4_000_000
 _FIRST_STEP, _LEAST_STEP = 1000, 400
-# On SQLite, those who wait in line get their turns in this gap. It is long enough for one who polls, every 25 ms.
-_GAP_SECONDS = 0.027
 
 
 def unheard(done: int, total: int) -> None:
@@ -45,14 +43,11 @@ def steps(rows: Iterable[T], characters: Callable[[T], int] | None = None) -> It
 
     Each lot is made between turns, when others get theirs.
     """
-    rows, size, free_until = iter(rows), min(_FIRST_STEP, STEP_ROWS), 0.0
+    rows, size = iter(rows), min(_FIRST_STEP, STEP_ROWS)
     while step := take(rows, size, characters):
-        if connection.vendor == "sqlite" and (rest := free_until - time.monotonic()) > 0:
-            time.sleep(rest)
         began = time.monotonic()
         yield step
         took = time.monotonic() - began
-        free_until = began + took + min(took, _GAP_SECONDS)
         fitting = int(len(step) * STEP_SECONDS / max(took, STEP_SECONDS / 2))
         size = min(max(fitting, _LEAST_STEP), STEP_ROWS)
 

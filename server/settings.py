@@ -40,7 +40,7 @@ if env.str("DATABASE_URL", ""):
     _database.setdefault("OPTIONS", {}).setdefault("connect_timeout", 5)
 else:
     _database = {
-        "ENGINE": "django.db.backends.sqlite3",
+        "ENGINE": "server.sqlite",
         "NAME": home.database(HOME),
         "OPTIONS": {
             # Without IMMEDIATE, a transaction that reads and then writes fails at once instead of waiting its turn.

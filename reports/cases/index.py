@@ -89,7 +89,7 @@ def _take_turn(blocks: QuerySet[SearchBlock], act: Callable[[SearchBlock], None]
     """Act on as many of the blocks as one turn has time for. Their rows are locked, so `outdate` waits for it."""
     if not blocks.exists():
         return False
-    with locking.in_line(), transaction.atomic():
+    with transaction.atomic():
         until = time.monotonic() + _TURN_SECONDS
         taken = list(blocks.select_for_update(skip_locked=True)[:64])
         for block in taken:
