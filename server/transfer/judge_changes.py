@@ -139,8 +139,7 @@ def _plan_one(
     new = labels.where(not case for case in met)
     changes.alike = len(labels) - len(new) - changes.differing
     imported = current.provider == IMPORTED
-    same_judge = imported and current.model in ("", about.model or current.model) and about.number <= current.number
-    same_judge &= current.prompt.split() in ([], (prompt or current.prompt).split())
+    same_judge = imported and _could_be_of(about, current, earlier)
     if changes.differing and same_judge:
         held, corrected = current.labels.filter(trial=0).values_list("case", "pk").iterator(), set(met)
         changes.corrects, changes.carried = current, [pk for case, pk in held if case not in corrected]
@@ -156,6 +155,27 @@ def _plan_one(
             changes.about = about._replace(tried=current.tried)
     changes.unsigns = changes.version is None and states.is_signed(current)
     return changes
+
+
+def _could_be_of(about: VersionDetails, version: Version, stored: list[Version]) -> bool:
+    """Whether labels with these details may be the version's. `stored` are all its judge's, in order."""
+    later = [each for each in stored if each.number > version.number]
+    for detail in ("model", "prompt"):
+        said, own = getattr(about, detail).split(), getattr(version, detail).split()
+        # A version that states none takes the files' word, unless that names a version from which the team went back.
+        if said and said != own and (own or any(getattr(each, detail).split() == said for each in later)):
+            return False
+    # A correction takes the next number, while the files may go on giving the old one.
+    given = (_number_given(each) for each in reversed(stored) if each.number <= version.number)
+    return not about.number or next(filter(None, given), 0) <= about.number <= version.number
+
+
+def _number_given(version: Version) -> int:
+    """The number that its own files gave the version, or 0."""
+    for criterion, judge, number, given in version.source.mapping.get("numbered", ()) if version.source else ():
+        if (criterion, number) == (version.judge.criterion.number, version.number) and judge in version.judge.names:
+            return int(given)
+    return 0
 
 
 def _beside_stored(
@@ -238,6 +258,9 @@ def write(criterion: Criterion, changes: JudgeChanges, record: Import) -> None:
         author=record.actor,
         created=same.created if same else record.created,
     )
+    if changes.about.number and not changes.version:
+        numbered = [criterion.number, judge.name, version.number, changes.about.number]
+        record.mapping.setdefault("numbered", []).append(numbered)
     if stated := changes.stated:
         Version.objects.filter(pk=version.pk).update(**stated)
         record.mapping.setdefault("stated", []).append([criterion.number, judge.name, version.number, list(stated)])

@@ -13,7 +13,7 @@ from django.db.models import F
 
 from calibration import costs, functions, runs, states, versions
 from calibration import names as judge_names
-from calibration.models import Version
+from calibration.models import IMPORTED, Version
 from calibration.providers.prices import Price
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import UNKNOWN
@@ -50,6 +50,15 @@ class Upload(NamedTuple):
     mistaken: bool = False
 
 
+class Chosen(NamedTuple):
+    """An uploaded version that was put in force on purpose."""
+
+    # The latest import at that time.
+    after: int
+    # By case. None once an earlier import is undone: its labels may be in any version.
+    labels: dict[str, str] | None
+
+
 @contextmanager
 def may_be_refused(*codes):
     """The page would show these refusals, and the team would go on. Any other is a fault."""
@@ -81,6 +90,8 @@ class Team:
         for name in ("admin", *REVIEWERS, *ANNOTATORS):
             self.invite(name)
         self.uploads: dict[int, Upload] = {}
+        # By criterion and judge.
+        self.chosen: dict[tuple[int, str], Chosen] = {}
         # Every case that was ever uploaded, and the attempt that each uploaded judge is at.
         self.named, self._attempts = [], {}
         # Each label that the desk accepted, as (person, criterion, case, value); and the keys of those taken back.
@@ -200,6 +211,7 @@ class Team:
         promised = undoing.preview(self.project, number)
         assert undoing.undo(self.project, number, "admin").counts == promised.counts
         del self.uploads[number]
+        self.chosen |= {key: own._replace(labels=None) for key, own in self.chosen.items() if number <= own.after}
 
     # Judges that the project runs
 
@@ -254,7 +266,10 @@ class Team:
 
     def use(self, judge, place):
         if own := list(Version.objects.filter(judge__criterion=self.criterion, judge__name=judge).order_by("number")):
-            states.use(own[place % len(own)], "admin")
+            version = own[place % len(own)]
+            if states.use(version, "admin") and version.provider == IMPORTED:
+                said = dict(version.labels.values_list("case__name", "value"))
+                self.chosen[self.focus, judge] = Chosen(max(self.uploads, default=0), said)
 
     @contextmanager
     def renamed_and_retired(self, judge):

@@ -165,21 +165,37 @@ def no_vote_of_a_rater_set_aside_counts(team):
 
 @always
 @for_each_criterion
-def imported_labels_are_those_of_the_imports_that_stand(team):
-    """The plain rule, whatever was undone: apply those imports in order."""
-    criterion, judges, people = team.criterion, defaultdict(dict), {}
-    for upload in (each for each in team.uploads.values() if each.criterion == team.focus):
-        for name in {row["rater"] for row in upload.rows if row.get("version")}:
-            judges[name] = {}
-        for row in upload.rows:
-            if row["kind"] == "judge":
-                judges[row["rater"]][row["case_id"]] = row["label"]
-            elif row["kind"] == "human":
-                counts = row.get("superseded") != "true" and row.get("blind") != "false"
-                people[row["case_id"], row["rater"]] = row["label"] if counts else None
-    in_force = states.in_force(criterion).filter(provider=IMPORTED)
-    assert_same({each.judge.name: dict(each.labels.values_list("case__name", "value")) for each in in_force}, judges)
+def judges_labels_are_those_of_the_imports_that_stand(team):
+    """Whatever was undone, apply those imports in order, each to the version that was then in force."""
+    in_force = states.in_force(team.criterion).filter(provider=IMPORTED)
+    stored = {each.judge.name: dict(each.labels.values_list("case__name", "value")) for each in in_force}
+    given = defaultdict(list)
+    for number, row in _imported_rows(team, "judge"):
+        given[row["rater"]].append((number, row))
+    assert stored.keys() == given.keys()
+    for name, rows in given.items():
+        assert_same(set(stored[name].items()) - {(row["case_id"], row["label"]) for _, row in rows}, set())
+        after, start = team.chosen.get((team.focus, name), (0, {}))
+        if numbered := [number for number, row in rows if number > after and row.get("version")]:
+            after, start = max(numbered) - 1, {}
+        since = {row["case_id"]: row["label"] for number, row in rows if number > after}
+        assert_same(stored[name], (stored[name] if start is None else start) | since)
 
+
+def _imported_rows(team, kind):
+    """Each with the number of its import."""
+    own = ((number, each) for number, each in team.uploads.items() if each.criterion == team.focus)
+    return [(number, row) for number, each in own for row in each.rows if row["kind"] == kind]
+
+
+@always
+@for_each_criterion
+def peoples_labels_are_those_of_the_imports_that_stand(team):
+    """Whatever was undone, apply those imports in order."""
+    criterion, people = team.criterion, {}
+    for _, row in _imported_rows(team, "human"):
+        counts = row.get("superseded") != "true" and row.get("blind") != "false"
+        people[row["case_id"], row["rater"]] = row["label"] if counts else None
     votes = criterion.human_labels.filter(superseded=None, blind=True, adjudicated=False)
     stored = {
         (case, rater): rest for case, rater, *rest in votes.values_list("case__name", "rater", "value", "imported")

@@ -73,6 +73,7 @@ TOURS = {
         ("open_the_holdout", False),
         ("open_errors", False, False),
         ("import_a_version", "poor", False, 20),
+        ("put_a_version_in_force", "poor", 0),
         ("open_errors_so_that_the_queue_passes_over_them", "ann"),
         ("import_a_version_without_its_errors",),
     ],

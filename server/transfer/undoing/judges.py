@@ -147,7 +147,10 @@ def unstate(criterion: Criterion, record: Import) -> None:
 def _fill(version: Version, cases: set[int]) -> None:
     """Where a correction is undone, the label that it corrected comes back."""
     earlier = version.judge.versions.filter(provider=IMPORTED, number__lt=version.number, model__in=("", version.model))
-    if corrected := earlier.filter(Exists(JudgeLabel.objects.filter(version=OuterRef("pk")))).order_by("number").last():
+    earlier = earlier.filter(Exists(JudgeLabel.objects.filter(version=OuterRef("pk"))))
+    # The team may have gone back to an earlier version before it was corrected.
+    then_in_force = earlier.filter(in_force_since__lte=version.in_force_since).order_by("in_force_since", "number")
+    if corrected := then_in_force.last() or earlier.order_by("number").last():
         for chunk in bulk.key_chunks(cases):
             copies = list(corrected.labels.filter(case__in=chunk).values_list(*judge_changes.CARRIED))
             bulk.insert(JudgeLabel, judge_changes.CARRIED, copies, version_id=version.pk)

@@ -8,6 +8,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
+from calibration import states
 from calibration.models import JudgeLabel, Version
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import Scale
@@ -16,7 +17,7 @@ from labeling import labels, many_rows, projects, queue, tally
 from labeling.models import Case, HumanLabel, ImportLease, Project
 from labeling.models.cases import STATUS_NAMES
 from reports.loading.studies import load_study
-from server.transfer import importing, lease, reading
+from server.transfer import importing, lease, reading, undoing
 from tests import build
 
 WIDE = """id,text,truth,human:ana,human:bo,judge:qwen
@@ -190,6 +191,36 @@ def test_more_labels_join_an_imported_version_but_never_one_that_runs(project):
     assert Version.objects.get().labels.count() == 4
     build.askable(project, "live")
     assert refused(project, "id,judge:live\n2,pass\n") == "judge_differs"
+
+
+def one_label(case, label, **about):
+    return f"id,rater,kind,label,{','.join(about)}\n{case},qwen,judge,{label},{','.join(about.values())}\n"
+
+
+@pytest.mark.parametrize("about", [{"model": "qwen4"}, {"version": "2"}])
+def test_after_going_back_labels_join_that_version_unless_they_name_the_later_one(project, about):
+    put(project, one_label(2, "fail", **about), replace=True)
+    states.use(Version.objects.get(number=1), "admin")
+    assert refused(project, one_label(4, "pass", **about)) == "judge_differs"
+    put(project, "id,judge:qwen\n4,pass\n")
+    assert judged(project) == (1, ["pass", "maybe", "fail", "pass"])
+
+
+def test_labels_that_name_an_earlier_version_join_its_correction_but_not_its_successor(project):
+    put(project, one_label(2, "fail", version="1"), replace=True)
+    put(project, one_label(4, "pass", version="1"))
+    assert judged(project) == (2, ["pass", "fail", "fail", "pass"])
+    put(project, one_label(2, "pass", version="3"), replace=True)
+    assert refused(project, one_label(5, "pass", version="1")) == "judge_differs"
+
+
+def test_an_undone_correction_gives_back_the_label_of_the_version_that_it_corrected(project):
+    put(project, "id,judge:qwen\n1,fail\n", replace=True)
+    states.use(Version.objects.get(number=1), "admin")
+    correction = put(project, "id,judge:qwen\n1,unsure\n", replace=True)
+    put(project, "id,judge:qwen\n4,pass\n")
+    undoing.undo(project, correction.number, "admin")
+    assert judged(project) == (3, ["pass", "maybe", "fail", "pass"])
 
 
 def test_a_field_that_appears_after_labelling_began_stays_hidden(project):
