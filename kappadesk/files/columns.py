@@ -93,7 +93,7 @@ _NAMES = [
         ("(ground_?)?truth(_label)?|(true|gold)_(label|typology)|gold", ColumnRole("truth")),
         ("predicted_(typology|label)", ColumnRole("judge", THE_FILE)),
         (f"human_{REASON}", ColumnRole("reason", "human")),
-        (f"(llm_)?judge_{REASON}", ColumnRole("reason", "judge")),
+        (f"(llm_)?judge_{REASON}|模型(判[定断])?(理由|依据)", ColumnRole("reason", "judge")),
         (REASON, ColumnRole("reason")),
         ("confidence(_score)?", ColumnRole("confidence")),
         ("(llm_)?judge_confidence(_score)?", ColumnRole("confidence", "judge")),
@@ -132,7 +132,7 @@ _BOOKKEEPING = (
     # The ids of a data set's own bookkeeping. Those of what a case is about, such as `account_id`, are content.
     "(.*_)?(case|task|cluster|sample|item|example|record|row|run|annotation)_ids?",
     f"(.*_)?(alert|sar|fraud|pattern|class|label|typology|winner|system|model){_SUFFIX}_ids?",
-    f"u?u?ids?{_SUFFIX}|unnamed_[0-9]+|index|编号",
+    f"u?u?ids?{_SUFFIX}|unnamed_[0-9]+|index|编号|序号",
 )
 ANSWER = re.compile("|".join(_ANSWERS))
 _HIDDEN = re.compile("|".join(_ANSWERS + _BOOKKEEPING))
@@ -140,9 +140,21 @@ _HIDDEN = re.compile("|".join(_ANSWERS + _BOOKKEEPING))
 _CASE_WORDS = re.compile(
     "((model|system|user|ai|assistant)_)?(text|content|input|output|prompt|question|query|instruction|answer|response|"
     "completion|message|context|document|passage|summary|narrative|description|transcript|conversation|transaction)"
-    r"s?(_text|_?(\d|[ab]))?|human_(message|prompt|input|question)"
+    r"s?(_text|_?(\d|[ab]))?|human_(message|prompt|input|question)|"
+    "(交易|案例|案件|预警|告警)?(情况)?(描述|摘要|内容)"
 )
-DATE_NAMES = ("case_date", "day", "datetime", "date_time", "timestamp", "created_at", "created", "日期")
+DATE_NAMES = (
+    "case_date",
+    "day",
+    "datetime",
+    "date_time",
+    "timestamp",
+    "created_at",
+    "created",
+    "日期",
+    "预警日期",
+    "告警日期",
+)
 _CHINESE_FOR_LABEL = ("标签", "标注", "结论", "判断", "判定")
 # Other headers for a role, used when no column has the usual one.
 _OTHER_NAMES = {

@@ -20,6 +20,8 @@ from kappadesk.study.table import Computed, picked
 _NO_DATA = re.compile(r"\s*(```|:?--+:?)?\s*")
 _AROUND = '\ufeff"-: \t\r\n\xa0\u3000'
 _TOTALS = ("total", "totals", "grand total", "sum", "average", "mean", "合计", "总计")
+_FOOT = re.compile(r"((制表|填表|填报|经办|复核|审核|审批|负责)(人|日期|时间)?|日期|备?注|说明)\s*[:：]")
+_FOOT_LINES = 5
 
 
 def empty(file: str) -> FileError:
@@ -49,10 +51,7 @@ def from_rows(
         return _unguarded(_transposed(sheet, [*head[max(found.row - 1, 0) : found.row]], rest))
     sheet.header = list(head[found.row - 1]) if found.row else [f"#{n + 1}" for n in range(max(map(len, head)))]
     short = _fill(sheet, rest, found.row + 1)
-    if len(sheet) and _ends_in_totals(sheet.columns):
-        notes.append(FileNote.of("totals_skipped", _("The totals were skipped."), sheet.name, sheet.place(-1)))
-        sheet.numbers = sheet.numbers[:-1]
-        sheet.columns = [picked(column, range(len(sheet))) for column in sheet.columns]
+    _skip_the_foot(sheet, notes)
     _check_short_rows(sheet, short, notes)
     used = [i for i, name in enumerate(sheet.header) if (found.row and name.strip()) or any(sheet.columns[i])]
     sheet.header, sheet.columns = [sheet.header[i] for i in used], [sheet.columns[i] for i in used]
@@ -122,6 +121,22 @@ def _bare(cell: str) -> str:
 
 def _all_bare(cells: Iterable[str]) -> Iterator[str]:
     return map(str.lower, map(str.strip, cells, itertools.repeat(_AROUND)))
+
+
+def _skip_the_foot(sheet: Sheet, notes: list[str]) -> None:
+    """Under its cases a table may have their totals, and under those a few lines of remarks and signatures."""
+
+    def skip(code: str, sentence: str) -> None:
+        notes.append(FileNote.of(code, sentence, sheet.name, sheet.place(-1)))
+        sheet.numbers = sheet.numbers[:-1]
+        sheet.columns = [picked(column, range(len(sheet))) for column in sheet.columns]
+
+    for _line in range(min(_FOOT_LINES, len(sheet) - 1)):
+        if not all(_FOOT.match(cell) for column in sheet.columns if (cell := column[-1].strip())):
+            break
+        skip("foot_skipped", _("A line of remarks or signatures under the table was skipped."))
+    if len(sheet) and _ends_in_totals(sheet.columns):
+        skip("totals_skipped", _("The totals were skipped."))
 
 
 def _ends_in_totals(found: list[Sequence[str]]) -> bool:

@@ -1,3 +1,5 @@
+import re
+
 from django import forms
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
@@ -27,6 +29,11 @@ class ScaleForm(forms.Form):
     )
     labels = LabelsField(4, label=_("Your labels"), help_text=_("From 2 to 50, one a line."))
     ordinal = forms.BooleanField(label=_("They are in order, so a near miss is better than a far one"), required=False)
+
+    def clean_labels(self) -> list[str]:
+        """One label is no scale, so a single line is a list."""
+        lines: list[str] = self.cleaned_data["labels"]
+        return list(filter(None, map(str.strip, re.split("[,，、]", lines[0])))) if len(lines) == 1 else lines
 
     def chosen(self, language: str) -> Preset:
         sent = self.cleaned_data

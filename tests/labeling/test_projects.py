@@ -31,6 +31,8 @@ def client(project):
         ({"preset": "aml"}, ["normal", "structuring", "layering", "tbml", "round_tripping"], False),
         ({"preset": "one_to_five"}, list("12345"), True),
         ({"preset": "own", "labels": "低\r\n\r\n 高 ", "ordinal": "on"}, ["低", "高"], True),
+        ({"preset": "own", "labels": "可疑，正常、 待查"}, ["可疑", "正常", "待查"], False),
+        ({"preset": "own", "labels": "yes, clearly\r\nno"}, ["yes, clearly", "no"], False),
     ],
 )
 def test_a_project_starts_from_a_preset_or_ones_own_labels(client, sent, labels, ordinal):

@@ -93,6 +93,21 @@ def test_a_row_of_totals_is_no_case_and_exponents_are_numbers():
     assert found.notes[0].code == "totals_skipped"
 
 
+def test_a_chinese_table_is_read_from_under_its_title_down_to_its_totals_and_signatures():
+    rows = [[n, f"YJ{n}", "2026-10-01", f"客户分{n}笔存入现金", "可疑", "金额略低于报告标准"] for n in (1, 2)]
+    header = ["序号", "预警编号", "预警日期", "交易情况描述", "模型判定", "模型理由"]
+    foot = [["合计", 2], ["注：均为模拟。"], ["制表人：甲", None, "复核人：乙"]]
+    found = dataset(workbook(A=[["预警样本"], header, *rows, *foot]), scale="可疑,正常")
+    assert [(case.id, case.date) for case in found.cases] == [("YJ1", "2026-10-01"), ("YJ2", "2026-10-01")]
+    assert [field.name for field in found.fields if field.shown] == ["交易情况描述"]
+    assert [(label.label, label.reason) for label in found.labels] == [("可疑", "金额略低于报告标准")] * 2
+    assert [note.code for note in found.notes] == ["titles_skipped", "foot_skipped", "foot_skipped", "totals_skipped"]
+
+
+def test_a_last_case_whose_text_begins_like_a_remark_is_kept():
+    assert len(dataset("id,text\n1,客户存入现金\n2,备注：已核实\n").cases) == 2
+
+
 def test_a_typology_has_one_spelling():
     assert {case.typology for case in dataset("id,typology\n1,TBML\n2,tbml\n3,TBML\n").cases} == {"TBML"}
 
