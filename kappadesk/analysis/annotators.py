@@ -1,11 +1,10 @@
 """How each annotator's labels compare with the others' and the truth, and whether a judge could replace one."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from kappadesk.analysis.careless import Careless, careless_annotators
 from kappadesk.domain.messages import ngettext
+from kappadesk.domain.record import record
 from kappadesk.domain.wording import percent
 from kappadesk.stats.agreement import agreement
 from kappadesk.stats.alternative import MIN_CASES, contest, discoveries
@@ -21,7 +20,7 @@ MIN_ANNOTATORS = 3
 MARGIN = 0.1
 
 
-@dataclass(frozen=True)
+@record
 class Annotator:
     name: str
     # Labels that count, and how many of them are "can't tell" and "does not apply".
@@ -36,7 +35,7 @@ class Annotator:
     careless: Careless | None
 
 
-@dataclass(frozen=True)
+@record
 class Replacement:
     """The judge against one annotator."""
 
@@ -49,7 +48,7 @@ class Replacement:
     judge_wins: bool
 
 
-@dataclass(frozen=True)
+@record
 class AltTest:
     judge: str
     passed: bool

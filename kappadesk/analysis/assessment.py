@@ -1,9 +1,10 @@
 """A judge's verdict, as codes and values. Each sentence is a property, made in the reader's language when read."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, field
 from typing import Any, ClassVar, Literal
 
 from kappadesk.analysis import batch_wording, gate_wording, ledger_wording, recall_wording, verdict_wording
+from kappadesk.domain.record import record
 from kappadesk.domain.wording import paragraph
 from kappadesk.stats.results import Agreement, Interval
 from kappadesk.study.only import Only
@@ -15,7 +16,7 @@ NextStep = Literal[
 ]
 
 
-@dataclass(frozen=True)
+@record
 class Check:
     """One row of the gate."""
 
@@ -39,7 +40,7 @@ class Check:
         return gate_wording.detail(self.code, self.values)
 
 
-@dataclass(frozen=True)
+@record
 class Reason:
     """A row of the gate that failed."""
 
@@ -67,7 +68,7 @@ class Reason:
         return verdict_wording.in_brief(self.code, self.step)
 
 
-@dataclass(frozen=True)
+@record
 class Ledger:
     """Every case that was drawn for people either counts or is here, under its cause."""
 
@@ -90,7 +91,7 @@ class Ledger:
         return ledger_wording.account(self.drawn, self.counted, self.dropped, self.worst_kappa, self.could_change)
 
 
-@dataclass(frozen=True)
+@record
 class Alarm:
     """Spot checks that ended a verdict of trustworthy."""
 
@@ -116,7 +117,7 @@ class Alarm:
         return batch_wording.alarm(vars(self))
 
 
-@dataclass(frozen=True)
+@record
 class SpotCheck:
     """What would check an unchecked batch: `count` more of its cases labelled, by people or by the judge."""
 
@@ -138,7 +139,7 @@ class SpotCheck:
         return batch_wording.spot_check(self.batch, self.size, self.step, self.count - labels, self.seen + labels)
 
 
-@dataclass(frozen=True)
+@record
 class Overlooked:
     """Of the cases that people gave any other label, those that the judge calls "nothing to report"."""
 
@@ -156,7 +157,7 @@ class Overlooked:
         return recall_wording.overlooked(**vars(self))
 
 
-@dataclass(frozen=True)
+@record
 class Assessment:
     """A judge's verdict and the calibration that it rests on."""
 

@@ -3,12 +3,12 @@
 People are compared only with each other. Picking them by a judge's labels would make any judge look better.
 """
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from kappadesk.analysis import note_wording
+from kappadesk.domain.record import record
 from kappadesk.stats.distributions import wilson
 from kappadesk.stats.pairs import costs
 from kappadesk.stats.results import Interval
@@ -22,7 +22,7 @@ MARGIN = 0.2
 _MOST = 10
 
 
-@dataclass(frozen=True)
+@record
 class Careless:
     name: str
     # With the others, on the `n` cases that they share.

@@ -1,12 +1,12 @@
 """The result of comparing two systems, and its conclusion in words."""
 
-from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
 from kappadesk.analysis.budget import rounded
 from kappadesk.analysis.budget_wording import MAX_LABELS_ADVISED
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
+from kappadesk.domain.record import record
 from kappadesk.domain.wording import decimal, interval, paragraph, points
 from kappadesk.stats.paired import Corrected
 from kappadesk.stats.results import Interval
@@ -14,7 +14,7 @@ from kappadesk.stats.results import Interval
 Conclusion = Literal["significant", "not_significant", "unconfirmed", "withheld"]
 
 
-@dataclass(frozen=True)
+@record
 class Comparison:
     """A/B: `delta` is system b's success rate less system a's, over the `n` tasks that both were scored on."""
 

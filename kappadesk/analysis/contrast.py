@@ -5,7 +5,6 @@ verdict: a judge that over-passes one release widens the interval, and does not 
 """
 
 import math
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -14,6 +13,7 @@ from kappadesk.analysis.success import plain_success
 from kappadesk.analysis.trend import Facets, Point, of_value
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
+from kappadesk.domain.record import record
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import Scale
 from kappadesk.domain.wording import interval, paragraph, points, quoted
@@ -24,7 +24,7 @@ from kappadesk.study import batches
 from kappadesk.study.study import Judge, Study
 
 
-@dataclass(frozen=True)
+@record
 class Change:
     delta: float
     ci95: Interval
@@ -34,7 +34,7 @@ class Change:
         return self.ci95[0] > 0 or self.ci95[1] < 0
 
 
-@dataclass(frozen=True)
+@record
 class Contrast:
     """Each difference is b's share of `label` less a's."""
 

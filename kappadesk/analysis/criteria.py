@@ -1,7 +1,7 @@
 """The reports on several criteria of the same cases. Each rests on its own labels alone."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from kappadesk.analysis.build import build_report
@@ -10,12 +10,13 @@ from kappadesk.analysis.report import Report
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.raters import RESERVED_NAMES
+from kappadesk.domain.record import record
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import quoted
 from kappadesk.study.study import Study
 
 
-@dataclass(frozen=True)
+@record
 class CriteriaReport:
     # By name, in the order in which they are asked.
     criteria: dict[str, Report]

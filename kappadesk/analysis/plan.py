@@ -2,12 +2,13 @@
 
 import zlib
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
+from kappadesk.domain.record import record
 from kappadesk.stats import allocation
 from kappadesk.stats.pairs import costs
 from kappadesk.stats.resampling import Stream, generator
@@ -24,7 +25,7 @@ _ASSUMED_ERROR = 0.2
 _MAX_NAME = 100
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Plan:
     judges: tuple[str, ...]
     # Each case's stratum, and for each of `stratum.names` its share of the labels.

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from kappadesk.analysis import probe_wording
 from kappadesk.analysis.report import plain
 from kappadesk.domain.policy import Policy
+from kappadesk.domain.record import record
 from kappadesk.stats import contrasts
 from kappadesk.stats.contrasts import Contrast
 from kappadesk.stats.results import Interval
@@ -92,7 +93,7 @@ class Evidence(NamedTuple):
         )
 
 
-@dataclass(frozen=True)
+@record
 class Probe:
     WORDED: ClassVar = ("title", "text")
 

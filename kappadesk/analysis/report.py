@@ -1,7 +1,7 @@
 """The Report: every figure that pages, files and the API show. It holds codes and values, worded when they are read."""
 
 import math
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import fields, is_dataclass
 from typing import Any, ClassVar, Literal
 
 from kappadesk.analysis import confident_wording, note_wording
@@ -10,6 +10,7 @@ from kappadesk.analysis.conclusion import Comparison
 from kappadesk.analysis.typologies import Unsliced
 from kappadesk.domain.messages import writing
 from kappadesk.domain.policy import Policy
+from kappadesk.domain.record import record
 from kappadesk.domain.scale import Scale
 from kappadesk.domain.wording import paragraph
 from kappadesk.stats.results import Agreement, ClassFigures, Concordance, CorrectedRate, Interval
@@ -18,7 +19,7 @@ from kappadesk.study.design import Stratum
 FORMAT = 1
 
 
-@dataclass(frozen=True)
+@record
 class Note:
     """Something a reader should know."""
 
@@ -33,7 +34,7 @@ class Note:
         return note_wording.text(self.code, self.values)
 
 
-@dataclass(frozen=True)
+@record
 class Step:
     """The calibration on the first `n` pairs."""
 
@@ -42,7 +43,7 @@ class Step:
     ci95: Interval
 
 
-@dataclass(frozen=True)
+@record
 class BatchReport:
     """One batch, as it bears on one judge."""
 
@@ -62,7 +63,7 @@ class BatchReport:
     judge_rates: dict[str, float]
 
 
-@dataclass(frozen=True)
+@record
 class Reach:
     """The calibration on the surest `share` of the judge's cases."""
 
@@ -76,7 +77,7 @@ class Reach:
     verdict: Verdict | None
 
 
-@dataclass(frozen=True)
+@record
 class ConfidentPart(Assessment):
     """The verdict on the cases where the judge's confidence is at least `cut`. Its counts are of those cases."""
 
@@ -106,7 +107,7 @@ class ConfidentPart(Assessment):
         )
 
 
-@dataclass(frozen=True)
+@record
 class JudgeReport(Assessment):
     truth: Agreement | None
     # Each scale label's share of the checked batches, corrected by the human sample. Empty while none is checked.
@@ -121,7 +122,7 @@ class JudgeReport(Assessment):
     confident: ConfidentPart | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Pair:
     """Two raters of one kind; `a` is the matrix's rows. In JSON the agreement's fields stand beside `a` and `b`."""
 
@@ -132,7 +133,7 @@ class Pair:
     same_family: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Panel(Concordance):
     """Agreement among all the humans, or all the judges."""
 
@@ -141,7 +142,7 @@ class Panel(Concordance):
     pairs: tuple[Pair, ...]
 
 
-@dataclass(frozen=True)
+@record
 class ClassGap:
     label: str
     support: int
@@ -153,7 +154,7 @@ class ClassGap:
     disagreement: float
 
 
-@dataclass(frozen=True)
+@record
 class SideBySide:
     """The judges on only those cases that all of them and the reference labelled."""
 
@@ -166,7 +167,7 @@ class SideBySide:
     most_disputed: str | None
 
 
-@dataclass(frozen=True)
+@record
 class Counts:
     cases: int
     # Cases with a human label or ruling that counts; of them, those with a reference, and those that await a ruling.
@@ -191,7 +192,7 @@ class Counts:
     agree_but_wrong: dict[str, int]
 
 
-@dataclass(frozen=True)
+@record
 class Report:
     format: int
     seed: int

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from operator import index
 from textwrap import shorten
 from typing import Any
@@ -14,6 +14,7 @@ from kappadesk.analysis.certification import assess_judges
 from kappadesk.analysis.report import as_json
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.policy import Policy
+from kappadesk.domain.record import record
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import Scale, fold, is_placeholder, may_be_meant
 from kappadesk.domain.wording import quoted
@@ -25,7 +26,7 @@ from kappadesk.study.study import Judge, Study
 _AGREEMENT = {field.name for field in fields(Agreement)} | {"matrix", "weighted_matrix", "row_shares", "classes"}
 
 
-@dataclass(frozen=True, repr=False)
+@record
 class Result(Assessment):
     """An assessment that also has its agreement's fields, such as `kappa`. They are None with fewer than 2 pairs."""
 

@@ -1,7 +1,6 @@
 """A judge's corrected rates and its agreement with people, batch by batch or for each value of a tag."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.batch_figures import Agreed, BatchFigures
 from kappadesk.analysis.certification import OVERDUE
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.record import record
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import quoted
 from kappadesk.stats.results import CorrectedRate, Interval
@@ -59,7 +59,7 @@ class Facets(NamedTuple):
         return [name for name in ordered if name in kept]
 
 
-@dataclass(frozen=True)
+@record
 class Point:
     """The cases of one batch, or with one value of a tag."""
 
@@ -82,7 +82,7 @@ class Point:
     kappa_ci95: Interval | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Trend:
     judge: str
     labels: tuple[str, ...]

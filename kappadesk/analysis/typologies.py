@@ -1,9 +1,8 @@
 """A judge's agreement within each typology. Every case that counts is in one slice, or else is unsliced."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from kappadesk.domain.record import record
 from kappadesk.stats.agreement import Use, agreement
 from kappadesk.stats.results import Agreement
 from kappadesk.study.cases import Column
@@ -12,13 +11,13 @@ from kappadesk.study.pairing import Paired
 _MAX_DRAWN_TYPOLOGIES = 12
 
 
-@dataclass(frozen=True)
+@record
 class LoneCase:
     reference: str
     label: str
 
 
-@dataclass(frozen=True)
+@record
 class Unsliced:
     """The cases that are in none of an agreement's `typologies`."""
 

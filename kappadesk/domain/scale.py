@@ -5,12 +5,12 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise, permutations
 from typing import Literal
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.record import record
 from kappadesk.domain.refusal import Refusal
 
 UNKNOWN = "unknown"
@@ -99,7 +99,7 @@ def look_like_grades(labels: Collection[str]) -> Literal["yes", "no", "perhaps"]
     return "perhaps" if values[0] >= 0 and values[-1] <= 100 else "no"
 
 
-@dataclass(frozen=True)
+@record
 class Scale:
     labels: tuple[str, ...]
     ordinal: bool = False

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
+from kappadesk.domain.record import record
 
-@dataclass
+
+@record(frozen=False)
 class Answers:
     """A column of labels as spelt, and for each row whose label it is."""
 

@@ -1,8 +1,9 @@
 """One criterion's labels on their way to its scale, and which of a person's choices are meant for it."""
 
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
+from kappadesk.domain.record import record
 from kappadesk.domain.scale import MAX_LABELS, Scale, number, says_not_applicable
 from kappadesk.files import scales
 from kappadesk.files.cuts import Cut
@@ -10,7 +11,7 @@ from kappadesk.files.layout import Layout
 from kappadesk.files.options import Options
 
 
-@dataclass
+@record(frozen=False)
 class Asked:
     layouts: list[Layout]
     counts: scales.Uses

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import chain
 from operator import not_, or_
 from typing import Any, Literal, NamedTuple
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.record import record
 from kappadesk.domain.scale import Scale
 from kappadesk.files.errors import FileError, listing
 from kappadesk.files.scratch import StoredColumn
@@ -67,7 +68,7 @@ class Nameless(NamedTuple):
     alone: bool
 
 
-@dataclass
+@record(frozen=False)
 class CriterionLabels:
     """What the files say on one question."""
 
@@ -93,7 +94,7 @@ class CriterionLabels:
         return self.terms.applied_to(study) if self.terms else study
 
 
-@dataclass
+@record(frozen=False)
 class Dataset:
     # One for each id that the files mention, in their order, with only the fields that are shown.
     cases: Table[CaseRow]

@@ -6,11 +6,12 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import chain, islice
 from typing import IO, Any, TextIO
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.record import record
 from kappadesk.files import documents, json_sheets, limits, scratch
 from kappadesk.files.dataset import Origin
 from kappadesk.files.errors import FileError
@@ -29,7 +30,7 @@ _FENCE = re.compile(r"\A```\w*")
 _QUOTED = {"json": re.compile(r'"(?:[^"\\]++|\\.)*+"'), "csv": re.compile(r'"[^"]*+"')}
 
 
-@dataclass
+@record(frozen=False)
 class OpenedFile:
     sheets: list[Sheet] = field(default_factory=list)
     origins: list[Origin] = field(default_factory=list)

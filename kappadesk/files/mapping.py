@@ -1,9 +1,9 @@
 """From a person's choices, and those that a project remembers, to a role for each column of a sheet."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.record import record
 from kappadesk.domain.scale import fold
 from kappadesk.files import columns, limits, nesting, paired_headers
 from kappadesk.files.columns import BESIDE, FIELDS, KINDS, THE_FILE, ColumnRole
@@ -18,7 +18,7 @@ _LIKELY_IDS = (
 )
 
 
-@dataclass
+@record(frozen=False)
 class Mapped:
     """A sheet, with the columns that choices reached inside its cells, and the role of each."""
 

@@ -2,12 +2,13 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from pathlib import PurePath
 from typing import Any, Literal
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.record import record
 from kappadesk.domain.scale import Scale, fold, sense
 from kappadesk.files.errors import FileError
 from kappadesk.study.rows import Kind
@@ -17,7 +18,7 @@ NO_HEADER = 0
 ONLY = "::"
 
 
-@dataclass(frozen=True)
+@record
 class FileOptions:
     """Choices for one file, or one sheet of a workbook. They go before those for all files."""
 
@@ -29,7 +30,7 @@ class FileOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@record
 class CriterionOptions:
     """Choices for one criterion. They go before those of the same names for all criteria."""
 
@@ -42,7 +43,7 @@ class CriterionOptions:
     skip: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Remembered:
     """The choices of earlier readings. They apply where they fit, and any choice made now goes before them."""
 
@@ -56,7 +57,7 @@ class Remembered:
     group: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class Options:
     # Without a scale, the human and truth labels make one. Numbers that look like grades are ordinal unless `nominal`.
     scale: Scale | None = None

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, NamedTuple
 
+from kappadesk.domain.record import record
 from kappadesk.domain.scale import Scale
 from kappadesk.files import cells, columns, formats, mapping, nesting, repair, scales
 from kappadesk.files.asked import Asked
@@ -65,7 +66,7 @@ class CriterionPreview(NamedTuple):
     counts: Counter[str]
 
 
-@dataclass
+@record(frozen=False)
 class Preview:
     sheets: list[SheetPreview] = field(default_factory=list)
     criteria: list[CriterionPreview] = field(default_factory=list)

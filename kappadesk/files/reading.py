@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from itertools import compress
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.record import record
 from kappadesk.files import (
     case_rows,
     criteria,
@@ -29,7 +30,7 @@ from kappadesk.files.options import ONLY, Options, Remembered, as_json
 from kappadesk.files.sources import Source
 
 
-@dataclass
+@record(frozen=False)
 class Progress:
     """How far a reading got, for whoever has to explain an error."""
 

@@ -3,12 +3,13 @@
 import re
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from itertools import chain, count, repeat
 from pathlib import PurePath
 from typing import Any
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.record import record
 from kappadesk.files import cells, errors, limits
 from kappadesk.files.errors import FileError
 from kappadesk.files.scratch import Scratch, StoredColumn, lots
@@ -19,7 +20,7 @@ DELIMITERS = ",;\t|"
 _COPY = re.compile(r"( ?\(\d+\)|( -)? copy( \d+)?| - 副本)+$", re.IGNORECASE)
 
 
-@dataclass
+@record(frozen=False)
 class Sheet:
     file: str
     header: list[str]

@@ -5,9 +5,9 @@ So, given the three, the stored one is any of them with equal chance. That makes
 of the noise and no random draws.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
+
+from kappadesk.domain.record import record
 
 # The chance of a false alarm at one recheck is at most this. It is well under 5% because rechecks recur.
 LEVEL = 0.02
@@ -16,7 +16,7 @@ MIN_CASES = 20
 MIN_ANSWERED = 0.9
 
 
-@dataclass(frozen=True)
+@record
 class Drift:
     # Cases with all three labels.
     n: int

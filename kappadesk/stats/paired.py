@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from kappadesk.domain.record import record
 from kappadesk.stats.distributions import TAIL, Z95, mcnemar_exact, normal_quantile, t_quantile
 from kappadesk.stats.resampling import (
     Stream,
@@ -62,7 +62,7 @@ class System(NamedTuple):
     errors: Weighted
 
 
-@dataclass(frozen=True)
+@record
 class Corrected:
     """The success rates that people would give the two systems, and the second's less the first's."""
 

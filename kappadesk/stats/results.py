@@ -1,16 +1,18 @@
 """What the statistics return. Every number is a finite Python number; what cannot be computed is None."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
+from kappadesk.domain.record import record
+
 Interval = tuple[float, float]
 
 
-@dataclass(frozen=True)
+@record
 class ClassFigures:
     # Pairs whose reference is this class, and pairs that the judge gave it, both unweighted.
     support: int
@@ -29,7 +31,7 @@ class ClassFigures:
     status: Literal["holds", "fails", "unproven"]
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Agreement:
     """Two raters on the cases that both labelled. The first, the reference, is the matrix's rows."""
 
@@ -101,7 +103,7 @@ class Agreement:
         return replace(self, typologies={})
 
 
-@dataclass(frozen=True)
+@record
 class Concordance:
     """Agreement among any number of raters, over the `n` cases with two or more labels."""
 
@@ -121,7 +123,7 @@ class Concordance:
     degenerate: bool
 
 
-@dataclass(frozen=True)
+@record
 class CorrectedRate:
     """One label's share: by the judge over all it labelled, by people in their sample, and the two combined."""
 

@@ -1,7 +1,6 @@
 """A study's cases as columns. They are held in the order of their ids, so no figure depends on the order of rows."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, repeat
 from operator import eq, lt
@@ -9,6 +8,7 @@ from operator import eq, lt
 import numpy as np
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.record import record
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.copies import digests, digests_of_columns, first_copies
 from kappadesk.study.counting import tally
@@ -28,7 +28,7 @@ def encode(texts: Sequence[str], codes: Mapping[str, int]) -> np.ndarray:
     return np.fromiter(map(codes.get, texts, repeat(NONE)), np.int32, len(texts))
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Column:
     """Texts as positions in their sorted `names`; an empty text is NONE."""
 
@@ -76,7 +76,7 @@ class Column:
         return np.array([*self.names, ""], object)[self.codes].tolist()
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Cases:
     """Every array of a study is aligned with `ids`, which is sorted. Use `positions` to find a case."""
 

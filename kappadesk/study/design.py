@@ -3,12 +3,12 @@
 Cases of one batch and one stratum form a cell, within which each had the same chance of being drawn.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
+from kappadesk.domain.record import record
 from kappadesk.stats.pairs import Strata
 from kappadesk.study import stratum_names
 from kappadesk.study.counting import count_where, tally
@@ -18,7 +18,7 @@ from kappadesk.study.study import Study
 _NEARLY_EVEN = 1.25
 
 
-@dataclass(frozen=True)
+@record
 class Stratum:
     WORDED: ClassVar = ("title",)
 

@@ -1,13 +1,13 @@
 """Human labels as columns, and which of them count."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.record import record
 from kappadesk.domain.reference import Status, resolve, scope_in_doubt
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
@@ -47,7 +47,7 @@ def encode_on_scale(scale: Scale, labels: Sequence[str], whose: str) -> np.ndarr
     return codes
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Humans:
     """Every human label, counted or not: one entry a label in each column."""
 

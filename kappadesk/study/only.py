@@ -1,9 +1,10 @@
 """The limit of a verdict that is about a part of a judge's cases."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.record import record
 from kappadesk.domain.wording import decimal, whole_percent
 
 
@@ -13,7 +14,7 @@ def percents(share: float) -> tuple[str, str]:
     return f"{whole}%", f"{100 - whole}%"
 
 
-@dataclass(frozen=True)
+@record
 class Only:
     WORDED: ClassVar = ("text",)
 

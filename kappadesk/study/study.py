@@ -5,13 +5,13 @@ A label is an integer code: its place on the scale, then UNKNOWN, then a judge's
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.record import record
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import UNKNOWN, Scale
 from kappadesk.study.cases import NONE, Cases, Column, encode
@@ -34,7 +34,7 @@ class Finding(NamedTuple):
     verdict: Literal["recalibrate", "gated"]
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Judge:
     """One version of a judge. Cache it and use `dataclasses.replace` for the parts that change."""
 
@@ -149,7 +149,7 @@ def _confidence(cases: Cases, case_ids: Sequence[str], given: Sequence[float | N
     return None if np.isnan(aligned).all() else aligned
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False)
 class Study:
     scale: Scale
     cases: Cases

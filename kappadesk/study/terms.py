@@ -1,20 +1,21 @@
 """What a project's verdicts rest on besides its labels. An export carries it, so that it is no laxer than they are."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, field, replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 from kappadesk.domain.policy import Policy
+from kappadesk.domain.record import record
 from kappadesk.study.cases import NONE, Cases, Column
 from kappadesk.study.study import Finding, Judge, Study
 
 _MOST = 2**31 - 1
 
 
-@dataclass(frozen=True)
+@record
 class JudgeTerms:
     rivals: int = 0
     findings: tuple[Finding, ...] = ()
@@ -23,7 +24,7 @@ class JudgeTerms:
     part_findings: tuple[Finding, ...] | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Terms:
     """But for copies, it names only cases that were drawn for people."""
 

@@ -1,11 +1,12 @@
 """Langfuse's scores, from the page, blob storage or the API, and the traces and observations that hold their text."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
+from kappadesk.domain.record import record
 from kappadesk.domain.scale import fold
 from kappadesk.files import cells, columns
 from kappadesk.files.errors import FileNote, quote
@@ -29,7 +30,7 @@ _LONG = ("input", "output", "metadata")
 _Row = dict[str, Any]
 
 
-@dataclass
+@record(frozen=False)
 class _Score:
     sheet: Sheet
     row: int
