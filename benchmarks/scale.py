@@ -28,7 +28,7 @@ from benchmarks.installation import Desk, Installation
 from benchmarks.peers.table import Figures, Row, markdown
 from benchmarks.timing import duration, say, timed, warm_median
 
-LABELLED, NEW_CASES, PROJECTS, REPEATS = 5000, 1000, 12, 5
+LABELLED, NEW_CASES, PROJECTS, REPEATS = 5000, 1000, 12, 9
 MEGABYTE = 1e6
 AWAIT_INDEX = """
 import time
@@ -111,18 +111,19 @@ class Trial:
         for file in labels:
             self._command("import of labels", "import", "large", file)
 
-    def _report_after(self, project: str, change: Callable[[], object]) -> float:
-        def once() -> float:
+    def _reports_after(self, *changes: tuple[str, Callable[[], object]]) -> list[float]:
+        """The time of each project's report after its change. They alternate, so the worker's chores fall on all."""
+
+        def once(project: str, change: Callable[[], object]) -> float:
             change()
             return timed(partial(self.admin.get, f"/p/{project}/report/"))
 
-        return statistics.median([once() for _ in range(REPEATS + 1)][1:])
+        rounds = [[once(*each) for each in changes] for _ in range(REPEATS + 1)]
+        return [statistics.median(own) for own in zip(*rounds[1:], strict=True)]
 
     def _reports(self) -> None:
         with self._labelling("first report"):
             self.found["Report, the first"] = timed(partial(self.admin.get, "report/"))
-        small, large = (self._report_after(name, self.desks[name].label) for name in ("small", "large"))
-        self.found["Report just after a new label"], self.found["… against a tenth of the cases"] = large, large / small
         secret = self.admin.post("settings/tokens/", {"name": "feed", "role": 3}).found(r"kd_[\w-]{43}")[0]
         api, numbers = Client(f"{self.site.url}/api/v1/projects/large/", {"Authorization": f"Bearer {secret}"}), count()
 
@@ -133,7 +134,10 @@ class Trial:
             labels = [label | {"case_id": name, "rater": judge} for name in names for judge in data.JUDGES]
             api.post_json("labels", {"labels": labels})
 
-        self.found["Report after 1,000 new cases, against that"] = self._report_after("large", feed) / large
+        labelling = [(name, self.desks[name].label) for name in ("small", "large")]
+        small, large, fed = self._reports_after(*labelling, ("large", feed))
+        self.found["Report just after a new label"], self.found["… against a tenth of the cases"] = large, large / small
+        self.found["Report after 1,000 new cases, against that"] = fed / large
 
     def _many_projects(self, folder: Path) -> None:
         """The others are opened between each two reports of the smaller project."""
@@ -148,8 +152,8 @@ class Trial:
                 self.admin.get(f"/p/{name}/report/")
             self.desks["small"].label()
 
-        alone = self._report_after("small", self.desks["small"].label)
-        self.found["Report with 12 projects in use, against one"] = self._report_after("small", open_the_others) / alone
+        alone, among = self._reports_after(("small", self.desks["small"].label), ("small", open_the_others))
+        self.found["Report with 12 projects in use, against one"] = among / alone
 
     def _wide_report(self, folder: Path) -> None:
         def unchanged(labels: int, judges: int) -> float:
