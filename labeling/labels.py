@@ -147,6 +147,24 @@ def record_all(
     return {label.criterion.number: decision.fate for label, decision in decided}
 
 
+def record_and_claim(
+    member: Member, key: int, answers: Mapping[int, Answer], note: str = "", *, after: int | None = None
+) -> tuple[dict[int, Fate], queue.Next]:
+    """As `record_all` and then `queue.claim`, in one turn and so with one write to disk.
+
+    Labels that count on every criterion change nothing in a person's queue but to close their case. So the next case
+    is chosen first: all that the turn reads can then come with the lock, and all that it writes go with the commit.
+    """
+    with locking.turn(member.project) as project:
+        # A person's first label can change the overlap, and so open other cases.
+        usual = member.has_labelled and all(criterion.number in answers for criterion in questions(project))
+        choice = queue.choose(member, project, without=key) if usual else None
+        fates = record_all(member, key, answers, note, after=after)
+        if choice is None or set(fates.values()) != {Fate.COUNTS}:
+            choice = queue.choose(member, project)
+        return fates, queue.lease(member, choice)
+
+
 def _note(answer: Answer, typed: str, mine: list[HumanLabel]) -> str:
     """The page shows the latest of a person's notes. If they left that alone, an unchanged label keeps its own."""
     same = [old for old in mine if (old.pk, old.value) == (answer.replaces, answer.value)]

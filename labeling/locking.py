@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import Expression, QuerySet
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
@@ -42,7 +41,7 @@ def turn(project: Project, lock: Callable[..., Iterable[Project]] = locked) -> I
     if _held.get() is project:
         yield project
         return
-    with transaction.atomic(), round_trips.shared():
+    with round_trips.atomic():
         found = list(lock(project=project.pk))
         if not found:
             raise Refusal("project_deleted", _("This project has just been deleted."))

@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeVar
 
 from django.db import connections
 from django.db.models import Expression, Model, QuerySet
+from django.db.models.base import ModelState
 
 from labeling import round_trips
 from labeling.round_trips import Statement
@@ -34,9 +35,9 @@ class Prepared(Generic[Row]):
         query = self._compiled
         return [query.load(row) for row in round_trips.read(query.statement(values, limit))]
 
-    def expect(self, **values: int | str) -> None:
+    def expect(self, *, limit: int | None = None, **values: int | str) -> None:
         """Say that this call is coming, so that it needs no round trip of its own."""
-        round_trips.expect(self._compiled.statement(values))
+        round_trips.expect(self._compiled.statement(values, limit))
 
     @cached_property
     def _compiled(self) -> "_Compiled[Row]":
@@ -55,13 +56,13 @@ class _Compiled(Generic[Row]):
             self._params = [param for param in self._params if isinstance(param, Slot)]
         columns = [column for column, *_ in compiler.select]
         self._converters = compiler.get_converters(columns)
-        self._fields = {columns[place].target.attname: place for place in compiler.klass_info["select_fields"]}
-        self._annotations = compiler.annotation_col_map
+        fields = {columns[place].target.attname: place for place in compiler.klass_info["select_fields"]}
+        self._places = fields | compiler.annotation_col_map
 
     def _literal(self, value: Any) -> str:
         return self._database.ops.compose_sql("%s", [value]).replace("%", "%%")
 
-    def statement(self, values: dict[str, int | str], limit: int | None = None) -> Statement:
+    def statement(self, values: dict[str, int | str], limit: int | None) -> Statement:
         given = tuple(values[param.name] if isinstance(param, Slot) else param for param in self._params)
         return Statement(self._sql if limit is None else f"{self._sql} LIMIT {limit:d}", given)
 
@@ -70,9 +71,10 @@ class _Compiled(Generic[Row]):
         for place, (converters, column) in self._converters.items():
             for convert in converters:
                 values[place] = convert(values[place], column, self._database)
-        found = self._model.from_db("default", self._fields, [values[place] for place in self._fields.values()])
-        for name, place in self._annotations.items():
-            setattr(found, name, values[place])
+        # As unpickling does. A model's constructor takes several times as long.
+        found = self._model.__new__(self._model)
+        vars(found).update({name: values[place] for name, place in self._places.items()}, _state=ModelState())
+        found._state.db, found._state.adding = "default", False
         return found
 
 

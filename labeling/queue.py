@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from django.db import connection, models
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
-from django.db.models.functions import Coalesce
+from django.db.models.functions import Coalesce, Now
 from django.utils import timezone
 
 from kappadesk.study.batches import SPOT_CHECKS
@@ -40,6 +40,13 @@ class Next(NamedTuple):
     case: Case | None
     # With no case: how many are open to this person but on other people's screens.
     held: int = 0
+
+
+class Choice(NamedTuple):
+    """A person's next case before it is leased, with what their row is then to hold."""
+
+    following: Next
+    row: dict[str, Any]
 
 
 class Leftover(NamedTuple):
@@ -175,26 +182,53 @@ def claim(member: Member) -> Next:
     The case has `last_own` and `last_note`: the key and the note of the last label that they gave it, if any.
     """
     with locking.turn(member.project) as project:
-        return _claim(member, project)
+        return lease(member, choose(member, project))
 
 
-def _claim(member: Member, project: Project) -> Next:
+def lease(member: Member, choice: Choice) -> Next:
+    """Call it within the turn in which the choice was made."""
+    if choice.row:
+        prepared.update(Member, member.pk, **choice.row)
+    return choice.following
+
+
+def colleagues_at_work() -> Coalesce:
+    """For a query of members: how many others in the project have a case leased."""
+    busy = Member.objects.filter(project=OuterRef("project"), holds__isnull=False, holds_since__gt=Now() - LEASE)
+    others = busy.exclude(pk=OuterRef("pk")).values("project").annotate(count=models.Count("pk")).values("count")
+    return Coalesce(Subquery(others), 0)
+
+
+def expect(member: Member, colleagues: int, without: int | None = None) -> None:
+    """Ask, along with the project's lock, for what `choose` will read if this many colleagues have a case leased.
+
+    If that number, the member or the project has changed by then, `choose` asks again with the new values.
+    """
+    _leases.expect(project=member.project_id)
+    person = _person(member.project, member, member.shown_through, without)
+    _open_from.expect(position=_place(member.cursor), limit=colleagues + 1, **person)
+    if member.project.routes:
+        _awaited_from.expect(position=_place(member.routed_cursor), limit=colleagues + 1, **person)
+
+
+def choose(member: Member, project: Project, without: int | None = None) -> Choice:
+    """This person's next case, as if that with the key `without` were closed to them. It writes nothing."""
     now = timezone.now()
     team = {other.pk: other for other in _leases(project=project.pk)}
     live = {pk: other.holds_id for pk, other in team.items() if other.holds_since and other.holds_since > now - LEASE}
     me: Any = team[member.pk]
     if me.set_aside:
-        return Next(None)
+        return Choice(Next(None), {})
     mine = live.pop(member.pk, None)
     held = Counter(filter(None, live.values()))
 
     def has_room(case: Case) -> bool:
         return case.votes + held[case.pk] < case.wanted
 
-    person = _person(project, member, me.shown_through)
+    person, enough = _person(project, member, me.shown_through, without), held.total() + 1
     # Each lease can block one case, so of one more case than there are leases, at least one is free.
-    ahead = _ahead(_open_from, project.fields, me.cursor, len(held) + 1, person)
-    routed = _ahead(_awaited_from, project.fields, me.routed_cursor, len(held) + 1, person) if project.routes else []
+    ahead = _ahead(_open_from, project.fields, me.cursor, enough, person)
+    routed = _ahead(_awaited_from, project.fields, me.routed_cursor, enough, person) if project.routes else []
     # The case on their screen comes first. If it is still open to them, it is among those ahead or further on.
     on_screen = [case for case in ahead if case.pk == mine]
     if mine and ahead and not on_screen and me.held_position >= ahead[-1].position:
@@ -206,12 +240,11 @@ def _claim(member: Member, project: Project) -> Next:
         if case is None or case.position > _BEGUN:
             case, drawn = next(((one, False) for one in routed if has_room(one)), (case, drawn))
     cursor, routed_cursor = (cases[0].position if cases else _END for cases in (ahead, routed))
-    lease = {"holds": case and case.pk, "holds_since": since, "holds_drawn": drawn}
-    prepared.update(Member, me.pk, **lease, cursor=cursor, routed_cursor=routed_cursor)
-    return Next(case, 0 if case else len(ahead))
+    row = {"holds": case and case.pk, "holds_since": since, "holds_drawn": drawn}
+    return Choice(Next(case, 0 if case else len(ahead)), row | {"cursor": cursor, "routed_cursor": routed_cursor})
 
 
-def _person(project: Project, member: Member, shown: int) -> dict[str, Any]:
+def _person(project: Project, member: Member, shown: int, without: int | None = None) -> dict[str, Any]:
     return {
         "project": project.pk,
         "last": project.last_case,
@@ -219,7 +252,12 @@ def _person(project: Project, member: Member, shown: int) -> dict[str, Any]:
         "member": member.pk,
         "rater": member.rater,
         "shown": shown,
+        "without": -1 if without is None else without,
     }
+
+
+def _place(cursor: int | None) -> int:
+    return _START if cursor is None else cursor
 
 
 def reached(project: Project, member: Member, case: Case) -> int | None:
@@ -250,7 +288,7 @@ def _ahead(
 ) -> list[Case]:
     """The next cases that are open to this person. One with nothing in the shown fields is passed over."""
     found: list[Case] = []
-    position, limit = _START if cursor is None else cursor, count
+    position, limit = _place(cursor), count
     while True:
         page = among(position=position, limit=limit, **person)
         found += [case for case in page if case.shown(fields)]
@@ -275,7 +313,9 @@ def _open() -> QuerySet[Case]:
     open_to_them = blindness.open_to(Slot("member"), Slot("rater"), Slot("shown"))
     # As one term that it cannot look into. Else PostgreSQL expects so few to pass that it tries them all and sorts.
     closed = models.Case(
-        When(source=Slot("hidden"), then=1), When(open_to_them & Q(pk__lte=Slot("last")), then=0), default=1
+        When(Q(source=Slot("hidden")) | Q(key=Slot("without")), then=1),
+        When(open_to_them & Q(pk__lte=Slot("last")), then=0),
+        default=1,
     )
     cases = Case.objects.alias(closed=closed).exclude(closed=1).filter(project=Slot("project"), votes__lt=F("wanted"))
     own = HumanLabel.stored.filter(case=OuterRef("pk"), member=Slot("member"), adjudicated=False).order_by("-pk")

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from django.db import connections
+from django.db import connections, transaction
 
 Rows = list[tuple[Any, ...]]
 
@@ -17,6 +17,9 @@ Rows = list[tuple[Any, ...]]
 class Statement(NamedTuple):
     sql: str
     values: tuple[Any, ...]
+
+
+_COMMIT = Statement("COMMIT", ())
 
 
 class _Outbox:
@@ -54,16 +57,20 @@ _plans: WeakKeyDictionary[Any, dict[str, str] | None] = WeakKeyDictionary()
 
 
 @contextmanager
-def shared() -> Iterator[None]:
-    """Inside, a statement waits for the next one whose answer is needed. Use it within a transaction."""
+def atomic() -> Iterator[None]:
+    """A transaction in which a statement waits for the next one whose answer is needed, or else for the commit."""
     outbox = _Outbox()
-    token = _outbox.set(outbox)
-    try:
-        with outbox.database.execute_wrapper(outbox.ahead_of):
+    commits = outbox.database.vendor == "postgresql" and not outbox.database.in_atomic_block
+    with transaction.atomic(), outbox.database.execute_wrapper(outbox.ahead_of):
+        token = _outbox.set(outbox)
+        try:
             yield
+            if commits and outbox.waiting:
+                # Django's own commit then finds no transaction, and sends nothing.
+                outbox.waiting.append((_COMMIT, None))
             outbox.send()
-    finally:
-        _outbox.reset(token)
+        finally:
+            _outbox.reset(token)
 
 
 def read(statement: Statement) -> Rows:
@@ -104,6 +111,8 @@ def _run(database: Any, statements: Sequence[tuple[Statement, Rows | None]]) -> 
 
 def _planned(cursor: Any, statement: Statement) -> str:
     """SQL that runs the statement by a plan which this connection keeps. Planning takes longer than running."""
+    if statement is _COMMIT:
+        return statement.sql
     link = cursor.db.connection
     if link not in _plans:
         # A pooler such as PgBouncer gives out a process id of its own, and another session for each transaction.

@@ -10,6 +10,7 @@ from django import forms
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.core.paginator import Paginator
+from django.db.models import F
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -36,7 +37,13 @@ WARNINGS = {
     Fate.UNDONE: _("Not saved: you had undone that label, perhaps in another tab. Choose it again if you mean it."),
 }
 
-_members = Prepared(lambda: Member.objects.filter(project__slug=Slot("slug"), user=Slot("user"), removed=False))
+# What the queue's queries take from a project.
+_FOR_THE_QUEUE = ("last_case", "hidden_import", "routes")
+_members = Prepared(
+    lambda: Member.objects.filter(project__slug=Slot("slug"), user=Slot("user"), removed=False).annotate(
+        colleagues=queue.colleagues_at_work(), **{name: F(f"project__{name}") for name in _FOR_THE_QUEUE}
+    )
+)
 _locked = Prepared(lambda: locking.locked(Slot("project")))
 
 
@@ -48,20 +55,23 @@ class UndoForm(forms.Form):
 
 
 def _member_of(user: User, slug: str) -> Member:
-    """As `access.member_of`, sooner. The member's project is only a key until `_turn` has read it."""
+    """As `access.member_of`, sooner. The member's project has only a few fields until `_turn` has read it."""
     for member in _members(user=user.pk, slug=slug) if is_storable(slug) else ():
-        member.user, member.project = user, Project.from_db(None, ["id"], [member.project_id])
+        known = [member.project_id, *(getattr(member, name) for name in _FOR_THE_QUEUE)]
+        member.user, member.project = user, Project.from_db(None, ["id", *_FOR_THE_QUEUE], known)
         return member
     return access.member_of(user, slug)
 
 
 @contextmanager
 def _turn(member: Member, key: int | None = None) -> Iterator[None]:
-    """The project's turn. `key` is the case that is to be labelled in it."""
+    """The project's turn, whose reads come with its lock. `key` is the case that is to be labelled in it."""
 
     def lock(project: int) -> list[Project]:
         _locked.expect(project=project)
         labels.expect(member, key)
+        if hasattr(member, "colleagues"):
+            queue.expect(member, member.colleagues, key)
         return _locked(project=project)
 
     with locking.turn(member.project, lock) as member.project:
@@ -73,8 +83,8 @@ def _turn(member: Member, key: int | None = None) -> Iterator[None]:
 def label(request: HttpRequest, member: Member) -> HttpResponse:
     if request.method != "POST":
         with _turn(member):
-            following, last = queue.claim(member), labels.latest(member)
-        return _desk(request, member, following, last=last)
+            following = queue.claim(member)
+        return _desk(request, member, following)
     form = LabelForm(request.POST)
     try:
         if not form.is_valid():
@@ -83,10 +93,10 @@ def label(request: HttpRequest, member: Member) -> HttpResponse:
         sent = form.cleaned_data
         if any(answer.replaces for answer in sent["answers"].values()):
             labels.before_changing(member)
-        # One transaction, so one write to disk, stores the labels and leases the next case.
         with _turn(member, sent["case"]):
-            fates = labels.record_all(member, sent["case"], sent["answers"], sent["note"], after=sent["after"])
-            following, last = queue.claim(member), labels.latest(member)
+            fates, following = labels.record_and_claim(
+                member, sent["case"], sent["answers"], sent["note"], after=sent["after"]
+            )
     except Refusal as refusal:
         return _refuse(request, refusal)
     request.session.pop(_draft_name(sent["case"]), None)
@@ -107,7 +117,7 @@ def label(request: HttpRequest, member: Member) -> HttpResponse:
         again["warning"] = warning or more
         return _desk(request, member, following, **again)
     if request.htmx:  # type: ignore[attr-defined]
-        return _desk(request, member, following, last=last, warning=warning)
+        return _desk(request, member, following, warning=warning)
     if warning:
         messages.warning(request, warning)
     return redirect("label", member.project.slug)
@@ -214,12 +224,10 @@ def _desk(
     following: queue.Next,
     questions: Sequence[Question] = (),
     chosen: Mapping[int, str] | None = None,
-    last: list[HumanLabel] | None = None,
     **given: Any,
 ) -> HttpResponse:
     project, case = member.project, following.case
-    asked = labels.questions(project)
-    last = labels.latest(member) if last is None else last
+    asked, last = labels.questions(project), labels.latest(member)
     if case and (draft := request.session.get(_draft_name(case.key))):
         given["note"], chosen = draft["note"], dict(draft["chosen"])
     if case and not questions:
