@@ -19,10 +19,8 @@ _BEFORE = re.compile(f"(.+?)(?:_{LABEL})?_{_SIDE}(?:_.+)?")
 _AFTER = re.compile(rf"{_SIDE}_?(?:\d+_|{LABEL}_)?(?<=_)(.+?)(?:_{LABEL}|_\d+)?")
 _NAMED = re.compile(f"({_SIDE})_(.+)")
 
-Table = tuple[Sheet, list[ColumnRole]]
 
-
-def assign(tables: Sequence[Table], known: Iterable[str]) -> None:
+def assign(tables: Sequence[tuple[Sheet, list[ColumnRole]]], known: Iterable[str]) -> None:
     """Give each column that names a criterion its role. For a `known` one, a single side is enough."""
     sides: dict[str, set[str]] = {}
     for sheet, roles in tables:

@@ -9,7 +9,7 @@ from kappadesk.stats.bounds import Bounds, analytic_bounds, drawn_bounds
 from kappadesk.stats.classes import class_figures, heaviest_elsewhere
 from kappadesk.stats.distributions import TAIL
 from kappadesk.stats.kappa import NO_INFORMATION, band, gwet_ac1, kappa_from, observed_and_expected
-from kappadesk.stats.pairs import Cells, Pairs, Table
+from kappadesk.stats.pairs import Cells, Crosstab, Pairs
 from kappadesk.stats.resampling import DRAWS
 from kappadesk.stats.results import Agreement, Interval
 
@@ -25,7 +25,7 @@ _AMPLE = {"whole": (5000, 100), "slice": (500, 30)}
 
 class Measurement(NamedTuple):
     agreement: Agreement
-    table: Table
+    table: Crosstab
     bounds: Bounds
 
 
@@ -38,7 +38,7 @@ def measure(
     pairs: Pairs, seed: int, use: Use, min_recall: float, tail: float = TAIL, threshold: float | None = None
 ) -> Measurement:
     """Needs 2 pairs. `tail` is the safe bound's. The caller fills the agreement's `excluded` and `typologies`."""
-    table = Table(pairs)
+    table = Crosstab(pairs)
     observed, expected = observed_and_expected(table)
     kappa = kappa_from(observed, expected)
     unit = table.unit
@@ -98,12 +98,12 @@ def measure(
 
 def _reweighted(pairs: Pairs, power: int) -> tuple[float, Interval]:
     """κ under another weighting, with its analytic interval."""
-    table = Table(pairs, power)
+    table = Crosstab(pairs, power)
     observed, expected = observed_and_expected(table)
     return kappa_from(observed, expected), analytic_bounds(table, observed / table.unit, expected / table.unit).ci95
 
 
-def _worth_drawing(table: Table, use: Use, agreed: np.ndarray) -> bool:
+def _worth_drawing(table: Crosstab, use: Use, agreed: np.ndarray) -> bool:
     if use == "gate":
         return len(table.count) <= _MAX_GATE_CELLS
     # Where every pair agrees so does every draw, and the interval would have no width.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kappadesk.stats.distributions import TAIL, beta_cdf, normal_quantile, wilson
-from kappadesk.stats.pairs import Pairs, Table
+from kappadesk.stats.pairs import Crosstab, Pairs
 
 # People are taken to slip on up to this share of cases, however well they and the judge agree elsewhere.
 _SLIPS = 0.1
@@ -27,13 +27,13 @@ class Missed(NamedTuple):
     missed: int
 
 
-def missed(table: Table) -> np.ndarray:
+def missed(table: Crosstab) -> np.ndarray:
     """True at the pairs that differ, and on an ordinal scale differ by far."""
     distance = (table.cost[table.row, table.column] * table.total**2 / table.unit)[table.cell_of_pair]
     return distance > _FAR**2 if table.pairs.ordinal else distance > 0
 
 
-def missed_in_typologies(table: Table, typology: np.ndarray, effect: float, min_recall: float) -> list[Missed]:
+def missed_in_typologies(table: Crosstab, typology: np.ndarray, effect: float, min_recall: float) -> list[Missed]:
     """The classes whose recall in a typology is shown to be under `min_recall`, the most missed first.
 
     `typology` is each pair's, or negative for none. Where a typology has no true case of a class, people's slips alone

@@ -8,7 +8,7 @@ import numpy as np
 from kappadesk.stats import draws
 from kappadesk.stats.distributions import TAIL, Z95, normal_quantile, wilson
 from kappadesk.stats.kappa import delta_variance, pair_effects
-from kappadesk.stats.pairs import Table
+from kappadesk.stats.pairs import Crosstab
 from kappadesk.stats.remembering import remembered
 from kappadesk.stats.resampling import DRAWS, few_clusters_factor, number_groups, percentile_interval, quantile
 from kappadesk.stats.results import Interval
@@ -55,7 +55,9 @@ def gate_tail(contenders: int) -> float:
     return TAIL / _LOOKS / max(1, contenders / 2)
 
 
-def drawn_bounds(table: Table, kappa: float, seed: int, tail: float = TAIL, threshold: float | None = None) -> Bounds:
+def drawn_bounds(
+    table: Crosstab, kappa: float, seed: int, tail: float = TAIL, threshold: float | None = None
+) -> Bounds:
     """The percentile bootstrap, and the lesser of its and the Dirichlet's quantile at `tail`.
 
     A Dirichlet quantile near the `threshold` is found again from more draws, so that the seed seldom decides.
@@ -68,7 +70,7 @@ def drawn_bounds(table: Table, kappa: float, seed: int, tail: float = TAIL, thre
 
 @remembered
 def _drawn(
-    table: Table, dependence: Dependence, kappa: float, seed: int, tail: float, threshold: float | None
+    table: Crosstab, dependence: Dependence, kappa: float, seed: int, tail: float, threshold: float | None
 ) -> Bounds:
     if table.pairs.strata is None and (numbered := number_groups(table.pairs.groups)):
         replicates = draws.cluster_bootstrap(table, numbered[0], seed)
@@ -87,13 +89,13 @@ def _drawn(
 
 @remembered
 def dirichlet_bound(
-    table: Table, dependence: Dependence, seed: int, tail: float, rounds: int, growth: float = 1.0
+    table: Crosstab, dependence: Dependence, seed: int, tail: float, rounds: int, growth: float = 1.0
 ) -> float:
     scale = growth / dependence.guarded().effect(table.n, tail, growth)
     return quantile(draws.dirichlet(table, seed, scale, DRAWS * rounds), tail)
 
 
-def analytic_bounds(table: Table, observed: float, expected: float, tail: float = TAIL) -> Bounds:
+def analytic_bounds(table: Crosstab, observed: float, expected: float, tail: float = TAIL) -> Bounds:
     """Wilson's interval for the disagreement 1 − po, at the N that gives κ its delta-method variance.
 
     `observed` and `expected` are 1 − po and 1 − pe. Unlike κ ± 1.96 se it keeps a width when every pair agrees.
@@ -117,7 +119,7 @@ def analytic_bounds(table: Table, observed: float, expected: float, tail: float 
     return Bounds(ci95, ci95[0] if tail == TAIL else interval(normal_quantile(tail))[0], dependence)
 
 
-def _dependence(table: Table) -> Dependence:
+def _dependence(table: Crosstab) -> Dependence:
     """What shared clusters do to κ's variance.
 
     The ratio is that of the two bootstraps' variances to first order. Taken from the draws it would move by 5%
@@ -141,7 +143,7 @@ def _dependence(table: Table) -> Dependence:
     return Dependence(clusters, ratio, guard)
 
 
-def _pool_variance(table: Table, effects: np.ndarray) -> float:
+def _pool_variance(table: Crosstab, effects: np.ndarray) -> float:
     """κ's clustered variance in a stratified sample, using how the strata fall in each cluster of the whole pool."""
     strata = table.pairs.strata
     if strata is None or strata.pool is None or table.pairs.groups is None:
@@ -154,7 +156,7 @@ def _pool_variance(table: Table, effects: np.ndarray) -> float:
     return float(by_cluster @ by_cluster)
 
 
-def _share_ratio(table: Table, groups: np.ndarray) -> float:
+def _share_ratio(table: Crosstab, groups: np.ndarray) -> float:
     """The ratio for the reference's class shares, used where κ does not vary. With one class, the cluster size."""
     classes, sizes = table.row[table.cell_of_pair], np.bincount(groups).astype(float)
     shares = np.bincount(classes) / table.n

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from kappadesk.stats.bounds import Dependence, dirichlet_bound
-from kappadesk.stats.pairs import Pairs, Table
+from kappadesk.stats.pairs import Crosstab, Pairs
 
 # The expected table is built of this many pairs, and then scaled.
 _PAIRS = 20_000
@@ -30,7 +30,7 @@ def labels_for_even_chance(
     size = len(mix)
     expected = kappa * np.diag(mix) + (1 - kappa) * np.outer(mix, mix)
     cells = np.repeat(np.arange(size**2), np.rint(_PAIRS * expected.ravel()).astype(int))
-    table = Table(Pairs(cells // size, cells % size, tuple(map(str, range(size))), size, ordinal))
+    table = Crosstab(Pairs(cells // size, cells % size, tuple(map(str, range(size))), size, ordinal))
     low, high = _FEWEST, _MOST
     for _ in range(_HALVINGS):
         middle = (low * high) ** 0.5

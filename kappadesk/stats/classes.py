@@ -5,11 +5,11 @@ from typing import Literal
 import numpy as np
 
 from kappadesk.stats.distributions import Z95, wilson
-from kappadesk.stats.pairs import Cells, Table
+from kappadesk.stats.pairs import Cells, Crosstab
 from kappadesk.stats.results import ClassFigures, Interval
 
 
-def heaviest_elsewhere(table: Table) -> np.ndarray | None:
+def heaviest_elsewhere(table: Crosstab) -> np.ndarray | None:
     """For each label code, the greatest weight that a case could have if the judge gave it another label."""
     strata = table.pairs.strata
     if strata is None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kappadesk.stats.kappa import cell_features, kappa_of_sums
-from kappadesk.stats.pairs import Table, costs
+from kappadesk.stats.pairs import Crosstab, costs
 from kappadesk.stats.resampling import DRAWS, Stream, generator, resample_sums
 
 # The pseudo-observations that the prior spreads over the table.
@@ -24,7 +24,7 @@ _STICKS = 24
 _LENT = 0.25
 
 
-def bootstrap(table: Table, seed: int) -> np.ndarray:
+def bootstrap(table: Crosstab, seed: int) -> np.ndarray:
     """Resampling pairs is a multinomial draw over the occupied cells, so the cost does not grow with N."""
     rng = generator(seed, Stream.BOOTSTRAP)
     features = cell_features(table.row, table.column, table.cost)
@@ -52,7 +52,7 @@ def bootstrap(table: Table, seed: int) -> np.ndarray:
     return kappa_of_sums(sums, table.cost)
 
 
-def cluster_bootstrap(table: Table, groups: np.ndarray, seed: int) -> np.ndarray:
+def cluster_bootstrap(table: Crosstab, groups: np.ndarray, seed: int) -> np.ndarray:
     """Whole clusters of an unweighted sample, resampled."""
     labels, cell, clusters = len(table.used), table.cell_of_pair, int(groups.max()) + 1
     width = 2 * labels + 1
@@ -62,7 +62,7 @@ def cluster_bootstrap(table: Table, groups: np.ndarray, seed: int) -> np.ndarray
     return kappa_of_sums(resample_sums(sums, generator(seed, Stream.CLUSTERS)), table.cost)
 
 
-def dirichlet(table: Table, seed: int, scale: float = 1.0, draws: int = DRAWS) -> np.ndarray:
+def dirichlet(table: Crosstab, seed: int, scale: float = 1.0, draws: int = DRAWS) -> np.ndarray:
     """κ under Dirichlet(counts · scale + a prior of 2/K² a cell), drawn for each stratum if there are strata."""
     rng = generator(seed, Stream.DIRICHLET)
     strata = table.pairs.strata
@@ -106,7 +106,7 @@ def dirichlet(table: Table, seed: int, scale: float = 1.0, draws: int = DRAWS) -
     return kappa_of_sums(sums, cost)
 
 
-def _far_errors(table: Table, codes: np.ndarray, cost: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+def _far_errors(table: Crosstab, codes: np.ndarray, cost: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
     """What the prior adds to each cell that joins the lowest and highest grades in use; their columns and features.
 
     A few such errors sink a weighted κ, so a sample can easily hold none. They get at most what two labels' errors do.

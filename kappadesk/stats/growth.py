@@ -4,7 +4,7 @@ import math
 
 from kappadesk.stats.bounds import Bounds, Dependence, dirichlet_bound
 from kappadesk.stats.distributions import normal_quantile
-from kappadesk.stats.pairs import Table
+from kappadesk.stats.pairs import Crosstab
 
 # The share of studies that `growth_to_settle` aims to settle. The approximation falls a few points short of it.
 _SETTLED = 0.8
@@ -22,7 +22,7 @@ def growth_for_size(n: int, dependence: Dependence, wanted: float) -> float:
     return growth
 
 
-def growth_for_bound(table: Table, kappa: float, bounds: Bounds, wanted: float, seed: int, tail: float) -> float:
+def growth_for_bound(table: Crosstab, kappa: float, bounds: Bounds, wanted: float, seed: int, tail: float) -> float:
     """For the safe bound to reach `wanted` (under κ), if the table keeps its shares."""
     # The distance from κ to its bound shrinks as 1/√N in the end, but faster while the prior still counts.
     low, high = 1.0, max(1.0, ((kappa - bounds.safe_lower) / (kappa - wanted)) ** 2)
@@ -35,7 +35,7 @@ def growth_for_bound(table: Table, kappa: float, bounds: Bounds, wanted: float, 
     return high
 
 
-def growth_to_settle(table: Table, even_chance: float, tail: float) -> float:
+def growth_to_settle(table: Crosstab, even_chance: float, tail: float) -> float:
     """For most studies to end with the bound over the threshold or κ under it. The table will not keep its shares.
 
     In today's standard errors κ stands z / √`even_chance` above the threshold. When the sample has grown g-fold, κ will

@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from kappadesk.stats.pairs import Table
+from kappadesk.stats.pairs import Crosstab
 
 NO_INFORMATION = "no information"
 _BANDS = ((0.2, "slight"), (0.4, "fair"), (0.6, "moderate"), (0.8, "substantial"), (np.inf, "almost perfect"))
@@ -16,7 +16,7 @@ def band(kappa: float) -> str:
     return "poor" if kappa < 0 else next(name for top, name in _BANDS if kappa <= top)
 
 
-def observed_and_expected(table: Table) -> tuple[float, float]:
+def observed_and_expected(table: Crosstab) -> tuple[float, float]:
     """1 − po and 1 − pe, each times `table.unit`."""
     cost = table.cost
     return float(table.mass @ cost[table.row, table.column]) * table.total, float(table.rows @ cost @ table.columns)
@@ -26,7 +26,7 @@ def kappa_from(observed: float, expected: float) -> float:
     return (expected - observed) / expected if expected > 0 else 1.0
 
 
-def gwet_ac1(table: Table, accuracy: float) -> float:
+def gwet_ac1(table: Crosstab, accuracy: float) -> float:
     categories = max(2, table.pairs.on_scale + int((table.used >= table.pairs.on_scale).sum()))
     share = (table.rows + table.columns) / (2 * table.total)
     chance = (1 - float(share @ share)) / (categories - 1)
@@ -61,14 +61,14 @@ def influence(rows: np.ndarray, columns: np.ndarray, cost: np.ndarray, mean_cost
     return ((by_row[:, None] + by_column) * (mean_cost / expected) - cost - mean_cost) / expected
 
 
-def pair_effects(table: Table) -> np.ndarray:
+def pair_effects(table: Crosstab) -> np.ndarray:
     """For each cell, what one of its pairs adds to κ's error."""
     mean_cost = float(table.mass @ table.cost[table.row, table.column]) / table.total
     moves = influence(table.rows / table.total, table.columns / table.total, table.cost, mean_cost)
     return moves[table.row, table.column] * table.weight / table.total
 
 
-def delta_variance(table: Table, effects: np.ndarray) -> float:
+def delta_variance(table: Crosstab, effects: np.ndarray) -> float:
     """κ's variance for independent pairs: within the strata, plus that of the strata's shares in a finite pool."""
     strata = table.pairs.strata
     if strata is None:

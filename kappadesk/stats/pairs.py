@@ -81,7 +81,7 @@ def costs(labels: int, on_scale: int, power: int, positions: tuple[float, ...] =
     return cost
 
 
-class Table:
+class Crosstab:
     """The pairs as occupied cells over the labels in use. Pairs of one cell also share a stratum and a weight."""
 
     def __init__(self, pairs: Pairs, power: int | None = None) -> None:

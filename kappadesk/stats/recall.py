@@ -6,7 +6,7 @@ import numpy as np
 
 from kappadesk.stats.classes import heaviest_elsewhere
 from kappadesk.stats.distributions import normal_quantile, wilson
-from kappadesk.stats.pairs import Pairs, Table
+from kappadesk.stats.pairs import Crosstab, Pairs
 from kappadesk.stats.results import Interval
 
 
@@ -35,7 +35,7 @@ def found_among(pairs: Pairs, among: np.ndarray, found: np.ndarray, label: int |
     together = weights if pairs.groups is None else np.bincount(_numbered(pairs.groups[among]), weights)
     share = hit / total
     trials = total**2 / float(together @ together)
-    if (heaviest := heaviest_elsewhere(Table(pairs))) is not None:
+    if (heaviest := heaviest_elsewhere(Crosstab(pairs))) is not None:
         # Misses may all lie where cases weigh most. Many light hits then say nothing of how rare they are.
         trials = min(trials, total / max(heaviest.max() if label is None else heaviest[label], weights.min()))
     return Found(len(weights), int(np.count_nonzero(~found[among])), share, wilson(share, trials), trials)

@@ -12,20 +12,20 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
 
-from kappadesk.stats.pairs import Table
+from kappadesk.stats.pairs import Crosstab
 
 P = ParamSpec("P")
 T = TypeVar("T")
 _MOST = 512
 
 
-def remembered(draw: Callable[Concatenate[Table, P], T]) -> Callable[Concatenate[Table, P], T]:
+def remembered(draw: Callable[Concatenate[Crosstab, P], T]) -> Callable[Concatenate[Crosstab, P], T]:
     """For a function of a table and of hashable values. It must not read `strata.pool`, which is too large to hash."""
     answers: dict[Hashable, T] = {}
     lock = threading.Lock()
 
     @wraps(draw)
-    def once(table: Table, /, *values: P.args, **named: P.kwargs) -> T:
+    def once(table: Crosstab, /, *values: P.args, **named: P.kwargs) -> T:
         key = _digest(table), values, tuple(named.items())
         with lock:
             if key in answers:
@@ -40,7 +40,7 @@ def remembered(draw: Callable[Concatenate[Table, P], T]) -> Callable[Concatenate
     return once
 
 
-def _digest(table: Table) -> bytes:
+def _digest(table: Crosstab) -> bytes:
     pairs, digest = table.pairs, hashlib.sha256()
     strata: tuple[Any, ...] = pairs.strata._replace(pool=None) if pairs.strata else ()
     for part in (table.power, *pairs._replace(strata=None), *strata):

@@ -8,7 +8,7 @@ from benchmarks.simulation import World
 from kappadesk.stats.agreement import agreement
 from kappadesk.stats.concordance import concordance
 from kappadesk.stats.draws import dirichlet
-from kappadesk.stats.pairs import Pairs, Table
+from kappadesk.stats.pairs import Crosstab, Pairs
 from kappadesk.stats.ppi import JudgedPool, Sample, corrected_rates
 
 
@@ -49,7 +49,7 @@ def test_the_bootstrap_is_that_of_cases_or_whole_clusters(classes, n, copies):
 def test_the_dirichlet_draws_are_numpys(classes):
     rng = np.random.default_rng(0)
     pairs = simulated(World(classes, 1 / classes, 0.9), 40, rng)
-    table = Table(pairs)
+    table = Crosstab(pairs)
     used = len(table.used)
     counts = np.zeros((used, used))
     counts[table.row, table.column] = table.count

@@ -15,7 +15,7 @@ from kappadesk.stats import distributions
 from kappadesk.stats.agreement import agreement
 from kappadesk.stats.concordance import concordance
 from kappadesk.stats.kappa import delta_variance, pair_effects
-from kappadesk.stats.pairs import Pairs, Table
+from kappadesk.stats.pairs import Crosstab, Pairs
 from kappadesk.stats.ppi import JudgedPool, Sample, corrected_rates
 from kappadesk.stats.resampling import quantile
 
@@ -78,7 +78,7 @@ def test_class_figures(rows):
 def test_the_delta_method_variance(rows, ordinal):
     first, second = zip(*rows, strict=True)
     assume(len(set(first)) > 1 and len(set(second)) > 1 and first != second)
-    table = Table(pairs_of(first, second, ordinal))
+    table = Crosstab(pairs_of(first, second, ordinal))
     with np.errstate(all="ignore"):
         expected = cohens_kappa(confusion_matrix(first, second, labels=LABELS), wt="quadratic" if ordinal else None)
     assert delta_variance(table, pair_effects(table)) == approx(expected.var_kappa, abs=1e-10)
