@@ -21,7 +21,7 @@ _WIDTH = 100
 _PLOT = 31
 _WIDE = "\u2e80-\u9fff\uff00-\uff60"
 # What no line end may part: a word or a Chinese character, with the marks that open and close it.
-_UNBROKEN = re.compile(rf"[（“《]*(?:[^\s{_WIDE}]*[^\s{_WIDE}“]|\S)[，。；：、！？）》”]*\s*")
+_UNBROKEN = re.compile(rf"[（“《]*(?:[^\s{_WIDE}]+(?<!“)|\S)[，。；：、！？）》”]*\s*")
 
 
 def write(report: Report | CriteriaReport, about: About) -> str:
@@ -82,11 +82,13 @@ class _Text(Writer):
 
 
 def _wrapped(text: str, lead: str) -> str:
-    room, lines = max(40, _WIDTH - width(lead)), [""]
+    room, lines, used = max(40, _WIDTH - width(lead)), [""], 0
     for piece in _UNBROKEN.findall(text):
-        if lines[-1] and width(lines[-1] + piece.rstrip()) > room:
+        if lines[-1] and used + width(piece.rstrip()) > room:
             lines.append("")
+            used = 0
         lines[-1] += piece
+        used += width(piece)
     return lead + ("\n" + " " * width(lead)).join(map(str.rstrip, lines))
 
 
