@@ -159,8 +159,9 @@ class Dataset:
     def without_content(self) -> Sequence[str]:
         """The ids of the cases that show nothing."""
         content = self.cases.column("content")
-        # One field whose cells are all true settles it, without the cost of a mapping for each case.
-        if isinstance(content, Filled) and any(map(all, content.fields.values())):
+        # One field with no empty cell settles it, without the cost of a mapping for each case.
+        fields = content.fields.values() if isinstance(content, Filled) else ()
+        if any(not (cells.count("") or cells.count(None)) for cells in fields):
             return []
         return self.cases.where(map(not_, content)).column("id")
 

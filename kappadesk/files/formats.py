@@ -10,6 +10,8 @@ from dataclasses import field
 from itertools import chain, islice
 from typing import IO, Any, TextIO
 
+import numpy as np
+
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.record import record
 from kappadesk.files import documents, json_sheets, limits, scratch
@@ -118,10 +120,8 @@ def _from_bytes(file: str, data: IO[bytes], options: Options, notes: list[str], 
 def _may_have_too_many_cells(data: IO[bytes]) -> bool:
     if data.seek(0, io.SEEK_END) <= limits.CELLS:
         return False
-    counts = [
-        [piece.count(mark) if mark in piece else 0 for mark in DELIMITERS.encode()]
-        for piece in pieces_of(rewound(data))
-    ]
+    pieces = (np.frombuffer(piece, np.uint8) for piece in pieces_of(rewound(data)))
+    counts = [[np.count_nonzero(piece == mark) for mark in DELIMITERS.encode()] for piece in pieces]
     return max(map(sum, zip(*counts, strict=True))) > limits.CELLS
 
 

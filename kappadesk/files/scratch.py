@@ -70,6 +70,7 @@ class StoredColumn(Sequence[Any]):
         self.scratch = scratch or Scratch()
         # Whether every cell is a string.
         self.textual = True
+        self._blanks = 0
         self._blocks: list[tuple[int, int]] = []
         # The row at which each block starts, and then the number of rows.
         self._starts = [0]
@@ -79,6 +80,7 @@ class StoredColumn(Sequence[Any]):
 
     def extend(self, cells: Sequence[Any]) -> None:
         self.textual = self.textual and set(map(type, cells)) <= {str}
+        self._blanks += cells.count("")
         if self.textual and len(set(cells[:16])) < 12:
             # Labels, kinds and names repeat, and one string for each is stored and read far more quickly.
             cells = list(map(dict[str, str]().setdefault, cells, cells))
@@ -111,4 +113,4 @@ class StoredColumn(Sequence[Any]):
     def count(self, value: Any) -> int:
         if self.textual and not isinstance(value, str):
             return 0
-        return sum(block.count(value) for block in self.blocks())
+        return self._blanks if value == "" else sum(block.count(value) for block in self.blocks())
