@@ -45,6 +45,8 @@ def listen(sockets: list[socket.socket]) -> Any:
         # `select` cannot watch a file whose number is over 1,023, and runs open many.
         asyncore_use_poll=True,
         max_request_body_size=MAX_REQUEST_BYTES,
+        # By default an upload is read 8 KiB at a time, with a look at every connection in between.
+        recv_bytes=120_000,
         # Behind TLS, Django reads the proxy's X-Forwarded-Proto itself.
         clear_untrusted_proxy_headers=not settings.BEHIND_TLS,
         _dispatcher=_Lanes(),

@@ -102,6 +102,10 @@ class _Joined(Aggregate):
         return self.as_sql(*arguments, template="STRING_AGG((%(expressions)s)::text, ',')")
 
 
+def sorted_keys(rows: QuerySet[Any]) -> list[int]:
+    return np.sort(np.fromstring(rows.aggregate(keys=_Joined("pk"))["keys"] or "", np.int64, sep=",")).tolist()
+
+
 def _paged_keys(rows: QuerySet[Any], size: int, long: Sequence[str]) -> list[np.ndarray]:
     wanted = {"keys": F("pk")} | {f"length_{name}": Coalesce(Length(name), 0) for name in long}
     joined = rows.aggregate(**{name: _Joined(value) for name, value in wanted.items()})

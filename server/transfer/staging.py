@@ -4,16 +4,17 @@ That is its new cases, the human labels of those, all judges' labels, and its me
 version that the import brings takes a reserved key, and the last turn stores that row.
 """
 
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
+from functools import partial
+from itertools import chain, islice, repeat
 from typing import Any
 
 from django.db.models import Max, Model
 from django.utils import timezone
 
 from calibration.models import JudgeLabel, Version
-from kappadesk.study.rows import CaseRow
 from labeling import batches, many_rows, queue
 from labeling.models import Case, Criterion, HumanLabel, Import, Mention, Project, Tally
 from reports.models import UndoneTry
@@ -57,7 +58,7 @@ def stage(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, pr
     tallies = [human_changes.tallies(own.humans.new) for own in planned.labels]
     writer.insert(Case, _CASE_COLUMNS, _case_rows(project, cases, tallies, staged), project_id=project.pk)
     # Keys were given out in the order of the rows.
-    new_pks = sorted(Case.objects.filter(pk__gt=highest, source=record).values_list("pk", flat=True))
+    new_pks = bulk.sorted_keys(Case.objects.filter(pk__gt=highest, source=record))
     added = zip(cases.new.column("id"), new_pks, strict=True)
     staged.pks = dict(chain(added, cases.pks.items())) if cases.new else cases.pks
     staged.last_case = new_pks[-1] if new_pks else project.last_case
@@ -134,16 +135,21 @@ def _case_rows(
     # A new case is written with its fewest votes, which are none if some criterion that is asked is left out.
     in_all = set(tallies[0]).intersection(*tallies[1:]) if len(tallies) == len(staged.asked) else ()
     votes = {name: min(own[name][0] for own in tallies) for name in in_all}
-    seed, keys, wanted = project.seed, queue.new_keys(), staged.overlap.wanted
-
-    def row(case: CaseRow) -> tuple[Any, ...]:
-        draw = queue.draw(seed, case.id)
-        return (
-            *(case.id, as_json(case.content), next(keys), draw, draw, wanted(draw)),
-            votes.get(case.id, 0),
-            as_json(cases.truths.get(case.id, {})),
-            *(case.typology, case.system, case.task_id, case.cluster),
-            *(staged.batch_of[case.batch], case.date or None, as_json(dict(case.tags)) if case.tags else "{}"),
-        )
-
-    return map(row, cases.new)
+    new, names = cases.new, cases.new.column("id")
+    draws = array("q", map(partial(queue.draw, project.seed), names))
+    # Column by column, so that no row is made twice.
+    return zip(
+        names,
+        map(as_json, new.column("content")),
+        islice(queue.new_keys(), len(new)),
+        draws,
+        draws,
+        map(staged.overlap.wanted, draws),
+        map(votes.get, names, repeat(0)),
+        map(as_json, map(cases.truths.get, names, repeat({}))),
+        *map(new.column, SLICES),
+        map(staged.batch_of.__getitem__, new.column("batch")),
+        (date or None for date in new.column("date")),
+        (as_json(dict(tags)) if tags else "{}" for tags in new.column("tags")),
+        strict=True,
+    )

@@ -25,8 +25,8 @@ def send(upload: Upload) -> str:
 
 
 def _shares_disk() -> bool:
-    """An SQLite database is itself a file in the home folder."""
-    return connection.vendor == "sqlite"
+    """Without Redis the worker is inside `serve`, and an SQLite database is itself a file in the home folder."""
+    return not settings.REDIS_URL or connection.vendor == "sqlite"
 
 
 @contextmanager

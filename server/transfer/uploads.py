@@ -14,7 +14,7 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.core.files.uploadedfile import UploadedFile
+from django.core.files.uploadedfile import TemporaryUploadedFile, UploadedFile
 from django.http import Http404
 
 from kappadesk.files import Dataset, File, Options, read
@@ -101,8 +101,10 @@ def keep(user: User, project: Project | None, files: Iterable[UploadedFile]) -> 
     # Written first, so that the folder is swept even if the rest fails.
     _write(upload.folder / "about.json", about)
     for number, file in enumerate(files):
-        with (upload.folder / str(number)).open("wb") as target:
-            target.writelines(file.chunks())
+        if isinstance(file, TemporaryUploadedFile):
+            shutil.move(file.temporary_file_path(), upload.folder / str(number))
+        else:
+            (upload.folder / str(number)).write_bytes(file.read())
     if project:
         upload.names = [file.name for file in reading.as_first_named(project, upload.files)]
         _write(upload.folder / "about.json", about | {"names": upload.names})
