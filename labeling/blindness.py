@@ -24,10 +24,22 @@ def at_stake(member: Member, through: int | None = None) -> int:
 
     `through` is the primary key of the download's last case, where that is not the project's.
     """
-    if member.audits:
+    project, first = member.project, member.shown_through
+    last = project.last_case if through is None else through
+    if member.audits or last <= first:
         return 0
-    cases = member.project.cases.filter(may_yet_label(member))
-    return (cases if through is None else cases.filter(pk__lte=through)).count()
+
+    def after(pk: int) -> int:
+        return project.cases_by_key.filter(pk__gt=pk).count() if pk else project.size
+
+    closed = project.cases_among(perhaps_closed_to(member)).filter(pk__gt=first, pk__lte=last)
+    return after(first) - after(last) - closed.exclude(may_yet_label(member)).count()
+
+
+def perhaps_closed_to(member: Member) -> QuerySet[Any, Any]:
+    """The keys of a few cases, found without reading the rest. They may yet label any other after `shown_through`."""
+    empty = member.project.stored_cases.filter(body=NO_CONTENT).values("pk")
+    return member.project.human_labels.values("case").union(member.exposures.values("case"), empty)
 
 
 def open_to(member: int | Expression, rater: str | Expression, shown_through: int | Expression) -> Q:

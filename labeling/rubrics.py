@@ -76,7 +76,7 @@ def _labels(criterion: Criterion) -> HumanLabels:
 
 def _given(criterion: Criterion, affected: Collection[str]) -> QuerySet[Case]:
     standing = _labels(criterion).filter(superseded=None, value__in=[*affected, *_ALWAYS_AFFECTED])
-    return criterion.project.cases.filter(pk__in=standing.values("case"))
+    return criterion.project.cases_among(standing.values("case"))
 
 
 def _send_back(criterion: Criterion, affected: Collection[str]) -> int:

@@ -17,7 +17,6 @@ from kappadesk.study.cases import NONE
 from labeling import adjudication, blindness
 from labeling.many_rows import keys
 from labeling.models import Case, Criterion, Exposure, HumanLabel, Member, Project, Seen, Tally
-from labeling.models.cases import NO_CONTENT
 from reports.cases import consent, index
 from reports.cases.matching import Matcher, Where
 from reports.loading.studies import latest_versions, load_study
@@ -133,9 +132,7 @@ def _among(member: Member, criterion: Criterion, search: Search) -> list[Any]:
     if wanted := {name: value for name, value in (("value", search.label), ("rater", search.rater)) if value}:
         found.append(project.human_labels.filter(criterion=criterion, superseded=None, **wanted).values("case"))
     if search.by_answer and not found and not member.shown_through:
-        # Any other case they may yet label.
-        empty = project.stored_cases.filter(body=NO_CONTENT).values("pk")
-        found.append(project.human_labels.values("case").union(member.exposures.values("case"), empty))
+        found.append(blindness.perhaps_closed_to(member))
     return found
 
 

@@ -83,8 +83,9 @@ def last_case(report: FrozenReport) -> int:
 
     It goes by names, since a case whose import was undone may have come back under a higher key.
     """
-    named, cases = thaw(report).case_ids, report.project.cases.order_by("-pk").values_list("pk", "name")
-    page = list(cases[:_PAGE_CASES])
+    named, cases = thaw(report).case_ids, report.project.cases_by_key.order_by("-pk").values_list("pk", "name")
+    # Mostly it is the newest of all.
+    page = list(cases[:1])
     while page:
         if found := next((pk for pk, name in page if name in named), 0):
             return found

@@ -83,7 +83,11 @@ def show(member: Member, case_pks: Iterable[int], *, confirmed: bool = False, by
 def price(project: Project, case_pks: Iterable[int]) -> int:
     """How many more tuning cases `show` would spend for these. It records nothing: use it to ask first."""
     _, unlabelled, tuning, _ = _sort(project, set(case_pks))
-    return len(_unspent(project, holdout=False, everything=bool(tuning & unlabelled))) if tuning else 0
+    if tuning & unlabelled:
+        # All of them, counted without reading the pool.
+        every, spent = split(project).tuning, Spent.objects.filter(opening__project=project)
+        return len(every) - len(every.intersection(spent.values_list("case", flat=True)))
+    return tuning_price(project) if tuning else 0
 
 
 def tuning_price(project: Project) -> int:
