@@ -56,8 +56,12 @@ class Client:
             answer = self.get(answer.url)
         return answer
 
-    def post_json(self, path: str, body: object, headers: dict[str, str] | None = None) -> Answer:
-        return self._send(path, json.dumps(body).encode(), {"Content-Type": "application/json"} | (headers or {}))
+    def post_json(self, path: str, body: object, headers: dict[str, str] | None = None, method: str = "POST") -> Answer:
+        headers = {"Content-Type": "application/json"} | (headers or {})
+        return self._send(path, json.dumps(body).encode(), headers, method)
+
+    def post_bytes(self, path: str, body: bytes) -> Answer:
+        return self._send(path, body, {"Content-Type": "application/octet-stream"})
 
     def upload(self, path: str, field: str, file: Path) -> Answer:
         mark = uuid.uuid4().hex
@@ -65,8 +69,8 @@ class Client:
         body = head.encode() + file.read_bytes() + f"\r\n--{mark}--\r\n".encode()
         return self._send(path, body, {"Content-Type": f"multipart/form-data; boundary={mark}"})
 
-    def _send(self, path: str, body: bytes | None, headers: dict[str, str]) -> Answer:
+    def _send(self, path: str, body: bytes | None, headers: dict[str, str], method: str | None = None) -> Answer:
         token = {"X-CSRFToken": next((each.value or "" for each in self.cookies if "csrf" in each.name), "")}
-        request = urllib.request.Request(urljoin(self.base, path), body, token | self._headers | headers)
+        request = urllib.request.Request(urljoin(self.base, path), body, token | self._headers | headers, method=method)
         with self._opener.open(request, timeout=900) as response:
             return Answer(response.url, response.read())

@@ -4,7 +4,7 @@ import statistics
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.timing import duration, say, timed
 
@@ -29,10 +29,15 @@ class Stopwatch:
         self.timings: dict[str, Timing] = {}
         self.faults: dict[str, str] = {}
 
-    def once(self, name: str, work: Callable[[], object]) -> None:
-        """For work that changes what it would find the next time, or is a process of its own and so always cold."""
+    def once(self, name: str, work: Callable[[], Any]) -> Any:
+        """For work that changes what it would find the next time, or is a process of its own and so always cold.
+
+        Gives what the work gave, or None if it failed.
+        """
+        results = []
         with self.guard(name):
-            self._note(name, Timing(timed(work), None))
+            self._note(name, Timing(timed(lambda: results.append(work())), None))
+        return results[0] if results else None
 
     def repeat(self, name: str, work: Callable[[], object], before: Callable[[], object] = lambda: None) -> None:
         """`before` is not timed."""

@@ -1,16 +1,17 @@
 """Every page, command and API call of one project, in an order in which each has something to show."""
 
-import itertools
 from functools import partial
 from urllib.parse import urljoin
 
 from benchmarks import data
-from benchmarks.client import Answer, Client
+from benchmarks.client import Client
 from benchmarks.installation import Desk, Installation
+from benchmarks.pages.api import BATCH, Calls
 from benchmarks.pages.stopwatch import Stopwatch
 
 FORMATS = ("html", "markdown", "json", "text")
-BATCH = 100
+# The exit codes of a command that gave its verdict.
+VERDICTS = (0, 3, 4)
 # What a page says when it has refused to do the work, which must not be timed as the work.
 REFUSED = r'(?:class="notice bad" role="status"|class="errorlist"[^>]*><li)>([^<]+)'
 READING = {
@@ -45,6 +46,16 @@ READING = {
     "Judges": "judges/",
     "Add a judge, form": "judges/new/",
     "Sign-off": "frozen/",
+    "Final labels": "frozen/final/",
+    "Imports": "imports/",
+    "What an undo would do": "imports/1/undo/",
+    "My rulings": "adjudicate/mine/",
+    "Set an annotator aside, form": "annotators/set-aside/?rater=bob",
+    "Criteria": "settings/criteria/",
+    "A criterion": "settings/criteria/1/",
+    "Add a criterion, form": "settings/criteria/new/",
+    "Monitoring": "settings/monitoring/",
+    "New project, form": "/new/",
     "Export, form": "export/",
     "Upload, form": "upload/",
     "Recent jobs": "jobs/",
@@ -66,8 +77,8 @@ class Tour:
 
     def take(self) -> None:
         self._set_up()
-        parts = self._labelling, self._reading, self._judges, self._signing, self._api, self._transfer, self._changing
-        for part in parts:
+        using = self._labelling, self._reading, self._judges, self._signing, self._api, self._monitoring
+        for part in (*using, self._transfer, self._changing):
             with self.watch.guard(f"The rest of {part.__name__.strip('_')}"):
                 part()
 
@@ -110,8 +121,8 @@ class Tour:
         self._post(
             "Adjudication, a ruling", self.admin.get("adjudicate/").url, label=data.SCALE[0], reason="Simulated."
         )
-        self._command("`report`", "report", "p", exits=(0, 3, 4))
-        self._command("`assess`", "assess", *self.files, exits=(0, 3, 4))
+        self._command("`report`", "report", "p", exits=VERDICTS)
+        self._command("`assess`", "assess", *self.files, exits=VERDICTS)
 
     def _judges(self) -> None:
         first = self.admin.get("judges/").found(r'href="([^"]*/judges/\d+/)"')[0]
@@ -127,6 +138,14 @@ class Tour:
         self._page("New version, form", f"{asked}versions/new/")
         self._page("Improve, a judge with a prompt", f"{asked}improve/")
         self._page("Probes, a judge with a prompt", f"{asked}probes/")
+        self._page("A version's verdict", f"{asked}versions/1/verdict/")
+        self._page("A version's listing", f"{asked}versions/1/listing/")
+        self._page("Try other models, form", f"{asked}versions/1/models/")
+        self._page("Suggest a prompt, form", f"{asked}suggest/")
+        self._command("`judge list`", "judge", "list", "p")
+        self._command("`judge export`", "judge", "export", "p", "asked")
+        self._command("`judge retire`", "judge", "retire", "p", "gamma")
+        self._command("`judge restore`", "judge", "restore", "p", "gamma")
 
     def _signing(self) -> None:
         self._post("Freeze", "frozen/new/")
@@ -136,36 +155,33 @@ class Tour:
         self._page("Sign-off, once signed", "frozen/")
         self._post("Frozen report, download", "frozen/1/download/", confirmed="on")
         file = self.home / "frozen.json"
-        self._command("`freeze`", "freeze", "p", "--out", file, exits=(0, 3, 4))
+        self._command("`freeze`", "freeze", "p", "--out", file, exits=VERDICTS)
+        self._command("`document`", "document", "p", "--out", self.home / "document.docx")
         self._command("`verify`", "verify", file)
         self._command(
             "`verify --cases`", "verify", file, *(word for each in self.case_files for word in ("--cases", each))
         )
 
     def _api(self) -> None:
-        secret = self.admin.post("settings/tokens/", {"name": "benchmark", "role": 3}).found(r"kd_[\w-]{43}")[0]
-        api, root = Client(self.site.url, {"Authorization": f"Bearer {secret}"}), "/api/v1/projects/p"
-        self._page("API: read the project", root, api)
-        self._page("API: fetch the report", f"{root}/report", api)
-        new_cases, new_labels = itertools.count(), itertools.count()
-
-        def add_cases() -> None:
-            rows = [{"case_id": f"new{next(new_cases)}", "content": {"text": "Simulated."}} for _ in range(BATCH)]
-            api.post_json(f"{root}/cases", {"cases": rows})
-
-        def add_labels() -> None:
-            label = {"rater": "alpha", "kind": "judge", "label": data.SCALE[0], "simulated": True}
-            api.post_json(
-                f"{root}/labels", {"labels": [label | {"case_id": f"new{next(new_labels)}"} for _ in range(BATCH)]}
-            )
-
-        self.watch.repeat(f"API: add {BATCH} cases", add_cases)
-        self.watch.repeat(f"API: add {BATCH} labels", add_labels)
+        token = {"name": "benchmark", "role": 3, "reads_cases": "on", "makes_projects": "on"}
+        secret = self.admin.post("settings/tokens/", token).found(r"kd_[\w-]{43}")[0]
+        self.calls = Calls(self.site.url, secret, self.watch)
+        self.calls.feed()
         self.watch.once("Report, just after new cases", partial(self.admin.get, "report/"))
-        start = partial(api.post_json, f"{root}/runs", {"judge": "asked", "limit": 1})
-        started: list[Answer] = []
-        self.watch.once("API: start a run", lambda: started.append(start()))
-        self._page("API: poll a run", f"{root}/runs/{started[0].json()['id']}", api)
+        self.calls.read()
+        self.calls.run()
+        self.calls.import_and_undo()
+
+    def _monitoring(self) -> None:
+        self._page("Report, just after an undo", "report/")
+        self._page("Trend", "report/trend/")
+        self._page("Trend, by a tag", "report/trend/?by=release")
+        self._post("Spot checks, turn off", "settings/monitoring/", part="checks_off", reason="Simulated.")
+        self._command("`trend`", "trend", "p", exits=VERDICTS)
+        self._command("`monitor`", "monitor", "p", "--spot-checks")
+        self._command("`in-force`", "in-force", "p", exits=VERDICTS)
+        self._command("`imports`", "imports", "p")
+        self._command("`question`", "question", "p", "Which pattern is this?")
 
     def _transfer(self) -> None:
         for what in ("labels", "cases"):
@@ -174,12 +190,10 @@ class Tour:
         self._command("`export --cases --format jsonl`", "export", "p", "--cases", "--format", "jsonl")
         self._command("`archive`", "archive", "p", "--out", self.home / "p.zip")
         self._command("`restore`", "restore", self.home / "p.zip", "--as", "restored")
-        previews: list[Answer] = []
         upload = partial(self.admin.upload, "/new/file/", "chosen", self.files[0])
-        self.watch.once("Upload of cases, with preview", lambda: previews.append(upload()))
-        self._post(
-            "Upload of cases, import", previews[0].url, name="up", scale=",".join(data.SCALE), **{"import": "on"}
-        )
+        preview = self.watch.once("Upload of cases, with preview", upload)
+        self._post("Upload of cases, import", preview.url, name="up", scale=",".join(data.SCALE), **{"import": "on"})
+        self._command("`undo` of that import", "undo", "up")
 
     def _changing(self) -> None:
         self._post("Set the overlap", "settings/", part="overlap", percent=50, size=2)
@@ -189,6 +203,8 @@ class Tour:
         self.watch.repeat("Store a label, with guided sampling", self.desk.label)
         self.watch.repeat("Report, with guided sampling", partial(self.admin.get, "report/"), self.desk.label)
         self._post("Sampling, turn off", "sampling/off/")
+        self._post("Set an annotator aside", "annotators/set-aside/?rater=bob", rater="bob", reason="Simulated.")
+        self.calls.change()
         self._post("Delete the project", "settings/", part="delete", name="p")
 
     def _page(self, name: str, path: str, person: Client | None = None) -> None:
@@ -202,9 +218,8 @@ class Tour:
 
     def _post(self, title: str, path: str, **fields: object) -> None:
         """The time includes the page that the form leads to."""
-        answers: list[Answer] = []
-        self.watch.once(title, lambda: answers.append(self.admin.post(path, fields)))
-        if answers and (said := answers[0].found(REFUSED)):
+        answer = self.watch.once(title, partial(self.admin.post, path, fields))
+        if answer and (said := answer.found(REFUSED)):
             del self.watch.timings[title]
             self.watch.faults[title] = f"refused: {said[0]}"
 
