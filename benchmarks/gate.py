@@ -193,7 +193,9 @@ def labels_part(studies: int) -> Iterator[Line]:
 def budget_part(studies: int) -> Iterator[Line]:
     """The range that is stated before labelling starts, and how often a judge has passed by its upper end."""
     for world, part in ((EVEN, 8), (SKEWED, 8), (World(5, 0.5, 0.8), 20)):
-        stated = budget(random_run(world, np.random.default_rng(0), POOL).at(POOL), POLICY)
+        study = random_run(world, np.random.default_rng(0), POOL).at(POOL)
+        given = {label: int((study.judges[0].labels == code).sum()) for code, label in enumerate(study.scale.labels)}
+        stated = budget(study.scale, POLICY, given)
         taken = {k: labels(random_run, replace(world, kappa=k), studies // part) for k in (0.9, 0.8, 0.75, 0.7)}
         within = (share(list(own <= stated.high), least=0.7 if k >= stated.fair else 0) for k, own in taken.items())
         yield (*_named(world), f"{stated.low} to {stated.high}", f"{np.median(taken[0.9]):.0f}", *within)

@@ -1,25 +1,24 @@
-// The desk's count. It rises with each label at once, and is fetched afresh only now and then: were it fetched after
-// every label, it would tell how that case had been answered by a colleague.
-
-const RECOUNT_AFTER = 10;
+// The desk's count, which guesses nothing. An annotator's is the cases labelled, which every save brings. A reviewer's
+// is the report's own, taken now and then, and the cases labelled since stand beside it until it is taken again.
 
 document.addEventListener("htmx:afterSwap", (event) => {
   const count = document.getElementById("count");
-  const now = document.querySelector("[data-labelled]").dataset.labelled.split(" ").map(Number);
-  const fetched = count.querySelector("details")?.dataset;
-  let shown = Math.min(...now);
-  if (fetched) {
-    const since = now[fetched.place] - fetched.then;
-    shown = Math.max(0, Number(fetched.counted) + ("grows" in fetched ? since : 0));
-    // `since` is not a number when the criteria have changed.
-    const stale = !(Math.abs(since) < RECOUNT_AFTER);
-    const due = fetched.then < Number(fetched.due) && now[fetched.place] >= fetched.due;
-    if ((stale || due) && event.target !== count) htmx.trigger(count, "recount");
-    if (Number.isNaN(shown)) return;
-    const countdown = count.querySelectorAll("[data-countdown]");
-    const reached = Math.min(Math.max(0, since), countdown.length - 1);
-    countdown.forEach((sentence, labels) => (sentence.hidden = labels !== reached));
+  const labelled = document.querySelector("[data-labelled]").dataset.labelled.split(" ").map(Number);
+  const taken = count.querySelector("details")?.dataset;
+  const now = taken ? labelled[taken.place] : Math.min(...labelled);
+  const since = taken ? now - taken.then : 0;
+  // It is negative after an undo, and no number when the criteria have changed.
+  const stale = taken && !(since >= 0 && since < taken.recountAfter);
+  if (stale && event.target !== count) htmx.trigger(count, "recount");
+  if (Number.isNaN(since)) return;
+
+  const beside = document.getElementById("since");
+  if (beside) {
+    beside.hidden = since < 1;
+    beside.querySelector("b").textContent = since;
   }
-  document.getElementById("progress").textContent = shown.toLocaleString(document.documentElement.lang);
-  count.querySelector("progress")?.setAttribute("value", shown);
+  const live = count.querySelector("[data-live] b");
+  if (live) live.textContent = now.toLocaleString(document.documentElement.lang);
+  const bar = count.querySelector("progress");
+  if (bar) bar.value = Number(bar.dataset.then) + since;
 });

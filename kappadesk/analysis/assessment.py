@@ -132,11 +132,7 @@ class SpotCheck:
 
     @property
     def text(self) -> str:
-        return self.text_after(0)
-
-    def text_after(self, labels: int) -> str:
-        """What it will say once people have labelled so many more."""
-        return batch_wording.spot_check(self.batch, self.size, self.step, self.count - labels, self.seen + labels)
+        return batch_wording.spot_check(self.batch, self.size, self.step, self.count, self.seen)
 
 
 @record

@@ -4,15 +4,16 @@ It goes by the policy and the mix of labels, and never by how well the judge has
 about, and annotators may see it.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from kappadesk.domain.policy import Policy
+from kappadesk.domain.scale import Scale
 from kappadesk.stats.bounds import gate_tail
 from kappadesk.stats.budget import labels_for_even_chance
 from kappadesk.stats.recall import trials_to_prove
-from kappadesk.study.study import Study
 
 # The range runs from a very good judge to a fair one: so far along the way from a threshold to 1.
 _VERY_GOOD, _FAIR = 0.75, 0.375
@@ -21,27 +22,37 @@ _BAD_LUCK = 1.4
 # While nothing is known of the mix, the range reaches from an even one to one whose commonest label has this share.
 _LIKELY_MAJORITY = 0.85
 # A mix is known from this many labels. No label is taken to be rarer than one in so many.
-_ENOUGH_FOR_A_MIX, _RAREST = 50, 100
+ENOUGH_FOR_A_MIX, _RAREST = 50, 100
 _ROUND_NUMBERS = (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
 
 
 class Budget(NamedTuple):
-    """Labelled cases: `low` for a judge whose κ is `very_good`, and `high` for one whose κ is `fair`."""
+    """Labelled cases: `low` for a very good judge, and `high` for one whose κ is `fair`."""
 
     low: int
     high: int
-    very_good: float
     fair: float
     mix_known: bool
 
 
-def budget(study: Study, policy: Policy) -> Budget:
-    size, known = len(study.scale.labels), _mix(study)
+def budget(scale: Scale, policy: Policy, given: Mapping[str, int], tried: int = 1) -> Budget:
+    """`given` is how often the judges gave each label in a sample, and `tried` the number of their versions."""
+    size, known, tail, least = len(scale.labels), _mix(scale, given), gate_tail(tried), policy.min_kappa
+
+    def labels(mix: tuple[float, ...], way: float) -> float:
+        """For an even chance to pass on κ, and on each recall that must be proven."""
+        needs = [labels_for_even_chance(mix, scale.ordinal, _beyond(least, way), least, tail)]
+        for label, share in zip(scale.labels, mix, strict=True):
+            if floor := policy.proven_recall.get(label):
+                # Which label is the common one is not known at first, but one whose recall must be proven seldom is.
+                needs.append(trials_to_prove(_beyond(floor, way), floor, tail) / (share if known else min(mix)))
+        return max(needs)
+
     even = (1 / size,) * size
     skewed = (_LIKELY_MAJORITY, *[(1 - _LIKELY_MAJORITY) / max(1, size - 1)] * (size - 1))
-    low = max(policy.min_labels, rounded(_labels(study, policy, known or even, _VERY_GOOD)))
-    high = rounded(_BAD_LUCK * max(low, _labels(study, policy, known or skewed, _FAIR)))
-    return Budget(low, high, _beyond(policy.min_kappa, _VERY_GOOD), _beyond(policy.min_kappa, _FAIR), bool(known))
+    low = max(policy.min_labels, rounded(labels(known or even, _VERY_GOOD)))
+    high = rounded(_BAD_LUCK * max(low, labels(known or skewed, _FAIR)))
+    return Budget(low, high, _beyond(least, _FAIR), bool(known))
 
 
 def rounded(number: float) -> int:
@@ -54,22 +65,9 @@ def _beyond(threshold: float, way: float) -> float:
     return threshold + way * (1 - threshold)
 
 
-def _labels(study: Study, policy: Policy, mix: tuple[float, ...], way: float) -> float:
-    """For an even chance to pass on κ, and on each recall that must be proven."""
-    tail, least = gate_tail(sum(judge.tried for judge in study.judges)), policy.min_kappa
-    needs = [labels_for_even_chance(mix, study.scale.ordinal, _beyond(least, way), least, tail)]
-    for label, share in zip(study.scale.labels, mix, strict=True):
-        if floor := policy.proven_recall.get(label):
-            # Which label is the common one is not known at first, but one whose recall must be proven seldom is.
-            needs.append(trials_to_prove(_beyond(floor, way), floor, tail) / (share if _mix(study) else min(mix)))
-    return max(needs)
-
-
-def _mix(study: Study) -> tuple[float, ...]:
-    """The judges' where there is one, since it stays the same while people label. Empty if it is not known."""
-    size = len(study.scale.labels)
-    for given in ([judge.labels for judge in study.judges], [study.reference]):
-        counts = np.array([sum(np.count_nonzero(labels == code) for labels in given) for code in range(size)])
-        if counts.sum() >= _ENOUGH_FOR_A_MIX * max(1, len(given)):
-            return tuple(np.maximum(1 / _RAREST, counts / counts.sum()).round(2).tolist())
-    return ()
+def _mix(scale: Scale, given: Mapping[str, int]) -> tuple[float, ...]:
+    """Each label's share. Empty if it is not known."""
+    counts = np.array([given.get(label, 0) for label in scale.labels])
+    if counts.sum() < ENOUGH_FOR_A_MIX:
+        return ()
+    return tuple(np.maximum(1 / _RAREST, counts / counts.sum()).round(2).tolist())

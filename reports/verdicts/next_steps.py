@@ -38,12 +38,12 @@ class Path(NamedTuple):
     verdict_words: str = ""
 
     @property
-    def to_go(self) -> tuple[int, int]:
-        """Least for the criterion that is furthest behind."""
-        return get_args(Stage).index(self.step.stage), -self.labels_needed
+    def to_go(self) -> tuple[bool, int, int]:
+        """Least for the criterion that is furthest behind. Each gets a first verdict before any gets a better one."""
+        return bool(self.verdict), get_args(Stage).index(self.step.stage), -self.labels_needed
 
 
-class Progress(NamedTuple):
+class NextSteps(NamedTuple):
     paths: list[Path]
 
     @property
@@ -67,16 +67,16 @@ def has_verdict(criterion: Criterion) -> bool:
     return has_labels(criterion) and in_force(criterion).exists()
 
 
-def of(member: Member) -> Progress:
+def of(member: Member) -> NextSteps:
     """The step has no address where this member's role cannot take it.
 
     It is small and outlives the studies behind it, so that a list of many large projects reads each of them once.
     """
     project = member.project
     key = hashlib.sha256(repr((project.pk, member.role, get_language(), _state(project))).encode()).hexdigest()
-    found: Progress | None = cache.get(key)
+    found: NextSteps | None = cache.get(key)
     if found is None:
-        found = Progress([_path(criterion, member) for criterion in project.asked])
+        found = NextSteps([_path(criterion, member) for criterion in project.asked])
         cache.set(key, found, _KEPT_SECONDS)
     return found
 

@@ -1,13 +1,19 @@
 """How far labelling has come: the count that a verdict goes by, against what one is likely to take."""
 
+from collections import Counter
 from dataclasses import dataclass
 from statistics import mean, median
 
-from kappadesk.analysis.assessment import Assessment
-from kappadesk.analysis.budget import Budget, budget, rounded
+from django.db.models import Sum
+
+from calibration.models import JudgeLabel, Version
+from calibration.states import in_force
+from kappadesk.analysis.assessment import Assessment, SpotCheck
+from kappadesk.analysis.budget import ENOUGH_FOR_A_MIX, Budget, budget, rounded
 from kappadesk.analysis.count import Count, count
 from kappadesk.render.sections.verdicts import ranked
 from labeling import queue
+from labeling.many_rows import keys
 from labeling.models import Criterion, Project
 from reports.loading.studies import Loaded
 from reports.verdicts.reporting import verdicts_on
@@ -16,8 +22,9 @@ from reports.verdicts.reporting import verdicts_on
 _LATEST, _ENOUGH_TO_TIME, _CASES_TO_MEASURE = 200, 10, 20
 # About 200 English words or 360 Chinese characters a minute.
 _BYTES_A_SECOND, _SECONDS_A_QUESTION = 18, 3
-# A judge that has labelled this share of the cases so far has most likely labelled the next one.
-_NEARLY_ALL = 0.8
+_CASES_FOR_A_MIX = 1000
+# A count after every label would tell how a colleague had answered that case.
+_RECOUNT_AFTER = 10
 
 
 @dataclass(frozen=True)
@@ -41,27 +48,17 @@ class Progress:
         return self.count.counted + rounded(more) > self.budget.high
 
     @property
-    def recount_at(self) -> int:
-        """The criterion's `labelled` at which there is news: a spot check is done, or the policy's fewest are in."""
-        if self.verdict and (check := self.verdict.spot_check) and check.step == "label":
-            return self.criterion.labelled + check.count
-        return self.criterion.policy.min_labels
+    def spot_check(self) -> SpotCheck | None:
+        """The one that people are to label, where the verdict itself wants no more."""
+        check = self.verdict.spot_check if self.verdict and not self.wants_labels else None
+        return check if check and check.step == "label" else None
 
     @property
-    def spot_check_countdown(self) -> list[str]:
-        """What the desk says of a spot check now, and after each further label."""
-        check = self.verdict.spot_check if self.verdict else None
-        return list(map(check.text_after, range(check.count))) if check and check.step == "label" else []
-
-    @property
-    def grows_with_each_label(self) -> bool:
-        """It does not where labels go to other batches, or to cases that the judge has not labelled."""
-        judge, (counted, left_out) = self.verdict, self.count
-        if judge is None:
-            return True
-        reached = counted + left_out.get("no_judge_label", 0)
-        judged = counted / reached if reached else judge.labelled / max(1, self.criterion.project.size)
-        return judged >= _NEARLY_ALL and not (judge.spot_check or "other_batches" in left_out)
+    def recount_after(self) -> int:
+        """Further cases. It is fewer than usual where those are all that the report asks for."""
+        asked = self.spot_check.count if self.spot_check else self.verdict and self.verdict.labels_advised
+        short = asked or self.criterion.policy.min_labels - self.count.counted
+        return short if 0 < short < _RECOUNT_AFTER else _RECOUNT_AFTER
 
 
 def of(loaded: Loaded) -> Progress:
@@ -69,26 +66,33 @@ def of(loaded: Loaded) -> Progress:
     criterion, found = loaded.criterion, count(loaded.study, best)
     if loaded.project.routes and (routed := criterion.cases_with().filter(routed=True).count()):
         found.left_out["routed"] = routed
-    return Progress(criterion, found, budget(loaded.study, criterion.policy), best)
+    return Progress(criterion, found, _budget(criterion), best)
 
 
-def for_annotators(loaded: Loaded) -> Progress:
-    """It goes by no judge's answers, counts ties and lists nothing as left out.
+def for_annotators(criterion: Criterion) -> Progress:
+    """All the cases that are labelled: were it those that count, a fall would tell of a disagreement."""
+    return Progress(criterion, Count(criterion.labelled, {}), _budget(criterion), None)
 
-    A count that fell would tell of a disagreement, and a cause's figure that moved, of what a colleague had said.
-    """
-    counted, left_out = count(loaded.study)
-    found = Count(counted + left_out.get("tie", 0), {})
-    return Progress(loaded.criterion, found, budget(loaded.study, loaded.criterion.policy), None)
+
+def _budget(criterion: Criterion) -> Budget:
+    """It reads a sample of the judges' labels, and so is as quick in a large project as in a small one."""
+    versions = list(in_force(criterion).values_list("pk", flat=True))
+    labels = JudgeLabel.objects.filter(version__in=versions, trial=0).values_list("value", flat=True)
+    drawn = criterion.project.cases.order_by("key").values_list("pk", flat=True)[:_CASES_FOR_A_MIX]
+    given = Counter(labels.filter(case__in=keys(list(drawn))))
+    if given.total() < ENOUGH_FOR_A_MIX:
+        # The judges have labelled a small share of the cases, so any of their labels will do.
+        given = Counter(labels[:_CASES_FOR_A_MIX])
+    judged = Version.objects.filter(judge__criterion=criterion, in_force_since__isnull=False)
+    return budget(criterion.scale, criterion.policy, given, judged.aggregate(all=Sum("tried", default=1))["all"])
 
 
 def furthest_behind(each: list[Progress]) -> Progress:
     return min(each, key=lambda one: (not one.wants_labels, one.count.counted / one.budget.high, -one.budget.low))
 
 
-def minutes(project: Project, *cases: int) -> list[int]:
+def minutes(project: Project, overlap: queue.Overlap, *cases: int) -> list[int]:
     """Of work in all for so many cases, second opinions included."""
-    overlap = queue.Overlap.of(project)
     each = (1 + overlap.percent / 100 * (overlap.size - 1)) * _seconds_a_case(project) / 60
     return [rounded(number * each) for number in cases]
 

@@ -43,7 +43,9 @@ def test_fifty_cases_on_four_criteria_take_two_hundred_keys_and_give_four_verdic
     said = {name: [("pass", "fail")[key == "2"] for key in keys[name]] for name in order}
     for count, name in enumerate(order, 1):
         page.keyboard.type(keys[name])
-        page.locator("#progress", has_text=f"{count}").wait_for()
+        # A reviewer's count is taken at every tenth case, and those in between stand beside it.
+        expect(page.locator("#progress")).to_have_text(f"{count - count % 10}")
+        expect(page.locator("#since:visible b")).to_have_text([f"{count % 10}"] if count % 10 else [])
     assert stored() == [value for name in order for value in said[name]]
 
     for place, criterion in enumerate(project.asked):

@@ -17,19 +17,22 @@ from reports.verdicts import next_steps, progress
 @access.requires(Role.AUDITOR, Role.ANNOTATOR)
 def count(request: HttpRequest, member: Member) -> HttpResponse:
     project, reads_verdicts = member.project, member.reviews or member.audits
-    each = list(map(progress.of if reads_verdicts else progress.for_annotators, load_studies(project)))
-    behind = progress.furthest_behind(each)
+    each = list(
+        map(progress.of, load_studies(project)) if reads_verdicts else map(progress.for_annotators, project.asked)
+    )
+    behind, overlap = progress.furthest_behind(each), queue.Overlap.of(project)
     context = {
         "progress": behind,
         "place": each.index(behind),
-        "named": len(each) > 1,
+        "named": len({one.count.counted for one in each}) > 1,
         "reads_verdicts": reads_verdicts,
         "budget": behind.budget,
         "counted": behind.count.counted,
+        "check": behind.spot_check,
         "left_out": [count_wording.cause(*one) for one in behind.count.left_out.items()],
-        "minutes": progress.minutes(project, behind.budget.low, behind.budget.high),
+        "minutes": progress.minutes(project, overlap, behind.budget.low, behind.budget.high),
         "size": project.size,
-        "overlaps": queue.Overlap.of(project).percent > 0,
+        "overlaps": overlap.percent > 0,
         "step": _step_away(member) if reads_verdicts and project.size else None,
     }
     return render(request, "reports/verdicts/count.html", context)

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from labeling import queue
 from labeling.models import Project
 from reports.loading.studies import load_study
 from reports.verdicts import progress
@@ -66,18 +67,24 @@ def test_the_budget_is_stated_before_the_first_label_and_holds_while_people_labe
     assert "likely to take 50 to 250 in all" in at_the_desk(build.member(project, "reviewer"))
 
 
-def test_a_reviewers_count_rises_from_the_first_label_unless_the_judge_has_left_most_cases(project):
-    reviewer = build.member(project, "reviewer")
-    build.judge(project, "judge", some(0, 20))
-    assert "data-grows" not in at_the_desk(reviewer)
-    build.judge(project, "judge", some(1, 300))
-    assert "data-grows" in at_the_desk(reviewer)
+def test_an_annotators_count_reads_no_study_and_has_a_name_of_its_own(project, monkeypatch):
+    build.judge(project, "judge", some(10, 300))
+    build.label(build.member(project, "ann"), some(0, 30))
+    assert 'Cases that count: <b id="progress">20<' in at_the_desk(build.member(project, "reviewer"))
+    monkeypatch.delattr("reports.loading.labels.read")
+    assert 'Cases labelled: <b id="progress">30<' in at_the_desk(build.member(project, "ann"))
+
+
+def test_the_mix_is_known_from_a_judge_that_has_labelled_a_small_share_of_the_cases(project, monkeypatch):
+    monkeypatch.setattr(progress, "_CASES_FOR_A_MIX", 60)
+    build.judge(project, "judge", some(0, 60))
+    assert "likely to take 50 to 250 in all" in at_the_desk(build.member(project, "ann"))
 
 
 def test_with_enough_labels_and_no_judge_the_desk_tells_an_admin_the_next_step(project):
     ann, admin = build.member(project, "ann"), build.member(project, "admin")
     build.label(ann, some(0, 49))
-    assert "Next step" not in at_the_desk(admin) and 'data-due="50"' in at_the_desk(admin)
+    assert "Next step" not in at_the_desk(admin) and 'data-recount-after="1"' in at_the_desk(admin)
     build.label(ann, some(49, 50))
     assert "Add a judge" in at_the_desk(admin)
     assert "Next step" not in at_the_desk(ann)
@@ -95,4 +102,4 @@ def test_where_the_report_asks_for_more_than_the_budget_the_desk_gives_the_repor
 def test_minutes_follow_the_teams_pace_and_its_second_opinions(project):
     build.label(build.member(project, "ann"), some(0, 10))
     project.human_labels.update(seconds=30)
-    assert progress.minutes(project, 50, 250) == [50, 250]
+    assert progress.minutes(project, queue.Overlap.of(project), 50, 250) == [50, 250]
