@@ -25,6 +25,8 @@ _PARAMETERS = (
     "host",
     "data_collection",
 )
+# What is no part of one criterion's question.
+_ON_ANY_CRITERION = ("provider", "model", "style", "read", *_PARAMETERS)
 _SWITCH = [("", _("default")), (True, _("on")), (False, _("off"))]
 
 
@@ -66,7 +68,9 @@ class VersionForm(forms.Form):
         label=_("Where the reply has its answer"),
         required=False,
         max_length=reading_rules.MAX_RULE_LENGTH,
-        help_text=_("json:PATH, between:OPEN,CLOSE, after:PREFIX or whole. Such as between:[[,]] or after:Verdict:"),
+        help_text=_(
+            "Type json:label for a JSON field, after:Verdict: or between:[[,]] for text, or whole for a bare label."
+        ),
         widget=forms.TextInput({"spellcheck": "false", "autocomplete": "off"}),
     )
     spellings = LabelsField(3, label=_("Spellings"), help_text=_("One a line, as SPELLING=LABEL. Such as YES=pass"))
@@ -191,7 +195,14 @@ class JudgeForm(VersionForm):
     )
 
     def __init__(self, criterion: Criterion, data: Any = None) -> None:
+        """A criterion's first judge starts from the project's latest, since one model often answers them all."""
+        like = (
+            None if criterion.judges.exists() else criterion.project.judges.filter(retired=None).order_by("pk").last()
+        )
         super().__init__(criterion, data)
+        if like and (version := like.latest).provider in dict(self.fields["provider"].choices):  # type: ignore[attr-defined]
+            same = {name: value for name, value in _initial(criterion, version).items() if name in _ON_ANY_CRITERION}
+            self.initial = {**self.initial, **same, "name": like.name}
         if len(criterion.project.asked) == 1:
             del self.fields["everywhere"]
 

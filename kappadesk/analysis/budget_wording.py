@@ -10,6 +10,8 @@ from kappadesk.domain.wording import paragraph
 Values = dict[str, Any]
 # A judge that would take more than this is so near the threshold that improving it is the better advice.
 MAX_LABELS_ADVISED = 10_000
+# Labels could still settle one that takes this many, but improving it is quicker.
+LONG_HAUL = 2000
 
 
 def more_labels(values: Values, step: str) -> str:
@@ -23,6 +25,9 @@ def more_labels(values: Values, step: str) -> str:
         return unlikely if step == "improve" else ""
     if step == "spot_check" and left:
         return _("People have already labelled cases in an unchecked batch: run the judge there, and they can count.")
+    if values.get("settles") and step in ("label", "add_cases") and (values.get("look_after") or needed) >= LONG_HAUL:
+        near = _("It is so near the threshold that improving it is quicker than labelling: that may take {n:,} more.")
+        return near.format(n=rounded(needed))
     if left >= (values.get("look_after") or needed):
         supply = ""
     elif step == "spot_check":
@@ -31,8 +36,8 @@ def more_labels(values: Values, step: str) -> str:
         supply = _("The project has only {left:,} left: label those, then add cases or improve the judge.")
     else:
         supply = _("The project has none left to label: add cases, improve the judge, or keep human review.")
-    clusters = _("They must come from new clusters.") if values["clustered"] else ""
-    return paragraph(how_many(values), clusters, supply.format(left=left))
+    clusters = _("New cases help most where they share no task or cluster.") if supply and values["clustered"] else ""
+    return paragraph(how_many(values), supply.format(left=left), clusters)
 
 
 def how_many(values: Values) -> str:

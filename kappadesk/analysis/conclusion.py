@@ -106,7 +106,7 @@ def _in_words(result: Comparison) -> str:
 
 
 def p_value(p: float) -> str:
-    return "<0.001" if p < 0.001 else decimal(p)
+    return "<0.001" if p < 0.001 else decimal(p, 3)
 
 
 def _figures(result: Comparison) -> str:

@@ -14,7 +14,7 @@ def kappa_explained() -> str:
 def in_brief(code: str, step: str) -> str:
     """A reason in a few words. For a gated judge they say what is missing."""
     if step == "improve" and code in ("interval_wide", "recall_unproven"):
-        return _("it needs to pass by more")
+        return _("it is too near the threshold")
     if step == "run_judge" and code == "too_few_labels":
         return _("it has left cases unlabelled")
     reasons = {

@@ -7,7 +7,7 @@ from kappadesk.domain.messages import gettext as _
 _MOST_PLACES = 6
 
 
-def decimal(value: float, places: int = 3) -> str:
+def decimal(value: float, places: int = 2) -> str:
     """With a true minus sign, and never "−0"."""
     return f"{value:z.{places}f}".replace("-", "−")
 

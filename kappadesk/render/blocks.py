@@ -136,8 +136,8 @@ def estimate(
     return Cell(write(value), "" if bounds is None else wording.bracketed(bounds, write), href)
 
 
-def kappa_cell(agreement: Agreement) -> Cell:
-    return Cell(figures.no_information()) if agreement.degenerate else estimate(agreement.kappa, agreement.ci95)
+def kappa_cell(agreement: Agreement, write: Callable[[float], str] = wording.decimal) -> Cell:
+    return Cell(figures.no_information()) if agreement.degenerate else estimate(agreement.kappa, agreement.ci95, write)
 
 
 def status_cell(status: str) -> Cell:

@@ -32,11 +32,16 @@ def verdict_of(judge: Assessment) -> str:
     return verdict(judge.verdict)
 
 
-def kappa_of(judge: Assessment) -> str:
-    """A judge's κ with people, rounded as its verdict rounds it."""
-    assert judge.human is not None
+def rounding(judge: Assessment) -> Callable[[float], str]:
+    """As its verdict rounds κ: one that misses the policy never looks equal to it."""
     least = next((check.threshold for check in judge.checks if check.code == "kappa_low"), None)
-    return kappa(judge.human, partial(figure, threshold=least))
+    return partial(figure, threshold=least)
+
+
+def kappa_of(judge: Assessment) -> str:
+    """A judge's κ with people."""
+    assert judge.human is not None
+    return kappa(judge.human, rounding(judge))
 
 
 def kappa(agreement: Agreement, write: Callable[[float], str] = decimal) -> str:

@@ -8,6 +8,13 @@ from urllib.parse import quote_plus, urlencode
 _FOR_ALL_CRITERIA = ("label", "upload", "people", "frozen")
 
 
+class Awaiting(NamedTuple):
+    """A frozen report that lacks a signature. It has `begun` once it bears one."""
+
+    number: int
+    begun: bool
+
+
 class Links(NamedTuple):
     # The address of one of the project's pages, from its name and any further arguments. None in a file.
     # It is empty for a page that the reader may not open, and so is every link to that page.
@@ -28,8 +35,8 @@ class Links(NamedTuple):
     batch: str = ""
     # For each judge whose signed verdict holds, the number of that frozen report.
     signed: Mapping[str, int] = {}
-    # The number of the frozen report that awaits a signature for this judge, if one does.
-    awaiting: Callable[[str], int | None] = lambda judge: None
+    # The frozen report that awaits a signature for this judge, if one does.
+    awaiting: Callable[[str], Awaiting | None] = lambda judge: None
     # The open batch, while it is too young to ask for spot checks.
     filling: str = ""
     # The key of each judge's run that is under way, and the judges whose labels come from files.

@@ -4,9 +4,10 @@ from typing import Literal, NamedTuple
 
 from kappadesk.analysis.assessment import Assessment, Reason
 from kappadesk.analysis.batch_figures import UNCHECKED
+from kappadesk.analysis.budget_wording import LONG_HAUL
 from kappadesk.analysis.certification import ALARM
 from kappadesk.domain.messages import gettext as _
-from kappadesk.render.links import Links
+from kappadesk.render.links import Awaiting, Links
 
 # The stages of a project, in order, and what is left once they are all passed.
 Stage = Literal["cases", "labels", "judges", "verdict", "signing", "done"]
@@ -34,18 +35,20 @@ def next_step(judge: Assessment, links: Links) -> Action:
             return _spot_check(judge, links)
         if judge.name in links.signed:
             return Action("done", _("See the signed report"), links.to("frozen_report", links.signed[judge.name]))
-        if number := links.awaiting(judge.name):
-            words = _("Review and sign report {number}").format(number=number)
-            return Action("signing", words, links.to("freeze") and links.to("frozen_report", number))
+        if waiting := links.awaiting(judge.name):
+            return _sign(waiting, links)
         if judge.answered_only:
             return _run(_("Retry the failed calls"), judge, links)
         return Action("signing", _("Freeze and sign"), links.to("freeze") and links.to("frozen"))
-    deciding = next((reason for reason in judge.reasons if not _ends_with_a_pass(reason)), judge.reasons[0])
+    deciding = to_mend(judge)
     if deciding.code == UNCHECKED and judge.spot_check and judge.spot_check.step == "run_judge":
         return _spot_check(judge, links)
     if deciding.values.get("over"):
         cases = links.to_cases(list="batch", judge=judge.name, batch=deciding.values["batch"])
         return Action("verdict", _("Read the disagreements"), cases)
+    by_labels = deciding.step in ("label", "add_cases") and deciding.values.get("settles")
+    if by_labels and (judge.labels_advised or 0) >= LONG_HAUL:
+        return improve
     adjudicate = Action("labels", _("Settle disputed cases"), links.to("adjudicate"))
     sign_off = Action("signing", _("See the sign-off"), links.to("frozen"))
     actions = {
@@ -64,6 +67,11 @@ def next_step(judge: Assessment, links: Links) -> Action:
     if deciding.step == "spot_check":
         return _spot_check(judge, links)
     return actions.get(deciding.step or deciding.code) or at_the_desk(_("Label cases"), links)
+
+
+def to_mend(judge: Assessment) -> Reason:
+    """The reason that the next step goes by."""
+    return next((reason for reason in judge.reasons if not _ends_with_a_pass(reason)), judge.reasons[0])
 
 
 def at_the_desk(words: str, links: Links, batch: str | None = None) -> Action:
@@ -86,6 +94,12 @@ def follow_run(run_pk: int, links: Links) -> Action:
 
 def upload_labels(links: Links) -> Action:
     return Action("judges", _("Upload the judge’s labels"), links.to("upload"))
+
+
+def _sign(report: Awaiting, links: Links) -> Action:
+    words = _("Get another signature on report {number}") if report.begun else _("Review and sign report {number}")
+    address = links.to("freeze") and links.to("frozen_report", report.number)
+    return Action("signing", words.format(number=report.number), address)
 
 
 def _add_cases(links: Links) -> Action:

@@ -6,7 +6,7 @@ from typing import Any
 from django.urls import reverse
 
 from calibration.models import IMPORTED, Run, State, Version, VersionState
-from kappadesk.render.links import Links
+from kappadesk.render.links import Awaiting, Links
 from labeling import access, batches, openings
 from labeling.models import Criterion, Member
 from reports.loading.studies import Loaded
@@ -46,9 +46,9 @@ def links_for(loaded: Loaded, **details: Any) -> Links:
     )
 
 
-def _awaiting(loaded: Loaded, judge: str) -> int | None:
+def _awaiting(loaded: Loaded, judge: str) -> Awaiting | None:
     verdict = SignOffs(loaded.criterion).awaiting(loaded.versions[judge])
-    return verdict.report.number if verdict else None
+    return Awaiting(verdict.report.number, bool(verdict.report.decision.signatures)) if verdict else None
 
 
 def open_to(member: Member, links: Links) -> Links:

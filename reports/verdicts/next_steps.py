@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from calibration.models import Run, State
 from calibration.states import in_force
+from kappadesk.analysis.certification import ALARM, OVERDUE
 from kappadesk.render import figures
 from kappadesk.render.next_step import Action, Stage, at_the_desk, follow_run, next_step, upload_labels
 from kappadesk.render.sections.verdicts import ranked
@@ -36,11 +37,13 @@ class Path(NamedTuple):
     verdict: str = ""
     # The verdict as it is shown: one of "gated" says what is missing.
     verdict_words: str = ""
+    # Whether the step keeps an earlier verdict true: new cases are to be checked, or an alarm stands.
+    upkeep: bool = False
 
     @property
-    def to_go(self) -> tuple[bool, int, int]:
-        """Least for the criterion that is furthest behind. Each gets a first verdict before any gets a better one."""
-        return bool(self.verdict), get_args(Stage).index(self.step.stage), -self.labels_needed
+    def to_go(self) -> tuple[bool, bool, int, int]:
+        """Least for the criterion that comes first: one with no verdict, then upkeep, then the furthest behind."""
+        return bool(self.verdict), not self.upkeep, get_args(Stage).index(self.step.stage), -self.labels_needed
 
 
 class NextSteps(NamedTuple):
@@ -102,8 +105,12 @@ def _path(criterion: Criterion, member: Member) -> Path:
     loaded = load_study(criterion)
     best = ranked(verdicts_on(loaded).values())[0]
     step = next_step(best, open_to(member, links_for(loaded)))
-    shown = (best.name, best.verdict, figures.verdict_of(best)) if has_labels(criterion) else ()
-    return Path(criterion.name, step, best.labels_needed or 0, *shown)
+    path = Path(criterion.name, step, best.labels_needed or 0)
+    if not has_labels(criterion):
+        return path
+    checking = best.verdict == "trustworthy" and step.stage not in ("signing", "done")
+    upkeep = checking or any(reason.code in (ALARM, OVERDUE) for reason in best.reasons)
+    return path._replace(judge=best.name, verdict=best.verdict, verdict_words=figures.verdict_of(best), upkeep=upkeep)
 
 
 def _first_step(criterion: Criterion, member: Member) -> Action:

@@ -88,7 +88,16 @@ def _budget(criterion: Criterion) -> Budget:
 
 
 def furthest_behind(each: list[Progress]) -> Progress:
-    return min(each, key=lambda one: (not one.wants_labels, one.count.counted / one.budget.high, -one.budget.low))
+    """A spot check comes first, as it does in the queue."""
+    return min(
+        each,
+        key=lambda one: (
+            not one.spot_check,
+            not one.wants_labels,
+            one.count.counted / one.budget.high,
+            -one.budget.low,
+        ),
+    )
 
 
 def minutes(project: Project, overlap: queue.Overlap, *cases: int) -> list[int]:

@@ -51,7 +51,7 @@ def print_ranking(criterion: "Criterion") -> None:
         parts = [
             verdict and figures.verdict(verdict.verdict),
             entry.version.state != VersionState.IN_FORCE and entry.version.get_state_display(),
-            verdict and verdict.human and figures.kappa(verdict.human),
+            verdict and verdict.human and figures.kappa_of(verdict),
             cost is not None and _("{cost} for 1,000 cases").format(cost=amounts.dollars(cost)),
             seconds is not None and _("{time} a call").format(time=amounts.latency(seconds)),
             entry.cheapest and _("the cheapest that is trustworthy"),

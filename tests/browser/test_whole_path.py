@@ -101,7 +101,7 @@ def test_public_labels_give_the_same_figures_in_the_browser_as_by_assess(site, p
     press(page, "Create the project")
     page.wait_for_url("**/p/pairs/**")
     page.goto(f"{site.url}/p/pairs/report/")
-    for figure in ("974", "0.493", "999", "0.435"):
+    for figure in ("974", "0.49", "999", "0.44"):
         expect(page.locator("main")).to_contain_text(figure)
     shown = page.request.get(f"{site.url}/p/pairs/report/download/?format=json").json()["judges"]
     assessed = json.loads(site.run("assess", *files, "--format", "json", exits=(3,)).stdout)["judges"]

@@ -117,7 +117,7 @@ def test_the_pages_and_the_command_never_pass_over_a_criterion():
     assert named.exit_code == 0 and "says nothing of tone and a & b" in named.stdout
     step, table = page(project, "next/"), page(project)
     assert "Label cases" in step and "Freeze and sign" not in step
-    assert "a judge and human labels" in table and "1 has no judge" in table
+    assert "no verdict" in table and "1 has no judge" in table
     (cell,) = re.findall(r'href="[^"]*/(report/\?criterion=tone&judge=judge)" class="badge good"', table)
     detail = page(project, cell)
     assert "10 further cases" in detail and "κ, quadratic" in detail

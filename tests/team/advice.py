@@ -34,10 +34,11 @@ def follow(team, judge):
             if _improve(team, judge, found):
                 taken.append("improve")
                 continue
+            found = replace(found, labels_needed=INSTALMENT)
+            page = _page(found, project)
             hoped += INSTALMENT * (page == "label")
             if hoped > MOST_LABELS:
                 break
-            found = replace(found, labels_needed=INSTALMENT)
         taken.append(page)
         if not _PAGES[page](team, judge, found):
             break

@@ -1,11 +1,12 @@
 """The four agreements on one interval plot."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from kappadesk.analysis.report import Pair, Panel, Report
 from kappadesk.domain.messages import gettext as _
-from kappadesk.domain.wording import listed, paragraph
+from kappadesk.domain.wording import figure, listed, paragraph
 from kappadesk.render import figures
 from kappadesk.render.blocks import Block, Cell, Heading, Listing, Row, Section, drawer, estimate, number, numeric
 from kappadesk.render.charts import Axis, Strip
@@ -110,7 +111,7 @@ def _axis(lines: list[_Line], threshold: float, ceiling: float | None) -> Axis:
 def _row(line: _Line, axis: Axis) -> Row:
     if line.degenerate:
         return Row([line.name, number(line.n), Cell(figures.no_information())])
-    cells = [line.name, number(line.n), estimate(line.value, line.bounds)]
+    cells = [line.name, number(line.n), estimate(line.value, line.bounds, partial(figure, threshold=axis.threshold))]
     return Row(cells, Strip(axis, line.value, line.bounds, line.safe))
 
 

@@ -7,6 +7,7 @@ from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.analysis.report import JudgeReport, Report
 from kappadesk.domain import wording
 from kappadesk.domain.messages import gettext as _
+from kappadesk.render import figures
 from kappadesk.render.blocks import (
     Block,
     Cell,
@@ -98,8 +99,8 @@ def _row(judge: JudgeReport) -> list[Cell]:
     return [
         Cell(verdicts.name_of(judge)),
         number(human.n),
-        kappa_cell(human),
-        Cell("" if human.degenerate else wording.decimal(human.safe_lower)),
+        kappa_cell(human, figures.rounding(judge)),
+        Cell("" if human.degenerate else figures.rounding(judge)(human.safe_lower)),
         Cell(wording.whole_percent(human.accuracy)),
         estimate(recalls[lowest], human.classes[lowest].recall_ci95, wording.whole_percent),
         Cell(lowest),

@@ -70,7 +70,7 @@ def _scorer(report: Report, result: Comparison) -> str:
         sentence = _("Scored by {judge}, whose verdict is {verdict}: {kappa}.")
     else:
         sentence = _("Scored by {judge}, whose verdict is {verdict}.")
-    kappa = judge.human and figures.kappa(judge.human)
+    kappa = judge.human and figures.kappa_of(judge)
     return sentence.format(judge=judge.name, verdict=figures.verdict_of(judge), kappa=kappa)
 
 

@@ -9,7 +9,7 @@ from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import bracketed, clauses, figure, listed, paragraph, quoted, titled
+from kappadesk.domain.wording import bracketed, clauses, listed, paragraph, quoted, titled
 from kappadesk.render import figures
 from kappadesk.render.blocks import Block, Cell, Item, Items, Listing, Section, Text, Titles, number, numeric, table
 from kappadesk.render.links import Links
@@ -78,6 +78,8 @@ def tally(rows: Sequence[Standing]) -> str:
     trusted, failed, gated, none = (counts[each] for each in ("trustworthy", "recalibrate", "gated", None))
     if trusted == len(rows):
         return _("Every criterion has a judge that can be trusted.")
+    if gated == len(rows):
+        return _("No criterion can be judged yet.")
     parts = (
         (trusted, ngettext("{n} has a judge that can be trusted", "{n} have a judge that can be trusted", trusted)),
         (failed, ngettext("{n} needs a better judge", "{n} need a better judge", failed)),
@@ -93,12 +95,11 @@ def _grid(rows: Sequence[Standing]) -> Listing:
     names = _judges(rows)
     titles: Titles = [_("Criterion"), *numeric(_("Cases"))]
     caption = paragraph(verdict_wording.kappa_explained(), _("Each verdict speaks for its own criterion alone."))
-    if len(names) <= FEW_JUDGES:
-        wide: Titles = [*titles, *names, _("Lacks")]
-        return table(wide, ([*_head(row), *(_cell(row, name) for name in names), _lacks(row)] for row in rows), caption)
-    long: Titles = [*titles, _("Judge"), _("Verdict"), _("Lacks")]
+    if 0 < len(names) <= FEW_JUDGES:
+        return table([*titles, *names], ([*_head(row), *(_cell(row, name) for name in names)] for row in rows), caption)
+    long: Titles = [*titles, _("Judge"), _("Verdict")]
     lines = ((row, name) for row in rows for name in [each.name for each in ranked(row.judges.values())] or [""])
-    return table(long, ([*_head(row), Cell(name), _cell(row, name), _lacks(row)] for row, name in lines), caption)
+    return table(long, ([*_head(row), Cell(name), _cell(row, name)] for row, name in lines), caption)
 
 
 def page(rows: Sequence[Standing], retired: Sequence[str], steps: Mapping[str, Action], first: str) -> list[Block]:
@@ -146,21 +147,16 @@ def _head(row: Standing) -> list[Cell]:
 
 def _cell(row: Standing, name: str) -> Cell:
     if (judge := row.judges.get(name)) is None:
-        return Cell()
+        return Cell(_("no verdict"), tone="plain")
     kappa = figures.no_information() if judge.human else ""
     if (human := judge.human) and not human.degenerate:
-        kappa = f"κ {figure(human.kappa)} {bracketed(human.ci95, figure)}"
-    missing = [reason.in_brief for reason in judge.reasons[:1]]
+        write = figures.rounding(judge)
+        kappa = f"κ {write(human.kappa)} {bracketed(human.ci95, write)}"
+    faults = [judge.reasons[0].in_brief] if judge.verdict == "recalibrate" else []
     address = row.links.to_judge(name) or f"#{row.anchor}"
     return Cell(
-        figures.verdict_word(judge.verdict),
-        clauses(filter(None, [kappa, *missing, *limits(judge)])),
+        figures.verdict_of(judge),
+        clauses(filter(None, [kappa, *faults, *limits(judge)])),
         address,
         figures.TONES[judge.verdict],
     )
-
-
-def _lacks(row: Standing) -> Cell:
-    if row.judges:
-        return Cell() if row.labelled else Cell(_("human labels"), tone="wait")
-    return Cell(_("a judge") if row.labelled else _("a judge and human labels"), tone="wait")

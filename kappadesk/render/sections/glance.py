@@ -81,5 +81,5 @@ def _row(judge: JudgeReport, chosen: bool, axis: Axis, links: Links) -> Row:
         verdict = Cell(figures.verdict_of(judge), limits, tone=figures.TONES[judge.verdict])
     if (human := judge.human) is None or human.degenerate:
         return Row([name, verdict, Cell(figures.no_information() if human else "")])
-    kappa = estimate(human.kappa, human.ci95, wording.figure)
+    kappa = estimate(human.kappa, human.ci95, figures.rounding(judge))
     return Row([name, verdict, kappa], Strip(axis, human.kappa, human.ci95, human.safe_lower))

@@ -1,5 +1,7 @@
 """One judge in detail."""
 
+from collections.abc import Callable
+
 from kappadesk.analysis.report import JudgeReport, Report
 from kappadesk.domain import wording
 from kappadesk.domain.messages import gettext as _
@@ -87,7 +89,7 @@ def _by_label(report: Report, judge: JudgeReport) -> Section:
     identity = Text(_identity(judge, report), "quiet")
     if judge.human is None:
         return drawer(_("The judge"), _("Its version, and how many cases it labelled"), [identity])
-    blocks = [_classes(judge.human), *_all_figures(judge.human), identity]
+    blocks = [_classes(judge.human), *_all_figures(judge.human, figures.rounding(judge)), identity]
     return drawer(_("By label"), _("How often it finds each one, and every figure behind κ"), blocks)
 
 
@@ -101,14 +103,14 @@ def _against_truth(judge: JudgeReport, links: Links) -> Section | None:
     return drawer(_("Against the truth"), _("The same figures, against the outcomes that came with the data"), blocks)
 
 
-def _all_figures(agreement: Agreement) -> list[Block]:
-    return [Items(_figures(agreement), "figures"), Text(_method(agreement), "quiet")]
+def _all_figures(agreement: Agreement, write: Callable[[float], str] = wording.decimal) -> list[Block]:
+    return [Items(_figures(agreement, write), "figures"), Text(_method(agreement), "quiet")]
 
 
-def _figures(agreement: Agreement) -> list[Item]:
+def _figures(agreement: Agreement, write: Callable[[float], str]) -> list[Item]:
     informative, ordinal = not agreement.degenerate, agreement.kappa_linear is not None
     kappa, linear, unweighted = (
-        f"{wording.decimal(value)} {wording.bracketed(ends)}" if informative and value is not None and ends else None
+        f"{write(value)} {wording.bracketed(ends, write)}" if informative and value is not None and ends else None
         for value, ends in (
             (agreement.kappa, agreement.ci95),
             (agreement.kappa_linear, agreement.kappa_linear_ci95),
@@ -130,7 +132,7 @@ def _figures(agreement: Agreement) -> list[Item]:
         _("Landis–Koch band"): _band(agreement.band) if informative else None,
     }
     return [
-        Item(value if isinstance(value, str) else wording.decimal(value), name)
+        Item(value if isinstance(value, str) else write(value), name)
         for name, value in found.items()
         if value is not None
     ]

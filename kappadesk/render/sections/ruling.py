@@ -7,11 +7,11 @@ from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.report import JudgeReport
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import paragraph
+from kappadesk.domain.wording import clauses, paragraph
 from kappadesk.render import figures
 from kappadesk.render.blocks import Block, Section, Text
 from kappadesk.render.links import Links
-from kappadesk.render.next_step import Action, next_step
+from kappadesk.render.next_step import Action, next_step, to_mend
 from kappadesk.render.sections import batches, confident, gate
 
 
@@ -20,7 +20,7 @@ def card(judge: JudgeReport, links: Links) -> Section:
     step, deciding = next_step(judge, links), judge.reasons[0] if judge.reasons else None
     why: list[Block] = [
         Text(paragraph(judge.grounds, judge.provisos), action=gate.evidence(judge, deciding, links)),
-        *_further_reasons(judge, links),
+        *_also(judge, links),
         *batches.coverage(judge, links, ask=not _spot_checks_come_next(judge, links)),
     ]
     if part := confident.under_verdict(judge):
@@ -47,16 +47,25 @@ def layout(title: str, tone: str, why: list[Block], what_next: str, step: Action
 def advice(judge: Assessment, links: Links) -> str:
     """What to do next, in words. Empty where the verdict's grounds end by saying so."""
     if judge.reasons:
-        return judge.reasons[0].advice
+        return judge.reasons[0].advice or to_mend(judge).advice
     if judge.spot_check and _spot_checks_come_next(judge, links):
         return judge.spot_check.text
     if judge.name in links.signed:
         return _("It is signed off. Spot-check new cases as they arrive.")
-    if number := links.awaiting(judge.name):
-        return _("The verdict is frozen in report {number}, which awaits a signature.").format(number=number)
+    if waiting := links.awaiting(judge.name):
+        return _("The verdict is frozen in report {number}, which awaits a signature.").format(number=waiting.number)
     if judge.answered_only:
         return ""
     return _("To put the verdict on record, freeze the report and have it signed.")
+
+
+def _also(judge: JudgeReport, links: Links) -> list[Block]:
+    """Several further reasons are named in a line, which opens into them."""
+    texts: list[Block] = list(_further_reasons(judge, links))
+    if len(texts) < 2:
+        return texts
+    named = clauses(dict.fromkeys(reason.in_brief for reason in gate.reasons(judge)[1:]))
+    return [Section(_("Also: {reasons}.").format(reasons=named), texts, kind="fold")]
 
 
 def _further_reasons(judge: JudgeReport, links: Links) -> Iterator[Text]:

@@ -158,7 +158,7 @@ def _verdict_row(judge: JudgeReport) -> list[Cell]:
         Cell(figures.verdict_word(judge.verdict), clauses(limits(judge)), tone=figures.TONES[judge.verdict]),
         Cell(clauses(reason.in_brief for reason in judge.reasons[:2])),
         number(judge.human.n if judge.human else 0),
-        kappa_cell(judge.human) if judge.human else Cell(),
+        kappa_cell(judge.human, figures.rounding(judge)) if judge.human else Cell(),
         Cell(_("about {n:,}").format(n=rounded(more))) if more else Cell(),
         confident.share_cell(judge),
     ]

@@ -48,7 +48,7 @@ class CompareForm(forms.Form):
     def __init__(self, study: Study, query: QueryDict) -> None:
         self.study, scale, systems = study, study.scale, study.cases.system.names
         success = plain_success(scale)
-        super().__init__(query if "a" in query else None, initial={"b": systems[1:2], "success": success})
+        super().__init__(query if "a" in query else None, initial={"success": success})
         scorers = {judge.name: judge.name for judge in study.judges} | {"human": _("people")}
         if study.truth is not None:
             scorers["truth"] = _("the truth")
@@ -59,6 +59,14 @@ class CompareForm(forms.Form):
         if success is None:
             # With the wrong label the worse system would be "better", so none is chosen beforehand.
             fields["success"].choices = [("", _("Choose…")), *fields["success"].choices]
+
+    def begin_with(self, scorer: str, project: Project) -> None:
+        """The system whose cases came first is the one that the other is measured against."""
+        self.initial["scorer"] = scorer
+        if self.possible and not self.is_bound:
+            first = project.cases.exclude(system="").order_by("pk").values_list("system", flat=True).first()
+            self.initial["a"] = first
+            self.initial["b"] = next(name for name in self.study.cases.system.names if name != first)
 
     @property
     def possible(self) -> bool:
@@ -92,16 +100,16 @@ class _Shown(NamedTuple):
     links: Links
 
 
-def _shown(loaded: Loaded, query: QueryDict) -> _Shown:
-    """The report that the address asks for. Raises Refusal."""
+def _shown(loaded: Loaded, query: QueryDict, *, alone: bool = True) -> _Shown:
+    """The report that the address asks for. It is `alone` unless the other criteria are in sight. Raises Refusal."""
     only, batch = judges_kept(loaded.study, query), query.get("batch") or None
-    found, about = report_of(loaded, only=only, batch=batch)
+    found, about = report_of(loaded, only=only, batch=batch, alone=alone)
     # Systems are compared on all their tasks, never within a batch.
     form = CompareForm(narrowed(loaded.study, only), QueryDict() if batch else query)
     found = form.add_to(found)
     asked = query.get("judge", "")
     chosen = asked if asked in found.judges else next((judge.name for judge in ranked(found.judges.values())), "")
-    form.initial["scorer"] = chosen
+    form.begin_with(chosen, loaded.project)
     links = links_for(
         loaded,
         judge=chosen,
@@ -125,7 +133,7 @@ def report(request: HttpRequest, member: Member) -> HttpResponse:
         return _criteria_page(request, member)
     loaded = load_study(access.criterion_of(request, project))
     try:
-        found, about, form, links = _shown(loaded, request.GET)
+        found, about, form, links = _shown(loaded, request.GET, alone=bool(loaded.criterion.retired))
     except Refusal as refusal:
         return render(request, "reports/verdicts/report.html", {"refusal": refusal})
     links = open_to(member, links)

@@ -24,4 +24,4 @@ def test_an_earlier_methods_report_is_laid_out_with_its_own_figures_and_words(me
     name, judge = next((name, judge) for name, judge in part["report"]["judges"].items() if judge["human"])
     judge["headline"], judge["human"]["kappa"] = f"{name} as it was worded.", 0.123
     text = render(stated.report(part["report"]), "text", About(""))
-    assert f"{name} as it was worded." in text and "0.123 [" in text
+    assert f"{name} as it was worded." in text and "0.12 [" in text

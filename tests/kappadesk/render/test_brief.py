@@ -15,7 +15,7 @@ def test_the_brief_is_the_head_of_the_whole_with_the_date_the_ruling_and_its_fig
     brief = render(report, format, ABOUT, brief=True)
     assert render(report, format, ABOUT).startswith(brief) and len(brief.splitlines()) <= 32
     said = " ".join(brief.split())
-    expected = [str(datetime.now(UTC).date()), report.judges["qwen"].headline, "0.681", "85%", "75%"]
+    expected = [str(datetime.now(UTC).date()), report.judges["qwen"].headline, "0.68 [", "85%", "75%"]
     assert [each for each in expected if each not in said] == []
     assert "None so far." not in said
     answers = ["Can I trust it?", "qwen is gated", "Where does it go wrong?", "(20 of 80)", "What do I do next?"]

@@ -45,7 +45,7 @@ def test_every_format_opens_on_the_table_and_holds_each_detail():
     for format in READABLE:
         text = read(found, format, about)
         assert re.search(
-            r"safe 122 trustworthy \(?κ 0.97 .* <b>tone 120 recalibrate \(?κ 0.00 .* brief 122 a judge", text
+            r"safe 122 trustworthy \(?κ 0.97 .* <b>tone 120 recalibrate \(?κ 0.00 .* brief 122 no verdict", text
         )
         assert text.count("Only of this one.") == 1
         assert text.index("brief 122") < text.index(found.criteria["safe"].judges["judge"].headline)

@@ -47,7 +47,7 @@ def test_every_format_gives_the_verdict_its_figures_and_the_record(format):
     report = known_figures.report(known_figures.rows([[110, 10], [20, 60]]))
     judge, text = report.judges["qwen"], read(report, format)
     low, high = judge.human.ci95
-    expected = [judge.headline, judge.reasons[0].text, f"0.681 [{low:.3f}, {high:.3f}]", "0.850", "0.530"]
+    expected = [judge.headline, judge.reasons[0].text, f"0.68 [{low:.2f}, {high:.2f}]", "0.85", "0.53"]
     expected += ["2,000 bootstrap draws with seed 0", "substantial", "At least 50 labels, κ 0.6", "None so far."]
     expected += [check.title for check in judge.checks]
     assert [phrase for phrase in expected if phrase not in text] == []
@@ -104,10 +104,10 @@ def test_next_to_no_labels_still_say_what_is_missing(format, labels):
 def test_an_ordinal_scale_gives_three_kappas_and_a_skewed_sample_ac1():
     ordinal = known_figures.report(known_figures.rows([[20, 5, 1], [3, 20, 3], [0, 4, 20]], "123"), "123", ordinal=True)
     found, text = ordinal.judges["qwen"].human, read(ordinal, "text")
-    assert "κ, linear {:.3f} [{:.3f}, {:.3f}]".format(found.kappa_linear, *found.kappa_linear_ci95) in text
-    assert "κ, unweighted {:.3f} [{:.3f}, {:.3f}]".format(found.kappa_unweighted, *found.kappa_unweighted_ci95) in text
+    assert "κ, linear {:.2f} [{:.2f}, {:.2f}]".format(found.kappa_linear, *found.kappa_linear_ci95) in text
+    assert "κ, unweighted {:.2f} [{:.2f}, {:.2f}]".format(found.kappa_unweighted, *found.kappa_unweighted_ci95) in text
     assert "AC1" not in text
-    assert "Gwet’s AC1 0.817" in read(known_figures.report(known_figures.rows([[165, 15], [15, 5]])), "text")
+    assert "Gwet’s AC1 0.82" in read(known_figures.report(known_figures.rows([[165, 15], [15, 5]])), "text")
 
 
 def test_every_typology_has_the_same_kind_of_row_and_no_case_is_left_out():

@@ -68,6 +68,7 @@ def exit_code(project):
 def test_one_of_two_signatures_certifies_nothing_even_once_the_policy_is_relaxed(project, verify):
     report = freeze(project, signers=2)
     assert sign(report, "ada") == "awaiting"
+    assert "Get another signature on report 1" in page(project, "")
     again = freeze(project, signers=1)
     assert today(report).code == "awaiting"
     assert not states.is_signed(project.judges.get().latest)

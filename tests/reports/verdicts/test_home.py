@@ -9,6 +9,7 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from calibration.replies import Reading
+from kappadesk.render.next_step import Action
 from labeling import access, blindness
 from reports.signoff import freezing
 from reports.verdicts import next_steps
@@ -114,3 +115,35 @@ def test_labels_that_wait_for_the_judge_lead_to_its_run():
     assert "Run the judge on the 20 labelled cases" in page(project, "count/")
     build.askable(project, "asked", prompt="A draft.")
     assert step(project) == ("Run the judge", f"judges/{version.judge_id}/")
+
+
+@pytest.mark.once
+def test_a_judge_too_near_the_threshold_for_labels_is_to_be_improved():
+    project = known_figures.project([[65, 15], [14, 66]])
+    assert step(project)[0] == "Improve the judge"
+    assert "improving it is quicker than labelling" in page(project)
+
+
+@pytest.mark.once
+def test_a_criterion_without_a_verdict_comes_first_and_then_one_whose_verdict_needs_upkeep():
+    def path(name, stage, verdict, upkeep=False):
+        return next_steps.Path(name, Action(stage, name, ""), 0, verdict=verdict, upkeep=upkeep)
+
+    behind, weekly = path("behind", "labels", "gated"), path("weekly", "judges", "trustworthy", upkeep=True)
+    assert next_steps.NextSteps([behind, weekly, path("new", "judges", "")]).about == "new"
+    assert next_steps.NextSteps([behind, weekly]).about == "weekly"
+    project = known_figures.project(TRUSTED)
+    build.add_cases(project, [{"name": f"new{number}", "text": "New.", "batch": "March"} for number in range(30)])
+    assert next_steps.of(build.member(project, "admin")).next.upkeep
+    assert 'Spot check of “<bdi>March</bdi>”: <b id="progress">0</b> of 20' in page(project, "count/")
+
+
+@pytest.mark.once
+def test_a_criterions_first_judge_starts_from_the_model_of_the_last_and_not_from_its_prompt():
+    project = build.project(cases=2)
+    build.askable(project, "grader", prompt="Only for the first question.")
+    build.criterion(project, "tone")
+    form = page(project, "judges/new/?criterion=tone")
+    assert 'value="grader"' in form and 'name="model" value="small"' in form
+    assert "Is it tone?" in form and "Only for the first" not in form
+    assert 'value="grader"' not in page(project, "judges/new/?criterion=overall")

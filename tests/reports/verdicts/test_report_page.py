@@ -142,6 +142,11 @@ def test_two_systems_are_compared_on_the_page_and_in_its_downloads():
     assert "Select a valid choice" in page(project, a="gone", b="old", scorer="human", success="pass")
 
 
+def test_the_system_whose_cases_came_first_is_offered_as_the_first():
+    project = known_figures.project([[2, 1], [1, 2]], system=lambda n: ("old", "new")[n // 3], task_id=lambda n: n % 3)
+    assert re.findall(r'<option value="(old|new)" selected>', page(project)) == ["old", "new"]
+
+
 def test_a_comparison_is_frozen_from_the_page():
     project = known_figures.project(
         [[58, 2], [2, 58]], system=lambda n: "new" if n < 60 else "old", task_id=lambda n: n % 60

@@ -86,17 +86,15 @@ def test_public_data_gives_the_published_figures(shared):
     def text(name, *words):
         return " ".join(assess(*sorted((shared / "data" / name).glob("*.csv")), *words).stdout.split())
 
-    assert "gpt-3.5-turbo 974 0.493 [" in (pandalm := text("pandalm-pairwise"))
-    assert "pandalm-7b 999 0.435 [" in pandalm
+    assert "gpt-3.5-turbo 974 0.49 [" in (pandalm := text("pandalm-pairwise"))
+    assert "pandalm-7b 999 0.44 [" in pandalm
     assert "% +19.9 [" in text("devai-agents", "--compare", "MetaGPT", "OpenHands")
     trec = text("trec-rag-deepseek-qwen", "--ordinal")
     assert "consistent, not right" in trec
     assert "deepseek-v4-pro and qwen-3.6-plus 212 0.74" in trec
     pair = text("trec-rag-deepseek-qwen", "--ordinal", "--judge", "deepseek-v4-pro", "--judge", "qwen-3.6-plus")
-    assert all(
-        row in pair for row in ("deepseek-v4-pro 212 0.470", "qwen-3.6-plus 537 0.414", "qwen-3.6-plus 212 0.40")
-    )
-    assert " 0.492 [" in text("cohen-1960", "--nominal")
-    assert " 0.430 [" in text("fleiss-1971")
+    assert all(row in pair for row in ("deepseek-v4-pro 212 0.47", "qwen-3.6-plus 537 0.41", "qwen-3.6-plus 212 0.40"))
+    assert " 0.49 [" in text("cohen-1960", "--nominal")
+    assert " 0.43 [" in text("fleiss-1971")
     alphas = text("krippendorff-2011", "--ordinal")
-    assert all(f" {alpha} [" in alphas for alpha in ("0.743", "0.815", "0.849"))
+    assert all(f" {alpha} [" in alphas for alpha in ("0.74", "0.82", "0.85"))
