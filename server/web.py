@@ -3,12 +3,15 @@
 import re
 import socket
 import threading
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.http import HttpRequest
 from django.utils import translation
-from waitress.server import create_server
+from waitress.channel import HTTPChannel
+from waitress.server import BaseWSGIServer, create_server
 from waitress.task import ThreadedTaskDispatcher
 from waitress.utilities import RequestEntityTooLarge
 
@@ -24,6 +27,9 @@ LANES = {
     # Labelling, signing in and static files.
     "": 8,
 }
+# So that a project whose requests are slow, or wait for one another, leaves threads for the others.
+THREADS_A_PROJECT = 6
+_PROJECT = re.compile(r"/(?:p|api/v1/projects)/([^/]+)")
 
 
 def bind(host: str, port: int) -> list[socket.socket]:
@@ -37,8 +43,10 @@ def bind(host: str, port: int) -> list[socket.socket]:
 
 def listen(sockets: list[socket.socket]) -> Any:
     """A server that is ready to `run`. Several processes may share the sockets."""
-    return create_server(
+    watched: dict[int, Any] = {}
+    server = create_server(
         application,
+        watched,
         sockets=sockets,
         ident="Kappadesk",
         connection_limit=500,
@@ -51,6 +59,17 @@ def listen(sockets: list[socket.socket]) -> Any:
         clear_untrusted_proxy_headers=not settings.BEHIND_TLS,
         _dispatcher=_Lanes(),
     )
+    for listener in watched.values():
+        if isinstance(listener, BaseWSGIServer):
+            listener.channel_class = _Connection
+    return server
+
+
+class _Connection(HTTPChannel):
+    def handle_write(self) -> None:
+        # While a thread is sending its answer, waitress would go round its loop and keep the interpreter from it.
+        with self.outbuf_lock:
+            super().handle_write()
 
 
 class _Lanes(ThreadedTaskDispatcher):
@@ -58,10 +77,7 @@ class _Lanes(ThreadedTaskDispatcher):
 
     def __init__(self) -> None:
         super().__init__()
-        self._pools = {pattern: ThreadedTaskDispatcher() for pattern in LANES}
-        for pattern, pool in self._pools.items():
-            pool.queue_cv = _LatestFirst(pool.lock)  # type: ignore[assignment]
-            pool.set_thread_count(LANES[pattern])
+        self._pools = {pattern: _Pool(threads) for pattern, threads in LANES.items()}
 
     def add_task(self, task: Any) -> None:
         request = task.requests[0]
@@ -69,12 +85,58 @@ class _Lanes(ThreadedTaskDispatcher):
         path = getattr(request, "path", "")
         if isinstance(request.error, RequestEntityTooLarge):
             request.error = _TooLarge(path, request.headers)
-        next(pool for pattern, pool in self._pools.items() if re.match(pattern, path)).add_task(task)
+        pool = next(pool for pattern, pool in self._pools.items() if re.match(pattern, path))
+        if project := _PROJECT.match(path):
+            pool.add_for(project[1], task)
+        else:
+            pool.add_task(task)
 
     def shutdown(self, cancel_pending: bool = True, timeout: int = 5) -> bool:
         for pool in self._pools.values():
             pool.shutdown(cancel_pending, timeout)
         return cancel_pending
+
+
+class _Pool(ThreadedTaskDispatcher):
+    """A lane's threads. A request beyond its project's share of them waits without one."""
+
+    def __init__(self, threads: int) -> None:
+        super().__init__()
+        self.queue_cv = _LatestFirst(self.lock)  # type: ignore[assignment]
+        # By project, each request that is not yet answered. The first few have a thread, or are in line for one.
+        self._open: dict[str, list[_Watched]] = {}
+        self._open_lock = threading.Lock()
+        self.set_thread_count(threads)
+
+    def add_for(self, project: str, request: HTTPChannel) -> None:
+        task = _Watched(request, partial(self._ended, project))
+        with self._open_lock:
+            tasks = self._open.setdefault(project, [])
+            tasks.append(task)
+            if len(tasks) <= THREADS_A_PROJECT:
+                self.add_task(task)  # type: ignore[arg-type]
+
+    def _ended(self, project: str, task: "_Watched") -> None:
+        with self._open_lock:
+            tasks = self._open[project]
+            tasks.remove(task)
+            if len(tasks) >= THREADS_A_PROJECT:
+                self.add_task(tasks[THREADS_A_PROJECT - 1])  # type: ignore[arg-type]
+            elif not tasks:
+                del self._open[project]
+
+
+class _Watched:
+    """A task that says when it has ended."""
+
+    def __init__(self, request: HTTPChannel, ended: Callable[["_Watched"], None]) -> None:
+        self._request, self._ended, self.cancel = request, ended, request.cancel
+
+    def service(self) -> None:
+        try:
+            self._request.service()
+        finally:
+            self._ended(self)
 
 
 class _LatestFirst:

@@ -28,15 +28,16 @@ def served(monkeypatch):
         return answer
 
     def hold(path, count):
-        for _ in range(count):
-            people.submit(ask, f"{path}?slow")
-        assert all(begun.acquire(timeout=10) for _ in range(count))
+        """Gives a function that lets every slow request end, and gives the answers to these."""
+        asked = [people.submit(ask, f"{path}?slow") for _ in range(count)]
+        assert all(begun.acquire(timeout=10) for _ in range(min(count, web.THREADS_A_PROJECT)))
+        return lambda: done.set() or [each.result() for each in asked]
 
     monkeypatch.setattr(web, "application", site)
     server = web.listen(web.bind("127.0.0.1", 0))
     loop = threading.Thread(target=server.run, daemon=True)
     loop.start()
-    with ThreadPoolExecutor(16) as people:
+    with ThreadPoolExecutor(24) as people:
         yield ask, hold
         done.set()
     server.task_dispatcher.shutdown()
@@ -46,11 +47,23 @@ def served(monkeypatch):
 
 def test_reports_hold_up_no_label_and_labels_no_health_check(served):
     ask, hold = served
-    hold("/p/large/report/", 8)
+    hold("/p/large/report/", 6)
+    hold("/p/other/report/", 2)
     for path in ("/p/other/label/", "/p/large/label/", "/sign-in/", "/static/app.css"):
         assert ask(path) == (200, "answered")
-    hold("/p/other/label/", 8)
+    hold("/p/other/label/", 6)
+    hold("/p/large/label/", 2)
     assert ask("/health") == (200, "answered")
+
+
+@pytest.mark.parametrize("slow", ["/p/large/report/", "/api/v1/projects/large/report", "/p/large/label/"])
+def test_one_project_holds_up_no_other_and_its_own_requests_are_all_answered(served, slow):
+    ask, hold = served
+    release = hold(slow, 20)
+    for path in ("/p/other/report/", "/api/v1/projects/other/report", "/p/other/label/", "/new/", "/sign-in/"):
+        assert ask(path) == (200, "answered")
+    assert release() == [(200, "answered")] * 20
+    assert ask(slow) == (200, "answered")
 
 
 def test_an_upload_over_the_limit_is_refused_in_our_words(served):
