@@ -321,7 +321,7 @@ _rubrics = Prepared(
     lambda: Rubric.objects.filter(
         ~Exists(Rubric.objects.filter(criterion=OuterRef("criterion"), number__gt=OuterRef("number"))),
         criterion__project=Slot("project"),
-    )
+    ).defer("created")
 )
 _by_key = Prepared(
     lambda: (

@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from django.db import connections, transaction
+from django.db import InterfaceError, OperationalError, connections, transaction
 
 Rows = list[tuple[Any, ...]]
 
@@ -75,6 +75,14 @@ def atomic() -> Iterator[None]:
 
 def read(statement: Statement) -> Rows:
     outbox = _outbox.get() or _Outbox()
+    database = outbox.database
+    if database.connection and database.health_check_enabled and not database.health_check_done:
+        # Django would spend a trip on testing the connection. A request's first read tests it, and can be sent again.
+        database.health_check_done = True
+        try:
+            return read(statement)
+        except (InterfaceError, OperationalError):
+            database.close()
     rows = outbox.expected.pop(statement) if statement in outbox.expected else outbox.ask(statement)
     outbox.send()
     return rows

@@ -9,24 +9,25 @@ from django.contrib.auth.middleware import AuthenticationMiddleware
 from django.contrib.auth.models import AnonymousUser, User
 from django.contrib.sessions.backends import db
 from django.contrib.sessions.models import Session
+from django.db.models.functions import Now
 from django.http import HttpRequest
-from django.utils import timezone
 from django.utils.crypto import constant_time_compare
 from django.utils.functional import SimpleLazyObject
 
 from kappadesk.domain.text import is_storable
 from labeling.prepared import Prepared, Slot
 
-_sessions = Prepared(lambda: Session.objects.filter(session_key=Slot("key")))
-_users = Prepared(lambda: User.objects.filter(pk=Slot("user"), is_active=True))
+_sessions = Prepared(
+    lambda: Session.objects.filter(session_key=Slot("key"), expire_date__gt=Now()).only("session_data")
+)
+_users = Prepared(lambda: User.objects.filter(pk=Slot("user"), is_active=True).defer("last_login", "date_joined"))
 
 
 class SessionStore(db.SessionStore):
     def load(self) -> dict[str, Any]:
         key = self.session_key or ""
         for stored in _sessions(key=key) if is_storable(key) else ():
-            if stored.expire_date > timezone.now():
-                return self.decode(stored.session_data)
+            return self.decode(stored.session_data)
         self._session_key = None
         return {}
 

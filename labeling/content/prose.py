@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
-from django.template.loader import render_to_string
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -37,13 +37,13 @@ class Prose:
         self.allowance = allowance
 
     def render(self, text: str) -> SafeString:
-        html = None
         if len(text) <= self.allowance and _SIGN_OF_MARKDOWN.search(text):
             self.allowance -= len(text)
             tokens = _markdown.parse(text)
             if _keeps_every_word(text, tokens) and not any(map(_is_code, tokens)):
                 html = mark_safe(_markdown.renderer.render(tokens, _markdown.options, {}))
-        return render_to_string("labeling/content/prose.html", {"html": html, "text": text})
+                return format_html('<div class="prose" dir="auto">{}</div>', html)
+        return format_html('<div class="text prose" dir="auto">{}</div>', text)
 
 
 def _keeps_every_word(text: str, tokens: list[Token]) -> bool:

@@ -25,7 +25,7 @@ from labeling.labels import Fate
 from labeling.models import HumanLabel, Member, Project, Role
 from labeling.prepared import Prepared, Slot
 from labeling.views.forms import KeyField, TextField
-from labeling.views.questions import LabelForm, Question, chosen
+from labeling.views.questions import Question, chosen, read_labels
 
 _ = gettext_lazy
 WARNINGS = {
@@ -40,11 +40,13 @@ WARNINGS = {
 # What the queue's queries take from a project.
 _FOR_THE_QUEUE = ("last_case", "hidden_import", "routes")
 _members = Prepared(
-    lambda: Member.objects.filter(project__slug=Slot("slug"), user=Slot("user"), removed=False).annotate(
-        colleagues=queue.colleagues_at_work(), **{name: F(f"project__{name}") for name in _FOR_THE_QUEUE}
+    lambda: (
+        Member.objects.filter(project__slug=Slot("slug"), user=Slot("user"), removed=False)
+        .defer("joined")
+        .annotate(colleagues=queue.colleagues_at_work(), **{name: F(f"project__{name}") for name in _FOR_THE_QUEUE})
     )
 )
-_locked = Prepared(lambda: locking.locked(Slot("project")))
+_locked = Prepared(lambda: locking.locked(Slot("project")).defer("created"))
 
 
 class UndoForm(forms.Form):
@@ -85,31 +87,25 @@ def label(request: HttpRequest, member: Member) -> HttpResponse:
         with _turn(member):
             following = queue.claim(member)
         return _desk(request, member, following)
-    form = LabelForm(request.POST)
     try:
-        if not form.is_valid():
-            sentence = gettext("Answer each question, and keep the note to {most:,} characters of plain text.")
-            raise Refusal("bad_label", sentence, most=labels.MAX_NOTE_LENGTH)
-        sent = form.cleaned_data
-        if any(answer.replaces for answer in sent["answers"].values()):
+        sent = read_labels(request.POST)
+        if any(answer.replaces for answer in sent.answers.values()):
             labels.before_changing(member)
-        with _turn(member, sent["case"]):
-            fates, following = labels.record_and_claim(
-                member, sent["case"], sent["answers"], sent["note"], after=sent["after"]
-            )
+        with _turn(member, sent.case):
+            fates, following = labels.record_and_claim(member, sent.case, sent.answers, sent.note, after=sent.after)
     except Refusal as refusal:
         return _refuse(request, refusal)
-    request.session.pop(_draft_name(sent["case"]), None)
+    request.session.pop(_draft_name(sent.case), None)
 
     warning = _warning(member.project, fates)
-    same_case = following.case and following.case.key == sent["case"]
+    same_case = following.case and following.case.key == sent.case
     # The person is asked again, with the note that they typed.
-    again: dict[str, Any] = {"warning": warning, "note": sent["note"]}
+    again: dict[str, Any] = {"warning": warning, "note": sent.note}
     unsaved = set(fates.values()).issubset(labels.ASKED_AGAIN)
     if unsaved:
         again["chosen"] = chosen(request.POST)
     if unsaved or (Fate.OUTDATED in fates.values() and not same_case):
-        page = _own_case(request, member, sent["case"], **again)
+        page = _own_case(request, member, sent.case, **again)
         if page:
             return page
     if same_case:

@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 from django import forms
 from django.template.loader import render_to_string
-from django.utils.translation import get_language
+from django.utils.translation import get_language, gettext
 
+from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 from labeling import content, keys, labels, question
 from labeling.models import Criterion, HumanLabel
@@ -22,21 +23,32 @@ from labeling.views.forms import KeyField, TextField
 _FIELD = re.compile(r"(?:label|rubric)([2-9]|[1-9]\d{1,4}|)", re.ASCII)
 _LABEL = forms.CharField(strip=False)
 _KEY = KeyField(required=False)
+_CASE = KeyField()
+_NOTE = TextField(required=False, max_length=labels.MAX_NOTE_LENGTH)
 
 
-class LabelForm(forms.Form):
-    case = KeyField()
-    note = TextField(required=False, max_length=labels.MAX_NOTE_LENGTH)
-    after = KeyField(required=False)
+class Sent(NamedTuple):
+    case: int
+    # By `Criterion.number`: one for each question that was on screen.
+    answers: dict[int, labels.Answer]
+    note: str
+    after: int | None
 
-    def clean(self) -> None:
-        """Adds `answers`, by `Criterion.number`: one for each question that was on screen."""
-        endings = _endings(self.data) or [""]
-        self.cleaned_data["answers"] = {int(end or 1): self._answer(end) for end in endings}
 
-    def _answer(self, ending: str) -> labels.Answer:
-        value, rubric, replaces = (self.data.get(name + ending) for name in ("label", "rubric", "replaces"))
-        return labels.Answer(_LABEL.clean(value), _KEY.clean(rubric), _KEY.clean(replaces))
+def read_labels(form: Mapping[str, Any]) -> Sent:
+    try:
+        answers = {int(end or 1): _answer(form, end) for end in _endings(form) or [""]}
+        return Sent(
+            _CASE.clean(form.get("case")), answers, _NOTE.clean(form.get("note")), _KEY.clean(form.get("after"))
+        )
+    except forms.ValidationError:
+        sentence = gettext("Answer each question, and keep the note to {most:,} characters of plain text.")
+        raise Refusal("bad_label", sentence, most=labels.MAX_NOTE_LENGTH) from None
+
+
+def _answer(form: Mapping[str, Any], ending: str) -> labels.Answer:
+    value, rubric, replaces = (form.get(name + ending) for name in ("label", "rubric", "replaces"))
+    return labels.Answer(_LABEL.clean(value), _KEY.clean(rubric), _KEY.clean(replaces))
 
 
 def chosen(sent: Mapping[str, Any]) -> dict[int, str]:

@@ -1,7 +1,9 @@
+import os
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
-from django.db import IntegrityError, connection, transaction
+from django.db import IntegrityError, close_old_connections, connection, transaction
 from django.test.utils import CaptureQueriesContext
 
 from labeling import blindness, locking, prepared, queue
@@ -122,3 +124,16 @@ def test_the_next_case_follows_what_happened_while_the_label_waited(transactiona
     page = label_after(build.client(member), project, first, acts[meanwhile])
     assert str(third.key) in page
     assert Member.objects.get(pk=member.pk).holds == third
+
+
+@pytest.mark.service
+def test_a_label_is_stored_though_the_database_has_dropped_the_connection(transactional_db):
+    project = build.project(cases=2)
+    member = build.member(project)
+    client, case = build.client(member), queue.claim(member).case
+    with psycopg.connect(os.environ["DATABASE_URL"]) as other:
+        other.execute("SELECT pg_terminate_backend(%s, 10000)", [connection.connection.info.backend_pid])
+    # As at the start of a real request.
+    close_old_connections()
+    assert 'id="saved"' in send(client, project, case).text
+    assert HumanLabel.objects.count() == 1
