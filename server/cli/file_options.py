@@ -80,7 +80,11 @@ _OPTIONS = [
         type=click.Choice(["human", "judge", "truth"]),
         help=_("Whose the labels are, if a file does not say."),
     ),
-    click.option("--judge-raters", metavar="A,B", help=_("The names in a column of raters that are judges.")),
+    click.option(
+        "--judge-raters",
+        metavar="A,B",
+        help=_("The names in a column of raters that are judges. The others are people."),
+    ),
     click.option(
         "--map",
         "spellings",
@@ -114,7 +118,7 @@ _OPTIONS = [
     click.option("--transpose", is_flag=True, help=_("Each row is a rater, and each column a case.")),
     click.option("--transpose-file", metavar="FILE", multiple=True, help=_("Transpose only this file or sheet.")),
     click.option("--group", is_flag=True, help=_("The rows that share a case id become that case's table.")),
-    click.option("--by-line", is_flag=True, help=_("Pair the files' rows by their order.")),
+    click.option("--by-line", is_flag=True, help=_("Pair the files' rows by their order. Each must have as many.")),
     click.option("--make-ids", is_flag=True, help=_("Make ids from the content, for rows that have none.")),
     click.option("--encoding", metavar="NAME", default="", help=_("The files' encoding, if it is guessed wrongly.")),
     click.option(

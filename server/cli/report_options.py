@@ -37,7 +37,9 @@ _OPTIONS = [
         "--format", type=click.Choice(["text", "json", "markdown", "html"]), default="text", show_default=True
     ),
     click.option(
-        "--brief", is_flag=True, help=_("Only the date, the rulings and a few figures. For text and Markdown.")
+        "--brief",
+        is_flag=True,
+        help=_("Only the verdict, where the judge errs and what to do next. For text and Markdown."),
     ),
 ]
 
