@@ -1,6 +1,7 @@
 """The launcher of the `kappadesk` command: the only code that puts the site’s packages on the path."""
 
 import gc
+import os
 import sys
 
 from kappadesk.location import SITE
@@ -13,7 +14,15 @@ def main() -> None:
     gc.set_threshold(50_000)
     from server import cli
 
-    cli.main(prog_name="kappadesk")
+    try:
+        cli.main(prog_name="kappadesk")
+    except SystemExit as ending:
+        # Without Django no database is open and no thread is at work, so freeing each object would only take time.
+        if "django" not in sys.modules and isinstance(ending.code, int):
+            for stream in filter(None, (sys.stdout, sys.stderr)):
+                stream.flush()
+            os._exit(ending.code)
+        raise
 
 
 if __name__ == "__main__":

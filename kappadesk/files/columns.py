@@ -135,7 +135,7 @@ _BOOKKEEPING = (
     f"u?u?ids?{_SUFFIX}|unnamed_[0-9]+|index|编号|序号",
 )
 ANSWER = re.compile("|".join(_ANSWERS))
-_HIDDEN = re.compile("|".join(_ANSWERS + _BOOKKEEPING))
+_BOOKKEEPING_WORDS = re.compile("|".join(_BOOKKEEPING))
 # What a case's own text is usually called. Under such a header it is shown, however short.
 _CASE_WORDS = re.compile(
     "((model|system|user|ai|assistant)_)?(text|content|input|output|prompt|question|query|instruction|answer|response|"
@@ -214,9 +214,8 @@ def guess(header: str) -> ColumnRole:
     numbered = _NUMBERED.fullmatch(key(bare))
     if numbered and key(bare) not in ("humans", "judges", "raters", "annotators", "judged"):
         return ColumnRole("judge" if numbered[1] == "judge" else "human", header.strip())
-    return ColumnRole(
-        "hidden" if not header.strip() or any(map(_HIDDEN.fullmatch, keys(bare))) else "content", header.strip()
-    )
+    hidden = any(words.fullmatch(spelling) for words in (ANSWER, _BOOKKEEPING_WORDS) for spelling in keys(bare))
+    return ColumnRole("hidden" if hidden or not header.strip() else "content", header.strip())
 
 
 def is_known(header: str) -> bool:

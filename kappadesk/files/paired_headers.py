@@ -9,7 +9,7 @@ from kappadesk.files.sheets import Sheet
 
 _SIDE = "(?:human|(?:llm_)?judge)"
 # Words that end the header of something else that people and a judge may each have a column of.
-_NO_NAME = re.compile(
+_NO_NAME = (
     f"(.*_)?({REASON}|{LABEL}|{MODELS}.*|confidence|prob(ability)?|ids?|names?|model|version|prompt|raw|text|answers?|"
     "response|reply|output|message|input|summary|feedback|error|failed|status|time(stamp)?|date|at|seconds|ms|"
     r"latency|duration|cost|tokens|count|votes?|mean|avg|std|agrees?|agreement|match|\d+|[a-z])|"
@@ -52,7 +52,7 @@ def _names_in(header: str) -> Iterator[str]:
         found = pattern.fullmatch(columns.key(header.partition(":")[0]))
         if (
             found
-            and not _NO_NAME.fullmatch(found[1])
+            and not re.fullmatch(_NO_NAME, found[1])
             and not re.fullmatch(f"{_SIDE}|llm|is|per|meta(data)?(_.*)?", found[1])
         ):
             yield found[1]
@@ -74,7 +74,7 @@ def _role(rest: str, sheet: Sheet, index: int) -> ColumnRole:
     name, _bar, detail = named[2].rpartition("_")
     if name and (beside := columns.guess(detail)).name in BESIDE:
         return ColumnRole(beside.name, name)
-    is_name = not _NO_NAME.fullmatch(named[2]) and columns.look_like_labels(sheet.columns[index])
+    is_name = not re.fullmatch(_NO_NAME, named[2]) and columns.look_like_labels(sheet.columns[index])
     return ColumnRole(named[1][-5:], named[2]) if is_name or re.match(MODELS, named[2]) else role
 
 

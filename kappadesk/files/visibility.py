@@ -36,7 +36,8 @@ _ANSWER_WORDS = re.compile(
 # These are answers when they are a rater's, and else may be the case itself, as a clinical note is.
 _OPINION_WORDS = re.compile("(.*_)?(says|thinks|thoughts?|analysis|opinions?|reviews?|comments?|notes?|remarks?)(_.*)?")
 _FILLED_KEY = re.compile(r"""["'](\w{1,40})["']\s*:\s*+(?!\[\]|\{\}|""|''|null|None)""")
-_WORDS = re.compile(r"[^\W\d_]\S*\s+\S|[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{5}")
+_SPACED_WORDS = re.compile(r"[^\W\d_]\S*\s+\S")
+_EAST_ASIAN_WORDS = r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{5}"
 
 
 class ShownFields(NamedTuple):
@@ -141,13 +142,17 @@ def _holds_answers(sample: Sequence[Any]) -> bool:
 def _is_prose(sample: Sequence[Any]) -> bool:
     """Whether most of its cells are tables, transcripts or phrases, rather than numbers, codes or categories."""
     filled = [value for value in sample[:200] if value is not None and value != ""]
-    texts = [value for value in filled if isinstance(value, str) and (_WORDS.search(value[:500]) or len(value) > 100)]
+    texts = [value for value in filled if isinstance(value, str) and (len(value) > 100 or _has_words(value))]
     tables = [
         value for value in filled if isinstance(value, list | dict) and re.search(r"[^\W\d]", json.dumps(value)[:500])
     ]
     # "High risk" is a category: short, and used again and again.
     categories = len(set(texts)) * 2 <= len(texts) and all(len(text.split()) < 4 and len(text) < 30 for text in texts)
     return 2 * (len(tables) + (0 if categories else len(texts))) > len(filled)
+
+
+def _has_words(text: str) -> bool:
+    return bool(_SPACED_WORDS.search(text) or (not text.isascii() and re.search(_EAST_ASIAN_WORDS, text)))
 
 
 def predicts(values: Sequence[Any], labels: Sequence[str], least: float = _PREDICTIVE) -> bool:

@@ -1,4 +1,6 @@
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,8 +14,23 @@ if TYPE_CHECKING:
     from kappadesk.files import Options
 
 
+@contextmanager
+def _short_lived() -> Iterator[None]:
+    """For a command that spends most of its time starting, and whose rows live to its end."""
+    gc.disable()
+    # At the end of a long chain of imports it loads more slowly, as Python 3.11 keeps growing and shrinking its stack.
+    import numpy.random  # noqa: F401
+
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 @click.command(epilog=EXIT_CODES, help=_("Report on the labels in FILE..., with no database."))
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@_short_lived()
 @report_options
 @file_options
 def assess(
@@ -27,11 +44,6 @@ def assess(
     format: str,
     brief: bool,
 ) -> None:
-
-    # The rows hold no cycles and live to the end, so looking for garbage among them is time lost.
-    gc.disable()
-    click.get_current_context().call_on_close(gc.enable)
-    click.get_current_context().call_on_close(gc.freeze)
     from kappadesk.assessing import reports
     from kappadesk.render import About
 
