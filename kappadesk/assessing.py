@@ -11,6 +11,7 @@ from kappadesk.analysis.lengths import length_of, two_answers, with_lengths
 from kappadesk.analysis.report import Report
 from kappadesk.domain.policy import Policy
 from kappadesk.files import Dataset
+from kappadesk.files.sheets import all_text
 from kappadesk.study.cases import NONE
 from kappadesk.study.study import Judge, Study
 from kappadesk.study.terms import Terms
@@ -44,8 +45,8 @@ def _probed(dataset: Dataset, study: Study, policy: Policy) -> Study:
 
     def lengths_of(measured: tuple[str, ...]) -> np.ndarray:
         lengths = np.zeros(len(study.cases), np.int32)
-        for field in measured:
-            lengths[places] += np.fromiter(map(length_of, dataset.values_of(field)), np.int32, len(places))
+        for values in map(dataset.values_of, measured):
+            lengths[places] += np.fromiter(map(len if all_text(values) else length_of, values), np.int32, len(places))
         return np.where(study.reference == NONE, NONE, lengths)
 
     evidence = with_lengths(probes.Evidence(), fields, two_answers(fields, study.scale.labels), lengths_of)

@@ -57,11 +57,13 @@ class BatchFigures:
         self._judged = tally([study.cases.batch_of, judge.labels], widths, None if within.all() else within)
         self._account = ledger.account(study, judge, Pairing(study).eligible(judge) & within)
         self._open = self._without_reference(self._account.drawn)
+        self._starts = np.searchsorted(self._batch, np.arange(len(self.checked) + 1))
+        # With one checked batch, the rates of all are that batch's.
+        self._found: dict[tuple[int, ...], dict[str, CorrectedRate]] = {}
 
     def rates(self) -> dict[str, CorrectedRate]:
         """Each label's share of the checked batches."""
-        checked = self.checked
-        return self._rates(checked, np.flatnonzero(checked[self._batch])) if checked.any() else {}
+        return self._rates(*np.flatnonzero(self.checked).tolist()) if self.checked.any() else {}
 
     def agreement(self, batch: int | None = None) -> Agreed | None:
         """With people, in the checked batches or in the one at this place. None with fewer than 2 pairs."""
@@ -86,7 +88,6 @@ class BatchFigures:
         study, judge, counting = self._study, self._judge, self._counting
         labelled = batches.per_batch(study, counting).tolist()
         wrong = batches.per_batch(study, counting & (study.reference != judge.labels)).tolist()
-        starts = np.searchsorted(self._batch, np.arange(len(labelled) + 1))
         dropped = {
             cause: np.bincount(study.cases.batch_of[at], minlength=len(labelled)).tolist()
             for cause, at in self._account.dropped.items()
@@ -100,7 +101,7 @@ class BatchFigures:
                 size=round(self._design.cells[batch].sum()),
                 labelled=labelled[batch],
                 state="alarm" if name in alarmed else "checked" if checked else "unchecked",
-                rates=self._rates([batch], np.arange(starts[batch], starts[batch + 1])) if checked else {},
+                rates=self._rates(batch) if checked else {},
                 disagreements=wrong[batch],
                 dropped={cause: counts[batch] for cause, counts in dropped.items() if counts[batch]},
                 judged=int(judged.sum()),
@@ -110,8 +111,14 @@ class BatchFigures:
             )
         return found
 
-    def _rates(self, chosen: np.ndarray | list[int], sampled: np.ndarray) -> dict[str, CorrectedRate]:
-        """`chosen` picks the batches, and `sampled` their cases in the sample."""
+    def _rates(self, *chosen: int) -> dict[str, CorrectedRate]:
+        if chosen not in self._found:
+            self._found[chosen] = self._corrected(list(chosen))
+        return self._found[chosen]
+
+    def _corrected(self, chosen: list[int]) -> dict[str, CorrectedRate]:
+        """The rates of the batches at these places."""
+        sampled = np.concatenate([np.arange(self._starts[batch], self._starts[batch + 1]) for batch in chosen])
         study, at, sizes = self._study, self._at[sampled], self._design.cells[chosen].sum(axis=0)
         stratum, weight = self._design.stratum_at(at), self._weight[sampled]
         reached = np.bincount(stratum, weight, len(sizes))

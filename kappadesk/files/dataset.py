@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import field
 from itertools import chain
-from operator import not_, or_
+from operator import methodcaller, not_, or_
 from typing import Any, Literal, NamedTuple
 
 from kappadesk.domain.messages import gettext as _
@@ -165,12 +165,12 @@ class Dataset:
             return []
         return self.cases.where(map(not_, content)).column("id")
 
-    def values_of(self, field: str) -> Iterable[Any]:
+    def values_of(self, field: str) -> Sequence[Any]:
         """Each case's value of a shown field. It is None or empty where the case has none."""
         content = self.cases.column("content")
         if isinstance(content, Filled) and field in content.fields:
             return content.fields[field]
-        return (own.get(field) for own in content)
+        return Computed(methodcaller("get", field), content)
 
     def study(self) -> Study:
         return self.only.study(self.cases)

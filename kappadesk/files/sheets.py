@@ -112,7 +112,8 @@ def from_lots(file: str, given: Iterable[tuple[Sequence[int], Sequence[Any]]], u
             number = next(n for n, record in zip(numbers, records, strict=False) if not isinstance(record, dict))
             sentence, where = _("Expected an object such as {example}."), errors.place(unit, number)
             raise FileError("not_an_object", sentence, file, where, example='{"case_id": …}')
-        new = [key for key in dict.fromkeys(chain.from_iterable(records)) if key not in columns]
+        unseen = set[str]().union(*records).difference(columns)
+        new = [key for key in dict.fromkeys(chain.from_iterable(records)) if key in unseen] if unseen else []
         check_size(file, len(all_numbers) + len(records), len(columns) + len(new))
         columns |= {key: StoredColumn(repeat(None, len(all_numbers)), scratch) for key in new}
         for key, column in columns.items():

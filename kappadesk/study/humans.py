@@ -66,7 +66,8 @@ class Humans:
     @classmethod
     def from_rows(cls, scale: Scale, cases: Cases, rows: Sequence[LabelRow]) -> "Humans":
         """Pass every human label of the project; this class decides which count."""
-        given = Table.of(LabelRow, rows).column
+        table = Table.of(LabelRow, rows)
+        given = table.column
         if not all(given("rater")):
             raise Refusal("no_rater", _("Each human label names its rater."))
         return cls(
@@ -76,7 +77,7 @@ class Humans:
             rater=Column.of(given("rater")),
             label=encode_on_scale(scale, given("label"), "human"),
             given_at=Column.of(given("given_at")),
-            **{flag: np.fromiter(given(flag), bool, len(rows)) for flag in FLAGS},
+            **{flag: table.flags(flag) for flag in FLAGS},
         )
 
     @classmethod

@@ -4,9 +4,11 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import compress, repeat
-from operator import eq
+from itertools import compress, islice, repeat
+from operator import eq, truth
 from typing import Any, Generic, TypeVar
+
+import numpy as np
 
 from kappadesk.study.rows import CaseRow, LabelRow
 
@@ -34,7 +36,20 @@ def picked(column: Sequence[Any], places: Sequence[int]) -> Computed:
     """The cells at these places, without a copy of them."""
     if isinstance(column, Computed):
         return Computed(column.make, *(picked(source, places) for source in column.columns))
+    if isinstance(places, range) and places.step == 1 and isinstance(column, list):
+        return _Stretch(column, places)
     return Computed(column.__getitem__, places)
+
+
+class _Stretch(Computed):
+    """Neighbouring cells of a list, which are quicker to go through than to look up one by one."""
+
+    def __init__(self, cells: list[Any], places: range) -> None:
+        self._cells, self._places = cells, places
+        super().__init__(cells.__getitem__, places)
+
+    def __iter__(self) -> Iterator[Any]:
+        return islice(self._cells, self._places.start, self._places.stop)
 
 
 class Filled(Computed):
@@ -84,6 +99,12 @@ class Table(Sequence[Row], Generic[Row]):
     def column(self, name: str) -> Sequence[Any]:
         return self.columns[name] if name in self.columns else [self.row_type._field_defaults[name]] * len(self)
 
+    def flags(self, name: str) -> np.ndarray:
+        """A field that is true or false, as an array."""
+        if name in self.columns:
+            return np.fromiter(self.columns[name], bool, len(self))
+        return np.full(len(self), self.row_type._field_defaults[name], bool)
+
     def values(self, *names: str) -> Iterator[tuple[Any, ...]]:
         """These fields of each row."""
         defaults, length = self.row_type._field_defaults, len(self)
@@ -101,8 +122,12 @@ class Table(Sequence[Row], Generic[Row]):
 
     def where(self, flags: Iterable[Any]) -> "Table[Row]":
         """The rows whose flag is true."""
-        places = array("I", compress(range(len(self)), flags))
-        return self if len(places) == len(self) else self.take(places)
+        marks = bytes(map(truth, flags))
+        start, count = max(marks.find(1), 0), marks.count(1)
+        if count == len(self):
+            return self
+        together = marks.count(1, start, start + count) == count
+        return self.take(range(start, start + count) if together else array("I", compress(range(len(self)), marks)))
 
     def having(self, **wanted: Any) -> "Table[Row]":
         """The rows with these values, as in `having(kind="judge")`."""

@@ -22,3 +22,14 @@ def test_a_table_of_stored_columns_reads_as_the_list_of_its_rows():
     }
     assert judges["gpt"].distinct("tried") == {1}
     assert table.having(superseded=True).distinct("tried") == set()
+
+
+def test_rows_that_stand_together_are_found_as_scattered_ones_are():
+    rows = sorted(ROWS, key=lambda row: row.rater)
+    table = Table(LabelRow, {name: [getattr(row, name) for row in rows] for name in GIVEN})
+    for rater in ("ana", "gpt", "qwen", "nobody"):
+        own, expected = table.having(rater=rater), [row for row in rows if row.rater == rater]
+        assert list(own) == expected and list(own[5:9]) == expected[5:9]
+        assert list(own.having(spent=True)) == [row for row in expected if row.spent]
+        assert own.flags("spent").tolist() == [row.spent for row in expected]
+        assert own.flags("blind").tolist() == [True] * len(expected)
