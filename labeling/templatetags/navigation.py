@@ -36,7 +36,7 @@ def _places() -> dict[str, list[Page]]:
     return {
         _("Report"): [
             Page(_("Verdict"), "project", by_criterion=True),
-            Page(_("Trend"), "trend", offered=_has_batches, by_criterion=True),
+            Page(_("Trend"), "trend", offered=_has_a_trend, by_criterion=True),
             Page(_("Sign-off"), "frozen", offered=_has_something_to_sign),
         ],
         pgettext("verb", "Label"): [
@@ -59,8 +59,10 @@ def _places() -> dict[str, list[Page]]:
     }
 
 
-def _has_batches(project: Project) -> bool:
-    return project.batches.exists()
+def _has_a_trend(project: Project) -> bool:
+    """Batches, dates or tags. Those are columns of a file, so the newest cases speak for the rest."""
+    newest = project.cases.filter(pk__gt=project.last_case - 100)
+    return project.batches.exists() or (_anyone_labelled(project) and newest.exclude(date=None, tags={}).exists())
 
 
 def _has_something_to_sign(project: Project) -> bool:

@@ -28,6 +28,10 @@ class Entry:
         return self.verdict is not None and self.verdict.verdict == "trustworthy"
 
     @property
+    def fails(self) -> bool:
+        return self.verdict is not None and self.verdict.verdict == "recalibrate"
+
+    @property
     def cost(self) -> float:
         """For 1,000 cases; infinite where it is not known."""
         return math.inf if self.measured.per_thousand is None else self.measured.per_thousand
@@ -61,6 +65,6 @@ def entries(criterion: Criterion) -> list[Entry]:
             loaded.pool.revision, ("measured", version.pk), partial(costs.measured, version), labelled
         )
         found.append(Entry(version, own[0], verdicts.get(name), measured))
-    found.sort(key=lambda entry: (not entry.passes, entry.cost, entry.measured.seconds or 0))
+    found.sort(key=lambda entry: (not entry.passes, entry.cost, entry.fails, entry.measured.seconds or 0))
     found[0].cheapest = found[0].passes and found[0].cost < math.inf
     return found

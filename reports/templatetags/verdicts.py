@@ -6,9 +6,11 @@ from kappadesk.analysis.verdict_wording import answered_only
 from kappadesk.audit import decision_wording
 from kappadesk.domain import wording
 from kappadesk.render import figures
+from kappadesk.render.sections import gate
 
 register = template.Library()
 register.filter("kappa", figures.kappa_of)
+register.filter("reasons", gate.reasons)
 register.filter("figure", wording.figure)
 register.filter("decimal", wording.decimal)
 register.filter("bracketed", wording.bracketed)

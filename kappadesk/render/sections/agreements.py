@@ -111,7 +111,8 @@ def _axis(lines: list[_Line], threshold: float, ceiling: float | None) -> Axis:
 def _row(line: _Line, axis: Axis) -> Row:
     if line.degenerate:
         return Row([line.name, number(line.n), Cell(figures.no_information())])
-    cells = [line.name, number(line.n), estimate(line.value, line.bounds, partial(figure, threshold=axis.threshold))]
+    write = partial(figure, threshold=None if line.safe is None else axis.threshold)
+    cells = [line.name, number(line.n), estimate(line.value, line.bounds, write)]
     return Row(cells, Strip(axis, line.value, line.bounds, line.safe))
 
 

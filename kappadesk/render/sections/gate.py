@@ -1,6 +1,6 @@
 """What stands behind a verdict: its reasons, the cases that count, and every check."""
 
-from kappadesk.analysis.assessment import Reason
+from kappadesk.analysis.assessment import Assessment, Reason
 from kappadesk.analysis.certification import ALARM
 from kappadesk.analysis.report import JudgeReport
 from kappadesk.domain.messages import gettext as _
@@ -10,7 +10,7 @@ from kappadesk.render.links import Links
 from kappadesk.render.sections import batches
 
 
-def reasons(judge: JudgeReport) -> list[Reason]:
+def reasons(judge: Assessment) -> list[Reason]:
     """Where κ itself is too low, that its lower bound is too adds nothing."""
     implied = "interval_wide" if any(reason.code == "kappa_low" for reason in judge.reasons) else ""
     return [reason for reason in judge.reasons_shown if reason.code != implied]

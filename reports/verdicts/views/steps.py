@@ -17,11 +17,12 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
     run_of = {run.version.judge_id: run for run in running}
     labelled = {version.judge_id for criterion in project.asked for version in in_force(criterion)}
     judges = project.judges.filter(criterion__in=project.asked, retired=None).select_related("criterion__project")
+    has_judge = all(in_force(criterion).exists() for criterion in project.asked)
     context = {
         "criterion": project.neediest,
         "step": next_steps.of(member).next.step,
         "has_labels": all(map(next_steps.has_labels, project.asked)),
-        "has_judge": all(in_force(criterion).exists() for criterion in project.asked),
+        "has_judge": has_judge,
         "judges": [
             {
                 "title": titled(judge.criterion, judge.name),
@@ -31,7 +32,8 @@ def page(request: HttpRequest, member: Member) -> HttpResponse:
                 "obstacle": "" if judge.pk in labelled else runs.obstacle(judge.latest),
             }
             for judge in judges.order_by("name", "criterion")
-            if member.reviews
+            # Once the step is done, a judge that is idle is nothing to act on.
+            if member.reviews and (not has_judge or judge.pk in labelled or judge.pk in run_of)
         ],
     }
     return render(request, "reports/verdicts/steps.html", context)

@@ -147,3 +147,11 @@ def test_a_criterions_first_judge_starts_from_the_model_of_the_last_and_not_from
     assert 'value="grader"' in form and 'name="model" value="small"' in form
     assert "Is it tone?" in form and "Only for the first" not in form
     assert 'value="grader"' not in page(project, "judges/new/?criterion=overall")
+
+
+@pytest.mark.once
+def test_one_batch_with_tags_has_a_trend():
+    project = known_figures.project([[2, 1], [1, 2]])
+    assert "Trend" not in links(page(project), "tabs pages")
+    project.cases.update(tags={"release": "2.3"})
+    assert "Trend" in links(page(project), "tabs pages")

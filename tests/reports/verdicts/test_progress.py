@@ -60,11 +60,11 @@ def test_an_annotator_learns_nothing_of_a_colleagues_or_a_judges_answer(project)
 
 def test_the_budget_is_stated_before_the_first_label_and_holds_while_people_label(project):
     ann = build.member(project, "ann")
-    assert "likely to take 50 to 500 in all" in at_the_desk(ann)
+    assert "likely to take 50 to 500 cases in all" in at_the_desk(ann)
     build.judge(project, "judge", TRUTH | {"c0": "fail", "c1": "pass", "c2": "fail", "c3": "pass", "c4": "fail"})
-    assert "likely to take 50 to 250 in all" in at_the_desk(ann)
+    assert "likely to take 50 to 250 cases in all" in at_the_desk(ann)
     build.label(ann, some(0, 50))
-    assert "likely to take 50 to 250 in all" in at_the_desk(build.member(project, "reviewer"))
+    assert "likely to take 50 to 250 cases in all" in at_the_desk(build.member(project, "reviewer"))
 
 
 def test_an_annotators_count_reads_no_study_and_has_a_name_of_its_own(project, monkeypatch):
@@ -78,7 +78,7 @@ def test_an_annotators_count_reads_no_study_and_has_a_name_of_its_own(project, m
 def test_the_mix_is_known_from_a_judge_that_has_labelled_a_small_share_of_the_cases(project, monkeypatch):
     monkeypatch.setattr(progress, "_CASES_FOR_A_MIX", 60)
     build.judge(project, "judge", some(0, 60))
-    assert "likely to take 50 to 250 in all" in at_the_desk(build.member(project, "ann"))
+    assert "likely to take 50 to 250 cases in all" in at_the_desk(build.member(project, "ann"))
 
 
 def test_with_enough_labels_and_no_judge_the_desk_tells_an_admin_the_next_step(project):
