@@ -8,7 +8,17 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from calibration.models import IMPORTED, Judge, JudgeLabel, Purpose, Question, Run, State, Version, VersionState
+from calibration.models import (
+    IMPORTED,
+    Judge,
+    Purpose,
+    Question,
+    Run,
+    State,
+    Version,
+    VersionState,
+    has_labels,
+)
 from kappadesk.domain.refusal import Refusal
 from labeling import locking, log
 from labeling.models import Case, Criterion, HumanLabel
@@ -82,7 +92,7 @@ def why_draft(version: Version) -> str:
             "It comes into force once it has run on {left:,} more cases.",
             left,
         ).format(left=left)
-    return "" if version.labels.filter(trial=0).exists() else _("It has labelled no case yet.")
+    return "" if version.has_labels() else _("It has labelled no case yet.")
 
 
 def update_states(judge: Judge) -> None:
@@ -93,10 +103,9 @@ def update_states(judge: Judge) -> None:
     """
     with transaction.atomic():
         _locked(judge)
-        has_labels = Exists(JudgeLabel.objects.filter(version=OuterRef("pk"), trial=0))
-        labelled = judge.versions.filter(has_labels)
+        labelled = judge.versions.filter(has_labels())
         labelled.filter(provider=IMPORTED, in_force_since=None).update(in_force_since=timezone.now())
-        judge.versions.filter(~has_labels, in_force_since__isnull=False).update(state=VersionState.DRAFT)
+        judge.versions.filter(~has_labels(), in_force_since__isnull=False).update(state=VersionState.DRAFT)
         served = labelled.exclude(in_force_since=None)
         served.update(state=VersionState.REPLACED)
         latest = served.order_by("-in_force_since", "-number").values("pk")[:1]

@@ -74,7 +74,7 @@ def add(
         name = _free_name(current, name)
         criterion = create(current, name, scale, actor, text=text, definitions=definitions, may_not_apply=may_not_apply)
         log.record(current, actor, "criterion_added", name=name)
-        call_for_requeue(current)
+        queue.call_for_requeue(current)
     requeue(project)
     vars(project).pop("asked", None)
     criterion.project = project
@@ -172,20 +172,14 @@ def _set_retired(criterion: Criterion, retired: bool, actor: str) -> None:
             raise Refusal("last_criterion", _("A project asks at least one question. Add another criterion first."))
         current.criteria.filter(pk=criterion.pk).update(retired=retired)
         log.record(current, actor, "criterion_retired" if retired else "criterion_brought_back", name=criterion.name)
-        call_for_requeue(current)
+        queue.call_for_requeue(current)
     requeue(criterion.project)
     criterion.retired = retired
     vars(criterion.project).pop("asked", None)
 
 
-def call_for_requeue(project: Project) -> None:
-    """Call it within a turn that changes which criteria are asked, and `requeue` after that turn."""
-    project.requeues += 1
-    project.save(update_fields=["requeues"])
-
-
 def requeue(project: Project) -> None:
-    """Bring the labelled cases' votes and places in line with the criteria, in short turns, if that is called for."""
+    """Bring the cases in line with the criteria and the overlap, in short turns, if that is called for."""
     found = Project.objects.filter(pk=project.pk, requeues__gt=0).first()
     if found is None:
         return
@@ -199,6 +193,11 @@ def requeue(project: Project) -> None:
     labelled = found.cases_among(Tally.objects.filter(criterion__project=found).values("case"))
     behind = labelled.filter(~Q(votes=tally.fewest(found)) | queue.MAY_BE_BEGUN)
     many_rows.in_turns(behind, lambda: locking.turn(found), change)
+    many_rows.in_turns(
+        found.cases.exclude(wanted=queue.Overlap.of(found).of_each_case()),
+        lambda: locking.turn(found),
+        lambda current, pks: queue.set_wanted(current, Case.objects.filter(pk__in=many_rows.keys(pks))),
+    )
     with locking.turn(found) as current:
         Project.objects.filter(pk=found.pk, requeues=found.requeues).update(requeues=0)
         queue.rewind(current)

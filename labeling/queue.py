@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from django.db import connection, models
 from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce, Now
+from django.db.models.lookups import LessThan
 from django.utils import timezone
 
 from kappadesk.study.batches import SPOT_CHECKS
@@ -20,6 +21,8 @@ from labeling.prepared import Prepared, Slot
 
 LEASE = timedelta(minutes=15)
 TEAM_OVERLAP = 20
+# Up to this many cases, a change of overlap is quick enough for the turn that makes it.
+MOST_IN_ONE_TURN = 20_000
 _LOTS = 100
 _PAGE = 500
 _LARGE_BATCH = 20_000
@@ -79,6 +82,10 @@ class Overlap(NamedTuple):
     def wanted(self, draw: int) -> int:
         return self.size if draw % _LOTS < self.percent else 1
 
+    def of_each_case(self) -> models.Case:
+        """`wanted`, for the database."""
+        return models.Case(When(LessThan(F("draw") % _LOTS, self.percent), then=Value(self.size)), default=Value(1))
+
 
 def draw(seed: int, name: str) -> int:
     """A case's place in the order. It depends on nothing but these two, so later cases mix in fairly."""
@@ -96,12 +103,27 @@ def new_keys() -> Iterator[int]:
 
 
 def apply_overlap(project: Project) -> None:
-    """Set how many labels each case wants. Call it when the cases, the team or the overlap have changed."""
-    overlap = Overlap.of(project)
-    doubled = [lot for lot in range(_LOTS) if overlap.wanted(lot) > 1]
-    wanted = models.Case(When(lot__in=doubled, then=Value(overlap.size)), default=Value(1))
-    if project.stored_cases.alias(lot=F("draw") % _LOTS).exclude(wanted=wanted).update(wanted=wanted):
+    """Set how many labels each case wants. Call it within a turn that changes the team or the overlap.
+
+    A large project is left to a worker. A case that is labelled meanwhile is served again if it then wants more.
+    """
+    if project.size > MOST_IN_ONE_TURN:
+        call_for_requeue(project)
+    else:
+        set_wanted(project, project.cases)
+
+
+def set_wanted(project: Project, cases: QuerySet[Case]) -> None:
+    """Call it within the project's turn."""
+    wanted = Overlap.of(project).of_each_case()
+    if cases.exclude(wanted=wanted).update(wanted=wanted):
         rewind(project)
+
+
+def call_for_requeue(project: Project) -> None:
+    """Call it within a turn that changes what cases want. Then call `criteria.requeue`, or a worker will."""
+    Project.objects.filter(pk=project.pk).update(requeues=F("requeues") + 1)
+    project.requeues += 1
 
 
 def rewind(project: Project, to: int | None = None) -> None:
@@ -117,8 +139,11 @@ def rewind(project: Project, to: int | None = None) -> None:
 
 def prefer(project: Project, case_pks: Sequence[int]) -> None:
     """Serve these cases in this order, ahead of the seeded one but behind `advance`. An empty list restores it."""
-    with locking.turn(project), connection.cursor() as cursor:
-        project.stored_cases.filter(position__gt=_BEGUN, position__lt=0).update(position=F("draw"))
+    labelled = project.human_labels.values("case")
+    with locking.turn(project) as project, connection.cursor() as cursor:
+        # No index has every case by position. But a case either is open, and in that index, or has a label.
+        for cases in (project.cases.filter(votes__lt=F("wanted")), project.cases_among(labelled)):
+            cases.filter(position__gt=_BEGUN, position__lt=0).update(position=F("draw"))
         cursor.executemany(
             f"UPDATE {Case._meta.db_table} SET position = %s WHERE id = %s AND position >= 0",
             list(zip(range(-len(case_pks), 0), case_pks, strict=True)),
@@ -129,7 +154,8 @@ def prefer(project: Project, case_pks: Sequence[int]) -> None:
 def owed(project: Project, batch: int | None) -> int:
     """How many of its spot checks the batch still lacks."""
     # The first batch has no index, and any may be nearly the whole project. Its labelled cases are then far fewer.
-    if batch and not Case.objects.filter(batch=batch)[_LARGE_BATCH:].exists():
+    by_index = Case.objects.filter(batch=batch).order_by("draw").values("draw")
+    if batch and not by_index[_LARGE_BATCH : _LARGE_BATCH + 1]:
         cases = project.cases.filter(batch=batch)
     else:
         labelled = project.cases_among(project.human_labels.values("case"))

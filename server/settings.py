@@ -59,7 +59,7 @@ RUN_LEASE_SECONDS: float = 12
 SWEEP_CHORES: dict[str, float] = {
     "reports.signoff.rechecks.tend": 60,
     "server.api.spool.sweep": 600,
-    "server.transfer.leftovers.tend": 30,
+    "server.transfer.leftovers.tend": 5,
     "server.jobs.expiry.clear": 60,
     "labeling.unlisted.clear_abandoned": 60,
     "reports.sampling.guidance.tend": 10,

@@ -3,7 +3,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django.db import models
-from django.db.models.lookups import Exact
+from django.db.models.lookups import Exact, IsNull
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext, gettext_lazy, pgettext
@@ -123,6 +123,9 @@ class Version(models.Model):
             return reverse("report", args=[slug]) + self.judge.query
         return reverse("version_verdict", args=[slug, self.judge_id, self.number])
 
+    def has_labels(self) -> bool:
+        return Version.objects.filter(has_labels(), pk=self.pk).exists()
+
     @property
     def asked_elsewhere(self) -> bool:
         """Whether its labels are sent in, so that the site can neither run nor recheck it."""
@@ -163,3 +166,12 @@ class JudgeLabel(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["version", "trial", "case"], name="one_judge_label_a_case")]
+
+
+def has_labels() -> models.Q:
+    """A filter for the versions that have a label to rest a verdict on.
+
+    The order holds PostgreSQL to the index. Asked only whether one exists, it may read through all versions' labels.
+    """
+    own = JudgeLabel.objects.filter(version=models.OuterRef("pk"), trial=0).order_by("case")
+    return models.Q(IsNull(models.Subquery(own.values("case")[:1]), False))

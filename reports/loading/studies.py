@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from django.utils.translation import gettext as _
 
 from calibration import names
-from calibration.models import Version
+from calibration.models import Version, has_labels
 from calibration.states import in_force
 from kappadesk.analysis.chosen_judges import narrowed
 from kappadesk.analysis.criteria import with_judges
@@ -95,7 +95,7 @@ def latest_versions(criterion: Criterion, judge: str | None = None) -> list[Vers
         return [found[judge]]
     if (named := names.bearer(criterion, judge)) and named.name != judge:
         raise Refusal("no_such_judge", _("“{old}” is now called “{name}”."), old=judge, name=named.name)
-    if named and (named.retired or named.versions.filter(labels__trial=0).exists()):
+    if named and (named.retired or named.versions.filter(has_labels()).exists()):
         sentence = _("“{judge}” is a draft or is retired, so no report speaks of it. Put it in force on its page.")
         raise Refusal("no_such_judge", sentence, judge=judge)
     if found:

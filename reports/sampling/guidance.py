@@ -142,12 +142,13 @@ def turn_on(project: Project, actor: str) -> None:
     studies = load_studies(project)
     loaded, plan = studies[0], proposal(studies).plan
     order = _order(studies, plan.stratum.codes, plan.shares)
+    by_stratum = strata.grouped(zip(loaded.study.cases.ids, plan.stratum.texts(), strict=True))
     with locking.turn(project) as current:
         if strata.made(current) != before:
             raise Refusal("plan_changed", _("The plan was changed by someone else just now. Look at it again."))
         strata.store(
             current,
-            zip(loaded.study.cases.ids, plan.stratum.texts(), strict=True),
+            by_stratum,
             actor,
             active=True,
             shares=dict(zip(plan.stratum.names, plan.shares.tolist(), strict=True)),

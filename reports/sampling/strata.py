@@ -54,13 +54,18 @@ def _caught_up(project: Project, pool: Pool, when: datetime, known: _Stratified 
     return _Stratified(when, replace(pool.cases, stratum=column), absent)
 
 
-def store(project: Project, stratum_of: Iterable[tuple[str, str]], actor: str, **fields: object) -> None:
-    """Make these, pairs of a case's name and its stratum, the project's strata. Call it within the project's turn."""
+def grouped(stratum_of: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """From pairs of a case's name and its stratum to each stratum's cases."""
     strata = defaultdict(list)
     for case, stratum in stratum_of:
         strata[stratum].append(case)
+    return strata
+
+
+def store(project: Project, strata: dict[str, list[str]], actor: str, **fields: object) -> None:
+    """Call it within the project's turn."""
     fields |= {"strata": strata, "actor": actor, "made": timezone.now()}
-    SamplingPlan.objects.update_or_create(project=project, defaults=fields)
+    SamplingPlan.objects.defer("strata").update_or_create(project=project, defaults=fields)
 
 
 def _stored(project: Project) -> dict[str, str]:
@@ -86,7 +91,7 @@ def adopt(project: Project, stratum_of: dict[str, str], actor: str) -> None:
     """Keep the strata of imported labels that were guided elsewhere. Call it within the project's turn."""
     if new := unknown(project, stratum_of):
         guided, merged = SamplingPlan.objects.filter(project=project, active=True).exists(), _stored(project) | new
-        store(project, merged.items(), actor, active=False, shares={}, judges=[])
+        store(project, grouped(merged.items()), actor, active=False, shares={}, judges=[])
         if guided:
             queue.prefer(project, [])
         log.record(project, actor, "strata_imported", strata=len(set(merged.values())))
@@ -100,4 +105,4 @@ def forget(project: Project, cases: Iterable[str] | None, actor: str) -> None:
     if cases is None and not project.events.filter(action="sampling_on").exists():
         SamplingPlan.objects.filter(project=project).delete()
     elif (gone := set(cases or ())) & (known := _stored(project)).keys():
-        store(project, (pair for pair in known.items() if pair[0] not in gone), actor)
+        store(project, grouped(pair for pair in known.items() if pair[0] not in gone), actor)

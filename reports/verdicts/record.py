@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 import numpy as np
-from django.db.models import Exists, Min, OuterRef
+from django.db.models import Min
 from django.utils.translation import gettext as _
 
 from calibration import changes
-from calibration.models import IMPORTED, JudgeLabel, Version
+from calibration.models import IMPORTED, Version, has_labels
 from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.report import plain
 from kappadesk.audit import decision_wording
@@ -163,7 +163,7 @@ def _first_labels(criterion: Criterion) -> tuple[datetime | None, datetime | Non
     imports = [
         each for each in project.events.filter(action="imported") if criterion.number == 1 or each.created > added
     ]
-    ran = Version.objects.filter(Exists(JudgeLabel.objects.filter(version=OuterRef("pk"))), judge__criterion=criterion)
+    ran = Version.objects.filter(has_labels(), judge__criterion=criterion)
     people = [project.human_labels.filter(criterion=criterion, imported=False).aggregate(first=Min("created"))["first"]]
     people += [event.created for event in imports if event.values.get("human")]
     # An entry of format 1 does not say what it brought, so any might be the one.

@@ -176,7 +176,7 @@ def _sum_up(run: "Run") -> None:
         raise Refusal("stopped", sentence, why=one_line(run.note))
     if run.failed:
         say(_("The same command retries the failures alone."), err=True)
-        if not run.version.labels.filter(trial=0).exists():
+        if not run.version.has_labels():
             raise Refusal("no_label", _("No case got a label."))
 
 
@@ -185,6 +185,6 @@ def _tell_if_draft(version: "Version") -> None:
     from calibration.models import VersionState
 
     version.refresh_from_db(fields=["state"])
-    if version.state == VersionState.DRAFT and version.labels.filter(trial=0).exists():
+    if version.state == VersionState.DRAFT and version.has_labels():
         sentence = _("{version} is a draft, so no report speaks of it. {why} `kappadesk judge use` puts it in force.")
         say(sentence.format(version=title(version), why=states.why_draft(version)), err=True)

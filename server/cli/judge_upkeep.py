@@ -78,7 +78,7 @@ def use(project_name: str, name: str, number: int, criterion: str | None) -> Non
 
     states.use(version, log.COMMAND_LINE)
     say(_("{version} is in force.").format(version=title(version)))
-    if not version.labels.filter(trial=0).exists():
+    if not version.has_labels():
         say(_("It has labelled no case yet, so it is gated until it has run."), err=True)
 
 

@@ -14,7 +14,7 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import NOT_APPLICABLE, Scale, fold
 from kappadesk.files import CriterionLabels, Dataset, FileError
 from kappadesk.files.errors import quote
-from labeling import criteria, log
+from labeling import criteria, log, queue
 from labeling.models import Criterion, Import, Project
 from reports.models import UndoneReference, UndoneTry
 
@@ -175,7 +175,7 @@ def write(project: Project, targets: list[Target], record: Import) -> None:
     if new:
         project.criteria.filter(pk__in=[one.pk for one in new]).update(retired=False)
         record.mapping["criteria"] = [one.number for one in new]
-        criteria.call_for_requeue(project)
+        queue.call_for_requeue(project)
 
 
 def _changed_meanwhile() -> Refusal:
@@ -217,4 +217,4 @@ def take_back(project: Project, record: Import, going: list[Criterion], actor: s
         project.criteria.filter(pk=kept[0].pk).update(name="")
         if before and kept[0] in going and not _has_history(kept[0]):
             _set_scale(kept[0], **before)
-    criteria.call_for_requeue(project)
+    queue.call_for_requeue(project)

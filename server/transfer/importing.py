@@ -216,7 +216,7 @@ def _show_labels(project: Project, planned: ImportPlan, record: Import, staged: 
         tally.set_fewest(project, Case.objects.filter(pk__in=chunk))
     asked = {one.number for one in project.criteria.filter(retired=False)}
     if planned.counts["human"] and (asked != staged.asked or project.criteria.count() > 1):
-        criteria.call_for_requeue(project)
+        queue.call_for_requeue(project)
 
 
 def _notes(returned: int, routed: int) -> Iterator[str]:

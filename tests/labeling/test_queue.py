@@ -7,7 +7,7 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from labeling import blindness, labels, projects, queue
+from labeling import blindness, criteria, labels, projects, queue
 from labeling.models import HumanLabel, Member, Project
 from tests import build
 
@@ -81,6 +81,26 @@ def test_raising_the_overlap_reopens_cases_behind_the_cursor(db):
     assert queue.claim(second) == (None, 0)
     projects.set_overlap(project, 100, 2, "test")
     assert len(label_next(second, 99)) == 5
+
+
+def test_a_large_projects_overlap_follows_later_and_takes_in_cases_labelled_meanwhile(db, monkeypatch):
+    monkeypatch.setattr(queue, "MOST_IN_ONE_TURN", 4)
+    project = build.project(cases=5)
+    first, second = build.member(project, "first"), build.member(project, "second")
+    projects.set_overlap(project, 100, 2, "test")
+    assert len(label_next(first, 99)) == 5
+    assert queue.claim(second) == (None, 0)
+    criteria.requeue(project)
+    assert Project.objects.get().requeues == 0
+    assert len(label_next(second, 99)) == 5
+
+
+def test_lifting_a_preference_puts_labelled_cases_back_in_their_places_too(db):
+    project = build.project(cases=5)
+    queue.prefer(project, list(project.cases.values_list("pk", flat=True)))
+    label_next(build.member(project), 2)
+    queue.prefer(project, [])
+    assert all(case.position == case.draw for case in project.cases)
 
 
 def test_preferred_cases_come_first_until_the_preference_is_lifted(db):

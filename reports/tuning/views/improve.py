@@ -5,7 +5,6 @@ from typing import Any
 
 from django import forms
 from django.core.exceptions import PermissionDenied
-from django.db.models import Exists, OuterRef
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.utils.translation import gettext as _
@@ -13,7 +12,7 @@ from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
 from calibration import amounts, costs, diffs, runs
-from calibration.models import IMPORTED, Judge, JudgeLabel, Purpose, Version
+from calibration.models import IMPORTED, Judge, Purpose, Version, has_labels
 from calibration.models.judges import LATEST_FIRST
 from calibration.providers import PROVIDERS
 from calibration.views.forms import PROMPT_HELP, TEMPLATE_HELP, MessageField, as_stored
@@ -107,7 +106,7 @@ def run(request: HttpRequest, member: Member, judge_pk: int) -> HttpResponse:
 
 
 def _results(member: Member, judge: Judge, query: QueryDict) -> dict[str, Any]:
-    ran = judge.versions.filter(Exists(JudgeLabel.objects.filter(version=OuterRef("pk"), trial=0)))
+    ran = judge.versions.filter(has_labels())
     versions = list(ran.order_by(*LATEST_FIRST)[:MOST_VERSIONS])
     if not versions:
         return {}

@@ -21,7 +21,7 @@ def verdict(request: HttpRequest, member: Member, judge_pk: int, number: int) ->
     version = version_of(member, judge_pk, number)
     in_force = states.in_force(version.judge.criterion).filter(judge=judge_pk).first()
     context: dict[str, Any] = {"version": version, "in_force": in_force}
-    if version.labels.filter(trial=0).exists():
+    if version.has_labels():
         loaded = load_study(version.judge.criterion, versions=[version])
         (judge,) = loaded.study.judges
         verdicts = assess_judges(loaded.study, version.judge.criterion.policy, loaded.project.seed)
