@@ -8,9 +8,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
+from pathlib import Path
+from tempfile import mkdtemp
 
 from benchmarks import data
 from benchmarks.client import Client
+from benchmarks.distance import at_a_distance
 from benchmarks.peers import browser
 from benchmarks.peers.bench import WARM_UP_CASES, Bench
 from benchmarks.peers.table import Figures, Row
@@ -110,12 +113,15 @@ def crowd(bench: Bench) -> Iterator[Row]:
 
 
 def processes(bench: Bench) -> Iterator[Row]:
-    """The client and PostgreSQL share the machine's cores with the web processes."""
+    """The client and PostgreSQL share the machine's cores with the web processes.
+
+    With the database at a distance the project's lock is the limit instead, so a label holds it for 1 / rate.
+    """
     if not bench.postgres:
         return
 
-    def rate(count: int) -> float:
-        with closing(Kappadesk(bench.folder / f"processes-{count}", bench.postgres, count)) as tool:
+    def rate(postgres: str, count: int) -> float:
+        with closing(Kappadesk(Path(mkdtemp(dir=bench.folder)) / "site", postgres, count)) as tool:
             tool.start()
             tool.sign_in()
             tool.import_csv("crowd", data.plain_cases(bench.folder, FEW_CASES), FEW_CASES)
@@ -124,10 +130,12 @@ def processes(bench: Bench) -> Iterator[Row]:
                 raise RuntimeError(f"{over:.1%} of the cases were over-labelled, and {failed} requests failed")
             return labels
 
-    for count, words in ((1, "one web process"), (2, "two web processes")):
-        figures = bench.attempt("PostgreSQL", partial(rate, count))
-        name = f"{CROWD} annotators at once, {FEW_CASES:,} cases, {words}"
-        yield Row(name, figures, show="{:.1f} labels/s".format, only_on="PostgreSQL")
+    crowded = f"{CROWD} annotators at once, {FEW_CASES:,} cases"
+    with at_a_distance(bench.postgres, 0.001) as far:
+        for postgres, where in ((bench.postgres, crowded), (far, "… with the database 1 ms away, each way")):
+            for count, words in ((1, "one web process"), (2, "two web processes")):
+                figures = bench.attempt("PostgreSQL", partial(rate, postgres, count))
+                yield Row(f"{where}, {words}", figures, show="{:.1f} labels/s".format, only_on="PostgreSQL")
 
 
 def _crowd(
