@@ -104,17 +104,25 @@ def write(statement: Statement) -> None:
 
 def _run(database: Any, statements: Sequence[tuple[Statement, Rows | None]]) -> None:
     with database.cursor() as cursor:
-        together = database.vendor == "postgresql"
-        if together:
-            script = "; ".join(_planned(cursor, statement) for statement, rows in statements)
-            cursor.execute(script, [value for statement, rows in statements for value in statement.values])
+        if database.vendor == "postgresql":
+            _run_together(cursor, statements)
+            return
         for statement, rows in statements:
-            if not together:
-                cursor.execute(*statement)
+            cursor.execute(*statement)
             if rows is not None:
                 rows += cursor.fetchall()
-            if together:
-                cursor.nextset()
+
+
+def _run_together(cursor: Any, statements: Sequence[tuple[Statement, Rows | None]]) -> None:
+    script = "; ".join(_planned(cursor, statement) for statement, rows in statements)
+    cursor.execute(script, [value for statement, rows in statements for value in statement.values])
+    # Every result has arrived, so they can be taken straight from the driver's cursor.
+    results = cursor.cursor
+    if any(rows is not None for statement, rows in statements):
+        for _statement, rows in statements:
+            if rows is not None:
+                rows += results.fetchall()
+            results.nextset()
 
 
 def _planned(cursor: Any, statement: Statement) -> str:

@@ -247,7 +247,7 @@ def _desk(
         **dict.fromkeys(["mine", "warning", "withdrawn"]),
     }
     if request.htmx:  # type: ignore[attr-defined]
-        return render(request, "labeling/desk/desk.html", context | given)
+        return render(request, "labeling/desk/desk.html", context | given | {"swapped": True})
     context |= {"first_keys": keys.for_labels(asked[0].labels), "may_not_apply": any(c.may_not_apply for c in asked)}
     return render(request, "labeling/desk/label.html", context | given)
 

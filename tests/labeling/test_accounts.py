@@ -4,6 +4,7 @@ from datetime import timedelta
 import pytest
 from axes.models import AccessAttempt
 from django.contrib.auth.models import User
+from django.contrib.sessions.models import Session
 from django.db.models import F
 from django.test import Client
 from django.utils import timezone
@@ -128,6 +129,13 @@ def test_the_log_cannot_be_rewritten(admin):
     for change in (Event.objects.all().delete, lambda: Event.objects.update(actor="x"), event.save, event.delete):
         with pytest.raises(TypeError, match="append-only"):
             change()
+
+
+@pytest.mark.parametrize(("seconds_left", "status"), [(60, 200), (-1, 302)])
+def test_a_session_ends_when_its_time_is_up(admin, seconds_left, status):
+    client = build.client(admin)
+    Session.objects.update(expire_date=timezone.now() + timedelta(seconds=seconds_left))
+    assert client.get("/account/").status_code == status
 
 
 def test_a_form_sent_after_the_session_ended_leads_back_to_its_page(admin):

@@ -63,7 +63,7 @@ def test_a_label_is_stored_with_its_note_rubric_and_time_and_the_next_case_follo
     label = HumanLabel.objects.get()
     assert (label.case, label.value, label.note, label.rubric.number) == (desk.case, "fail", "Line one\nline two", 1)
     assert 0 <= label.seconds < 60
-    assert 'id="progress">1<' in page.text
+    assert 'data-labelled="1"' in page.text
     assert build.hidden(page, "case") != desk.key
 
 
@@ -93,7 +93,7 @@ def test_a_stale_tab_cannot_overwrite_a_label_unawares(project):
 
 
 def test_cant_tell_is_no_progress(project):
-    assert 'id="progress">0<' in Desk(project).send("unknown").text
+    assert 'data-labelled="0"' in Desk(project).send("unknown").text
     assert standing() == [("unknown", True)]
 
 
@@ -102,7 +102,7 @@ def test_undo_brings_the_case_back_and_keeps_the_history(project):
     desk.send("pass", note="keep me")
     page = desk.undo()
     assert build.hidden(page, "case") == desk.key
-    assert 'id="progress">0<' in page.text
+    assert 'data-labelled="0"' in page.text
     assert "keep me" in page.text
     assert build.hidden(desk.undo(), "case") == desk.key
     assert (standing(), HumanLabel.objects.count()) == ([], 1)
@@ -136,7 +136,7 @@ def test_undo_steps_back_through_changes_and_acts_once_when_sent_twice(project):
     undoes = undo_of(desk.change("unknown"))
     for _ in range(2):
         page = desk.undo(undoes=undoes)
-        assert (standing(), note_on(page), 'id="progress">1<' in page.text) == ([("fail", True)], "second", True)
+        assert (standing(), note_on(page), 'data-labelled="1"' in page.text) == ([("fail", True)], "second", True)
     assert 'Its note was: <bdi class="text">second' in desk.undo().text
     assert standing() == [("pass", True)]
     assert load_study(project.asked[0]).study.reference.max() == project.asked[0].labels.index("pass")
@@ -268,7 +268,7 @@ def test_after_seeing_the_answers_the_blind_label_stands(project):
 def test_a_label_after_a_download_does_not_count(project):
     desk = Desk(project)
     blindness.show_all(desk.member)
-    assert 'id="progress">0<' in desk.send("pass").text
+    assert 'data-labelled="0"' in desk.send("pass").text
     assert standing() == [("pass", False)]
 
 
