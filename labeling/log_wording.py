@@ -8,6 +8,7 @@ from django.utils.translation import gettext_noop as _
 
 from kappadesk.domain.wording import clauses, titled
 from labeling import log
+from labeling.amounts import things
 from labeling.models import Event, Role, Token
 
 Values = dict[str, Any]
@@ -66,16 +67,13 @@ def _answers(values: Values) -> str:
 
 
 def _imported(values: Values) -> str:
-    added = gettext("new cases: {cases:,}, human labels: {human:,}, judge labels: {judge:,}, truth labels: {truth:,}")
-    return titled(values["files"], added.format(**values))
+    return titled(values["files"], things(values) or gettext("no new case or label"))
 
 
 def _undone(values: Values) -> str:
-    removed = gettext(
-        "import {number}; cases removed: {cases:,}, human labels: {human:,}, judge labels: {judge:,}, "
-        "truth labels: {truth:,}"
-    )
-    return titled(values["files"], removed.format(**values))
+    removed = things(values)
+    sentence = gettext("import {number}, with {things}") if removed else gettext("import {number}")
+    return titled(values["files"], sentence.format(number=values["number"], things=removed))
 
 
 def _exported(values: Values) -> str:

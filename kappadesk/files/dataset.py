@@ -39,7 +39,7 @@ class Field(NamedTuple):
             "header": _("Its header, or a key inside it, names a rater, a reason, a result or an id."),
             "per_label": _("It differs between the labels of one case."),
             "predicts": _("It holds labels, or predicts them."),
-            "beside_answers": _("It stands beside a judge’s labels or the truth."),
+            "beside_answers": _("Beside a judge’s labels or the truth, a short value may give the answer away."),
         }[self.why]
 
 

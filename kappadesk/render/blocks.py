@@ -114,8 +114,9 @@ class Section(NamedTuple):
     title: str
     blocks: Sequence["Block"]
     anchor: str = ""
-    # "section"; "ruling", which opens the page; "drawer" and "fold", which are closed until asked for, though a
-    # document has every drawer and no fold; or, with no title, "columns", "beside" (unequal ones) or "glance" (cards).
+    # "section"; "ruling", which opens the page; "criterion", a report within a report; "drawer" and "fold", which are
+    # closed until asked for, though a document has every drawer and no fold; or, with no title, "columns", "beside"
+    # (unequal ones) or "glance" (cards).
     kind: str = "section"
     # What a drawer holds, in a few words, and whether the reader has already asked for it.
     hint: str = ""

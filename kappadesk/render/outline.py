@@ -27,15 +27,18 @@ def summary(report: Report | CriteriaReport) -> str:
 
 
 def outline(
-    report: Report | CriteriaReport, about: About, links: Links = NO_LINKS, *, frozen: bool = False
+    report: Report | CriteriaReport, about: About, links: Links = NO_LINKS, *, cards: bool = False
 ) -> list[Block]:
-    """The verdict and all that limits it, then drawers. A page is about the chosen judge, and a file about each."""
+    """The verdict and all that limits it, then drawers. A page is about the chosen judge, and a file about each.
+
+    Verdicts are `cards` on a screen, and otherwise sentences in a list.
+    """
     if isinstance(report, CriteriaReport):
-        return _of_criteria(report, about)
+        return _of_criteria(report, about, cards)
     chosen = report.judges.get(links.judge)
     blocks = [
         *verdicts.notices(report, links),
-        *([ruling.card(chosen, links)] if chosen else _every_verdict(report, links, frozen)),
+        *([ruling.card(chosen, links)] if chosen else _every_verdict(report, links, cards)),
         *verdicts.warnings(report, links),
         comparison.section(report, links) if report.comparison else None,
         glance.section(report, chosen, links) if chosen else verdicts.caveats_listed(report),
@@ -51,19 +54,18 @@ def outline(
     return [block for block in blocks if block]
 
 
-def _every_verdict(report: Report, links: Links, frozen: bool) -> list[Block]:
-    """On a frozen report's page, a few verdicts look as they do on the report's."""
-    if frozen and 0 < len(report.judges) <= verdicts.FEW_JUDGES:
+def _every_verdict(report: Report, links: Links, cards: bool) -> list[Block]:
+    if cards and 0 < len(report.judges) <= verdicts.FEW_JUDGES:
         return [*map(ruling.past_card, verdicts.ranked(report.judges.values())), *verdicts.kappa_key(report)]
     return [*verdicts.verdicts(report, links), *verdicts.kappa_key(report)]
 
 
-def _of_criteria(report: CriteriaReport, about: About) -> list[Block]:
+def _of_criteria(report: CriteriaReport, about: About, cards: bool) -> list[Block]:
     rows = criteria.standings(report)
-    blocks = criteria.opening(rows, about.retired)
+    blocks = (criteria.card if cards else criteria.opening)(rows, about.retired)
     for row, own in zip(rows, report.criteria.values(), strict=True):
-        detail = [Text(summary(own), "quiet"), *map(_unanchored, outline(own, about.of(row.name)))]
-        blocks.append(Section(row.name, detail, row.anchor))
+        detail = [Text(summary(own), "quiet"), *map(_unanchored, outline(own, about.of(row.name), cards=cards))]
+        blocks.append(Section(row.name, detail, row.anchor, "criterion"))
     return blocks
 
 

@@ -11,14 +11,12 @@ from kappadesk.render.outline import NO_LINKS, outline, summary
 from kappadesk.render.sections.verdicts import title
 
 
-def context(
-    report: Report | CriteriaReport, about: About, links: Links = NO_LINKS, *, frozen: bool = False
-) -> dict[str, Any]:
+def context(report: Report | CriteriaReport, about: About, links: Links = NO_LINKS) -> dict[str, Any]:
     return {
         "about": about,
         "title": title(about),
         "summary": summary(report),
-        "blocks": outline(report, about, links, frozen=frozen),
+        "blocks": outline(report, about, links, cards=True),
         "words": words(),
     }
 

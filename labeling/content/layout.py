@@ -1,4 +1,4 @@
-"""A case's fields, in order, as HTML or as one line."""
+"""A case's fields, in order, as HTML."""
 
 import re
 from contextlib import suppress
@@ -8,14 +8,12 @@ from django.template.loader import render_to_string
 from django.utils.safestring import SafeString, mark_safe
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
 from kappadesk.domain.text import visible_on_a_page
 from labeling.content import ledger, transcript
 from labeling.content.prose import Prose, as_text, unpacked
 from labeling.models import Case
 
-SNIPPET_LENGTH = 140
 _FIRST_OF_TWO = re.compile(r"(.+?)([ _-][aA]|1|[lL]eft)")
 _SECOND = str.maketrans("aA1", "bB2")
 # A field's name that says that it holds what is judged, as "model_answer" does and "reference_answer" does not.
@@ -77,19 +75,6 @@ def _two_panes(rows: list[Row], shown: dict[str, Any]) -> list[list[Row]]:
 def _height(row: Row) -> int:
     """In lines, with its heading and the gap below it."""
     return 2 + max(section.lines for section in row) * len(row)
-
-
-def snippet(case: Case, fields: list[str]) -> str:
-    """One line by which to recognise a case in a list."""
-    pieces = []
-    for value in case.shown(fields).values():
-        if transcript.matches(value):
-            value = next((turn for turn in value if turn["role"] != "system"), value[0]).get("content") or ""
-        elif ledger.matches(value):
-            value = ngettext("{rows:,} row", "{rows:,} rows", len(value)).format(rows=len(value))
-        pieces.append(as_text(value)[: SNIPPET_LENGTH * 2])
-    line = " ".join(" · ".join(pieces).split())
-    return (line if len(line) <= SNIPPET_LENGTH else line[: SNIPPET_LENGTH - 1] + "…") or _("(no content)")
 
 
 def _partner(name: str) -> str | None:

@@ -77,7 +77,7 @@ def follow_link(request: HttpRequest, token: str) -> HttpResponse:
     """Only a link from the command line acts on being opened: a chat program's preview would use up the others."""
     link = links.find(token)
     if link is None:
-        sentence = _("It has been used or has expired. Ask an admin for a new one, or sign in.")
+        sentence = _("It has been used or withdrawn, or has expired. Ask an admin for a new one, or sign in.")
         return render(
             request, "server/failure.html", {"title": _("This link no longer works"), "sentence": sentence}, status=410
         )

@@ -137,7 +137,13 @@ class FieldsForm(SettingsForm):
         super().__init__(project, sent)
         for number, name in enumerate(project.known_fields):
             place = project.fields.index(name) + 1 if name in project.fields else None
-            self.fields[f"place_{number}"] = forms.IntegerField(label=name, initial=place, min_value=1, required=False)
+            self.fields[f"place_{number}"] = forms.IntegerField(
+                label=name,
+                initial=place,
+                min_value=1,
+                required=False,
+                widget=forms.NumberInput({"placeholder": _("hidden")}),
+            )
 
     def clean(self) -> None:
         if not any(self.cleaned_data.values()):

@@ -27,7 +27,7 @@ class TokenForm(forms.Form):
     )
     reads_cases = forms.BooleanField(
         label=gettext_lazy("It can read cases and labels"),
-        help_text=gettext_lazy("You are taken to see whatever it reads."),
+        help_text=gettext_lazy("Once it has read a case’s answers, you can no longer label that case blind."),
         initial=True,
         required=False,
     )

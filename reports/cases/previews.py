@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 
 from django.utils.html import conditional_escape, format_html
 from django.utils.safestring import SafeString
-from django.utils.text import capfirst
 from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 
-from labeling.content import ledger, transcript
-from labeling.content.prose import as_text, unpacked
+from labeling.content.prose import unpacked
+from labeling.content.snippets import heading, line
 from labeling.models import Case
 from reports.cases.matching import texts_in
 
@@ -35,36 +33,18 @@ def columns(cases: Sequence[Case], fields: list[str], most: int, sought: str = "
     pattern = re.compile(r"\s+".join(map(re.escape, sought.split())), re.IGNORECASE) if sought else None
     found: list[Column] = []
     for group in groups:
-        values = [[unpacked(content[field]) for field in group if field in content] for content in contents]
-        cells = [(pattern and _marked(own, pattern)) or conditional_escape(_start(own)) for own in values]
+        parts = [{field: content[field] for field in group if field in content} for content in contents]
+        cells = [(pattern and _marked(own, pattern)) or conditional_escape(line(own, _LENGTH)) for own in parts]
         several = _("Other fields") if found else _("Case")
-        title = capfirst(group[0].replace("_", " ")) if len(group) == 1 else several
+        title = heading(group[0]) if len(group) == 1 else several
         found.append(Column(title, all(len(cell) <= _NARROW for cell in cells), cells))
     return found or [Column(_("Case"), False, [SafeString()] * len(cases))]
 
 
-def _start(values: list[Any]) -> str:
-    return _cut(" · ".join(_gist(value)[: _LENGTH * 2] for value in values))
-
-
-def _gist(value: Any) -> str:
-    if transcript.matches(value):
-        said = [turn["content"] for turn in value if turn["role"] != "system" and turn.get("content")]
-        return " · ".join(text[:_LENGTH] for text in map(as_text, said[:4])) or as_text(value)
-    if ledger.matches(value):
-        return ngettext("{rows:,} row", "{rows:,} rows", len(value)).format(rows=len(value))
-    return as_text(value)
-
-
-def _marked(values: list[Any], pattern: re.Pattern[str]) -> SafeString | None:
-    for text in texts_in(values):
+def _marked(content: dict[str, Any], pattern: re.Pattern[str]) -> SafeString | None:
+    for text in texts_in(list(map(unpacked, content.values()))):
         if match := pattern.search(text):
             start = max(0, match.start() - _BEFORE_A_MATCH)
             before, after = text[start : match.start()], text[match.end() : match.end() + _LENGTH]
             return format_html("{}{}<mark>{}</mark>{}", "…" * bool(start), before, match[0], after)
     return None
-
-
-def _cut(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= _LENGTH else line[: _LENGTH - 1] + "…"

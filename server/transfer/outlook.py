@@ -10,12 +10,12 @@ from django.utils.translation import ngettext
 
 from kappadesk.domain.refusal import Refusal
 from kappadesk.files import Dataset
+from labeling.amounts import Wording, worded
 from labeling.models import Project
 from labeling.snapshots import snapshot
 from server.transfer import criterion_changes, field_changes, lease, planning, unnamed_raters
 from server.transfer.human_changes import HumanChanges
 from server.transfer.judge_changes import JudgeChanges
-from server.transfer.summary import Wording, worded
 
 _CHANGES: Wording = {
     "stored": lambda n: ngettext(

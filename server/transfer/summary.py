@@ -1,6 +1,6 @@
 """What an import or an undo does, as counts and as the sentences that say them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from django.utils.translation import gettext as _
@@ -8,31 +8,15 @@ from django.utils.translation import ngettext
 
 from kappadesk.domain.wording import listed, paragraph
 from kappadesk.files.dataset import Field
+from labeling.amounts import Wording, things, worded
 
 # Each is given the count, so that it can choose the plural.
-Wording = Mapping[str, Callable[[int], str]]
 
-_THINGS: Wording = {
-    "cases": lambda n: ngettext("{n:,} case", "{n:,} cases", n),
-    "human": lambda n: ngettext("{n:,} human label", "{n:,} human labels", n),
-    "judge": lambda n: ngettext("{n:,} judge label", "{n:,} judge labels", n),
-    "truth": lambda n: ngettext("{n:,} truth label", "{n:,} truth labels", n),
-}
+
 _CHANGED: Wording = {
     "updated": lambda n: ngettext("Updated {n:,} case.", "Updated {n:,} cases.", n),
     "superseded": lambda n: ngettext("Superseded {n:,} human label.", "Superseded {n:,} human labels.", n),
 }
-
-
-def worded(wording: Wording, counts: Mapping[str, int]) -> list[str]:
-    """The words for each count that is not zero."""
-    return [words(n).format(n=n) for name, words in wording.items() if (n := counts.get(name, 0))]
-
-
-def things(counts: Mapping[str, int]) -> str:
-    """Like "3 cases, 4 human labels"."""
-    # Translators: what stands between the items of a list.
-    return _(", ").join(worded(_THINGS, counts))
 
 
 def outcome(counts: Mapping[str, int]) -> str:

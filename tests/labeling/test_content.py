@@ -197,3 +197,9 @@ values = st.recursive(scalars, lambda inner: st.lists(inner, max_size=3) | st.di
 def test_any_json_can_be_shown(value):
     assert Read(field=value).inert
     assert 0 < len(content.snippet(Case(body=json.dumps({"field": value})), ["field"])) <= 140
+
+
+def test_a_long_source_leaves_room_for_the_answer_and_a_table_is_named():
+    fields = {"source": "Long. " * 100, "cash_moves": [{"a": 1, "b": 2}] * 7, "answer": "It is 42."}
+    line = content.snippet(Case(body=json.dumps(fields)), list(fields))
+    assert line.endswith("… · Cash moves: 7 rows · It is 42.") and len(line) == 140

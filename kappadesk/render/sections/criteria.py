@@ -63,6 +63,14 @@ def opening(rows: Sequence[Standing], retired: Sequence[str] = ()) -> list[Block
     return [*_simulated(rows), Text(tally(rows), "lead"), _grid(rows), *_retired(retired)]
 
 
+def card(rows: Sequence[Standing], retired: Sequence[str]) -> list[Block]:
+    """The same for a screen, in the tone of the criterion that is furthest behind."""
+    verdicts = {best.verdict if (best := row.best) else "gated" for row in rows}
+    worst = next(each for each in ("recalibrate", "gated", "trustworthy") if each in verdicts)
+    why = Section("", [_grid(rows), *_retired(retired)])
+    return [*_simulated(rows), Section(tally(rows), [why], kind="ruling", tone=figures.TONES[worst])]
+
+
 def _simulated(rows: Sequence[Standing]) -> list[Block]:
     notice = Text(_("Some of these labels are simulated. They say nothing of any real model."), "wait")
     return [notice] if any(row.simulated for row in rows) else []

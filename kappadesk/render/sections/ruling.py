@@ -33,7 +33,7 @@ def card(judge: JudgeReport, links: Links) -> Section:
 
 
 def past_card(judge: JudgeReport) -> Section:
-    """For a frozen report's page, which has no next step, and gives every judge's reasons further down."""
+    """For a frozen report's page and a file, which have no next step, and give every judge's reasons further down."""
     grounds = judge.headline.removeprefix(judge.opening).strip()
     why = Section("", [Text(paragraph(grounds, confident.under_verdict(judge)))])
     return Section(judge.opening, [why], kind="ruling", tone=figures.TONES[judge.verdict])

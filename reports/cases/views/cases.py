@@ -74,7 +74,10 @@ def _table(
     path = escape_uri_path(request.path)
     return {
         "columns": columns,
-        "rows": [(entry, f"{path}{entry.case.key}/", first, others) for entry, first, *others in cells],
+        "rows": [
+            (entry, f"{path}{entry.case.key}/", first, zip(columns[1:], others, strict=True))
+            for entry, first, *others in cells
+        ],
         # How many columns the answers take, with the id and people's labels.
         "answered": 2 + len(judges) + truths + typologies if visible else 0,
         "judges": sorted(judges),

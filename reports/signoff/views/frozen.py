@@ -31,7 +31,7 @@ def report(request: HttpRequest, member: Member, number: int) -> HttpResponse:
     stored = _stored(member, number)
     thawed, state = thawing.thaw(stored), today(stored)
     about = _about(stored, thawed, state)
-    context = (page.context(thawed.today, about, frozen=True) if thawed.faithful else _as_frozen(thawed, about)) | {
+    context = (page.context(thawed.today, about) if thawed.faithful else _as_frozen(thawed, about)) | {
         "stored": stored,
         "rubrics": [(part.name, part.outline["rubric"], _versions(stored, part)) for part in thawed.parts],
         "purpose": thawed.outline.get("purpose"),

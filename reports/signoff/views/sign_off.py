@@ -13,8 +13,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST
 
-from calibration.models import Judge, Version
+from calibration.models import IMPORTED, Judge, Version
 from kappadesk.analysis.assessment import Assessment
+from kappadesk.audit.decisions import Requirement
 from kappadesk.audit.frozen import LAPSES
 from labeling import access, jobs
 from labeling.models import JobKind, Member, Role
@@ -42,15 +43,20 @@ def index(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
     days = Schedule.objects.filter(project=project).values_list("days", flat=True).first()
     groups = [(loaded.criterion, _cards(loaded, days)) for loaded in load_studies(project)]
+    cards = [card for _criterion, own in groups for card in own]
+    waiting = {card["unsigned"].report for card in cards if "unsigned" in card}
     context = {
+        "to_sign": sorted(report.number for report in waiting if not report.decision.by(member.name)),
         "groups": groups,
         "several": len(groups) > 1,
         "retired": verdicts_of(project)
         .filter(version__judge__criterion__retired=True)
         .select_related("version__judge__criterion"),
-        "judges": sum(len(cards) for _criterion, cards in groups),
-        "others": sum(not card["featured"] for _criterion, cards in groups for card in cards),
-        "ready": any(card.get("ready") for _criterion, cards in groups for card in cards),
+        "judges": len(cards),
+        "others": sum(not card["featured"] for card in cards),
+        "ready": any(card.get("ready") for card in cards),
+        "required": Requirement.of(vars(criterion.policy) for criterion, _cards in groups),
+        "askable": any(card["version"].provider != IMPORTED for card in cards),
         "days": days,
         "form": ScheduleForm(initial={"days": days or 30}),
         "purpose": freezing.last_purpose(project),
@@ -79,7 +85,7 @@ def _cards(loaded: Loaded, days: int | None) -> list[dict[str, Any]]:
             "history": _history(judge, sign_offs, assessed),
         }
         # Beside a judge that can be signed, one that never could is folded away.
-        was_trusted = judge.pk in watched or card["rejection"]
+        was_trusted = (judge.pk in watched and watched[judge.pk].verdict == "trustworthy") or card["rejection"]
         card["featured"] = today[name].verdict == "trustworthy" or was_trusted or not any_trusted
         if verdict := watched.get(judge.pk):
             signed = sign_offs.certifies(verdict)

@@ -6,7 +6,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from kappadesk.domain.wording import listed, quoted
-from server.transfer.summary import Wording, things, worded
+from labeling.amounts import Wording, things, worded
 
 _CHANGES: Wording = {
     "asked": lambda n: ngettext(

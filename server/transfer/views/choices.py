@@ -17,7 +17,7 @@ from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale, fold
 from kappadesk.files import Options
 from kappadesk.files.columns import BESIDE, KINDS, ColumnRole, parse_role, role_names
 from kappadesk.files.preview import ColumnPreview, CriterionPreview, Preview, SheetPreview, Spelling
-from server.transfer.summary import things
+from labeling.amounts import things
 from server.transfer.views.forms import ORDERS, items, scores
 
 Choices = Mapping[str, str]

@@ -164,17 +164,14 @@ class ReadingForm(forms.Form):
         max_value=limits.ROWS,
     )
 
-    @property
-    def more(self) -> list[forms.BoundField]:
-        """The fields under "More options". `replace` is offered where it is needed."""
-        return [field for field in self if field.name != "replace"]
+    def parted(self, flags: str) -> tuple[list[forms.BoundField], list[forms.BoundField]]:
+        """The fields that are filled in or that an error's `flags` name, and the rest, under "More options".
 
-    def has_choices(self) -> bool:
-        return any(field.value() for field in self.more)
-
-    def is_named_in(self, flags: str) -> bool:
-        """Whether the command line's options that would settle an error include one of this form's."""
-        return any(f"--{field.name.replace('_', '-')}" in flags for field in self.more)
+        `replace` is offered where it is needed.
+        """
+        fields = [field for field in self if field.name != "replace"]
+        named = [field for field in fields if field.value() or f"--{field.name.replace('_', '-')}" in flags]
+        return named, [field for field in fields if field not in named]
 
     def clean_cut(self) -> Any:
         return scores(self.cleaned_data["cut"])

@@ -80,8 +80,11 @@ def check_files(request: HttpRequest, project: Project | None, token: str) -> Ht
     obstacles = [error] if error else seen.refusals if seen else []
     flags = " ".join(getattr(obstacle, "flags", "") for obstacle in obstacles)
     fields = seen.fields if seen else []
+    in_view, more = form.parted(flags)
     context: dict[str, Any] = {
         "form": form,
+        "in_view": in_view,
+        "more": more,
         "naming": naming,
         "upload": upload,
         "preview": found,
@@ -103,8 +106,7 @@ def check_files(request: HttpRequest, project: Project | None, token: str) -> Ht
             for each in obstacles
             if each.code == "whose_labels"
         ],
-        # Closed sections open when they hold a choice, or the way out of an obstacle.
-        "open_options": form.has_choices() or form.is_named_in(flags),
+        # Closed sections open when they hold the way out of an obstacle.
         "open_files": any(flag in flags for flag in ("--role", "--header-row", "--transpose")),
     }
     return render(request, "server/transfer/preview.html", context)

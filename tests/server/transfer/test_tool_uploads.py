@@ -40,3 +40,14 @@ def test_the_preview_asks_which_of_two_scores_stands(admin):
     client, preview = build.client(admin), upload(admin, as_csv([score("t", "EVAL", one) for one in ("pass", "fail")]))
     assert "two different scores" in words(client.get(preview))
     assert "Added 1 case, 1 judge label." in words(client.post(preview, {"keep": "last"} | IMPORT, follow=True))
+
+
+def test_the_option_that_settles_an_error_stands_under_it_and_stays_in_view_once_chosen(admin):
+    export = "id,text,label,annotator,annotation_id,lead_time\n1,Hello there,pass,1,1,3\n2,Bye for now,fail,1,2,4\n"
+    client, preview = build.client(admin), upload(admin, export)
+    for page in (client.get(preview), client.post(preview, {"no_predictions": "on"}, follow=True)):
+        assert page.text.count('name="no_predictions"') == 1
+        assert page.text.index('name="no_predictions"') < page.text.index("More options")
+    assert "Added 2 cases, 2 human labels." in words(
+        client.post(preview, {"no_predictions": "on"} | IMPORT, follow=True)
+    )

@@ -97,7 +97,7 @@ def test_the_preview_compares_the_files_with_the_project_and_writes_nothing(admi
     page = client.post(preview, {"replace": "on"}, follow=True)
     for said in ("ana Imported before 1 1 1", "cy A new person 1 0 0", "qwen A judge, as its new version 2 0 1 1"):
         assert said in words(page)
-    assert re.search("will see text .* They will not see bot_result", words(page))
+    assert re.search("will see text .* Kept, but hidden from them bot_result", words(page))
     assert stored(project) == before
     client.post(preview, {"replace": "on"} | IMPORT)
     assert project.imports.latest("pk").counts == page.context["outlook"].counts
