@@ -65,6 +65,8 @@ def freeze(
         sentence = _("{path} cannot be written: {cause}. Try again with --number {number}.")
         raise Refusal("unwritable", sentence, path=out, cause=fault.strerror, number=number) from None
     sentence = _("Frozen report {number} is in {path}. Reviewers sign it on the Sign-off tab. Its digest:")
+    if report.decision.signatures:
+        sentence = _("Frozen report {number} is in {path}, with its signatures. Its digest:")
     click.echo(sentence.format(number=number, path=out), err=True)
     click.echo(report.digest)
     if part:

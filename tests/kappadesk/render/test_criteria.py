@@ -26,6 +26,12 @@ def test_the_exit_code_is_the_worst_criterions(second, code):
     assert reports({"safe": GOOD, "tone": second}).exit_code == code
 
 
+@pytest.mark.parametrize(("second", "tone"), [(GOOD, "good"), (BAD, "bad"), (UNJUDGED, "wait")])
+def test_the_first_card_of_a_file_has_the_worst_criterions_colour(second, tone):
+    html = render(reports({"safe": GOOD, "tone": second}), "html", About("Alerts"))
+    assert re.findall(r'<section class="ruling (\w+)', html)[:2] == [tone, "good"]
+
+
 def test_one_criterion_gives_the_plain_report():
     assert reports({"safe": GOOD}).to_dict() == build_report(GOOD, Policy()).to_dict()
 

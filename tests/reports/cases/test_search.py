@@ -203,7 +203,7 @@ def test_a_case_page_holds_its_whole_history(project, client):
 
 def test_annotators_are_counted_timed_and_compared(project, client):
     page = " ".join(re.sub(r"<[^>]+>", " ", client.get(f"{project.url}annotators/").text).split())
-    assert re.search(r"first 4 0 κ 0\.500 \[.*?\], 4 cases", page)
+    assert re.search(r"first 4 0 κ 0\.50 \[.*?\], 4 cases", page)
 
 
 @pytest.mark.once

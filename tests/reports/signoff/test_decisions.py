@@ -65,6 +65,14 @@ def exit_code(project):
     return report_on(project.asked[0]).report.exit_code
 
 
+def test_sign_off_says_how_many_must_sign_and_asks_only_those_who_have_not(project):
+    report = freeze(project, signers=2)
+    assert "It takes two signers" in page(project, "frozen/") and "Review and sign report 1" in page(project, "frozen/")
+    sign(report, "reviewer")
+    assert "Review and sign report 1" not in page(project, "frozen/")
+    assert "Awaiting a second signer" in page(project, "frozen/")
+
+
 def test_one_of_two_signatures_certifies_nothing_even_once_the_policy_is_relaxed(project, verify):
     report = freeze(project, signers=2)
     assert sign(report, "ada") == "awaiting"

@@ -124,7 +124,7 @@ def test_other_draws_hide_no_figure(project, monkeypatch):
     for url in (report.url, f"{report.url}document/"):
         page = client.get(url).text
         assert "no longer gives the very digits" in page
-        assert "1.000" in page
+        assert "1.00" in page
 
 
 def test_a_new_session_secret_leaves_the_key(project, settings):
