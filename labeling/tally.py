@@ -1,14 +1,14 @@
 """What each case's labels add up to on each criterion, kept so that the queue and the lists need not count."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache
 
-from django.db.models import Exists, Expression, F, OuterRef, Q, QuerySet, Subquery
-from django.db.models.functions import Coalesce, Least
+from django.db.models import Exists, Expression, F, IntegerField, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Cast, Coalesce, Least
 
 from kappadesk.domain.reference import Status, resolve
-from labeling.many_rows import keys
+from labeling.inserting import insert
+from labeling.many_rows import delete, keys
 from labeling.models import Case, Criterion, HumanLabel, Project, Tally
 
 # A tie counts toward the progress shown to annotators: a figure that fell would tell them of a disagreement.
@@ -40,28 +40,37 @@ def recount(project: Project, case_pks: Sequence[int]) -> None:
     """Bring these cases and each criterion's progress in line with their labels. Call it within the project's turn."""
     for start in range(0, len(case_pks), _CHUNK):
         chunk = keys(case_pks[start : start + _CHUNK])
-        standing: dict[tuple[int, int], list[tuple[str, bool, bool]]] = defaultdict(list)
-        labels = HumanLabel.objects.filter(case__in=chunk, superseded=None)
-        for case, criterion, value, blind, ruling in labels.values_list(
-            "case", "criterion", "value", "blind", "adjudicated"
-        ):
-            standing[case, criterion].append((value, blind, ruling))
+        counts = _counts(HumanLabel.objects.filter(case__in=chunk, superseded=None))
+        # The keys of the tallies that change alike, by their criterion, their old status, and their votes and status.
+        changes: dict[tuple[int, int, int, int], list[int]] = defaultdict(list)
         rows = Tally.objects.filter(case__in=chunk).values_list("case", "criterion", "pk", "votes", "status")
-        kept = {(case, criterion): (pk, (votes, Status(status))) for case, criterion, pk, votes, status in rows}
-        gains: dict[int, int] = defaultdict(int)
-        stale, fresh, counted = [], [], cache(_count)
-        for case, criterion in sorted(standing.keys() | kept.keys()):
-            pk, was = kept.get((case, criterion), (None, (0, Status.UNLABELLED)))
-            votes, status = counted(tuple(standing[case, criterion]))
-            if (votes, status) != was:
-                gains[criterion] += gain(was[1], status)
-                stale += [pk] if pk else []
-                fresh += [Tally(criterion_id=criterion, case_id=case, votes=votes, status=status)] if status else []
-        Tally.objects.filter(pk__in=keys(stale)).delete()
-        Tally.objects.bulk_create(fresh)
+        for case, criterion, pk, votes, status in rows:
+            if (now := counts.pop((case, criterion), (0, Status.UNLABELLED.value))) != (votes, status):
+                changes[criterion, status, *now].append(pk)
+        gains: Counter[int] = Counter()
+        for (criterion, was, votes, status), pks in changes.items():
+            gains[criterion] += len(pks) * gain(Status(was), Status(status))
+            if status:
+                Tally.objects.filter(pk__in=keys(pks)).update(votes=votes, status=status)
+            else:
+                delete(Tally, pks)
+        if fresh := sorted((*place, votes, status) for place, (votes, status) in counts.items() if status):
+            insert(Tally, ("case_id", "criterion_id", "votes", "status"), fresh)
+            gains.update(criterion for _case, criterion, _votes, status in fresh if status in WITH_A_VOTE)
         for criterion, gained in gains.items():
             Criterion.objects.filter(pk=criterion).update(labelled=F("labelled") + gained)
         set_fewest(project, Case.objects.filter(pk__in=chunk))
+
+
+def _counts(standing: QuerySet[HumanLabel]) -> dict[tuple[int, int], tuple[int, int]]:
+    """The votes and the status that these labels give, by case and criterion."""
+    labels: dict[tuple[int, int], tuple[tuple[str, bool, bool], ...]] = defaultdict(tuple)
+    # As numbers, since the ORM would take as long again to make each flag a boolean.
+    flags = [Cast(name, IntegerField()) for name in ("blind", "adjudicated")]
+    for row in standing.values_list("case", "criterion", "value", *flags):
+        labels[row[:2]] += (row[2:],)
+    counted = {own: (votes, status.value) for own in set(labels.values()) for votes, status in [_count(own)]}
+    return {place: counted[own] for place, own in labels.items()}
 
 
 def set_fewest(project: Project, cases: QuerySet[Case]) -> None:

@@ -20,7 +20,7 @@ from django.db.models import CharField, F, Field, FloatField, IntegerField, Mode
 from django.utils.translation import gettext as _
 from pydantic_core import from_json
 
-from calibration.models import JudgeLabel
+from calibration.models import JudgeLabel, Reply
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
 from kappadesk.files import limits
@@ -143,6 +143,8 @@ def _visible(project: Project, rows: QuerySet[Any]) -> QuerySet[Any]:
         return rows
     if rows.model in (JudgeLabel, Mention):
         rows = rows.exclude(source=project.hidden_import)
+    if rows.model is Reply:
+        rows = rows.exclude(label__source=project.hidden_import)
     if rows.model is JudgeLabel:
         rows = rows.exclude(leftovers.VERSIONLESS)
     return rows.filter(case__in=project.cases) if rows.model in (HumanLabel, Tally) else rows

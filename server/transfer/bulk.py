@@ -65,12 +65,23 @@ def reserve_key(model: type[Model], **required: Any) -> int:
 
 
 def update(model: type[Model], names: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
-    """Set the named columns of each row; its last value is the primary key."""
-    if rows:
-        quote = connection.ops.quote_name
-        changes = ", ".join(f"{quote(name)} = %s" for name in names)
-        with connection.cursor() as cursor:
-            cursor.executemany(f"UPDATE {quote(model._meta.db_table)} SET {changes} WHERE id = %s", rows)
+    """Set the named columns of each row; its last value is the primary key. Call it in a transaction."""
+    quote = connection.ops.quote_name
+    table, columns = quote(model._meta.db_table), list(map(quote, names))
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "postgresql" and len(rows) > MANY:
+            # A statement for each row takes several times as long.
+            cursor.execute(f"CREATE TEMP TABLE new_values AS SELECT {', '.join(columns)}, id FROM {table} LIMIT 0")
+            with cursor.copy("COPY new_values FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+            changes = ", ".join(f"{name} = new_values.{name}" for name in columns)
+            cursor.execute(f"UPDATE {table} SET {changes} FROM new_values WHERE {table}.id = new_values.id")
+            cursor.execute("DROP TABLE new_values")
+        elif rows:
+            cursor.executemany(
+                f"UPDATE {table} SET {', '.join(f'{name} = %s' for name in columns)} WHERE id = %s", rows
+            )
 
 
 def pages(

@@ -55,8 +55,18 @@ def plan(
 ) -> CaseChanges:
     """`labels` are by `Criterion.truth_key`."""
     changes = CaseChanges(_truths(labels), cases)
-    seen, batches = seen_fields(project, shown), dict(project.batches.values_list("pk", "name"))
-    for chunk in _lookups(cases if project.size else ()):
+    if project.size:
+        changes.edits = properties.Edits(_meet_stored(project, changes, seen_fields(project, shown), replace))
+    if changes.pks:
+        changes.new = cases.where(name not in changes.pks for name in cases.column("id"))
+    changes.new_truths += sum(len(own) for name, own in changes.truths.items() if name not in changes.pks)
+    return changes
+
+
+def _meet_stored(project: Project, changes: CaseChanges, seen: set[str], replace: bool) -> Iterator[properties.Edit]:
+    """Note in `changes` which of its cases are stored, and how they differ. Gives the edits that they need."""
+    batches = dict(project.batches.values_list("pk", "name"))
+    for chunk in _lookups(changes.new):
         # A file of labels alone needs only the cases' keys.
         described = any(any(case[1:]) or case.id in changes.truths for case in chunk)
         columns = properties.COLUMNS[0 if any(case.content for case in chunk) else 1 :] if described else ()
@@ -67,13 +77,11 @@ def plan(
                 continue
             changes.pks[case.id] = row[1]
             if described and (given := properties.of_row(case, changes.truths.get(case.id, {}))):
-                _compare(given, dict(zip(("name", "pk", "batch", *columns), row, strict=True)), changes, seen, replace)
+                named = dict(zip(("name", "pk", "batch", *columns), row, strict=True))
+                if edit := _compare(given, named, changes, seen, replace):
+                    yield edit
             if case.batch and case.batch != batches.get(row[2], FIRST_BATCH):
                 changes.other_batch.append(case.id)
-    if changes.pks:
-        changes.new = cases.where(name not in changes.pks for name in cases.column("id"))
-    changes.new_truths += sum(len(own) for name, own in changes.truths.items() if name not in changes.pks)
-    return changes
 
 
 def _lookups(cases: Iterable[CaseRow]) -> Iterator[list[CaseRow]]:
@@ -94,7 +102,9 @@ def _truths(labels: Mapping[str, Table[LabelRow]]) -> dict[str, Properties]:
     return found
 
 
-def _compare(given: Properties, row: dict[str, Any], changes: CaseChanges, seen: set[str], replace: bool) -> None:
+def _compare(
+    given: Properties, row: dict[str, Any], changes: CaseChanges, seen: set[str], replace: bool
+) -> properties.Edit | None:
     pk, old = row["pk"], properties.of_stored(row)
     changed = {name: value for name, value in given.items() if not properties.same(name, old.get(name), value)}
     changes.said.repeat(pk, "properties", *(name for name in given if name not in changed))
@@ -116,9 +126,10 @@ def _compare(given: Properties, row: dict[str, Any], changes: CaseChanges, seen:
         changes.corrected["truth"] += 1
         if not replace:
             changes.other_truth.append(row["name"])
-    if changed:
-        changes.said.before[pk] = {name: old.get(name) for name in changed}
-        changes.edits.add(pk, old | changed, changed, seen)
+    if not changed:
+        return None
+    changes.said.before[pk] = {name: old.get(name) for name in changed}
+    return properties.edit(pk, old | changed, changed, seen)
 
 
 def read_here() -> Q:

@@ -34,7 +34,6 @@ from server.transfer import (
     judge_changes,
     lease,
     leftovers,
-    past_answers,
     past_exposures,
     staging,
     terms_changes,
@@ -180,7 +179,7 @@ def _complete(held: lease.Lease, planned: ImportPlan, record: Import, staged: st
         _show_labels(current, planned, record, staged)
         record.save()
         past_exposures.put_back(current, staged.pks if cases.new else {})
-        returned = past_answers.put_back(current, staged.pks)
+        returned = staged.answers.finish()
         field_changes.write(current, planned.fields, record.actor)
         current.last_case = staged.last_case
         current.size += len(cases.new)
@@ -212,10 +211,13 @@ def _show_labels(project: Project, planned: ImportPlan, record: Import, staged: 
             if not judge.changes_nothing:
                 judge_changes.write(own.criterion, judge, record)
     tally.recount(project, sorted(recounted))
-    for chunk in bulk.key_chunks({pk for own in staged.humans for pk in own.tallies} - recounted):
-        tally.set_fewest(project, Case.objects.filter(pk__in=chunk))
+    first_labelled = {pk for own in staged.humans for pk in own.tallies} - recounted
     asked = {one.number for one in project.criteria.filter(retired=False)}
-    if planned.counts["human"] and (asked != staged.asked or project.criteria.count() > 1):
+    # The queue goes by the tallies too, so many cases' votes can rise afterwards, in short turns.
+    if len(first_labelled) <= bulk.MANY:
+        tally.set_fewest(project, Case.objects.filter(pk__in=many_rows.keys(first_labelled)))
+    several = asked != staged.asked or project.criteria.count() > 1
+    if len(first_labelled) > bulk.MANY or (planned.counts["human"] and several):
         queue.call_for_requeue(project)
 
 

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from django.db.models import Exists, OuterRef, Q
 
 from calibration.models import JudgeLabel, Version
 from kappadesk.domain.refusal import Refusal
 from labeling import criteria, many_rows
-from labeling.models import Case, Project
+from labeling.models import Case, Import, Project
 from reports.cases import index
-from server.transfer import lease, past_exposures
+from server.transfer import lease, past_answers, past_exposures
 
 # A filter for the labels of a version that was never stored, or has been deleted ahead of them.
 VERSIONLESS = ~Q(Exists(Version.objects.filter(pk=OuterRef("version"))))
@@ -22,7 +23,9 @@ def clear(held: lease.Lease, progress: many_rows.Progress = many_rows.unheard) -
         return
     # Asked apart, so that each is answered from an index.
     for record in {*project.imports.filter(number=None), *project.imports.filter(pk=project.hidden_import)}:
-        many_rows.in_turns(project.stored_cases.filter(source=record), held.turn, delete_cases, progress)
+        many_rows.in_turns(
+            project.stored_cases.filter(source=record), held.turn, partial(delete_cases, record), progress
+        )
         labels = JudgeLabel.stored.filter(Q(source=record) | VERSIONLESS, case__project=project)
         for rows in (labels, record.mentions.all()):
             many_rows.delete_in_turns(rows, held.turn, progress)
@@ -35,8 +38,11 @@ def clear(held: lease.Lease, progress: many_rows.Progress = many_rows.unheard) -
     held.project.hidden_import = 0
 
 
-def delete_cases(project: Project, pks: Sequence[int]) -> None:
+def delete_cases(record: Import, project: Project, pks: Sequence[int]) -> None:
     """Call it within the project's turn."""
+    # An import that failed had only copies of the answers that were kept before it.
+    if record.number:
+        past_answers.keep(record, pks)
     past_exposures.keep(project, pks)
     index.outdate(pks)
     many_rows.delete(Case, pks)

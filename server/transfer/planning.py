@@ -61,7 +61,7 @@ class ImportPlan:
     def counts(self) -> dict[str, int]:
         return {
             "cases": len(self.cases.new),
-            "updated": len(self.cases.edits.pks),
+            "updated": len(self.cases.edits),
             "human": sum(len(own.humans.new) for own in self.labels),
             "judge": sum(len(judge.new) for judge in self.judges),
             "truth": self.cases.new_truths,

@@ -5,12 +5,14 @@ source).
 """
 
 import json
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
 from kappadesk.files import cells
+from kappadesk.files.scratch import StoredColumn, lots
 from kappadesk.study.rows import CaseRow
 from labeling import queue
 from labeling.models import Case
@@ -62,41 +64,47 @@ def as_json(value: Mapping[str, Any]) -> str:
     return to_json(value).decode() if value else "{}"
 
 
+class Edit(NamedTuple):
+    """New values for some columns of one stored case."""
+
+    pk: int
+    values: dict[str, Any]
+
+
+def edit(pk: int, now: Properties, changed: Collection[str], seen: set[str]) -> Edit:
+    """`now` is all that the case will have. `seen` are the properties that people or judges read."""
+    values: dict[str, Any] = {}
+    fields = {name for name in changed if name.startswith(FIELD)}
+    if fields:
+        values["body"] = as_json(_under(FIELD, now))
+    if fields & seen:
+        # Under a new key, a label for the old content that is still on someone's screen is refused.
+        values["key"] = queue.new_key()
+    if len(fields) < len(changed):
+        values["truths"] = as_json({name: value for name, value in now.items() if is_truth(name) and value})
+        values |= {name: now.get(name) or "" for name in SLICES}
+        values |= {"date": now.get("date"), "tags": as_json(_under(TAG, now))}
+    return Edit(pk, values)
+
+
 class Edits:
-    """New properties for stored cases, made ready before the project's turn."""
+    """They are made ready before the project's turn, and wait in a scratch file, since they may hold much text."""
 
-    def __init__(self) -> None:
-        self.pks: set[int] = set()
-        self._details: list[tuple[Any, ...]] = []
-        self._bodies: list[tuple[str, int]] = []
-        self._keys: list[tuple[int, int]] = []
+    def __init__(self, edits: Iterable[Edit] = ()) -> None:
+        self._rows: dict[tuple[str, ...], StoredColumn] = defaultdict(StoredColumn)
+        self._rewritten: list[int] = []
+        for lot in lots(edits, lambda one: len(one.values.get("body", ""))):
+            self._rewritten += [pk for pk, values in lot if "body" in values]
+            for names in {tuple(values) for _pk, values in lot}:
+                self._rows[names].extend([(*values.values(), pk) for pk, values in lot if tuple(values) == names])
 
-    def add(self, pk: int, now: Properties, changed: Iterable[str], seen: set[str]) -> None:
-        """`now` is all that the case will have. `seen` are the properties that people or judges read."""
-        self.pks.add(pk)
-        fields = {name for name in changed if name.startswith(FIELD)}
-        if fields:
-            self._bodies.append((as_json(_under(FIELD, now)), pk))
-        if fields & seen:
-            # Under a new key, a label for the old content that is still on someone's screen is refused.
-            self._keys.append((queue.new_key(), pk))
-        if fields != set(changed):
-            slices = (now.get(name) or "" for name in SLICES)
-            self._details.append(
-                (
-                    as_json({name: value for name, value in now.items() if is_truth(name) and value}),
-                    *slices,
-                    now.get("date"),
-                    as_json(_under(TAG, now)),
-                    pk,
-                )
-            )
+    def __len__(self) -> int:
+        return sum(map(len, self._rows.values()))
 
     def write(self) -> None:
-        index.outdate([pk for _body, pk in self._bodies])
-        bulk.update(Case, ("body",), self._bodies)
-        bulk.update(Case, ("key",), self._keys)
-        bulk.update(Case, COLUMNS[1:], self._details)
+        index.outdate(self._rewritten)
+        for names, rows in self._rows.items():
+            bulk.update(Case, names, rows)
 
 
 def _under(prefix: str, found: Properties) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The bulk of an import, written in short turns while nothing can see it: see `Project.hidden_import`.
 
-That is its new cases, the human labels of those, all judges' labels, and its mentions. A label of a criterion or a
-version that the import brings takes a reserved key, and the last turn stores that row.
+That is its new cases, the human labels and past answers of those, all judges' labels, and its mentions. A label of a
+criterion or a version that the import brings takes a reserved key, and the last turn stores that row.
 """
 
 from array import array
@@ -18,7 +18,7 @@ from calibration.models import JudgeLabel, Version
 from labeling import batches, many_rows, queue
 from labeling.models import Case, Criterion, HumanLabel, Import, Mention, Project, Tally
 from reports.models import UndoneTry
-from server.transfer import bulk, case_changes, human_changes, judge_changes, lease
+from server.transfer import bulk, case_changes, human_changes, judge_changes, lease, past_answers
 from server.transfer.planning import ImportPlan, LabelChanges
 from server.transfer.properties import SLICES, as_json
 
@@ -36,6 +36,7 @@ class Staged:
     overlap: queue.Overlap
     # The numbers of the criteria by which the new cases' votes were counted.
     asked: set[int]
+    answers: past_answers.Return = field(init=False)
     # The primary key of each of the dataset's cases, by name, and the highest.
     pks: dict[str, int] = field(default_factory=dict)
     last_case: int = 0
@@ -65,6 +66,8 @@ def stage(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, pr
     for own, tallied in zip(planned.labels, tallies, strict=True):
         _stage_labels(writer, own, tallied, staged, cases.pks)
     writer.insert(Mention, ("case_id", "said"), ((pk, each.dumps()) for pk, each in cases.said.items()))
+    staged.answers = past_answers.Return(record, staged.pks)
+    staged.answers.stage(held.turn)
     return staged
 
 

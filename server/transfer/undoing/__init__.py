@@ -89,9 +89,11 @@ def undo(project: Project, number: int | None, actor: str, progress: many_rows.P
             survey = _Survey(project, find(project, number))
             for own in survey.judges.values():
                 judges.take_digests(own)
+            # Whatever people do from here on, it is as if they did it just after the undo.
+            compared = {one: _compared(one, survey) for one in survey.judges}
         with held.turn() as current:
             planned = _Plan(current, survey)
-            planned.write(actor)
+            planned.write(actor, compared)
         criteria.requeue(project)
         leftovers.clear(held, progress)
     return planned.undoing
@@ -115,6 +117,11 @@ class _Survey:
         }
 
 
+def _compared(criterion: Criterion, survey: _Survey) -> references.Compared:
+    relabelled = humans.plan(criterion, survey.record, survey.later).cases
+    return references.before(criterion, relabelled, survey.judges[criterion].lost.values())
+
+
 class _Plan:
     def __init__(self, project: Project, survey: _Survey) -> None:
         record = survey.record
@@ -124,7 +131,7 @@ class _Plan:
         self.judges = {one: survey.judges.get(one, judges.JudgeUndo()) for one in self.humans}
         for one, judged_by in self.judges.items():
             judges.find_gone(one, judged_by)
-        self.cases = cases.plan(project, record, survey.later, survey.cases)
+        self.cases = cases.plan(project, record, survey.cases)
         running = Run.objects.filter(version__judge__project=project, state=State.RUNNING)
         if (self.cases.deleted or self.cases.counts["content"]) and running.exists():
             raise Refusal("run_under_way", _("A judge is being run on the cases. Let the run end, or cancel it."))
@@ -162,15 +169,13 @@ class _Plan:
             and not criterion_changes.has_rubric(criterion)
         )
 
-    def write(self, actor: str) -> None:
+    def write(self, actor: str, compared: dict[Criterion, references.Compared]) -> None:
         project, record = self.project, self.record
         for alarm in self.alarms:
             alarm.delete()
-        going, unjudged, judged = self.cases.deleted, {}, {}
+        going = self.cases.deleted
         for one, own in self.judges.items():
             labelled = set(one.human_labels.values_list("case", flat=True))
-            unjudged[one] = {case for lost in own.lost.values() for case in labelled & lost}
-            judged[one] = references.before(one, sorted(self.humans[one].cases | unjudged[one]))
             judges.record_tries(one, record, own, labelled, self.cases.asked)
             judges.unstate(one, record)
         project.hidden_import = record.pk
@@ -181,8 +186,8 @@ class _Plan:
         cases.write(project, record, self.cases, self.survey.cases)
         tally.recount(project, sorted({pk for own in self.humans.values() for pk in own.cases if pk not in going}))
         tally.count_progress(project)
-        for one in judged:
-            references.keep(one, record, judged[one], unjudged[one], going)
+        for one, own_cases in compared.items():
+            references.keep(one, record, own_cases, going)
         record.undone, record.undone_by = timezone.now(), actor
         record.save()
 

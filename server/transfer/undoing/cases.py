@@ -1,21 +1,20 @@
-"""An undo's cases: which go, which stay and why, and what the others get back."""
+"""An undo's cases: which go, and which stay and why."""
 
 import json
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 
 from calibration import states
 from calibration.models import IMPORTED, JudgeLabel, Question, Version
-from labeling.models import Case, Exposure, Import, Mention, Project
+from labeling.models import Case, Exposure, Import, Project
 from reports.models import Spent
-from server.transfer import bulk, case_changes, leftovers, mentions, past_answers, properties
+from server.transfer import bulk, leftovers, mentions, past_answers, properties
 from server.transfer.case_changes import LOOKUP
 from server.transfer.mentions import Mentioned
-from server.transfer.properties import FIELD, Properties
+from server.transfer.undoing.reversals import Reversals
 
 
 class Survey:
@@ -24,6 +23,7 @@ class Survey:
     def __init__(self, project: Project, record: Import, later: dict[int, list[Mentioned]]) -> None:
         self.changed = {pk: said.before for pk, said in mentions.of(record).items() if said.before}
         self.heirs = _heirs(project, record, later)
+        self.reversals = Reversals(record, self.changed, self.heirs, later)
         # The names of the import's cases that no later one mentions, by primary key, and the truths of those.
         self.names: dict[int, str] = {}
         self.truths: Counter[str] = Counter()
@@ -41,56 +41,37 @@ class Survey:
         self.fields_in_use = {
             name for name in record.fields if _in_use(untouched, name) or _in_use(mentioned, name, but=self.changed)
         }
+        self.reversals.catch_up(project, self.staying(needed := _needed(project, record)), needed)
+
+    def staying(self, needed: Iterable[int]) -> set[int]:
+        """The cases that the undo changes, or that stay of its own."""
+        return (self.changed.keys() - self.names.keys()) | self.shared | (self.names.keys() & needed)
 
 
 @dataclass
 class CaseUndo:
-    # The names of the cases that go, by primary key; and for each that stays, the import it passes to, if any.
-    deleted: dict[int, str] = field(default_factory=dict)
-    heirs: dict[int, int | None] = field(default_factory=dict)
-    # Those that the undo changes, or that stay of its own.
-    staying: set[int] = field(default_factory=set)
+    # The names of the cases that go, by primary key.
+    deleted: dict[int, str]
+    # How many truths go, by `Criterion.truth_key`.
+    truths: Counter[str]
     # Those of the cases that go which a run has answered.
     asked: set[int] = field(default_factory=set)
-    edits: properties.Edits = field(default_factory=properties.Edits)
-    # Later imports' mentions that take over an earlier value, by primary key.
-    amended: dict[int, mentions.Said] = field(default_factory=dict)
     counts: Counter[str] = field(default_factory=Counter)
-    # How many truths go, by `Criterion.truth_key`.
-    truths: Counter[str] = field(default_factory=Counter)
 
 
-def plan(project: Project, record: Import, later: dict[int, list[Mentioned]], survey: Survey) -> CaseUndo:
+def plan(project: Project, record: Import, survey: Survey) -> CaseUndo:
     """It uses the survey up."""
-    undo, seen = CaseUndo(survey.names, truths=survey.truths), case_changes.seen_fields(project, project.fields)
-    changed, heirs, needed = survey.changed, survey.heirs, _needed(project, record)
+    needed = _needed(project, record)
+    undo = CaseUndo(survey.names, survey.truths)
+    survey.reversals.catch_up(project, survey.staying(needed), needed)
     kept = [pk for pk in needed if undo.deleted.pop(pk, None) is not None]
     for chunk in bulk.key_chunks(kept):
         for truths in Case.objects.filter(pk__in=chunk).values_list("truths", flat=True):
             undo.truths.subtract(list(truths))
-    undo.counts["truth"], undo.counts["cases"] = undo.truths.total(), len(undo.deleted)
-    undo.asked = {pk for pk in past_answers.cases_of(project) if pk in undo.deleted}
-    undo.counts["asked"] = len(undo.asked)
-    undo.staying = {pk for pk in (*changed, *survey.shared, *kept) if pk not in undo.deleted}
-    for chunk in bulk.key_chunks(sorted(undo.staying)):
-        found = Case.objects.filter(pk__in=chunk)
-        read = set(found.filter(case_changes.read_here()).values_list("pk", flat=True))
-        for row in found.values("pk", "source", *properties.COLUMNS):
-            pk, after = row["pk"], later.get(row["pk"], [])
-            own, heir = row["source"] == record.pk, heirs.get(pk)
-            now = properties.of_stored(row)
-            before = dict.fromkeys(_as_it_came(now, after)) if own else changed[pk]
-            if own and pk in needed:
-                # People's labels stay with what they read, and with the cluster that says how much they count for.
-                before = {name: None for name in before if properties.is_truth(name)}
-                undo.counts[needed[pk]] += heir is None
-            elif pk in read or pk in needed:
-                undo.counts["read"] += any(name in seen and not _restated(name, after) for name in before)
-                before = {name: value for name, value in before.items() if name not in seen}
-            if own:
-                undo.heirs[pk] = heir
-                undo.counts["shared"] += heir is not None
-            _revert(undo, pk, now, before, after, seen)
+    undo.truths.update(survey.reversals.lost_truths())
+    undo.asked = past_answers.cases_of(project) & undo.deleted.keys()
+    undo.counts = survey.reversals.counts()
+    undo.counts.update(truth=undo.truths.total(), cases=len(undo.deleted), asked=len(undo.asked))
     return undo
 
 
@@ -123,65 +104,24 @@ def _heirs(project: Project, record: Import, later: dict[int, list[Mentioned]]) 
     return found
 
 
-def _as_it_came(now: Properties, after: list[Mentioned]) -> list[str]:
-    """The properties that a case had before these later imports."""
-    then = dict(now)
-    for mentioned in reversed(after):
-        then |= mentioned.said.before
-    return [name for name, value in then.items() if value is not None]
-
-
-def _restated(name: str, after: list[Mentioned]) -> Mentioned | None:
-    return next((each for each in after if name in each.said.before or name in each.said.properties), None)
-
-
-def _revert(
-    undo: CaseUndo, pk: int, now: Properties, before: dict[str, Any], after: list[Mentioned], seen: set[str]
-) -> None:
-    """A value that a later import gave too stays, and that import becomes the one that changed it."""
-    back = {}
-    for name, value in before.items():
-        if heir := _restated(name, after):
-            heir.said.before[name] = value
-            undo.amended[heir.pk] = heir.said
-        else:
-            back[name] = value
-    if back:
-        undo.edits.add(pk, now | back, back, seen)
-        lost = [name for name, value in back.items() if properties.is_truth(name) and value is None]
-        undo.counts["truth"] += len(lost)
-        undo.truths.update(lost)
-        undo.counts["content"] += any(name.startswith(FIELD) for name in back)
-        undo.counts["details"] += any(not name.startswith(FIELD) and name not in lost for name in back)
-
-
 def write(project: Project, record: Import, undo: CaseUndo, survey: Survey) -> None:
     """Call it with the row that the project's turn yielded, once the import is hidden, and save that row.
 
     Cases that go are left to `leftovers`, but for those that rows which stay visible would point to.
     """
-    undo.edits.write()
-    bulk.update(Case, ("source_id",), [(source, pk) for pk, source in undo.heirs.items()])
-    bulk.update(Mention, ("said",), [(said.dumps(), pk) for pk, said in undo.amended.items()])
-    asked = past_answers.keep(record, undo.asked)
-    pointing = (
-        _exposures(project),
-        Spent.objects.filter(opening__project=project),
-        Question.objects.filter(run__version__judge__project=project),
-    )
+    survey.reversals.write()
+    asked = past_answers.hide(record, undo.asked)
+    questions = Question.objects.filter(run__version__judge__project=project).values_list("pk", "case")
+    bulk.delete(Question, [pk for pk, case in questions if case in undo.deleted])
+    pointing = (_exposures(project), Spent.objects.filter(opening__project=project))
     pointed_to = {pk for rows in pointing for pk in rows.values_list("case", flat=True) if pk in undo.deleted}
-    for chunk in bulk.chunks(sorted(undo.asked | pointed_to), LOOKUP):
-        leftovers.delete_cases(project, chunk)
+    for chunk in bulk.chunks(sorted(pointed_to), LOOKUP):
+        leftovers.delete_cases(record, project, chunk)
     project.members.filter(holds__source=record).update(holds=None)
     for judge in asked:
         states.update_states(judge)
     project.size -= len(undo.deleted)
-    unused = {
-        name
-        for name in record.fields
-        if name not in survey.fields_in_use
-        and not any(_in_use(project.cases_among(chunk), name) for chunk in bulk.key_chunks(undo.staying))
-    }
+    unused = {name for name in record.fields if name not in survey.fields_in_use and not survey.reversals.leaves(name)}
     project.known_fields = [name for name in project.known_fields if name not in unused]
     if not project.human_labels.filter(imported=False, created__gt=record.created).exists():
         unused.update(record.mapping.get("unhidden", ()))

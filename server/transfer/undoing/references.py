@@ -1,30 +1,39 @@
 """The judged cases that an undo takes out of the sample. `reports.loading.undone` asks whether that mattered."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from functools import cache
-from typing import Any
+from typing import NamedTuple
 
 from pydantic_core import to_json
 
 from calibration.models import JudgeLabel, Version, VersionState
 from kappadesk.domain.reference import Status, resolve
 from labeling.many_rows import keys
-from labeling.models import Criterion, HumanLabel, Import
+from labeling.models import Case, Criterion, HumanLabel, Import
 from reports.models import UndoneReference, UndoneTry
 from server.transfer import bulk
 from server.transfer.case_changes import LOOKUP
 from server.transfer.criterion_changes import undone
 
 
-def before(criterion: Criterion, case_pks: Iterable[int]) -> dict[int, tuple[str, list[Any]]]:
-    """The reference and the judges' labels of each of these cases on which a judge may have been seen to err."""
+class Compared(NamedTuple):
+    # For each case on which a judge may have been seen to err: its name, its reference and the judges' labels as JSON.
+    judged: dict[int, tuple[str, str, str]]
+    # The labelled cases that lose a judge's label.
+    unjudged: set[int]
+
+
+def before(criterion: Criterion, relabelled: set[int], lost: Iterable[set[int]]) -> Compared:
+    """Of the cases whose human labels the undo changes, and those whose label each judge loses."""
+    labelled = set(criterion.human_labels.values_list("case", flat=True))
+    unjudged = {case for cases in lost for case in labelled & cases}
     # A judge's labels may have been undone first.
     tried = undone(UndoneTry, criterion).exists()
     in_force = Version.objects.filter(judge__criterion=criterion, state=VersionState.IN_FORCE)
     names = dict(in_force.values_list("pk", "judge__name"))
     found, resolved = {}, cache(resolve)
-    for chunk in bulk.chunks(case_pks, LOOKUP):
+    for chunk in bulk.chunks(sorted(relabelled | unjudged), LOOKUP):
         votes, rulings, judged = defaultdict(list), {}, defaultdict(list)
         standing = HumanLabel.objects.filter(case__in=keys(chunk), criterion=criterion, superseded=None)
         standing = standing.filter(case__routed=False)
@@ -36,28 +45,20 @@ def before(criterion: Criterion, case_pks: Iterable[int]) -> dict[int, tuple[str
         labels = JudgeLabel.objects.filter(case__in=keys(chunk), trial=0, version__in=names)
         for case, version, value in labels.values_list("case", "version", "value"):
             judged[case].append((names[version], value))
-        for case in chunk if tried else list(judged):
+        for case, name in Case.objects.filter(pk__in=keys(chunk if tried else judged)).values_list("pk", "name"):
             ruling, blind = rulings.get(case, (None, True))
             if reference := resolved(tuple(votes[case]), ruling, blind=blind)[1]:
-                found[case] = reference, judged[case]
-    return found
+                found[case] = name, reference, to_json(judged[case]).decode()
+    return Compared(found, unjudged)
 
 
-def keep(
-    criterion: Criterion,
-    record: Import,
-    judged: dict[int, tuple[str, list[Any]]],
-    unjudged: set[int],
-    going: dict[int, str],
-) -> None:
-    """`judged` is from `before`, and `unjudged` the cases that lose a judge's label. Call it after the recount."""
-    unlabelled = Status.UNLABELLED.value
-    found = [(pk, going[pk], unlabelled) for pk in judged if pk in going]
-    for chunk in bulk.key_chunks(pk for pk in judged if pk not in going):
-        found += criterion.cases_among(chunk).values_list("pk", "name", "status")
+def keep(criterion: Criterion, record: Import, compared: Compared, going: Container[int]) -> None:
+    """Call it after the recount."""
+    tallied = criterion.tallies.filter(status__gt=Status.UNLABELLED.value).values_list("case", flat=True)
+    labelled = {pk for pk in tallied if pk not in going} if compared.judged else set()
     rows = (
-        (name, judged[pk][0] if status == unlabelled else "", to_json(judged[pk][1]).decode())
-        for pk, name, status in sorted(found)
-        if status == unlabelled or pk in unjudged
+        (name, "" if pk in labelled else reference, judged)
+        for pk, (name, reference, judged) in sorted(compared.judged.items())
+        if pk not in labelled or pk in compared.unjudged
     )
     bulk.insert(UndoneReference, ("name", "reference", "judged"), rows, source_id=record.pk, criterion=criterion.number)

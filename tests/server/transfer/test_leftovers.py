@@ -2,13 +2,16 @@
 
 import pytest
 
-from calibration.models import JudgeLabel
+from calibration.models import JudgeLabel, Reply
 from kappadesk.domain.refusal import Refusal
 from labeling import adjudication, blindness, labels, many_rows, queue, raters
 from labeling.models import Case, HumanLabel, Project
 from reports.loading.studies import load_study
-from server.transfer import leftovers, restoring, undoing
+from reports.models import PastAnswer
+from server.transfer import bulk, importing, leftovers, restoring, undoing
 from tests import build
+from tests.provider import Provider
+from tests.reports import scene
 from tests.server.jobs.test_jobs import Killed, kill
 from tests.server.transfer.test_archive import packed
 from tests.server.transfer.test_importing import put
@@ -107,3 +110,61 @@ def test_the_sweep_finishes_the_requeue_of_a_new_criterion(project, monkeypatch)
     leftovers.tend()
     case = queue.claim(build.member(project, "bo")).case
     assert (case.name, case.votes, Project.objects.get().requeues) == ("1", 0, 0)
+
+
+def test_a_runs_answers_survive_a_killed_undo_and_a_killed_return(db, monkeypatch):
+    project, cases = build.project(), [{"name": f"c{n:04}", "text": f"Case {n:04}"} for n in range(3)]
+    build.add_cases(project, cases)
+    with Provider() as provider:
+        for name, value in provider.env.items():
+            monkeypatch.setenv(name, value)
+        scene.asked_judge(project)
+    replies = Reply.objects.filter(label__case__project=project).order_by("label__case__name")
+    answers = replies.values_list("label__case__name", "label__value", "label__source", "raw", "created")
+    before = list(answers)
+    with monkeypatch.context() as killing, pytest.raises(Killed):
+        killing.setattr(leftovers, "delete_cases", kill)
+        undoing.undo(project, 1, "admin")
+    assert (visible(project), stored()) == (((0, 0, [], []), [], []), (3, 0, 3))
+    leftovers.tend()
+    with monkeypatch.context() as killing, pytest.raises(Killed):
+        killing.setattr(importing, "_complete", lambda *_: killing.setattr(leftovers, "clear", kill) or kill())
+        build.add_cases(project, cases)
+    assert (visible(project), stored()) == (((0, 0, [], []), [], []), (3, 0, 3))
+    restoring.restore(packed(project), "copy")
+    build.add_cases(project, cases)
+    assert (list(answers.all()), len(before)) == (before, 3)
+    assert not PastAnswer.objects.filter(source__project=project).exists()
+
+
+def test_a_case_that_is_labelled_while_an_undo_is_planned_keeps_its_content(db, monkeypatch):
+    project = build.project()
+    put(project, "id,text\n1,one\n2,two\n3,three\n")
+    put(project, "id,judge:old\n1,pass\n2,fail\n")
+    member, keys = build.member(project, "bo"), dict(project.cases.values_list("name", "key"))
+    plan = undoing._Plan
+
+    def after_two_labels(*arguments):
+        for name in "13":
+            labels.record(member, keys[name], "pass")
+        return plan(*arguments)
+
+    monkeypatch.setattr(undoing, "_Plan", after_two_labels)
+    undoing.undo(project, 1, "admin")
+    assert {case.name: case.content for case in project.cases} == {
+        "1": {"text": "one"},
+        "2": {},
+        "3": {"text": "three"},
+    }
+
+
+def test_the_desk_passes_over_the_cases_of_a_large_file_of_labels_before_their_votes_follow(project, monkeypatch):
+    monkeypatch.setattr(bulk, "MANY", 0)
+    with monkeypatch.context() as killing, pytest.raises(Killed):
+        killing.setattr(many_rows, "in_turns", lambda rows, *_: rows.model is Case and rows.exists() and kill())
+        put(project, "id,human:ana,truth\n2,fail,pass\n3,pass,fail\n")
+    cases = project.cases.order_by("name")
+    assert [(case.votes, case.truths.get("truth", [""])[0]) for case in cases] == [(1, ""), (0, "pass"), (0, "fail")]
+    assert (Project.objects.get().labelled, queue.claim(build.member(project, "bo")).case) == (3, None)
+    leftovers.tend()
+    assert [case.votes for case in cases.all()] == [1, 1, 1]
