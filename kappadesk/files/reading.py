@@ -8,21 +8,26 @@ from itertools import compress
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.record import record
 from kappadesk.files import (
+    case_columns,
     case_rows,
     criteria,
     cuts,
     formats,
     grouping,
     ids,
+    label_columns,
     label_rows,
+    layout_checks,
     limits,
     mapping,
+    marks,
     scales,
     scratch,
     terms,
     visibility,
 )
 from kappadesk.files.asked import Asked, options_for
+from kappadesk.files.columns import KINDS, ColumnRole
 from kappadesk.files.dataset import CriterionLabels, Dataset, Nameless
 from kappadesk.files.errors import FileError, FileNote, listing
 from kappadesk.files.layout import Layout
@@ -167,12 +172,30 @@ def _layouts(loaded: formats.OpenedFile, options: Options, so_far: Progress, not
             notes.append(FileNote.of("remembered", sentence, one.sheet.name, columns=listing(one.recalled)))
         if not len(one.sheet) and not one.sheet.converted:
             notes.append(FileNote.of("sheet_empty", _("There are no rows to read."), one.sheet.name))
-    layouts = [Layout(grouping.grouped(one, options, notes), options, notes) for one in so_far.mapped if len(one.sheet)]
+    layouts = [_layout(one, options, notes) for one in so_far.mapped if len(one.sheet)]
     if not layouts:
         raise FileError("no_rows", _("There are no rows to read."))
     for layout, own in zip(layouts, ids.of_rows(layouts, options), strict=True):
         layout.ids = own
     return layouts
+
+
+def _layout(one: mapping.Mapped, options: Options, notes: list[str]) -> Layout:
+    """All that a sheet says by itself. Its ids and its content depend on the other sheets."""
+    one = grouping.grouped(one, options, notes)
+    layout = Layout(one, one.sheet, list(one.roles), one.own.kind if one.own.kind in KINDS else options.kind, notes)
+    layout_checks.check_repeats(layout)
+    layout.long = layout_checks.is_long(layout, options.judge_raters)
+    layout_checks.check_kinds_are_kept(layout)
+    layout.attributes = case_columns.attributes(layout)
+    layout.answers = label_columns.find(layout, options.judge_raters)
+    if layout.find("criterion") is not None:
+        layout.weights = layout.attributes.pop("weight", ())
+    layout_checks.check_single_labels(layout)
+    for index in marks.apply(one.sheet, layout.roles, layout.answers, layout.long, notes):
+        layout.roles[index] = ColumnRole("hidden", one.sheet.header[index].strip())
+    layout.fields = case_columns.fields(layout, options.shown)
+    return layout
 
 
 def _scale(asked: Asked, options: Options, notes: list[str]) -> dict[str, str | None]:

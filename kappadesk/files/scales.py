@@ -72,17 +72,15 @@ def _synonyms(layouts: list[Layout]) -> dict[str, Sequence[str]]:
 
 def _described(layouts: list[Layout]) -> Scale | None:
     for layout in layouts:
-        index = layout.find("scale")
-        for row, cell in enumerate(layout.sheet.text(index) if index is not None else ()):
-            if cell.startswith('{"labels"'):
-                try:
-                    value = json.loads(cell)
-                    scale = Scale(tuple(value["labels"]), value["ordinal"] is True)
-                    scale.check(kept=scale.labels)
-                except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-                    sentence = _("{cell} describes no scale. Empty that cell.")
-                    raise layout.sheet.error(row, "bad_scale_cell", sentence, cell=quote(cell)) from None
-                return scale
+        for row, cell in layout.scale_cells():
+            try:
+                value = json.loads(cell)
+                scale = Scale(tuple(value["labels"]), value["ordinal"] is True)
+                scale.check(kept=scale.labels)
+            except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+                sentence = _("{cell} describes no scale. Empty that cell.")
+                raise layout.sheet.error(row, "bad_scale_cell", sentence, cell=quote(cell)) from None
+            return scale
     return None
 
 

@@ -60,9 +60,8 @@ def _whole_cells(layouts: Iterable[Layout]) -> Iterator[tuple[Layout, int, str]]
     pieces: dict[int, str] = {}
     count, last = 0, None
     for layout in layouts:
-        index = layout.find("scale")
-        for row, cell in enumerate(layout.sheet.text(index) if index is not None else ()):
-            if not (cell.startswith('{"labels"') and '"terms' in cell):
+        for row, cell in layout.scale_cells():
+            if '"terms' not in cell:
                 continue
             try:
                 described = json.loads(cell)
