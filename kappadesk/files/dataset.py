@@ -100,7 +100,7 @@ class Dataset:
     cases: Table[CaseRow]
     # At least one.
     criteria: list[CriterionLabels]
-    # Sentences on what was skipped or assumed. Those from the readers are `Note`s.
+    # Sentences on what was skipped or assumed. Those from the readers are `FileNote`s.
     notes: list[str] = field(default_factory=list)
     fields: list[Field] = field(default_factory=list)
     hidden_columns: list[HiddenColumn] = field(default_factory=list)

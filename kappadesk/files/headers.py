@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from statistics import median_low
 from typing import NamedTuple
 
 from kappadesk.domain.scale import number
@@ -26,7 +25,8 @@ def find(head: Sequence[Sequence[str]], own: FileOptions, options: Options) -> H
     widths = [sum(map(bool, row)) for row in rows]
     if not any(widths):
         return Header(0, 0, NO_HEADER)
-    usual = median_low([width for width in widths if width > 1] or [1])
+    wide = sorted(width for width in widths if width > 1) or [1]
+    usual = wide[(len(wide) - 1) // 2]
     named = {columns.key(name) for name in (*own.columns, *dict(options.earlier.columns)) if name[:1] != "#"}
     # A name heads its column once. A value such as "Gold" or "judge" comes again, in a row that is otherwise different.
     uses = Counter(cell for row in {tuple(map(_bare, row)) for row in rows} for cell in enumerate(row))

@@ -43,6 +43,10 @@ class CriterionOptions:
     skip: bool = False
 
 
+# Those that `Options` has too.
+SCALE_CHOICES = tuple(one.name for one in dataclasses.fields(CriterionOptions) if one.name != "skip")
+
+
 @record
 class Remembered:
     """The choices of earlier readings. They apply where they fit, and any choice made now goes before them."""
@@ -147,9 +151,7 @@ class Options:
 
     def for_loading(self) -> "Options":
         """Without the choices about scales and labels, which come into play only once the files are sheets."""
-        blank = {
-            one.name: getattr(Options(), one.name) for one in dataclasses.fields(CriterionOptions) if one.name != "skip"
-        }
+        blank = {name: getattr(CriterionOptions(), name) for name in SCALE_CHOICES}
         return dataclasses.replace(self, **blank, criteria={}, judge_model="", judge_prompt="")
 
     def for_criterion(self, name: str) -> "Options":

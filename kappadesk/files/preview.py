@@ -128,10 +128,8 @@ def _sheet(sheet: Sheet, so_far: Progress, fields: list[Field], options: Options
             name = role.owner.removesuffix(columns.JSON_SUFFIX)
             role = role._replace(name="content" if name in shown else "hidden" if name in hidden else role.name)
         guess = guesses[header] if mapped and index in mapped.chosen else role
-        key = header if header.strip() and len(columns.find(own.header, header)) == 1 else f"#{index + 1}"
-        found.append(
-            _column(key, header, guess, role, own.columns[index], safe=role.owner in shown and guess.name == "content")
-        )
+        safe = role.owner in shown and guess.name == "content"
+        found.append(_column(own.key(index), header, guess, role, own.columns[index], safe))
     for path, values in list(nesting.paths(own).items())[: MOST_COLUMNS - len(found)]:
         if path not in own.header:
             found.append(_column(path, path, ColumnRole("ignore"), ColumnRole("ignore"), values, safe=False))

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Sequence
-from dataclasses import fields, replace
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path, PurePath
 
@@ -11,7 +11,7 @@ from kappadesk.files import columns, formats, likely_labels
 from kappadesk.files.columns import FIELDS
 from kappadesk.files.errors import FileError
 from kappadesk.files.mapping import Mapped
-from kappadesk.files.options import CriterionOptions, Options
+from kappadesk.files.options import SCALE_CHOICES, Options
 from kappadesk.files.reading import Progress, interpret, no_labels
 from kappadesk.files.sources import File, Source, as_source
 
@@ -67,8 +67,7 @@ def _answer(error: FileError, mapped: list[Mapped], options: Options) -> Options
     step = _STEPS.get(error.code)
     if not step or not (better := step(error, mapped, options)) or not error.criterion:
         return better if step else None
-    names = [one.name for one in fields(CriterionOptions) if one.name != "skip"]
-    changed = {name: getattr(better, name) for name in names if getattr(better, name) != getattr(options, name)}
+    changed = {name: new for name in SCALE_CHOICES if (new := getattr(better, name)) != getattr(options, name)}
     better = replace(better, **{name: getattr(options, name) for name in changed})
     if "spellings" in changed:
         added = dict(changed["spellings"].items() - options.spellings.items())
@@ -99,17 +98,12 @@ def _name(one: Mapped, mapped: list[Mapped]) -> str:
     return own if short.count(own) == 1 else one.sheet.name
 
 
-def _key(one: Mapped, index: int) -> str:
-    header = one.sheet.header[index]
-    return header if header.strip() and one.sheet.header.count(header) == 1 else f"#{index + 1}"
-
-
 def _judges_as_raters(mapped: list[Mapped], options: Options) -> Options | None:
     """Names that were read as a judge's labels cause errors of many kinds, so this goes before any other step."""
     for one in mapped:
         if (index := likely_labels.judge_of_names(one, mapped)) is not None:
             role = "hidden" if one.indexes("human", "truth") else "rater"
-            return replace(options, columns={**options.columns, _key(one, index): role})
+            return replace(options, columns={**options.columns, one.sheet.key(index): role})
     return None
 
 
@@ -146,7 +140,7 @@ def _transfer_roles(one: Mapped) -> dict[str, str]:
         words = set(columns.key(one.sheet.header[index]).split("_"))
         role = next((role for role, own in _TRANSFER_WORDS.items() if words & own), "")
         if role and role not in found:
-            found[role] = _key(one, index)
+            found[role] = one.sheet.key(index)
     return {name: role for role, name in found.items()} if "amount" in found and len(found) > 1 else {}
 
 
@@ -155,18 +149,18 @@ def _ids(error: FileError, mapped: list[Mapped], options: Options) -> Options | 
     if transfers := _transfer_roles(one):
         for index in one.indexes(*FIELDS):
             if {"alert", "case", "investigation"} & set(columns.key(one.sheet.header[index]).split("_")):
-                return choose(options, mapped, one, {_key(one, index): "case_id"} | transfers)
+                return choose(options, mapped, one, {one.sheet.key(index): "case_id"} | transfers)
     if len(mapped) == 1:
         if found := _id_columns(one):
-            return choose(options, mapped, one, {_key(one, index): "case_id" for index in found})
+            return choose(options, mapped, one, {one.sheet.key(index): "case_id" for index in found})
         return replace(options, make_ids=True)
     shared = set.intersection(*({fold(name) for name in other.sheet.header} for other in mapped))
     if found := _id_columns(one, shared):
-        return replace(options, columns={**options.columns, **{_key(one, index): "case_id" for index in found}})
+        return replace(options, columns={**options.columns, **{one.sheet.key(index): "case_id" for index in found}})
     known = {cell for other in mapped for index in other.id_columns() for cell in other.sheet.text(index)}
     for index in one.indexes(*FIELDS):
         if 2 * len(known.intersection(one.sheet.text(index))) > len(one.sheet):
-            return choose(options, mapped, one, {_key(one, index): "case_id"})
+            return choose(options, mapped, one, {one.sheet.key(index): "case_id"})
     return (
         replace(options, by_line=True)
         if len({len(other.sheet) for other in mapped}) == 1
@@ -181,14 +175,14 @@ def _repeated_ids(error: FileError, mapped: list[Mapped], options: Options) -> O
         return choose(options, mapped, one, transfers)
     raters = [index for index in one.indexes(*FIELDS) if likely_labels.is_rater(one.sheet.header[index])]
     if raters and not one.indexes("rater"):
-        return choose(options, mapped, one, {_key(one, raters[0]): "rater"})
+        return choose(options, mapped, one, {one.sheet.key(raters[0]): "rater"})
     if more := _id_columns(one):
-        chosen = {_key(one, index): "case_id" for index in (*one.id_columns(), *more)}
+        chosen = {one.sheet.key(index): "case_id" for index in (*one.id_columns(), *more)}
         return replace(options, columns={**options.columns, **chosen})
     ids, labels = list(map(one.sheet.text, one.id_columns())), map(one.sheet.text, one.indexes(*columns.KINDS))
     if len(ids) == 1 == len(mapped) and len(set(zip(*ids, *labels, strict=True))) > len(set(*ids)):
         # Rows with their own labels are cases, and what they share is their cluster.
-        return replace(choose(options, mapped, one, {_key(one, one.id_columns()[0]): "cluster"}), make_ids=True)
+        return replace(choose(options, mapped, one, {one.sheet.key(one.id_columns()[0]): "cluster"}), make_ids=True)
     return replace(options, group=True) if error.code == "conflicting_rows" else None
 
 
@@ -206,7 +200,7 @@ def _labels(error: FileError, mapped: list[Mapped], options: Options) -> Options
     if error.code == "no_label_column" and one.judges_among_raters():
         for index in (i for i in one.indexes(*FIELDS) if likely_labels.is_answer(one.sheet.header[i])):
             if columns.look_like_labels(one.sheet.columns[index]):
-                return choose(options, mapped, one, {_key(one, index): "label"})
+                return choose(options, mapped, one, {one.sheet.key(index): "label"})
     if error.code == "whose_labels" and sum(bool(one.indexes("label")) for one in mapped) > 1:
         return _rater_each(error, mapped, options)
     # What a tool's reader took for a case's content is nobody's label.
@@ -241,14 +235,14 @@ def _rater_each(error: FileError, mapped: list[Mapped], options: Options) -> Opt
 def _hide(error: FileError, mapped: list[Mapped], options: Options) -> Options | None:
     one = _at_fault(error, mapped)
     index = error.values.get("index")
-    name = _key(one, index) if isinstance(index, int) else str(error.values["name"])
+    name = one.sheet.key(index) if isinstance(index, int) else str(error.values["name"])
     return choose(options, mapped, one, {name: "hidden"})
 
 
 def _long_form(error: FileError, mapped: list[Mapped], options: Options) -> Options | None:
     """Kinds in other words would be hidden by the next step, and the judge's rows be a person's after all."""
     one, index = _at_fault(error, mapped), int(str(error.values["index"]))
-    name = one.chosen[index][0] if index in one.chosen else _key(one, index)
+    name = one.chosen[index][0] if index in one.chosen else one.sheet.key(index)
     return choose(options, mapped, one, {name: "label"}) if error.values["plain"] else None
 
 

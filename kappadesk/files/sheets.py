@@ -64,6 +64,11 @@ class Sheet:
         values = self.columns[column]
         return values if self.textual or all_text(values) else Computed(cells.text, values)
 
+    def key(self, column: int) -> str:
+        """What a person calls the column: its header, or its position if that is empty or shared."""
+        name = self.header[column]
+        return name if name.strip() and self.header.count(name) == 1 else f"#{column + 1}"
+
     def place(self, row: int) -> str:
         return errors.place(self.unit, self.numbers[row])
 

@@ -34,6 +34,11 @@ def objects(value: Any, *path: str) -> list[dict[str, Any]]:
     return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
 
 
+def as_list(value: Any) -> list[Any]:
+    """Tools write one value bare, and several as a list."""
+    return value if isinstance(value, list) else [value]
+
+
 def metadata(value: Any, *path: str) -> dict[str, Any]:
     """A tool's free-form metadata as columns, which stay out of the content unless they are given a role."""
     return {f"metadata.{key}": item for key, item in mapping(value, *path).items() if not key.startswith("_")}

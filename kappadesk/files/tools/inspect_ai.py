@@ -12,6 +12,7 @@ from kappadesk.files.sheets import Sheet, from_records
 from kappadesk.files.tools.fields import (
     FAILED,
     PASSED,
+    as_list,
     choose,
     dig,
     hide_all_but,
@@ -178,7 +179,7 @@ def _configured(run: dict[str, Any], scorer: str) -> list[str]:
     built_in = scorer.startswith("model_graded")
     role = cells.text(options.get("model_role", "grader" if built_in else ""))
     named = options.get("model") or dig(run, "model_roles", role) or (built_in and run.get("model"))
-    models = (dig(one, "model") or one for one in (named if isinstance(named, list) else [named]))
+    models = (dig(one, "model") or one for one in as_list(named))
     return [model for model in models if isinstance(model, str)]
 
 

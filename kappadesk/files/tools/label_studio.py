@@ -12,6 +12,7 @@ from kappadesk.files.errors import FileError, FileNote, listing, place, quote
 from kappadesk.files.options import Options
 from kappadesk.files.sheets import Sheet, from_records
 from kappadesk.files.tools.fields import (
+    as_list,
     choose,
     chosen,
     decoded,
@@ -218,8 +219,7 @@ def _choices(answer: dict[str, Any], questions: list[str]) -> list[Any]:
     values = []
     for result in _results(answer):
         if _question(result) in questions:
-            value = dig(result, "value", _LABEL_KEYS[result["type"]])
-            values += value if isinstance(value, list) else [value]
+            values += as_list(dig(result, "value", _LABEL_KEYS[result["type"]]))
     return values
 
 
@@ -233,7 +233,7 @@ def _label(answer: dict[str, Any], questions: list[str], file: str, number: int)
 
 def _note(answer: dict[str, Any]) -> str:
     texts = [dig(result, "value", "text") for result in objects(answer, "result") if result.get("type") == "textarea"]
-    return "\n".join(cells.text(line) for text in texts for line in (text if isinstance(text, list) else [text]))
+    return "\n".join(cells.text(line) for text in texts for line in as_list(text))
 
 
 def _take_notes(file: str, tasks: list[Any], rows: list[dict[str, Any]], notes: list[str]) -> None:

@@ -17,6 +17,7 @@ from kappadesk.files.sheets import Sheet, from_records
 from kappadesk.files.tools.fields import (
     FAILED,
     PASSED,
+    as_list,
     choose,
     dig,
     hide_all_but,
@@ -223,7 +224,7 @@ def _rubric(graded: dict[str, list[dict[str, Any]]]) -> str:
         for parts in graded.values()
         for part in parts
     ]
-    lines = (cells.text(line) for one in asked for line in (one if isinstance(one, list) else [one]))
+    lines = (cells.text(line) for one in asked for line in as_list(one))
     return "\n".join(dict.fromkeys(filter(None, lines)))
 
 
