@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from kappadesk.domain.reference import Status, scope_in_doubt
+from kappadesk.domain.reference import ScopeChecks, Status
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 from labeling import blindness, locking, log, raters, tally
@@ -36,7 +36,8 @@ def waiting(member: Member, criterion: Criterion) -> Waiting:
     rulings = member.project.human_labels.filter(criterion=criterion, adjudicated=True, superseded=None)
     not_blind = criterion.cases_with(*RULED).filter(pk__in=rulings.filter(blind=False).values("case"))
     doubted = [*not_blind.values_list("pk", flat=True), *raters.unconfirmed(criterion)]
-    in_doubt = Q(pk__in=doubted + _scope_to_confirm(member, criterion))
+    doubted += [case for case, sayer in on_one_word(criterion).items() if sayer != member.rater]
+    in_doubt = Q(pk__in=doubted)
     seen = member.exposures.filter(seen=Seen.ANSWERS).values("case")
     # As in `may_rule`: a reference can be overturned only by someone who has not seen the judges' labels.
     unseen = Q(pk__gt=member.shown_through) & ~Q(pk__in=seen)
@@ -47,25 +48,26 @@ def waiting(member: Member, criterion: Criterion) -> Waiting:
     )
 
 
-def _scope_to_confirm(member: Member, criterion: Criterion) -> list[int]:
-    """The cases of which only one colleague said “does not apply”, once overlap has shown that this is not enough."""
+def on_one_word(criterion: Criterion) -> dict[int, str]:
+    """The cases of which one person alone said “does not apply”, with who did, until colleagues vouch for the rest."""
     blind = criterion.human_labels.filter(project=criterion.project, blind=True, superseded=None)
-    vote, outside = Q(adjudicated=False), Q(value=NOT_APPLICABLE)
+    outside = Q(value=NOT_APPLICABLE)
     cases = (
-        blind.filter(case__in=blind.filter(vote, outside).values("case"))
+        blind.filter(case__in=blind.filter(outside, adjudicated=False, case__routed=False).values("case"))
         .values("case")
         .annotate(
-            answers=Count("pk", filter=vote),
+            people=Count("rater", distinct=True),
             sayers=Count("rater", filter=outside, distinct=True),
-            own=Count("pk", filter=outside & Q(rater=member.rater)),
-            labels=Count("pk", filter=vote & ~outside & ~Q(value=UNKNOWN)),
-            overruled=Count("pk", filter=~vote & ~outside),
+            sayer=Min("rater", filter=outside),
+            others=Count("pk", filter=~outside),
+            settling=Count("pk", filter=~outside & (Q(adjudicated=True) | ~Q(value=UNKNOWN))),
         )
-        .values_list("case", "answers", "sayers", "own", "labels", "overruled", named=True)
+        .values_list("case", "people", "sayers", "sayer", "others", "settling", named=True)
     )
-    if not scope_in_doubt(sum(case.labels > 0 for case in cases), sum(case.answers > 1 for case in cases)):
-        return []
-    return [case.case for case in cases if case.sayers == 1 and not (case.own or case.labels or case.overruled)]
+    disputed = [case.others > 0 for case in cases if case.people > 1]
+    if ScopeChecks(disputed.count(False), disputed.count(True)).vouch:
+        return {}
+    return {case.case: case.sayer for case in cases if case.sayers == 1 and not case.settling}
 
 
 def next_case(groups: Sequence[QuerySet[Case]], after: Case | None = None) -> Case | None:

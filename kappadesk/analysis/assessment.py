@@ -64,8 +64,18 @@ class Reason:
         return paragraph(self.ground, self.advice)
 
     @property
+    def missing(self) -> str:
+        """A code for what it takes, which is finer than the row's own where that has several cures."""
+        if self.step == "improve" and self.code in ("interval_wide", "recall_unproven"):
+            return "margin"
+        if self.step == "run_judge" and self.code == "too_few_labels":
+            return "judge_coverage"
+        causes = self.values.get("causes") if self.code == "unresolved" else None
+        return "scope_unconfirmed" if causes and max(causes, key=causes.get) == "scope_unconfirmed" else self.code
+
+    @property
     def in_brief(self) -> str:
-        return verdict_wording.in_brief(self.code, self.step)
+        return verdict_wording.in_brief(self.missing)
 
 
 @record
@@ -200,6 +210,10 @@ class Assessment:
     only: Only | None = None
 
     @property
+    def missing(self) -> str:
+        return self.reasons[0].missing if self.reasons else ""
+
+    @property
     def headline(self) -> str:
         """The verdict, its grounds, how many cases it rests on, and those that it does not speak for."""
         grounds_give_count = bool(self.reasons) and self.reasons[0].code in ("too_few_labels", "one_class")
@@ -245,16 +259,6 @@ class Assessment:
         if self.reasons and self.reasons[0].step == "adjudicate":
             return None
         return self.look_after or self.labels_needed
-
-    @property
-    def reasons_shown(self) -> list[Reason]:
-        """No number of labels follows the advice to settle disputed cases: it holds them all against the judge."""
-        shown, disputed = [], False
-        for reason in self.reasons:
-            values = {name: value for name, value in reason.values.items() if name != "needed"}
-            shown.append(Reason(reason.code, values, reason.step) if disputed else reason)
-            disputed |= reason.step == "adjudicate"
-        return shown
 
     @property
     def scope(self) -> str:

@@ -81,7 +81,9 @@ def alarm(values: Values) -> str:
         found = _(
             "The judge disagreed with people on {disagreements:,} of {labelled:,}, against {rate} when it passed."
         )
-    whose = _("That was another version, and this one too must pass on the batches since then.")
+    whose = _(
+        "That was another version, or a judge that errs alike, and this one too must pass on the batches since then."
+    )
     return paragraph(where, found, whose if values.get("inherited") else "").format(
         rate=percent(values["certified_rate"]), **values
     )

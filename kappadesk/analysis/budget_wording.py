@@ -16,8 +16,7 @@ LONG_HAUL = 2000
 
 def more_labels(values: Values, step: str) -> str:
     """What labelling more would do, for the reasons that it can cure."""
-    # Until disputed cases are settled the estimate holds them all against the judge, and is far too high.
-    if "needed" not in values or step == "adjudicate":
+    if "needed" not in values:
         return ""
     needed, left = values["needed"], values["left"]
     if needed is None:

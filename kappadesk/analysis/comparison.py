@@ -34,7 +34,7 @@ def compare_systems(
     labels = scorer.labels if isinstance(scorer, Judge) else study.reference if scorer == "human" else study.truth
     if labels is None:
         raise Refusal("no_truth", _("There is no truth to score by. Score by a judge, or by “human”."))
-    tasks = Tasks(study, systems, labels, success)
+    tasks = Tasks(study, systems, labels, success, by_judge=isinstance(scorer, Judge))
     if not tasks.paired.any():
         sentence = _(
             "No task_id has a case of both {systems} with a label from “{scorer}”. "

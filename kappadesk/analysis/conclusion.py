@@ -50,6 +50,8 @@ class Comparison:
     self_evaluation: bool
     # Tasks left out because one side has no score.
     unpaired: int
+    # Where the tasks grow in number: the interval that holds at every look, and decides. `ci95` is for one look.
+    safe_ci95: Interval | None = None
 
     @property
     def text(self) -> str:
@@ -117,6 +119,12 @@ def _figures(result: Comparison) -> str:
             "a gap of {delta} points, corrected by people’s labels (95% interval {interval}, {tasks:,} tasks)",
             tasks,
         ).format(delta=points(corrected.delta), interval=interval(corrected.ci95, points), tasks=tasks)
+    if result.safe_ci95:
+        return ngettext(
+            "a gap of {delta} points (95% interval {interval}, however often you look; {tasks:,} task)",
+            "a gap of {delta} points (95% interval {interval}, however often you look; {tasks:,} tasks)",
+            result.n,
+        ).format(delta=points(result.delta), interval=interval(result.safe_ci95, points), tasks=result.n)
     return ngettext(
         "a gap of {delta} points (95% interval {interval}, p {p}, {tasks:,} task)",
         "a gap of {delta} points (95% interval {interval}, p {p}, {tasks:,} tasks)",

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kappadesk.analysis import confidence, recalls
+from kappadesk.analysis.assessment import Reason
 from kappadesk.analysis.certification import ALARM, Certification, assessment, certify
 from kappadesk.analysis.report import ConfidentPart, Reach
 from kappadesk.analysis.verdict import Ruling
@@ -188,7 +189,9 @@ def _measured(tried: Certification | None, paired: Paired, sure: np.ndarray) -> 
 def _reach(share: float, least: float | None, found: Agreement | None, tried: Certification | None) -> Reach | None:
     if found is None or found.degenerate:
         return None
-    return Reach(share, least, found.n, found.kappa, found.ci95, tried.ruling.verdict if tried else None)
+    failed = (check for check in (tried.ruling.checks if tried else ()) if check.state == "failed")
+    missing = next((Reason(check.code, check.values).missing for check in failed), "")
+    return Reach(share, least, found.n, found.kappa, found.ci95, tried.ruling.verdict if tried else None, missing)
 
 
 def _covers(paired: Paired, sure: np.ndarray) -> dict[str, float]:

@@ -1,7 +1,8 @@
 """Two values of a tag, such as two releases, compared on cases that are not paired.
 
 Each side's rate is corrected by people's labels on that side's own cases. So the result does not lean on the judge's
-verdict: a judge that over-passes one release widens the interval, and does not move it.
+verdict: a judge that over-passes one release widens the interval, and does not move it. A trend is read
+again each week, so the interval holds however often that is.
 """
 
 import math
@@ -20,6 +21,7 @@ from kappadesk.domain.wording import interval, paragraph, points, quoted
 from kappadesk.stats.distributions import wilson
 from kappadesk.stats.ppi import unpaired_difference
 from kappadesk.stats.results import CorrectedRate, Interval
+from kappadesk.stats.sequential import sequential_tail, widened
 from kappadesk.study import batches
 from kappadesk.study.study import Judge, Study
 
@@ -78,9 +80,9 @@ def contrast(
     first, second = sides = [of_value(study, facets, judge, tag, value) for value in (a, b)]
     scored = corrected = None
     if first.judge_rates and second.judge_rates:
-        scored = Change(*unpaired_difference(*(_as_judged(side, label) for side in sides)))
+        scored = _change(_as_judged(first, label), _as_judged(second, label), min(first.judged, second.judged))
     if first.rates and second.rates:
-        corrected = Change(*unpaired_difference(first.rates[label], second.rates[label]))
+        corrected = _change(first.rates[label], second.rates[label], min(first.labelled, second.labelled))
     conclusion: Literal["significant", "not_significant", "unconfirmed"] = "not_significant"
     if corrected and corrected.significant:
         conclusion = "significant"
@@ -95,6 +97,12 @@ def contrast(
     simulated = judge.simulated or bool(study.humans.simulated.any())
     judged = scored.delta if scored else None
     return Contrast(judge.name, tag, label, first, second, judged, corrected, conclusion, wanted, simulated)
+
+
+def _change(a: CorrectedRate, b: CorrectedRate, cases: int) -> Change:
+    """`cases` is the size of the smaller sample."""
+    delta, ci95 = unpaired_difference(a, b)
+    return Change(delta, widened(delta, ci95, sequential_tail(cases)))
 
 
 def _as_judged(side: Point, label: str) -> CorrectedRate:

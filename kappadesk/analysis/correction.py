@@ -90,7 +90,8 @@ class Correction:
         estimate = scored.delta if corrected is None else corrected.delta
         distance = max(abs(estimate), abs(scored.delta - estimate))
         cases = min(map(len, self.cases))
-        share = labels_to_tell(distance, scored.ci95, [self._error_rate(at) for at in self.cases], cases) / cases
+        error_rates = [self._error_rate(at) for at in self.cases]
+        share = labels_to_tell(distance, scored.ci95, error_rates, cases, self.tasks.tail) / cases
         if corrected is not None:
             share = max(share, _LEAST_GROWTH * min(self.counts[at].mean() for at in unfinished))
         batch, names = study.cases.batch_of, study.cases.batches
@@ -118,7 +119,8 @@ class Correction:
         study = self.tasks.study
         weights = np.zeros(len(study.cases))
         weights[sampled] = Design(study, np.ones(len(study.cases), bool)).weights(np.flatnonzero(sampled))
-        return corrected_difference(*(self._system(side, weights, errors) for side in self.tasks.sides))
+        a, b = (self._system(side, weights, errors) for side in self.tasks.sides)
+        return corrected_difference(a, b, self.tasks.tail)
 
     def _system(self, side: Side, weights: np.ndarray, errors: np.ndarray) -> System:
         at = self._cases(side, self.covered)

@@ -23,7 +23,7 @@ def count(study: Study, verdict: Assessment | None = None) -> Count:
     usable = within if judge.spent is None else within & ~judge.spent
     account = ledger.account(study, judge, usable)
     others = {
-        "not_applicable": humans.out_of_scope & usable,
+        "not_applicable": ledger.out_of_scope(study, judge) & usable,
         "spent": humans.seen & within & ~usable,
         "other_batches": humans.seen & ~within,
     }

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from kappadesk.stats.change import Change, kappa_change
+from kappadesk.stats.distributions import TAIL
+from kappadesk.stats.sequential import sequential_tail
 from kappadesk.study.cases import NONE
 from kappadesk.study.pairing import Pairing, common_codes
 from kappadesk.study.study import Judge, Study
@@ -47,14 +49,15 @@ def versus(study: Study, earlier: Judge, later: Judge, seed: int) -> Versus:
     shared = (reference != NONE) & (old != NONE) & (new != NONE)
     spent = np.zeros(len(shared), bool) if later.spent is None else later.spent
 
-    def change(chosen: np.ndarray) -> Change | None:
+    def change(chosen: np.ndarray, tail: float) -> Change | None:
         at = np.flatnonzero(chosen)
         strata = pairing.design.sample(at, at) if pairing.design and len(at) else None
-        return kappa_change(pairing.pairs(at, reference[at], old[at], names, strata), new[at], seed)
+        return kappa_change(pairing.pairs(at, reference[at], old[at], names, strata), new[at], seed, tail)
 
     return Versus(
-        change(shared & ~spent),
-        change(shared & spent),
+        # These grow with every label, and are read again. The spent ones are a closed set.
+        change(shared & ~spent, sequential_tail(max(1, int((shared & ~spent).sum())))),
+        change(shared & spent, TAIL),
         np.flatnonzero(shared & (new == reference) & (old != reference)),
         np.flatnonzero(shared & (new != reference) & (old == reference)),
     )

@@ -5,6 +5,7 @@ from typing import Any
 from kappadesk.analysis.count_wording import causes
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
+from kappadesk.domain.reference import SCOPE_CHECKS
 from kappadesk.domain.wording import figure, paragraph
 
 Values = dict[str, Any]
@@ -60,7 +61,10 @@ def advice(values: Values, step: str) -> str:
     remedies = {
         "tie": adjudicate,
         "cant_tell": adjudicate,
-        "scope_unconfirmed": _("People differ on where the question applies, so have a second person rule on those."),
+        "scope_unconfirmed": _(
+            "A hard case can pass for one to which the question does not apply, so have a second person check those. "
+            "If they agree on {checks} and dispute none, that vouches for the rest."
+        ).format(checks=SCOPE_CHECKS),
         "ruled_out": _("An excluded case is still held against the judge: give it a label if it can have one."),
         "ruled_not_blind": _("Have a reviewer who has not seen the judge’s labels rule again."),
         "returned": _("Label what went back to the queue."),

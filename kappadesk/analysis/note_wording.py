@@ -93,15 +93,8 @@ _TEXTS: dict[str, Callable[[Values], str]] = {
     "humans_disagree": _humans_disagree,
     "scope_disputed": lambda values: _(
         "People differ on where the question applies: of {shared:,} shared cases that someone answered with “does not "
-        "apply”, a colleague labelled {disputed:,}. If it is being said of hard cases, every judge looks better than "
-        "it is. Say in the rubric when the question applies."
-    ).format(**values),
-    "scope_unchecked": lambda values: ngettext(
-        "One person’s “does not apply” keeps {n:,} case out of the verdict, although a judge labelled it. If it was "
-        "only hard, the judge looks better than it is. Have a second person label or adjudicate some such cases.",
-        "One person’s “does not apply” keeps {n:,} cases out of the verdict, although a judge labelled them. If they "
-        "were only hard, the judge looks better than it is. Have a second person label or adjudicate some such cases.",
-        values["n"],
+        "apply”, a colleague disagreed on {disputed:,}. If it is being said of hard cases, every judge looks better "
+        "than it is. Say in the rubric when the question applies."
     ).format(**values),
     "consistent_not_right": _consistent_not_right,
     "self_evaluation": lambda values: _(

@@ -4,19 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from kappadesk.analysis.careless import MIN_SHARED, Careless, careless_annotators
 from kappadesk.analysis.families import family
 from kappadesk.analysis.panels import MAX_PAIRED_ANNOTATORS
 from kappadesk.analysis.report import Note, Panel, Report, plain
-from kappadesk.domain.reference import scope_in_doubt
 from kappadesk.stats.results import Agreement
 from kappadesk.study import stratum_names
 from kappadesk.study.study import Study
-
-# Once a second person has confirmed “does not apply” on this many cases, it is taken to be used as meant.
-_SCOPE_CHECKS = 5
 
 
 def notes(report: Report, study: Study) -> tuple[Note, ...]:
@@ -37,7 +31,8 @@ def _warnings(report: Report, study: Study) -> Iterator[Note]:
         yield _warning("simulated", humans=bool(study.humans.simulated.any()), judges=judges)
     if report.humans and not report.humans.degenerate:
         yield from _people(report, report.humans, careless_annotators(study))
-    yield from _scope(report, study)
+    if (checks := study.humans.scope_checks).cast_doubt:
+        yield _warning("scope_disputed", disputed=checks.disputed, shared=sum(checks))
     if note := _consistent_not_right(report, "human") or _consistent_not_right(report, "truth"):
         yield note
     if report.comparison and report.comparison.self_evaluation:
@@ -46,20 +41,6 @@ def _warnings(report: Report, study: Study) -> Iterator[Note]:
     # Cases that were added as a later batch are already named as unchecked.
     if unsampled and not (unsampled == [stratum_names.ADDED] and study.cases.batch.names):
         yield _warning("unsampled_strata", strata=unsampled)
-
-
-def _scope(report: Report, study: Study) -> Iterator[Note]:
-    """Whoever says "does not apply" of hard cases takes the judge's errors out of the sample. Only overlap shows it."""
-    humans = study.humans
-    disputed, shared = humans.scope_disputes
-    if scope_in_doubt(disputed, shared):
-        yield _warning("scope_disputed", disputed=disputed, shared=shared)
-        return
-    trusted = [one for one in study.judges if (own := report.judges.get(one.name)) and own.verdict == "trustworthy"]
-    alone = max((np.count_nonzero(humans.on_one_word & one.on(study.scale)) for one in trusted), default=0)
-    confirmed = np.count_nonzero(humans.out_of_scope & ~humans.on_one_word)
-    if alone > report.policy.max_unresolved * report.counts.seen and confirmed < _SCOPE_CHECKS:
-        yield _warning("scope_unchecked", n=int(alone))
 
 
 def _people(report: Report, humans: Panel, careless: tuple[Careless, ...]) -> Iterator[Note]:

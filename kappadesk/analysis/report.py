@@ -75,6 +75,8 @@ class Reach:
     ci95: Interval
     # None where the sequence of cuts had not begun, or had ended.
     verdict: Verdict | None
+    # That of its deciding reason, if it has one.
+    missing: str = ""
 
 
 @record

@@ -6,6 +6,7 @@ import numpy as np
 
 from kappadesk.stats.distributions import TAIL, mcnemar_exact
 from kappadesk.stats.paired import Difference, paired_difference
+from kappadesk.stats.sequential import sequential_tail
 from kappadesk.study.cases import NONE
 from kappadesk.study.study import Study
 
@@ -26,7 +27,9 @@ class Side(NamedTuple):
 
 
 class Tasks:
-    def __init__(self, study: Study, systems: tuple[str, str], labels: np.ndarray, success: str) -> None:
+    def __init__(
+        self, study: Study, systems: tuple[str, str], labels: np.ndarray, success: str, *, by_judge: bool = True
+    ) -> None:
         """`labels` are the scorer's. "Unknown", or a label off the scale, is no score."""
         cases = study.cases
         self.study, self.of_case, count = study, cases.task_id.codes, len(cases.task_id.names)
@@ -44,6 +47,19 @@ class Tasks:
                 np.maximum.at(self.groups, self.of_case[at], cases.groups[at])
         self.a, self.b = self.sides = sides
         self.paired = (self.a.scores > 0) & (self.b.scores > 0)
+        # People's labels and the truth come in bit by bit, and so do tasks that arrive in batches.
+        self.sequential = not by_judge or self._arrived_in_batches()
+
+    def _arrived_in_batches(self) -> bool:
+        """A task arrives with the last of its cases, so one system's may all come after the other's."""
+        at, arrived = np.append(self.a.at, self.b.at), np.zeros(len(self.paired), np.intp)
+        np.maximum.at(arrived, self.of_case[at], self.study.cases.batch_of[at])
+        return len(np.unique(arrived[self.paired])) > 1
+
+    @property
+    def tail(self) -> float:
+        """That of the tests of a difference. Needs a paired task."""
+        return sequential_tail(int(self.paired.sum())) if self.sequential else TAIL
 
     @property
     def unpaired(self) -> int:
@@ -55,7 +71,9 @@ class Tasks:
         if weights is not None and weights.any():
             first, second = (self._sum(side.at, weights)[paired] / side.scores[paired] for side in self.sides)
             of_task = first * second
-        return paired_difference(self.a.rate[paired], self.b.rate[paired], seed, self.groups[paired], of_task)
+        return paired_difference(
+            self.a.rate[paired], self.b.rate[paired], seed, self.groups[paired], of_task, self.tail
+        )
 
     def telling_gaps(self, seed: int) -> tuple[int, int] | None:
         """On how many tasks each system alone lacks a score, if a difference may be owed to leaving those out.
@@ -70,7 +88,7 @@ class Tasks:
             return None
         rose = bool((self.b.rate - self.a.rate)[self.paired].sum() > 0)
         first, second = np.where(has_a, self.a.rate, rose), np.where(has_b, self.b.rate, not rose)
-        worst = paired_difference(first[kept], second[kept], seed, self.groups[kept])
+        worst = paired_difference(first[kept], second[kept], seed, self.groups[kept], tail=self.tail)
         return None if worst.significant and (worst.delta > 0) == rose else gaps
 
     def _sum(self, at: np.ndarray, values: np.ndarray | None = None) -> np.ndarray:

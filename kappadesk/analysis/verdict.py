@@ -123,7 +123,10 @@ def assessment(pairing: Pairing, judge: Judge, ruling: Ruling, policy: Policy, s
     return Assessment(
         name=judge.name,
         verdict=ruling.verdict,
-        reasons=tuple(Reason(each.code, each.values) if each.code in given else _reason(each, more) for each in failed),
+        reasons=tuple(
+            Reason(each.code, each.values) if each.code in given else _reason(each, more, _awaits_ruling(ruling))
+            for each in failed
+        ),
         checks=ruling.checks,
         labels_needed=need.cases,
         human=human,
@@ -143,7 +146,7 @@ def assessment(pairing: Pairing, judge: Judge, ruling: Ruling, policy: Policy, s
     )
 
 
-def _reason(check: Check, more: dict[str, Any]) -> Reason:
+def _reason(check: Check, more: dict[str, Any], awaits_ruling: bool) -> Reason:
     """`more` is what further labels would do. It joins the values of the reasons that they can cure."""
     code, values = check.code, check.values
     grow: NextStep = "label" if more["left"] else "add_cases"
@@ -155,9 +158,13 @@ def _reason(check: Check, more: dict[str, Any]) -> Reason:
         return Reason(code, values, grow)
     if code not in CAUSES:
         return Reason(code, values, "improve")
-    if more["settles"]:
+    if more["settles"] and not awaits_ruling:
         return Reason(code, values | more if values["leads"] else values, remedy(values["causes"]) or grow)
     return Reason(code, values, remedy(values["causes"]) or "adjudicate")
+
+
+def _awaits_ruling(ruling: Ruling) -> bool:
+    return any(_REMEDIES.get(cause) == "adjudicate" for cause in ruling.dropped.ledger.dropped)
 
 
 def remedy(causes: dict[str, int]) -> NextStep:
@@ -203,8 +210,12 @@ def _need(pairing: Pairing, ruling: Ruling, failed: dict[str, dict[str, Any]], p
 
 
 def _falling_short(ruling: Ruling, measured: Measurement, failed: dict[str, Any]) -> tuple[Measurement, float]:
-    """The bound to lift, and its tail: that of the worst fill if the ledger failed, since it is the lower."""
-    if failed.keys() & CAUSES.keys() and ruling.dropped.worst and ruling.dropped.tail:
+    """The bound to lift, and its tail: that of the worst fill if the ledger failed, since it is the lower.
+
+    But cases that await a ruling will count once they have it, so no labels are planned to outweigh them.
+    """
+    outweighs = failed.keys() & CAUSES.keys() and not _awaits_ruling(ruling)
+    if outweighs and ruling.dropped.worst and ruling.dropped.tail:
         return ruling.dropped.worst, ruling.dropped.tail
     return measured, ruling.tail
 

@@ -11,13 +11,11 @@ def kappa_explained() -> str:
     return _("κ (kappa) is agreement beyond chance: 0 is guessing, and 1 is perfect.")
 
 
-def in_brief(code: str, step: str) -> str:
-    """A reason in a few words. For a gated judge they say what is missing."""
-    if step == "improve" and code in ("interval_wide", "recall_unproven"):
-        return _("it is too near the threshold")
-    if step == "run_judge" and code == "too_few_labels":
-        return _("it has left cases unlabelled")
+def in_brief(code: str) -> str:
+    """A `Reason.missing` in a few words. For a gated judge they say what is missing."""
     reasons = {
+        "margin": _("it is too near the threshold"),
+        "scope_unconfirmed": _("“does not apply” needs a second person"),
         "too_few_labels": _("too few labels"),
         "one_class": _("it needs cases with another label"),
         "kappa_low": _("it disagrees with people too often"),

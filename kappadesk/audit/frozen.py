@@ -22,7 +22,7 @@ KIND = "kappadesk frozen report"
 FORMAT = 2
 # How labels become figures and verdicts. Raise it with any release that changes a code or a number of a report;
 # tests/kappadesk/audit/test_methods.py fails until you do, and gives the steps. A file that names none is of method 1.
-METHOD = 4
+METHOD = 5
 # What is added round the content once it is digested.
 ENVELOPE = ("digest", "seal", "signatures", "signatures_seal")
 # The codes of the findings that a signed verdict has lapsed, or was rejected. Approving a new report ends both.

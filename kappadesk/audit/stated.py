@@ -6,13 +6,24 @@ Each method has only added to a report, so what an earlier one lacks is read as 
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache, cached_property
 from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import Any, NamedTuple, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from kappadesk.analysis.assessment import Reason
 from kappadesk.analysis.report import Pair, Report
 from kappadesk.audit.frozen import Document
 from kappadesk.stats.results import Agreement, ClassFigures
+
+
+class StatedVerdict(NamedTuple):
+    verdict: str
+    missing: str
+
+
+def stated_verdict(judge: Document) -> StatedVerdict:
+    """Of one of a report's `judges`."""
+    return StatedVerdict(judge["verdict"], _read(Reason, judge["reasons"][0]).missing if judge["reasons"] else "")
 
 
 def report(stated: Document) -> Report:

@@ -3,10 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
+from typing import NamedTuple
 
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 
-# “Does not apply” is in doubt once colleagues have labelled this many such cases, and this share of those they saw.
+# One person’s “does not apply” is enough once colleagues have confirmed it this often, and so many times more for each
+# time that they did not. Someone who says it wrongly a quarter of the time gets that far in about 2% of studies.
+SCOPE_CHECKS, _CHECKS_A_DISPUTE = 15, 8
+# It is in doubt once colleagues have disputed it this often, and on this share of the cases that they checked.
 _DISPUTED, _DISPUTED_SHARE = 3, 0.25
 
 
@@ -41,12 +45,25 @@ def resolve(labels: Sequence[str], ruling: str | None = None, *, blind: bool = T
     return (Status.EXCLUDED, None) if ruling in (UNKNOWN, NOT_APPLICABLE) else (Status.SETTLED, ruling)
 
 
-def scope_in_doubt(disputed: int, shared: int) -> bool:
-    """Whether one person’s “does not apply” is no longer enough, as it may be being said of hard cases.
+class ScopeChecks(NamedTuple):
+    """Of the cases of which someone said “does not apply”, those that a colleague answered too, or ruled on.
 
-    `shared` cases have that answer and someone else’s. In the `disputed` ones among them, that is a label.
+    Saying it of hard cases would flatter every judge, and only a second person can show that.
     """
-    return disputed >= max(_DISPUTED, _DISPUTED_SHARE * shared)
+
+    # Every answer on these is “does not apply”.
+    confirmed: int = 0
+    disputed: int = 0
+
+    @property
+    def vouch(self) -> bool:
+        """Whether they vouch for the cases that nobody has checked."""
+        return self.confirmed >= SCOPE_CHECKS + _CHECKS_A_DISPUTE * self.disputed
+
+    @property
+    def cast_doubt(self) -> bool:
+        """Whether one person’s word is not enough even where the judge agrees with it."""
+        return self.disputed >= max(_DISPUTED, _DISPUTED_SHARE * sum(self))
 
 
 def _by_votes(labels: Sequence[str]) -> tuple[Status, str | None]:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Protocol
 
 from kappadesk.analysis.assessment import Assessment
+from kappadesk.analysis.verdict_wording import in_brief
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.wording import bracketed, decimal, figure
 from kappadesk.stats.results import Agreement
@@ -16,20 +18,25 @@ def no_information() -> str:
     return _("no information")
 
 
-def verdict(code: str) -> str:
-    """Alone, "gated" would read as blocked. Where the judge's reasons are at hand, `verdict_of` says more."""
-    return _("gated (more evidence needed)") if code == "gated" else verdict_word(code)
-
-
 def verdict_word(code: str) -> str:
     """Only for where the reason stands beside it."""
     return {"trustworthy": _("trustworthy"), "recalibrate": _("recalibrate"), "gated": _("gated")}[code]
 
 
-def verdict_of(judge: Assessment) -> str:
-    if judge.verdict == "gated":
-        return _("gated ({why})").format(why=judge.reasons[0].in_brief)
-    return verdict(judge.verdict)
+class Judged(Protocol):
+    """A verdict, today's or a stored one, with its deciding reason's `missing`."""
+
+    @property
+    def verdict(self) -> str | None: ...
+    @property
+    def missing(self) -> str: ...
+
+
+def verdict_of(judged: Judged) -> str:
+    """Alone, "gated" would read as blocked, so it comes with what is missing."""
+    if judged.verdict == "gated" and judged.missing:
+        return _("gated ({why})").format(why=in_brief(judged.missing))
+    return verdict_word(judged.verdict) if judged.verdict else ""
 
 
 def rounding(judge: Assessment) -> Callable[[float], str]:

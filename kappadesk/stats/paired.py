@@ -17,6 +17,7 @@ from kappadesk.stats.resampling import (
     sum_by_group,
 )
 from kappadesk.stats.results import Interval
+from kappadesk.stats.sequential import sequential_tail, widened
 
 # z for a two-sided 5% test plus z for 80% power.
 _POWER = 2.80
@@ -40,6 +41,8 @@ class Difference(NamedTuple):
     ties: int
     p_exact: float
     tasks_needed: int | None
+    # The interval that decides, where that is not the one for one look.
+    safe_ci95: Interval | None
     significant: bool
 
 
@@ -80,9 +83,17 @@ class Corrected:
 
 
 def paired_difference(
-    a: np.ndarray, b: np.ndarray, seed: int = 0, groups: np.ndarray | None = None, weights: np.ndarray | None = None
+    a: np.ndarray,
+    b: np.ndarray,
+    seed: int = 0,
+    groups: np.ndarray | None = None,
+    weights: np.ndarray | None = None,
+    tail: float = TAIL,
 ) -> Difference:
-    """From each system's score (0 to 1) on the same tasks, of which there is at least one."""
+    """From each system's score (0 to 1) on the same tasks, of which there is at least one.
+
+    `tail` is that of the tests that decide. The default is for one look.
+    """
     n, change = len(a), b - a
     weights = np.ones(n) if weights is None else weights
     delta = float(np.average(change, weights=weights))
@@ -91,16 +102,24 @@ def paired_difference(
     rows = np.column_stack([change * weights, weights])
     if numbered := number_groups(groups):
         rows = sum_by_group(rows, *numbered)
-    ci95, significant = (-1.0, 1.0), False
-    if len(rows) > 1:
-        sums = resample_sums(rows, generator(seed, Stream.COMPARISON))
-        ci95 = percentile_interval(sums[:, 0] / sums[:, 1])
+    sums = resample_sums(rows, generator(seed, Stream.COMPARISON)) if len(rows) > 1 else None
+
+    def interval(at_tail: float) -> Interval:
+        if sums is None:
+            return -1.0, 1.0
+        found = [widened(delta, percentile_interval(sums[:, 0] / sums[:, 1]), at_tail)]
         if numbered:
             # The bootstrap is too narrow when the clusters are few, or when a few of them hold most of the tasks.
             variance, freedom = _jackknife([Weighted(change, weights, numbered[0])])
-            low, high = _about(delta, t_quantile(TAIL, freedom) * math.sqrt(variance))
-            ci95 = min(low, ci95[0]), max(high, ci95[1])
-        significant = (ci95[0] > 0 or ci95[1] < 0) and p_exact < 2 * TAIL
+            found.append(_about(delta, t_quantile(at_tail, freedom) * math.sqrt(variance)))
+        if at_tail < TAIL:
+            # Nor can it imagine a loss that the sample lacks. As in Wilson's interval, z² more are allowed for.
+            unseen = normal_quantile(at_tail) ** 2
+            found.append(((n * delta - unseen) / (n + unseen), (n * delta + unseen) / (n + unseen)))
+        return min(low for low, _ in found), max(high for _, high in found)
+
+    ci95, safe_ci95 = interval(TAIL), interval(tail) if tail < TAIL else None
+    low, high = safe_ci95 or ci95
     variance = float(np.average((change - delta) ** 2, weights=weights)) * n / max(1, n - 1)
     return Difference(
         n=n,
@@ -113,21 +132,31 @@ def paired_difference(
         losses=losses,
         ties=n - wins - losses,
         p_exact=p_exact,
-        tasks_needed=math.ceil(_POWER**2 * variance / delta**2) if abs(delta) > 1e-12 and variance > 0 else None,
-        significant=significant,
+        tasks_needed=_tasks_needed(variance / delta**2, tail) if abs(delta) > 1e-12 and variance > 0 else None,
+        safe_ci95=safe_ci95,
+        significant=(low > 0 or high < 0) and p_exact < 2 * tail,
     )
 
 
-def corrected_difference(a: System, b: System) -> Corrected:
+def _tasks_needed(noise: float, tail: float) -> int:
+    """For 80% power. `noise` is one task's variance over the squared difference."""
+    tasks = _POWER**2 * noise
+    # A sequential interval widens with the tasks, but so slowly that a few rounds settle their number.
+    for _ in range(3 if tail < TAIL else 0):
+        tasks = (normal_quantile(sequential_tail(max(1, tasks))) + _POWER - Z95) ** 2 * noise
+    return math.ceil(tasks)
+
+
+def corrected_difference(a: System, b: System, tail: float = TAIL) -> Corrected:
     """Prediction-powered inference for each system: the judge's rate plus its mean error on people's sample.
 
-    Each system needs at least one error that was measured.
+    Each system needs at least one error that was measured. `tail` is that of the scored difference.
     """
     rate_a, rate_b = (system.scores.mean + system.errors.mean for system in (a, b))
     variance, freedom = _jackknife([*b, *(sample._replace(values=-sample.values) for sample in a)])
     # One case more a system than was seen to differ, so that a handful of wins is not significant.
     variance += sum(len(system.scores.values) ** -2.0 for system in (a, b))
-    t, errors = t_quantile(_LOOKING_TAIL, freedom), (a.errors, b.errors)
+    t, errors = t_quantile(min(tail, _LOOKING_TAIL), freedom), (a.errors, b.errors)
     shares = [each.weights / each.weights.sum() for each in errors]
     # How fast the variance grows with a system's rate of errors.
     gain = max(0.0, *(own @ own - 1 / len(system.scores.values) for own, system in zip(shares, (a, b), strict=True)))
@@ -150,7 +179,9 @@ def corrected_difference(a: System, b: System) -> Corrected:
     )
 
 
-def labels_to_tell(distance: float, scored: Interval, error_rates: Sequence[float], cases: int) -> int:
+def labels_to_tell(
+    distance: float, scored: Interval, error_rates: Sequence[float], cases: int, tail: float = TAIL
+) -> int:
     """How many of each system's `cases` people must label for 80% power to tell two differences `distance` apart.
 
     `scored` is the interval of the uncorrected difference: the part of the width that labels do not shrink.
@@ -158,7 +189,7 @@ def labels_to_tell(distance: float, scored: Interval, error_rates: Sequence[floa
     labels = np.arange(min(_PLANNED_LABELS, cases), cases + 1)
     of_labels = sum(error_rates) * (1 / labels - 1 / cases)
     of_tasks = ((scored[1] - scored[0]) / (2 * Z95)) ** 2
-    z, if_equal = normal_quantile(_LOOKING_TAIL), max(sum(error_rates), distance) * (1 / labels - 1 / cases)
+    z, if_equal = normal_quantile(min(tail, _LOOKING_TAIL)), max(sum(error_rates), distance) * (1 / labels - 1 / cases)
     half = np.maximum(z * np.sqrt(of_tasks + if_equal), Z95**2 / (labels + Z95**2))
     # The tasks stay as they are, so only the labels' part of the estimate is still left to chance.
     enough = half + (_POWER - Z95) * np.sqrt(of_labels) <= distance

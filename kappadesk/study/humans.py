@@ -1,6 +1,7 @@
 """Human labels as columns, and which of them count."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.record import record
-from kappadesk.domain.reference import Status, resolve, scope_in_doubt
+from kappadesk.domain.reference import ScopeChecks, Status, resolve
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
 from kappadesk.study.cases import NONE, Cases, Column, encode
@@ -62,6 +63,8 @@ class Humans:
     superseded: np.ndarray
     imported: np.ndarray
     simulated: np.ndarray
+    # Where these are the labels of only some of a study's cases: the `scope_checks` of them all.
+    checks_of_whole: ScopeChecks | None
 
     @classmethod
     def from_rows(cls, scale: Scale, cases: Cases, rows: Sequence[LabelRow]) -> "Humans":
@@ -77,6 +80,7 @@ class Humans:
             rater=Column.of(given("rater")),
             label=encode_on_scale(scale, given("label"), "human"),
             given_at=Column.of(given("given_at")),
+            checks_of_whole=None,
             **{flag: table.flags(flag) for flag in FLAGS},
         )
 
@@ -86,19 +90,21 @@ class Humans:
         case = np.flatnonzero(labels != NONE)
         rater = Column(np.zeros(len(case), np.int32), ("human",))
         flags = {flag: np.full(len(case), flag == "blind") for flag in FLAGS}
-        return cls(scale, cases, case, rater, labels[case], Column.blank(len(case)), **flags)
+        return cls(scale, cases, case, rater, labels[case], Column.blank(len(case)), checks_of_whole=None, **flags)
 
     def take(self, rows: np.ndarray) -> "Humans":
         """These labels alone, as if there had been no others."""
-        arrays = {name: getattr(self, name)[rows] for name in ("case", "label", *FLAGS)}
+        arrays: dict[str, Any] = {name: getattr(self, name)[rows] for name in ("case", "label", *FLAGS)}
         rater, given_at = (Column.of(column.take(rows).texts()) for column in (self.rater, self.given_at))
-        return Humans(self.scale, self.cases, rater=rater, given_at=given_at, **arrays)
+        return replace(self, rater=rater, given_at=given_at, **arrays)
 
     def joined(self, other: "Humans") -> "Humans":
         """These labels, then the other's."""
-        arrays = {name: np.append(getattr(self, name), getattr(other, name)) for name in ("case", "label", *FLAGS)}
+        arrays: dict[str, Any] = {
+            name: np.append(getattr(self, name), getattr(other, name)) for name in ("case", "label", *FLAGS)
+        }
         rater, given_at = self.rater.joined(other.rater), self.given_at.joined(other.given_at)
-        return Humans(self.scale, self.cases, rater=rater, given_at=given_at, **arrays)
+        return replace(self, rater=rater, given_at=given_at, **arrays)
 
     def to_rows(self) -> list[LabelRow]:
         """The labels in a fixed order, without their notes."""
@@ -220,19 +226,20 @@ class Humans:
         return alone
 
     @cached_property
-    def scope_disputes(self) -> tuple[int, int]:
-        """The figures that `scope_in_doubt` takes."""
-        if not self._any_out_of_scope:
-            return 0, 0
-        shared = (self._per_case(self.not_applicable) > 0) & (self._per_case(self.opinions) > 1)
-        return int(np.count_nonzero(shared & (np.bincount(self.votes.case, minlength=len(shared)) > 0))), int(
-            np.count_nonzero(shared)
-        )
+    def scope_checks(self) -> ScopeChecks:
+        if self.checks_of_whole is not None or not self._any_out_of_scope:
+            return self.checks_of_whole or ScopeChecks()
+        rows = np.append(self.opinions, self.rulings[self.blind[self.rulings]])
+        rows = rows[np.isin(self.case[rows], self.case[self.not_applicable])]
+        once_a_person = np.unique(np.stack([self.case[rows], self.rater.codes[rows]]), axis=1, return_index=True)[1]
+        checked = self._per_case(rows[once_a_person]) > 1
+        disputed = checked & (self._per_case(rows[self.label[rows] <= len(self.scale.labels)]) > 0)
+        return ScopeChecks(int(np.count_nonzero(checked & ~disputed)), int(np.count_nonzero(disputed)))
 
     @cached_property
     def scope_unconfirmed(self) -> np.ndarray:
-        """The cases `on_one_word`, once overlap has shown that it is not enough."""
-        return self.on_one_word & scope_in_doubt(*self.scope_disputes)
+        """The cases `on_one_word`, once colleagues have cast doubt on such answers."""
+        return self.on_one_word & self.scope_checks.cast_doubt
 
     @property
     def _any_out_of_scope(self) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kappadesk.domain.reference import Status
+from kappadesk.domain.scale import says_not_applicable
 from kappadesk.study.cases import NONE
 from kappadesk.study.study import Judge, Study
 
@@ -32,16 +33,33 @@ class Account(NamedTuple):
         return np.isin(self.drawn, np.concatenate(list(self.dropped.values())))
 
 
+def scope_unconfirmed(study: Study, judge: Judge) -> np.ndarray:
+    """True at the cases where one person's "does not apply" may be keeping this judge's errors out of the sample.
+
+    Their word is enough once colleagues vouch for such answers. Until then it takes the judge's saying the same.
+    """
+    humans = study.humans
+    if humans.scope_checks.vouch or humans.scope_checks.cast_doubt or not humans.on_one_word.any():
+        return humans.scope_unconfirmed
+    agreeing = [code for code, name in enumerate(judge.label_names(study.scale)) if says_not_applicable(name)]
+    return humans.on_one_word & ~np.isin(judge.labels, agreeing)
+
+
+def out_of_scope(study: Study, judge: Judge) -> np.ndarray:
+    """True at the cases that this judge's verdict leaves out, because the question does not apply."""
+    return study.humans.out_of_scope & ~scope_unconfirmed(study, judge)
+
+
 def account(study: Study, judge: Judge, eligible: np.ndarray) -> Account:
     """The ledger of the `eligible` cases, which is a mask. Those that are out of the question's scope are not in it."""
     humans = study.humans
-    reached = (humans.seen & ~humans.out_of_scope) | humans.returned | humans.only_not_blind
+    reached = (humans.seen & ~out_of_scope(study, judge)) | humans.returned | humans.only_not_blind
     drawn = np.flatnonzero(eligible & (reached if study.opened is None else reached | study.opened))
     status = humans.status[drawn]
     applies = {
         "tie": status == Status.TIE,
         "cant_tell": status == Status.CANT_TELL,
-        "scope_unconfirmed": humans.scope_unconfirmed[drawn],
+        "scope_unconfirmed": scope_unconfirmed(study, judge)[drawn],
         "ruled_out": (status == Status.EXCLUDED) | (status == Status.NOT_APPLICABLE),
         "ruled_not_blind": humans.settled_not_blind[drawn],
         "returned": humans.returned[drawn],

@@ -9,6 +9,7 @@ import numpy as np
 from kappadesk.domain.reference import Status
 from kappadesk.domain.scale import UNKNOWN
 from kappadesk.stats.pairs import Pairs, Strata
+from kappadesk.study import ledger
 from kappadesk.study.cases import NONE
 from kappadesk.study.counting import alike
 from kappadesk.study.design import Design
@@ -109,7 +110,7 @@ class Pairing:
 
     def labelled_out_of_scope(self, judge: Judge) -> int:
         """How many cases the judge put on the scale, although people say that the question does not apply."""
-        return int(np.count_nonzero(self.study.humans.out_of_scope & self.within & judge.on(self.study.scale)))
+        return int(np.count_nonzero(ledger.out_of_scope(self.study, judge) & self.within & judge.on(self.study.scale)))
 
     def unlabelled(self, judge: Judge) -> int:
         """How many more cases people could label toward this judge's verdict."""
@@ -137,7 +138,7 @@ class Pairing:
         humans, within = study.humans, self.within
         cases = np.bincount(humans.status[humans.seen & within], minlength=len(Status)).tolist()
         outside, unconfirmed = (
-            np.count_nonzero(mask & within) for mask in (humans.out_of_scope, humans.scope_unconfirmed)
+            np.count_nonzero(mask(study, judge) & within) for mask in (ledger.out_of_scope, ledger.scope_unconfirmed)
         )
         excluded = _counted(
             tie=cases[Status.TIE],

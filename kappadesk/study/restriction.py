@@ -34,6 +34,7 @@ def restricted(study: Study, judge: Judge, inside: np.ndarray) -> Study:
         rater=humans.rater.take(rows),
         given_at=humans.given_at.take(rows),
         **{name: getattr(humans, name)[rows] for name in ("label", *FLAGS)},
+        checks_of_whole=humans.scope_checks,
     )
     alone = replace(
         judge,

@@ -71,8 +71,7 @@ def _has_something_to_sign(project: Project) -> bool:
 
 def _has_disputes(project: Project) -> bool:
     """Those that are ruled on count too, since a ruling can be taken back."""
-    statuses = (*adjudication.DISPUTED, *adjudication.RULED)
-    return Tally.objects.filter(criterion__in=project.asked, status__gt=0, status__in=statuses).exists()
+    return Tally.objects.filter(criterion__in=project.asked, status__gt=0, status__in=adjudication.OPEN).exists()
 
 
 def _has_annotators(project: Project) -> bool:

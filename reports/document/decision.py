@@ -88,7 +88,7 @@ def _of_criterion(part: Part) -> Iterator[Block]:
     if report.comparison:
         yield comparison.conclusion(report.comparison)
     if today := part.today:
-        lines = [(figures.verdict(judge.verdict), judge.headline) for judge in verdicts.ranked(today.judges.values())]
+        lines = [(figures.verdict_of(judge), judge.headline) for judge in verdicts.ranked(today.judges.values())]
         if report.comparison:
             lines.append(
                 (_("Two systems"), today.comparison.text if today.comparison else _("It cannot make this comparison."))

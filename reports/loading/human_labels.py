@@ -77,6 +77,7 @@ def _read(criterion: Criterion, pool: Pool, stored: QuerySet[HumanLabel]) -> _Kn
         rater=Column.of(raters),
         label=encode_on_scale(scale, values, "human"),
         given_at=Column.of([written[at] for at in created]),
+        checks_of_whole=None,
         **{name: np.fromiter(map(bool, marks), bool, len(pks)) for name, marks in zip(FLAGS, flags, strict=True)},
     )
     return _Known(np.array(pks, np.int64), np.array(cases, np.int64), humans)

@@ -95,6 +95,8 @@ class FrozenVerdict(WrittenOnce):
     rubric = models.PositiveIntegerField(default=1)
     imports = models.JSONField(default=list)
     verdict = models.CharField(max_length=12)
+    # For a gated one: the `Reason.missing` of its deciding reason.
+    missing = models.CharField(max_length=30, default="")
     n = models.PositiveIntegerField()
     kappa = models.FloatField(null=True)
     low = models.FloatField(null=True)

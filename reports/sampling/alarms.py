@@ -1,7 +1,7 @@
 """The alarms that a version's spot checks have raised.
 
 They follow from the labels, but are stored before anything can revise those, so that nothing lifts one afterwards.
-Nor does a change of version: one that comes into force later inherits them.
+Nor does a change of version or of name: one that comes into force later inherits them.
 """
 
 from collections.abc import Iterable, Mapping
@@ -10,7 +10,7 @@ from datetime import datetime
 from operator import attrgetter
 from typing import NamedTuple
 
-from django.db.models import Max
+from django.db.models import Count, Exists, F, Max, OuterRef, Q, Subquery
 
 from calibration.models import IMPORTED, JudgeLabel, Version
 from calibration.states import in_force
@@ -23,6 +23,10 @@ from labeling.models import Criterion, Import, Project
 from reports.loading import cache, imported_terms, labels
 from reports.loading.fingerprint import fingerprint
 from reports.models import FrozenVerdict, Part, RaisedAlarm
+
+# The share of an alarm's errors that shows a judge to be the one that raised it. A model that is asked again does not
+# give every label again.
+_REPEATED = 0.8
 
 
 class Raised(NamedTuple):
@@ -52,15 +56,45 @@ def against(versions: Iterable[Version]) -> dict[Version, list[RaisedAlarm]]:
 
 
 def _holds(alarm: RaisedAlarm, version: Version) -> bool:
-    """A judge under another name is the same one if the same model is asked the same thing."""
+    """A judge under another name is the same one if the same model is asked the same thing, or if it errs alike."""
     raiser = alarm.version
     if raiser == version:
         return True
     if raiser.judge.criterion_id != version.judge.criterion_id:
         return False
     alike = all(getattr(raiser, part) == getattr(version, part) for part in ("provider", "model", "system", "prompt"))
-    same_judge = raiser.judge_id == version.judge_id or (alike and version.provider != IMPORTED)
-    return same_judge and (version.in_force_since is None or alarm.created <= version.in_force_since)
+    known = version.provider != IMPORTED or bool(version.model and version.prompt)
+    came_later = version.in_force_since is None or alarm.created <= version.in_force_since
+    if raiser.judge_id == version.judge_id or (alike and known):
+        return came_later
+    return _repeats(alarm, version, came_later)
+
+
+def _repeats(alarm: RaisedAlarm, version: Version, came_later: bool) -> bool:
+    """Whether, since the alarm, the version has given most of the labels that its spot checks contradicted.
+
+    Those are read as they were when it was raised, since they may have been revised. A version that has labelled none
+    of those cases is the same judge only if it differs on no case that people had labelled.
+    """
+    criterion = version.judge.criterion
+    then = criterion.human_labels.filter(
+        project=criterion.project_id, blind=True, value__in=criterion.labels, created__lte=alarm.created
+    )
+    against_it = then.filter(case=OuterRef("case")).exclude(value=OuterRef("value"))
+    if label := alarm.figures.get("label"):
+        against_it = against_it.filter(value=label)
+    first = criterion.project.batches.filter(name=alarm.figures["since"]).values_list("pk", flat=True).first()
+    raising = alarm.version.labels.filter(trial=0, case__in=then.values("case"))
+    errors = raising.filter(Exists(against_it), case__batch__pk__range=(first or alarm.batch_id, alarm.batch_id))
+    since = version.labels.filter(trial=0) if came_later else version.labels.filter(source__created__gte=alarm.created)
+    own = Subquery(since.filter(case=OuterRef("case")).values("value")[:1])
+    for given, least in ((errors, _REPEATED), (raising if came_later else raising.none(), 1)):
+        counts = given.annotate(own=own).aggregate(
+            shared=Count("pk", filter=Q(own__isnull=False)), same=Count("pk", filter=Q(own=F("value")))
+        )
+        if counts["shared"]:
+            return bool(counts["same"] >= least * counts["shared"])
+    return False
 
 
 def after(criterion: Criterion, version: Version, batch: str, part: Part | None = None) -> Raised | None:

@@ -17,6 +17,7 @@ from calibration.models import Version
 from kappadesk.audit import frozen, packing, seal
 from kappadesk.audit.decisions import Requirement
 from kappadesk.audit.frozen import Document, ReportOptions
+from kappadesk.audit.stated import stated_verdict
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import is_storable
 from kappadesk.study.study import Study
@@ -294,6 +295,7 @@ def _verdict(
 ) -> FrozenVerdict:
     result = section["report"]["judges"][name]
     verdict = FrozenVerdict(report=report, version=version, verdict=result["verdict"], n=0, imports=imports)
+    verdict.missing = stated_verdict(result).missing if verdict.verdict == "gated" else ""
     verdict.rubric = section["rubric"]["number"]
     verdict.valid_until = datetime.fromisoformat(section["judges"][name]["valid_until"])
     verdict.first_batch = result["rests_on"][0]

@@ -49,7 +49,7 @@ def print_ranking(criterion: "Criterion") -> None:
         verdict, (cost, seconds, _calls) = entry.verdict, entry.measured
         latest = entry.latest
         parts = [
-            verdict and figures.verdict(verdict.verdict),
+            verdict and figures.verdict_of(verdict),
             entry.version.state != VersionState.IN_FORCE and entry.version.get_state_display(),
             verdict and verdict.human and figures.kappa_of(verdict),
             cost is not None and _("{cost} for 1,000 cases").format(cost=amounts.dollars(cost)),

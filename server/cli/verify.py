@@ -9,6 +9,7 @@ import click
 
 from kappadesk.analysis.verdict_wording import answered_only
 from kappadesk.audit import decision_wording, decisions, frozen, verification
+from kappadesk.audit.stated import stated_verdict
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
@@ -162,7 +163,7 @@ def _say_verdicts(document: frozen.Document, today: "Report | None", decision: d
             if until <= datetime.now(UTC):
                 line = _("{name} v{version}: {verdict}, EXPIRED on {until}")
         only = judge.get("only") and Only(*(judge["only"][each] for each in ("cut", "second_judge", "share")))
-        verdict = figures.verdict(judge["verdict"])
+        verdict = figures.verdict_of(stated_verdict(judge))
         said = _("{verdict} in part").format(verdict=verdict) if only else verdict
         _say("  " + line.format(name=name, version=judge["version"], verdict=said, until=until.date()))
         if only:
@@ -171,7 +172,9 @@ def _say_verdicts(document: frozen.Document, today: "Report | None", decision: d
             _say("    " + answered_only(judge["ledger"]["unanswered"]))
         if today:
             _say(
-                by_today.format(result=figures.verdict(today.judges[name].verdict), ground=today.judges[name].headline)
+                by_today.format(
+                    result=figures.verdict_word(today.judges[name].verdict), ground=today.judges[name].headline
+                )
             )
     if comparison := stated["comparison"]:
         _say("  " + _("{b} against {a}: {conclusion}").format_map(comparison))

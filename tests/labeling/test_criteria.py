@@ -1,5 +1,7 @@
 import pytest
 
+from kappadesk.analysis.count import count
+from kappadesk.domain import reference
 from kappadesk.domain.reference import Status, resolve
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
@@ -157,7 +159,8 @@ def test_a_ruling_settles_one_criterion_and_shows_only_its_labels(project):
     assert adjudication.is_open(tone, case)
 
 
-def test_where_people_differ_on_scope_one_persons_word_waits_for_another_as_the_report_says(project):
+def test_one_persons_does_not_apply_waits_for_another_as_the_report_says(project, monkeypatch):
+    monkeypatch.setattr(reference, "SCOPE_CHECKS", 2)
     projects.set_overlap(project, 100, 2, "test")
     tone, cases = build.criterion(project, "tone", may_not_apply=True), list(project.cases.order_by("key"))
     ann, bea = (build.member(project, name, Role.REVIEWER) for name in ("ann", "bea"))
@@ -168,16 +171,18 @@ def test_where_people_differ_on_scope_one_persons_word_waits_for_another_as_the_
 
     def waiting():
         offered = [list(adjudication.waiting(one, tone).second_look) for one in (ann, bea)]
-        return offered, int(load_study(tone).study.humans.scope_unconfirmed.sum())
+        return offered, count(load_study(tone).study).left_out.get("scope_unconfirmed", 0)
 
     say(ann, cases[:5], NOT_APPLICABLE)
-    say(bea, cases[:2], "fail")
+    assert waiting() == ([[], cases[:5]], 5)
+    assert "5 cases wait for a second person" in build.client(ann).get(f"{project.url}adjudicate/").text
+    adjudication.rule(ann, tone, cases[0], NOT_APPLICABLE, "As I said.")
+    adjudication.rule(bea, tone, cases[4], NOT_APPLICABLE, "No reply.")
+    assert waiting() == ([[], cases[:4]], 4)
+    say(bea, cases[3:4], NOT_APPLICABLE)
     assert waiting() == ([[], []], 0)
     say(bea, cases[2:3], "fail")
-    assert waiting() == ([[], cases[3:5]], 2)
-    adjudication.rule(ann, tone, cases[3], NOT_APPLICABLE, "As I said.")
-    adjudication.rule(bea, tone, cases[4], NOT_APPLICABLE, "No reply.")
-    assert waiting() == ([[], cases[3:4]], 1)
+    assert waiting() == ([[], cases[:2]], 2)
 
 
 def test_setting_a_rater_aside_covers_every_criterion(project):

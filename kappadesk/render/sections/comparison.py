@@ -81,7 +81,7 @@ def _rates(result: Comparison) -> Listing:
             Cell(name),
             Cell(fine_percent(found.rate_a)),
             Cell(fine_percent(found.rate_b)),
-            estimate(found.delta, found.ci95, points),
+            estimate(found.delta, (found is result and result.safe_ci95) or found.ci95, points),
         ]
         for name, found in ((scorer, result), (_("Corrected by people"), result.corrected))
         if found

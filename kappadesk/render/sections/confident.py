@@ -79,7 +79,7 @@ def section(report: Report, judge: JudgeReport) -> Section | None:
 
 def _cuts(part: ConfidentPart) -> Listing:
     def row(reach: Reach) -> list[Cell]:
-        tested = Cell(figures.verdict(reach.verdict), tone=figures.TONES[reach.verdict]) if reach.verdict else None
+        tested = Cell(figures.verdict_of(reach), tone=figures.TONES[reach.verdict]) if reach.verdict else None
         return [
             Cell("100%" if reach.cut is None else percents(reach.share)[0]),
             estimate(reach.kappa, reach.ci95),

@@ -13,7 +13,7 @@ from kappadesk.render.sections import batches
 def reasons(judge: Assessment) -> list[Reason]:
     """Where κ itself is too low, that its lower bound is too adds nothing."""
     implied = "interval_wide" if any(reason.code == "kappa_low" for reason in judge.reasons) else ""
-    return [reason for reason in judge.reasons_shown if reason.code != implied]
+    return [reason for reason in judge.reasons if reason.code != implied]
 
 
 def evidence(judge: JudgeReport, reason: Reason | None, links: Links) -> tuple[str, str] | None:
@@ -70,7 +70,7 @@ def checklist(judge: JudgeReport) -> Section:
         "not_reached": (_("not reached"), "plain"),
     }
     # A finding's detail is its whole reason, which stands beside the verdict.
-    said = {reason.text for reason in judge.reasons_shown}
+    said = {reason.text for reason in judge.reasons}
     checks = [
         Item("" if each.detail in said else each.detail, each.title, *states[each.state]) for each in judge.checks
     ]

@@ -12,6 +12,7 @@ from django.views.decorators.http import require_POST
 from calibration import diffs
 from calibration.models import Version
 from kappadesk.audit import decision_wording, decisions, frozen
+from kappadesk.audit.stated import stated_verdict
 from kappadesk.render import About, Fact, page
 from labeling import access, blindness, log_wording
 from labeling.models import Member, Role
@@ -114,6 +115,7 @@ def _part_as_frozen(part: Part, about: About) -> dict[str, Any]:
         "today": part.today,
         "judges": [
             {"stated": judge, "today": part.today.judges[name], "rates": list(judge["rates"].items())}
+            | {"verdict": stated_verdict(judge)}
             | {against: _agreement(judge[against]) for against in ("human", "truth")}
             for name, judge in stated["judges"].items()
         ],

@@ -71,10 +71,16 @@ def test_a_gap_too_small_to_show_is_given_no_number_of_tasks():
     assert found.text.endswith("it would take over 10,000 more tasks to show it.")
 
 
-@pytest.mark.parametrize("scorer", ["judge", "truth"])
-def test_five_wins_are_too_few_though_the_bootstrap_is_clear_of_zero(scorer):
-    found = compared(contest(5, 0, 24), judge=scorer)
+def test_five_wins_are_too_few_though_the_bootstrap_is_clear_of_zero():
+    found = compared(contest(5, 0, 24), judge="judge")
     assert (found.ci95[0] > 0, found.conclusion) == (True, "not_significant")
+
+
+@pytest.mark.parametrize(("wins", "conclusion"), [(9, "not_significant"), (14, "significant")])
+def test_labels_that_come_in_bit_by_bit_need_more_wins_and_the_interval_says_so(wins, conclusion):
+    found = compared(contest(wins, 0, 0), judge="truth")
+    assert found.p_exact < 0.01 and "however often you look" in found.text
+    assert (found.conclusion, found.safe_ci95[0] > 0) == (conclusion, conclusion == "significant")
 
 
 def test_a_difference_that_people_bear_out_is_significant_either_way_round():
@@ -210,8 +216,8 @@ def test_success_is_assumed_only_where_it_is_plain(labels, plain):
 
 
 def test_success_is_asked_for_and_then_named():
-    cases = [CaseRow(f"c{i}", {}, "", SYSTEMS[i // 10], f"t{i % 10}") for i in range(20)]
-    study = Study.from_rows(Scale(("no", "yes")), cases, rows_of("ann", "human", ["no"] * 10 + ["yes"] * 10))
+    cases = [CaseRow(f"c{i}", {}, "", SYSTEMS[i // 20], f"t{i % 20}") for i in range(40)]
+    study = Study.from_rows(Scale(("no", "yes")), cases, rows_of("ann", "human", ["no"] * 20 + ["yes"] * 20))
     with pytest.raises(Refusal) as refused:
         compared(study, judge="human")
     assert refused.value.code == "success_unclear"

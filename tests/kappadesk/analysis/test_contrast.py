@@ -24,3 +24,9 @@ def test_a_judge_that_over_passes_one_release_makes_no_difference_and_hides_none
     assert sum(each.conclusion == "significant" for each in equal) <= 2
     broken = Releases((0.9, 0.1), 1, **design).compared(rng)
     assert broken.judge_delta > 0 > broken.corrected.ci95[1] and "significantly less often" in broken.text
+
+
+def test_the_interval_is_wide_enough_to_be_read_again_every_week():
+    found = Releases((0.7, 0.7), 0, labels=100).compared(np.random.default_rng(0))
+    _, (low, high) = unpaired_difference(found.a.rates[found.label], found.b.rates[found.label])
+    assert np.ptp(found.corrected.ci95) / (high - low) == pytest.approx(3.04 / 1.96, abs=0.01)

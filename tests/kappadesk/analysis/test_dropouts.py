@@ -161,8 +161,11 @@ def test_a_pass_by_the_benefit_of_the_doubt_certifies_only_the_cases_that_the_ju
     assert not judged(dropping(FAIR, cant_tell=1)).answered_only
 
 
-def test_no_number_of_labels_is_advised_while_ties_hold_the_verdict_up():
-    found = judged(dropping([[43, 7], [7, 43]], tie=6))
+def test_open_ties_do_not_inflate_the_labels_needed():
+    table = [[43, 7], [7, 43]]
+    found = judged(dropping(table, tie=6))
     assert (codes(found), found.reasons[0].step) == (["unresolved", "interval_wide"], "adjudicate")
-    assert found.labels_needed and found.labels_advised is None
-    assert "about" in found.reasons[1].advice and "about" not in found.reasons_shown[1].advice
+    assert found.labels_needed == judged(dropping(table)).labels_needed
+    assert found.labels_advised is None and "about" not in found.reasons[0].advice
+    only_ties = judged(dropping(FAIR, tie=8))
+    assert (codes(only_ties), only_ties.labels_needed) == (["unresolved"], None)

@@ -3,9 +3,11 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from kappadesk.analysis.annotators import annotator_quality
+from kappadesk.analysis.count import count
 from kappadesk.audit import recount
 from kappadesk.audit.mismatches import differences
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
+from kappadesk.study.restriction import restricted
 from kappadesk.study.rows import CaseRow, LabelRow
 from kappadesk.study.stored import study_from_dict, study_to_dict
 from kappadesk.study.study import Study
@@ -14,16 +16,57 @@ from tests.kappadesk.studies import AB, codes, judged, report, table_study
 GOOD = [[58, 2], [2, 58]]
 
 
-def further(count, *said, judge="a"):
+def further(cases, *said, judge="a"):
     """Cases beyond the table. Each of `said` is a rater, an answer and any marks."""
-    rows = [LabelRow(f"x{n}", "judge", "judge", judge) for n in range(count)]
+    rows = [LabelRow(f"x{n}", "judge", "judge", judge) for n in range(cases)]
     return rows + [
-        LabelRow(f"x{n}", who, "human", what, **dict(marks)) for n in range(count) for who, what, *marks in said
+        LabelRow(f"x{n}", who, "human", what, **dict(marks)) for n in range(cases) for who, what, *marks in said
     ]
 
 
+def checked(cases, agreeing=15, differing=0, judge="a", **marks):
+    """Ann says it of all these cases, and Ben has looked at the first few."""
+    said = [NOT_APPLICABLE] * agreeing + ["a"] * differing
+    second = [LabelRow(f"x{n}", "ben", "human", what, **marks) for n, what in enumerate(said)]
+    return further(cases, ("ann", NOT_APPLICABLE), judge=judge) + second
+
+
+def test_one_person_cannot_certify_a_judge_on_the_easy_cases_alone():
+    assert judged(table_study(GOOD, more=further(40, ("ann", "b")))).verdict == "recalibrate"
+    study = table_study(GOOD, more=further(40, ("ann", NOT_APPLICABLE)))
+    found = judged(study)
+    assert (found.verdict, found.reasons[0].step) == ("gated", "adjudicate")
+    assert found.ledger.dropped == found.excluded == count(study, found).left_out == {"scope_unconfirmed": 40}
+    assert "second person" in found.opening and "15" in found.reasons[0].advice
+    assert_recounts(study)
+
+
+@pytest.mark.parametrize("marks", [{}, {"adjudicated": True}])
+@pytest.mark.parametrize(
+    ("agreeing", "differing", "verdict"),
+    [(14, 0, "gated"), (15, 0, "trustworthy"), (22, 1, "gated"), (23, 1, "trustworthy")],
+)
+def test_a_second_person_need_check_only_a_few(agreeing, differing, verdict, marks):
+    assert judged(table_study(GOOD, more=checked(200, agreeing, differing, **marks))).verdict == verdict
+
+
+@pytest.mark.parametrize("said", [NOT_APPLICABLE, "Does not apply"])
+def test_a_judge_that_says_it_too_needs_no_second_person(said):
+    assert judged(table_study(GOOD, more=checked(200, agreeing=0, judge=said))).verdict == "trustworthy"
+
+
+def test_a_few_such_cases_that_could_not_change_the_verdict_need_none_either():
+    assert judged(table_study(GOOD, more=checked(5, agreeing=0))).verdict == "trustworthy"
+
+
+def test_a_part_of_the_cases_goes_by_the_checks_on_all_of_them():
+    study = table_study(GOOD, more=checked(80))
+    part = restricted(study, study.judges[0], ~study.cases.mask(f"x{n}" for n in range(10)))
+    assert judged(part).verdict == "trustworthy"
+
+
 def test_it_is_no_disagreement_and_the_verdict_states_it():
-    plain, found = judged(table_study(GOOD)), judged(table_study(GOOD, more=further(80, ("ann", NOT_APPLICABLE))))
+    plain, found = judged(table_study(GOOD)), judged(table_study(GOOD, more=checked(80)))
     assert (found.verdict, found.human.kappa, found.human.ci95) == ("trustworthy", plain.human.kappa, plain.human.ci95)
     assert found.ledger == plain.ledger and found.excluded == {"not_applicable": 80}
     assert "80 further cases" in found.headline and "on 80 cases" in found.scope
@@ -58,17 +101,13 @@ def test_saying_it_of_cases_that_colleagues_label_is_counted_and_warned_of():
 
 
 def test_the_headline_says_when_people_must_screen_cases_for_the_judge():
-    labelling, abstaining = (
-        report(table_study(GOOD, more=further(80, ("ann", NOT_APPLICABLE), judge=said)))
-        for said in ("a", NOT_APPLICABLE)
-    )
+    labelling, abstaining = (report(table_study(GOOD, more=checked(80, judge=said))) for said in ("a", NOT_APPLICABLE))
     assert "labelled 80 of those all the same" in labelling.judges["judge"].headline
     assert "all the same" not in abstaining.judges["judge"].headline
-    assert ["scope_unchecked" in [note.code for note in one.notes] for one in (labelling, abstaining)] == [True, False]
 
 
-def test_once_colleagues_dispute_it_one_persons_word_is_in_the_ledger():
-    dodged = further(43, ("ann", NOT_APPLICABLE)) + [LabelRow(f"x{n}", "ben", "human", "a") for n in range(3)]
+def test_once_colleagues_dispute_it_the_judges_agreement_is_not_enough():
+    dodged = checked(43, agreeing=0, differing=3, judge=NOT_APPLICABLE)
     found = judged(table_study(GOOD, more=dodged))
     assert (found.verdict, found.ledger.dropped) == ("gated", {"scope_unconfirmed": 40})
     assert (found.reasons[0].step, found.excluded) == ("adjudicate", {"scope_unconfirmed": 40})
@@ -89,7 +128,7 @@ def test_successes_where_the_question_does_not_apply_confirm_no_difference():
     rows = []
     for case in cases:
         outside, label = int(case.task_id) < 60, "ab"[int(case.task_id) % 2]
-        rows.append(LabelRow(case[0], "ann", "human", NOT_APPLICABLE if outside else label))
+        rows += [LabelRow(case[0], who, "human", NOT_APPLICABLE if outside else label) for who in ("ann", "ben")]
         rows.append(LabelRow(case[0], "judge", "judge", "ab"[case.system == "old"] if outside else label))
     found = report(Study.from_rows(AB, cases, rows), compare=("old", "new"), success="a")
     assert (found.judges["judge"].verdict, found.comparison.conclusion) == ("trustworthy", "unconfirmed")
@@ -106,6 +145,7 @@ def test_guided_cases_keep_their_weights_where_one_stratum_is_mostly_out_of_scop
         for n, pair in enumerate(pairs)
         for kind, label in zip(("human", "judge"), pair, strict=True)
     ]
+    rows += [LabelRow(f"t{n}", "ben", "human", NOT_APPLICABLE) for n in range(10, 25)]
     study = Study.from_rows(AB, cases, rows)
     found, pairs = report(study), [*first, *second[:9]]
     assert found.judges["judge"].human.kappa == pytest.approx(cohen_kappa_score(*np.transpose(pairs)))

@@ -74,6 +74,7 @@ def test_a_later_method_gives_its_verdicts_beside_the_signed_ones(next_method, t
     for verdict in ("trustworthy", "recalibrate", "gated"):
         assert f"v1: {verdict}" in done.output
         assert f"By today’s method: {verdict}" in done.output
+    assert "v1: gated (" in done.output and "more evidence" not in done.output
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -95,6 +95,26 @@ def test_no_later_act_lifts_an_alarm_or_revives_the_signature(project, act):
     assert project.batches.get().name in scene.record(project)["Alarms raised"]
 
 
+def uploaded_again(project, name, numbers, mended=()):
+    said = {f"c{n:04}": wrong(n) if n in mended else scene.truth_of(n) for n in numbers}
+    build.judge(project, name, said)
+    return [alarm.inherited for alarm in scene.result(project, name).alarms], scene.result(project, name).verdict
+
+
+@pytest.mark.parametrize("act", [a_higher_floor, a_corrected_file])
+def test_an_alarm_follows_the_labels_that_raised_it_to_another_name(project, act):
+    act(project)
+    for name, numbers, mended in (("copy", [*range(400), *LATE], LATE[:2]), ("earlier cases", range(400), ())):
+        inherited, verdict = uploaded_again(project, name, numbers, mended)
+        assert inherited == [True] and verdict != "trustworthy"
+
+
+def test_a_judge_that_does_not_repeat_the_errors_inherits_no_alarm(project):
+    spot_checks(project, wrong)
+    alarms.keep(project)
+    assert uploaded_again(project, "other", [*range(400), *LATE], LATE[2:]) == ([], "trustworthy")
+
+
 def test_an_alarm_is_stored_though_cases_arrive_while_it_is_worked_out(project, monkeypatch):
     turn = alarms.locking.turn
 

@@ -2,9 +2,13 @@ import json
 import re
 from dataclasses import replace
 from datetime import timedelta
+from importlib import import_module
+from types import SimpleNamespace
 
 import pytest
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
+from django.db.migrations.loader import MigrationLoader
+from django.db.models import QuerySet
 from django.utils import timezone, translation
 
 from kappadesk.audit import frozen, verification
@@ -14,7 +18,7 @@ from kappadesk.files import File
 from labeling import blindness, projects, rubrics
 from labeling.models import HumanLabel
 from reports.loading import cache
-from reports.models import FrozenFile, Signature, Spent
+from reports.models import FrozenFile, FrozenVerdict, Signature, Spent
 from reports.sampling import guidance
 from reports.signoff import freezing, signing, thawing
 from reports.verdicts.record import frozen_facts
@@ -22,6 +26,7 @@ from server.transfer import importing
 from tests import build
 from tests.refusals import refused
 from tests.reports import scene
+from tests.reports.monitoring.feed import arrive
 
 pytestmark = pytest.mark.django_db
 
@@ -281,3 +286,15 @@ def test_cases_may_arrive_while_it_is_frozen_but_none_may_change(project):
     with refused("changed_meanwhile"):
         freezing.freeze(project, "admin", progress=posting(b"c0100,Case 0100,refund"))
     assert project.frozen_reports.count() == 1
+
+
+def test_a_stored_gated_verdict_says_what_is_missing(db):
+    project = build.project()
+    arrive(project, range(40), human=range(20))
+    report = freezing.freeze(project, "admin")
+    assert "gated (too few labels)" in build.client(build.member(project, "admin")).get(f"{project.url}frozen/").text
+    # As it stood before the column was added.
+    QuerySet(FrozenVerdict).update(missing="")
+    apps = MigrationLoader(connection).project_state(("reports", "0017_missing")).apps
+    import_module("reports.migrations.0017_missing").from_the_files(apps, SimpleNamespace(connection=connection))
+    assert report.verdicts.get().missing == "too_few_labels"
