@@ -61,7 +61,7 @@ def _places() -> dict[str, list[Page]]:
 
 def _has_a_trend(project: Project) -> bool:
     """Batches, dates or tags. Those are columns of a file, so the newest cases speak for the rest."""
-    newest = project.cases.filter(pk__gt=project.last_case - 100)
+    newest = project.cases_by_key.filter(pk__gt=project.last_case - 100)
     return project.batches.exists() or (_anyone_labelled(project) and newest.exclude(date=None, tags={}).exists())
 
 

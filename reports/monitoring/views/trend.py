@@ -3,24 +3,21 @@
 from typing import Any
 from urllib.parse import urlencode
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
-from django.utils.translation import gettext as _
-from django.utils.translation import ngettext
 from django.views.decorators.http import require_POST, require_safe
 
 from kappadesk.analysis.contrast import chosen_label
 from kappadesk.analysis.trend import Point
 from kappadesk.domain.refusal import Refusal
 from kappadesk.render import trend as layout
-from labeling import access, queue
+from labeling import access
 from labeling.models import Criterion, Member, Role
 from labeling.views.forms import refusal_shown
 from reports.monitoring.trends import Followed, follow
-from reports.sampling import spot_checks
+from reports.sampling.views import ask_for_comparison
 from reports.verdicts.links import links_in
 
 PAGE_SIZE = 50
@@ -89,16 +86,7 @@ def ask_for_labels(request: HttpRequest, member: Member) -> HttpResponse:
     sent = {name: request.POST.get(name, "") for name in ("judge", "label", "by", "a", "b")}
     with refusal_shown(request):
         found = follow(criterion, sent["judge"] or None).contrast(sent["by"], sent["a"], sent["b"], sent["label"])
-        if needed := sum(min(count, queue.MOST_ADVANCED) for count in found.wanted.values()):
-            spot_checks.ask_for(member.project, member.name, found.wanted)
-            done = ngettext(
-                "The queue now begins with {n:,} case for this comparison. Compare again once it is labelled.",
-                "The queue now begins with {n:,} cases for this comparison. Compare again once they are labelled.",
-                needed,
-            )
-            messages.success(request, done.format(n=needed))
-        else:
-            messages.info(request, _("This comparison needs no more labels."))
+        ask_for_comparison(request, member, found.wanted)
     return redirect(_address(criterion, sent))
 
 

@@ -4,12 +4,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from django import forms
-from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
-from django.utils.translation import gettext_lazy, ngettext
+from django.utils.translation import gettext_lazy
 from django.views.decorators.http import require_POST, require_safe
 
 from kappadesk import render as formats
@@ -24,12 +23,14 @@ from kappadesk.render.links import Links
 from kappadesk.render.sections import criteria
 from kappadesk.render.sections.verdicts import ranked
 from kappadesk.study.study import Study
-from labeling import access, queue
+from labeling import access
 from labeling.models import Member, Project, Role
 from labeling.views.forms import refusal_shown
+from reports.loading.pool import Pool
 from reports.loading.studies import Loaded, load_studies, load_study
 from reports.monitoring import warnings
-from reports.sampling import guidance, spot_checks
+from reports.sampling import guidance
+from reports.sampling.views import ask_for_comparison
 from reports.verdicts import next_steps
 from reports.verdicts.links import links_for, open_to
 from reports.verdicts.reporting import report_of, reports_on, retired, standing
@@ -60,13 +61,13 @@ class CompareForm(forms.Form):
             # With the wrong label the worse system would be "better", so none is chosen beforehand.
             fields["success"].choices = [("", _("Choose…")), *fields["success"].choices]
 
-    def begin_with(self, scorer: str, project: Project) -> None:
-        """The system whose cases came first is the one that the other is measured against."""
+    def begin_with(self, scorer: str, pool: Pool) -> None:
+        """The system of the case that came first is the one that the other is measured against."""
         self.initial["scorer"] = scorer
-        if self.possible and not self.is_bound:
-            first = project.cases.exclude(system="").order_by("pk").values_list("system", flat=True).first()
-            self.initial["a"] = first
-            self.initial["b"] = next(name for name in self.study.cases.system.names if name != first)
+        if self.possible:
+            systems = pool.cases.system
+            first = max(0, systems.codes[pool.by_pk[0]])
+            self.initial["a"], self.initial["b"] = systems.names[first], systems.names[0 if first else 1]
 
     @property
     def possible(self) -> bool:
@@ -109,7 +110,7 @@ def _shown(loaded: Loaded, query: QueryDict, *, alone: bool = True) -> _Shown:
     found = form.add_to(found)
     asked = query.get("judge", "")
     chosen = asked if asked in found.judges else next((judge.name for judge in ranked(found.judges.values())), "")
-    form.begin_with(chosen, loaded.project)
+    form.begin_with(chosen, loaded.pool)
     links = links_for(
         loaded,
         judge=chosen,
@@ -207,16 +208,7 @@ def ask_for_labels(request: HttpRequest, member: Member) -> HttpResponse:
     """Put first in the queue the labels that an unconfirmed comparison lacks, as they stand now."""
     with refusal_shown(request):
         shown = _shown(load_study(access.criterion_of(request, member.project)), request.POST)
-        if (comparison := shown.report.comparison) and comparison.wanted:
-            needed = sum(min(count, queue.MOST_ADVANCED) for count in comparison.wanted.values())
-            spot_checks.ask_for(member.project, member.name, comparison.wanted)
-            done = ngettext(
-                "The queue now begins with {n:,} case for this comparison. Compare again once it is labelled.",
-                "The queue now begins with {n:,} cases for this comparison. Compare again once they are labelled.",
-                needed,
-            )
-            messages.success(request, done.format(n=needed))
-        else:
-            messages.info(request, _("This comparison needs no more labels."))
+        comparison = shown.report.comparison
+        ask_for_comparison(request, member, comparison.wanted if comparison else {})
         return redirect(shown.links.to_same_page())
     return redirect("report", member.project.slug)

@@ -90,7 +90,7 @@ def test_json_is_the_report():
 def test_a_degenerate_kappa_reads_as_no_information(format):
     text = read(known_figures.report(known_figures.rows([[50, 0], [0, 0]])), format)
     assert "no information" in text
-    assert "1.000 [" not in text
+    assert "1.00 [" not in text
     assert "almost perfect" not in text
 
 
