@@ -1,17 +1,17 @@
 """The thresholds that a project's verdicts are held to. Needs no Django."""
 
 from collections.abc import Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 
 from kappadesk.domain.messages import gettext as _
-from kappadesk.domain.record import record
 from kappadesk.domain.refusal import Refusal
 
 MIN_LABELS = 50
 _PLAINLY_NOTHING = {"normal", "benign", "not suspicious", "nothing to report", "正常", "无异常", "不可疑"}
 
 
-@record
+# Users make these, so it has a signature of its own for their editors to show.
+@dataclass(frozen=True)
 class Policy:
     min_labels: int = MIN_LABELS
     min_kappa: float = 0.6

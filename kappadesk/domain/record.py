@@ -1,11 +1,11 @@
 """Dataclasses that are quick to define.
 
 `@dataclass` compiles six methods for each frozen class, which over the whole library would be a sixth of the time that
-`kappadesk assess` takes on a small file. A record has only its `__init__` compiled, and shares the rest.
+`kappadesk assess` takes on a small file. Records share theirs.
 """
 
 from collections.abc import Callable
-from dataclasses import FrozenInstanceError, dataclass, field, fields
+from dataclasses import MISSING, FrozenInstanceError, dataclass, field, fields
 from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar, dataclass_transform, overload
@@ -26,10 +26,10 @@ def record(cls: Any = None, /, *, eq: bool = True, frozen: bool = True) -> Any:
         return partial(record, eq=eq, frozen=frozen)
     # `dataclass` would otherwise work out the class's signature, to serve as its docstring.
     cls.__doc__ = cls.__doc__ or cls.__name__
-    dataclass(cls, repr=False, eq=False)
-    methods: dict[str, Any] = {"__repr__": _repr}
+    dataclass(cls, init=False, repr=False, eq=False)
+    methods: dict[str, Any] = {"__init__": _constructor(cls), "__repr__": _repr}
     if frozen:
-        methods |= {"__setattr__": _set_once, "__delattr__": _never_delete}
+        methods |= {"__setattr__": _refuse, "__delattr__": _refuse}
     if eq:
         compared = attrgetter(*(one.name for one in fields(cls) if one.compare))
         methods["__eq__"] = lambda a, b: compared(a) == compared(b) if type(a) is type(b) else NotImplemented
@@ -39,17 +39,29 @@ def record(cls: Any = None, /, *, eq: bool = True, frozen: bool = True) -> Any:
     return cls
 
 
+def _constructor(cls: Any) -> Callable[..., None]:
+    defaults = {one.name: one.default for one in fields(cls)}
+    factories = {one.name: one.default_factory for one in fields(cls) if one.default_factory is not MISSING}
+    required = {name for name, default in defaults.items() if default is MISSING and name not in factories}
+    post_init = getattr(cls, "__post_init__", None)
+
+    def init(self: Any, /, *args: Any, **named: Any) -> None:
+        given = dict(zip(cls.__match_args__, args, strict=False), **named)
+        if len(given) < len(args) + len(named) or not required <= given.keys() <= defaults.keys():
+            raise TypeError(f"{cls.__name__} takes {list(defaults)}, not {len(args)} values and {list(named)}")
+        vars(self).update(defaults | given)
+        for name in factories.keys() - given.keys():
+            vars(self)[name] = factories[name]()
+        if post_init:
+            post_init(self)
+
+    return init
+
+
 def _repr(self: Any) -> str:
     shown = (f"{one.name}={getattr(self, one.name)!r}" for one in fields(self) if one.repr)
     return f"{type(self).__qualname__}({', '.join(shown)})"
 
 
-def _set_once(self: Any, name: str, value: Any) -> None:
-    """Lets `__init__` give each field its value, and nothing change it."""
-    if name in self.__dict__:
-        raise FrozenInstanceError(f"cannot assign to field {name!r}")
-    self.__dict__[name] = value
-
-
-def _never_delete(self: Any, name: str) -> None:
-    raise FrozenInstanceError(f"cannot delete field {name!r}")
+def _refuse(self: Any, name: str, *value: Any) -> None:
+    raise FrozenInstanceError(f"cannot change {name!r}")

@@ -42,6 +42,17 @@ def test_a_record_is_a_dataclass_that_keeps_its_own_methods():
     assert pickle.loads(pickle.dumps(Point(1, 2))).length == 3
 
 
+@pytest.mark.parametrize(("args", "named"), [((), {}), ((1, 2, [], 4), {}), ((1,), {"x": 1}), ((1,), {"z": 1})])
+def test_a_missing_extra_repeated_or_unknown_value_is_refused(args, named):
+    with pytest.raises(TypeError, match="Point takes"):
+        Point(*args, **named)
+
+
+def test_fields_keep_their_order_and_each_record_has_its_own_list():
+    assert list(vars(Named(name="one", x=1))) == ["x", "y", "notes", "name"]
+    assert Point(1).notes is not Point(1).notes
+
+
 def test_records_of_one_class_are_equal_by_their_compared_fields():
     assert {Point(1), Point(1, notes=["a"]), Point(2)} == {Point(2), Point(1)}
     assert Point(1) not in (Point(1, 1), Named(1), (1, 0))
@@ -53,7 +64,7 @@ def test_without_eq_a_record_is_equal_only_to_itself():
     assert len({one, one, Unique(1)}) == 2
 
 
-@pytest.mark.parametrize("name", ["x", "y"])
+@pytest.mark.parametrize("name", ["x", "y", "other"])
 def test_a_frozen_record_cannot_be_changed(name):
     with pytest.raises(FrozenInstanceError):
         setattr(Point(1), name, 2)
