@@ -100,10 +100,11 @@ _NAMES = [
         ("(llm_)?judge_model", ColumnRole("model", "judge")),
         ("(llm_)?judge_prompt", ColumnRole("judge_prompt")),
         ("criteri(on|a)(_name)?", ColumnRole("criterion")),
-        *((f"(is_)?{name}", ColumnRole(name)) for name in FLAGS),
-        *((name, ColumnRole(name)) for name in (*ATTRIBUTES, "weight", "batch_order", "date", "model", *LONG_FORM)),
     ]
 ]
+# Headers that are simply their role's name.
+_OWN_NAMES = {name: name for name in (*ATTRIBUTES, "weight", "batch_order", "date", "model", *LONG_FORM)}
+_OWN_NAMES |= {f"is_{name}": name for name in FLAGS}
 _NUMBERED = re.compile(f"(human|annotator|rater|judge)_?(\\d+|[a-z])(_{LABEL})?")
 _OF_A_CRITERION = tuple(f"/{kind}" for kind in KINDS)
 _WITH_CRITERION = re.compile(f"(.+?)/({'|'.join((*KINDS, *BESIDE))})(?:[:：](.*))?")
@@ -211,6 +212,8 @@ def guess(header: str) -> ColumnRole:
         for pattern, named in _NAMES:
             if pattern.fullmatch(spelling):
                 return named
+        if spelling in _OWN_NAMES:
+            return ColumnRole(_OWN_NAMES[spelling])
     numbered = _NUMBERED.fullmatch(key(bare))
     if numbered and key(bare) not in ("humans", "judges", "raters", "annotators", "judged"):
         return ColumnRole("judge" if numbered[1] == "judge" else "human", header.strip())

@@ -54,8 +54,7 @@ class Commands(click.Group):
 
 
 def _speak(ctx: click.Context, option: click.Parameter, language: str | None) -> None:
-    if language:
-        ctx.with_resource(messages.speaking(language))
+    ctx.with_resource(messages.speaking(language))
 
 
 @click.group(
