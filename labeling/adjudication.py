@@ -6,7 +6,7 @@ from typing import NamedTuple
 from django.db.models import Count, Min, Q, QuerySet
 from django.utils.translation import gettext as _
 
-from kappadesk.domain.reference import ScopeChecks, Status
+from kappadesk.domain.reference import ScopeChecks, Status, rarer_votes
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 from labeling import blindness, locking, log, raters, tally
@@ -18,6 +18,8 @@ UNRESOLVED = (Status.TIE, Status.CANT_TELL)
 DISPUTED = (*UNRESOLVED, Status.CONFLICT)
 RULED = (Status.SETTLED, Status.EXCLUDED)
 OPEN = (*DISPUTED, *RULED, Status.NOT_APPLICABLE)
+# Checks of “does not apply” are offered for this many times the answers so far, lest next week’s undo a verdict.
+_AHEAD = 1.25
 
 
 class Waiting(NamedTuple):
@@ -65,7 +67,9 @@ def on_one_word(criterion: Criterion) -> dict[int, str]:
         .values_list("case", "people", "sayers", "sayer", "others", "settling", named=True)
     )
     disputed = [case.others > 0 for case in cases if case.people > 1]
-    if ScopeChecks(disputed.count(False), disputed.count(True)).vouch:
+    votes = blind.filter(adjudicated=False, value__in=criterion.labels, case__routed=False).values("value")
+    rarer = rarer_votes([each["n"] for each in votes.annotate(n=Count("case", distinct=True))]) if cases else 0
+    if ScopeChecks(disputed.count(False), disputed.count(True), round(_AHEAD * len(cases)), rarer).vouch:
         return {}
     return {case.case: case.sayer for case in cases if case.sayers == 1 and not case.settling}
 

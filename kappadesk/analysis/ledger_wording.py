@@ -63,7 +63,7 @@ def advice(values: Values, step: str) -> str:
         "cant_tell": adjudicate,
         "scope_unconfirmed": _(
             "A hard case can pass for one to which the question does not apply, so have a second person check those. "
-            "If they agree on {checks} and dispute none, that vouches for the rest."
+            "A sample of {checks} or more can vouch for the rest."
         ).format(checks=SCOPE_CHECKS),
         "ruled_out": _("An excluded case is still held against the judge: give it a label if it can have one."),
         "ruled_not_blind": _("Have a reviewer who has not seen the judge’s labels rule again."),

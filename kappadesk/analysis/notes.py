@@ -32,7 +32,7 @@ def _warnings(report: Report, study: Study) -> Iterator[Note]:
     if report.humans and not report.humans.degenerate:
         yield from _people(report, report.humans, careless_annotators(study))
     if (checks := study.humans.scope_checks).cast_doubt:
-        yield _warning("scope_disputed", disputed=checks.disputed, shared=sum(checks))
+        yield _warning("scope_disputed", disputed=checks.disputed, shared=checks.checked)
     if note := _consistent_not_right(report, "human") or _consistent_not_right(report, "truth"):
         yield note
     if report.comparison and report.comparison.self_evaluation:

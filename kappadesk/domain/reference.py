@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 
 # One person’s “does not apply” is enough once colleagues have confirmed it this often, and so many times more for each
-# time that they did not. Someone who says it wrongly a quarter of the time gets that far in about 2% of studies.
+# time that they did not. That shows that under a fifth of such answers are wrong.
 SCOPE_CHECKS, _CHECKS_A_DISPUTE = 15, 8
 # It is in doubt once colleagues have disputed it this often, and on this share of the cases that they checked.
 _DISPUTED, _DISPUTED_SHARE = 3, 0.25
@@ -45,6 +45,11 @@ def resolve(labels: Sequence[str], ruling: str | None = None, *, blind: bool = T
     return (Status.EXCLUDED, None) if ruling in (UNKNOWN, NOT_APPLICABLE) else (Status.SETTLED, ruling)
 
 
+def rarer_votes(by_label: Sequence[int]) -> int:
+    """From how many cases have a vote for each label."""
+    return sum(by_label) - max(by_label, default=0)
+
+
 class ScopeChecks(NamedTuple):
     """Of the cases of which someone said “does not apply”, those that a colleague answered too, or ruled on.
 
@@ -54,16 +59,28 @@ class ScopeChecks(NamedTuple):
     # Every answer on these is “does not apply”.
     confirmed: int = 0
     disputed: int = 0
+    # How many cases have that answer, checked or not, and how many were given a label other than the commonest.
+    said: int = 0
+    rarer: int = 0
+
+    @property
+    def checked(self) -> int:
+        return self.confirmed + self.disputed
 
     @property
     def vouch(self) -> bool:
-        """Whether they vouch for the cases that nobody has checked."""
-        return self.confirmed >= SCOPE_CHECKS + _CHECKS_A_DISPUTE * self.disputed
+        """Whether they vouch for the cases that nobody has checked.
+
+        κ rests on the rarer labels. Where such answers outnumber those, a smaller share of them could hide enough
+        errors to matter, so it takes more checks in proportion.
+        """
+        outnumber = max(1, self.said / max(1, self.rarer))
+        return self.confirmed >= outnumber * (SCOPE_CHECKS + _CHECKS_A_DISPUTE * self.disputed)
 
     @property
     def cast_doubt(self) -> bool:
         """Whether one person’s word is not enough even where the judge agrees with it."""
-        return self.disputed >= max(_DISPUTED, _DISPUTED_SHARE * sum(self))
+        return self.disputed >= max(_DISPUTED, _DISPUTED_SHARE * self.checked)
 
 
 def _by_votes(labels: Sequence[str]) -> tuple[Status, str | None]:

@@ -48,6 +48,9 @@ def measure(
         bounds = drawn_bounds(table, kappa, seed, tail, threshold)
     else:
         bounds = analytic_bounds(table, observed / unit, expected / unit, tail)
+    if drawn and agreed.all() and expected > 0:
+        # The gate's safe bound is still drawn, but the bootstrap would give an interval of no width.
+        drawn, bounds = False, bounds._replace(ci95=analytic_bounds(table, 0, expected / unit).ci95)
     effect = bounds.dependence.effect(table.n)
     accuracy = float(table.mass[agreed].sum()) / table.total
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.record import record
-from kappadesk.domain.reference import ScopeChecks, Status, resolve
+from kappadesk.domain.reference import ScopeChecks, Status, rarer_votes, resolve
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN, Scale
 from kappadesk.study.cases import NONE, Cases, Column, encode
@@ -234,7 +234,9 @@ class Humans:
         once_a_person = np.unique(np.stack([self.case[rows], self.rater.codes[rows]]), axis=1, return_index=True)[1]
         checked = self._per_case(rows[once_a_person]) > 1
         disputed = checked & (self._per_case(rows[self.label[rows] <= len(self.scale.labels)]) > 0)
-        return ScopeChecks(int(np.count_nonzero(checked & ~disputed)), int(np.count_nonzero(disputed)))
+        voted = np.unique(np.stack([self.votes.case, self.votes.label]), axis=1)
+        counts = (int(np.count_nonzero(each)) for each in (checked & ~disputed, disputed, self._per_case(rows)))
+        return ScopeChecks._make([*counts, rarer_votes(np.bincount(voted[1]).tolist())])
 
     @cached_property
     def scope_unconfirmed(self) -> np.ndarray:

@@ -259,3 +259,10 @@ def test_one_error_does_not_make_clustered_cases_look_independent():
 def test_a_judge_that_no_team_could_label_enough_for_is_sent_to_be_improved():
     judge = judged(table_study([[401, 99], [99, 401]]))
     assert (codes(judge), judge.labels_needed, judge.reasons[0].step) == (["interval_wide"], None, "improve")
+
+
+def test_a_sample_with_no_error_still_has_an_interval():
+    """Wilson's upper end for no error in 100 is 3.7%, where chance gives 50%."""
+    human = judged(table_study([[50, 0], [0, 50]])).human
+    assert (human.kappa, human.method) == (1, "analytic")
+    assert human.ci95 == pytest.approx((1 - 0.037 / 0.5, 1), abs=0.001) and human.safe_lower < human.ci95[0]

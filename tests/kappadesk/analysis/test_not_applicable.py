@@ -24,7 +24,7 @@ def further(cases, *said, judge="a"):
     ]
 
 
-def checked(cases, agreeing=15, differing=0, judge="a", **marks):
+def checked(cases, agreeing=20, differing=0, judge="a", **marks):
     """Ann says it of all these cases, and Ben has looked at the first few."""
     said = [NOT_APPLICABLE] * agreeing + ["a"] * differing
     second = [LabelRow(f"x{n}", "ben", "human", what, **marks) for n, what in enumerate(said)]
@@ -42,12 +42,10 @@ def test_one_person_cannot_certify_a_judge_on_the_easy_cases_alone():
 
 
 @pytest.mark.parametrize("marks", [{}, {"adjudicated": True}])
-@pytest.mark.parametrize(
-    ("agreeing", "differing", "verdict"),
-    [(14, 0, "gated"), (15, 0, "trustworthy"), (22, 1, "gated"), (23, 1, "trustworthy")],
-)
-def test_a_second_person_need_check_only_a_few(agreeing, differing, verdict, marks):
-    assert judged(table_study(GOOD, more=checked(200, agreeing, differing, **marks))).verdict == verdict
+@pytest.mark.parametrize(("cases", "differing", "enough"), [(60, 0, 15), (60, 1, 23), (240, 0, 60)])
+def test_a_second_person_checks_a_few_and_more_where_the_answer_is_common(cases, differing, enough, marks):
+    studies = (table_study(GOOD, more=checked(cases, n, differing, **marks)) for n in (enough - 1, enough))
+    assert [judged(each).verdict for each in studies] == ["gated", "trustworthy"]
 
 
 @pytest.mark.parametrize("said", [NOT_APPLICABLE, "Does not apply"])
@@ -145,7 +143,7 @@ def test_guided_cases_keep_their_weights_where_one_stratum_is_mostly_out_of_scop
         for n, pair in enumerate(pairs)
         for kind, label in zip(("human", "judge"), pair, strict=True)
     ]
-    rows += [LabelRow(f"t{n}", "ben", "human", NOT_APPLICABLE) for n in range(10, 25)]
+    rows += [LabelRow(f"t{n}", "ben", "human", NOT_APPLICABLE) for n in range(10, 50)]
     study = Study.from_rows(AB, cases, rows)
     found, pairs = report(study), [*first, *second[:9]]
     assert found.judges["judge"].human.kappa == pytest.approx(cohen_kappa_score(*np.transpose(pairs)))
