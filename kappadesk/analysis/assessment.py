@@ -4,6 +4,7 @@ from dataclasses import KW_ONLY, field
 from typing import Any, ClassVar, Literal
 
 from kappadesk.analysis import batch_wording, gate_wording, ledger_wording, recall_wording, verdict_wording
+from kappadesk.analysis.budget_wording import long_haul
 from kappadesk.domain.record import record
 from kappadesk.domain.wording import paragraph
 from kappadesk.stats.results import Agreement, Interval
@@ -66,7 +67,8 @@ class Reason:
     @property
     def missing(self) -> str:
         """A code for what it takes, which is finer than the row's own where that has several cures."""
-        if self.step == "improve" and self.code in ("interval_wide", "recall_unproven"):
+        improve = self.step == "improve" or long_haul(self.values, self.step)
+        if improve and self.code in ("interval_wide", "recall_unproven"):
             return "margin"
         if self.step == "run_judge" and self.code == "too_few_labels":
             return "judge_coverage"

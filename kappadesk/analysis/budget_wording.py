@@ -14,6 +14,11 @@ MAX_LABELS_ADVISED = 10_000
 LONG_HAUL = 2000
 
 
+def long_haul(values: Values, step: str | None) -> bool:
+    asked = values.get("look_after") or values.get("needed") or 0
+    return bool(values.get("settles")) and step in ("label", "add_cases") and asked >= LONG_HAUL
+
+
 def more_labels(values: Values, step: str) -> str:
     """What labelling more would do, for the reasons that it can cure."""
     if "needed" not in values:
@@ -24,8 +29,8 @@ def more_labels(values: Values, step: str) -> str:
         return unlikely if step == "improve" else ""
     if step == "spot_check" and left:
         return _("People have already labelled cases in an unchecked batch: run the judge there, and they can count.")
-    if values.get("settles") and step in ("label", "add_cases") and (values.get("look_after") or needed) >= LONG_HAUL:
-        near = _("It is so near the threshold that improving it is quicker than labelling: that may take {n:,} more.")
+    if long_haul(values, step):
+        near = _("It is so near the threshold that settling it may take {n:,} more labels. Improving it is quicker.")
         return near.format(n=rounded(needed))
     if left >= (values.get("look_after") or needed):
         supply = ""

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from kappadesk.analysis.assessment import Assessment, Reason
 from kappadesk.analysis.batch_figures import UNCHECKED
-from kappadesk.analysis.budget_wording import LONG_HAUL
+from kappadesk.analysis.budget_wording import long_haul
 from kappadesk.analysis.certification import ALARM
 from kappadesk.domain.messages import gettext as _
 from kappadesk.render.links import Awaiting, Links
@@ -46,8 +46,7 @@ def next_step(judge: Assessment, links: Links) -> Action:
     if deciding.values.get("over"):
         cases = links.to_cases(list="batch", judge=judge.name, batch=deciding.values["batch"])
         return Action("verdict", _("Read the disagreements"), cases)
-    by_labels = deciding.step in ("label", "add_cases") and deciding.values.get("settles")
-    if by_labels and (judge.labels_advised or 0) >= LONG_HAUL:
+    if long_haul(deciding.values, deciding.step):
         return improve
     adjudicate = Action("labels", _("Settle disputed cases"), links.to("adjudicate"))
     sign_off = Action("signing", _("See the sign-off"), links.to("frozen"))

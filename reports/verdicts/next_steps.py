@@ -41,9 +41,10 @@ class Path(NamedTuple):
     upkeep: bool = False
 
     @property
-    def to_go(self) -> tuple[bool, bool, int, int]:
+    def to_go(self) -> tuple[bool, bool, int, bool, int]:
         """Least for the criterion that comes first: one with no verdict, then upkeep, then the furthest behind."""
-        return bool(self.verdict), not self.upkeep, get_args(Stage).index(self.step.stage), -self.labels_needed
+        stage = get_args(Stage).index(self.step.stage)
+        return bool(self.verdict), not self.upkeep, stage, self.verdict != "recalibrate", -self.labels_needed
 
 
 class NextSteps(NamedTuple):

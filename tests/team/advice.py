@@ -34,7 +34,8 @@ def follow(team, judge):
             if _improve(team, judge, found):
                 taken.append("improve")
                 continue
-            found = replace(found, labels_needed=INSTALMENT)
+            hopeful = [replace(reason, values=reason.values | {"settles": False}) for reason in found.reasons]
+            found = replace(found, labels_needed=INSTALMENT, reasons=tuple(hopeful))
             page = _page(found, project)
             hoped += INSTALMENT * (page == "label")
             if hoped > MOST_LABELS:

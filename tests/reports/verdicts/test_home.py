@@ -121,7 +121,7 @@ def test_labels_that_wait_for_the_judge_lead_to_its_run():
 def test_a_judge_too_near_the_threshold_for_labels_is_to_be_improved():
     project = known_figures.project([[65, 15], [14, 66]])
     assert step(project)[0] == "Improve the judge"
-    assert "improving it is quicker than labelling" in page(project)
+    assert "it is too near the threshold" in (html := page(project)) and "Improving it is quicker" in html
 
 
 @pytest.mark.once
