@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from kappadesk.analysis.probes import Evidence, TwoAnswers
+from kappadesk.domain.regex import regex
 from kappadesk.domain.scale import fold
 
-_ANSWER = re.compile(r"(model[ _]|final[ _])?(answer|response|output|completion|reply|summary)", re.IGNORECASE)
+_ANSWER = regex(r"(model[ _]|final[ _])?(answer|response|output|completion|reply|summary)", re.IGNORECASE)
 _SUFFIXES = (("a", "b"), ("1", "2"))
 
 # Gives some fields' joint length in each case that has a reference, and NONE in the others.

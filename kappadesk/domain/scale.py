@@ -1,7 +1,6 @@
 """A project's labels, and the one rule for when two spellings are the same label. Needs no Django."""
 
 import math
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -12,6 +11,7 @@ from typing import Literal
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.record import record
 from kappadesk.domain.refusal import Refusal
+from kappadesk.domain.regex import regex
 
 UNKNOWN = "unknown"
 # A person’s answer that the question does not arise for the case. Like UNKNOWN, it is on no scale.
@@ -21,16 +21,14 @@ MAX_LABEL_LENGTH = 100
 # Fewer labels than this may be off the scale by chance.
 _TELLING = 3
 
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+_WHOLE_NUMBER = regex(r"(-?\d+)[.,]0+")
 # Not "1,000", which may be a thousand, nor "01", which may be a code.
-_NUMBER = re.compile(r"[+-]?(?:(?:0|[1-9]\d*)(?:\.\d+|,\d\d?|,\d{4,})?|\.\d+|0,\d+)(?:e[+-]?\d{1,3})?")
-_WRAPPED = re.compile(r"""(\*\*|["'`])(.+)\1|“(.+)”""")
-_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[ _-](?=[^\W\d_])")
+_NUMBER = regex(r"[+-]?(?:(?:0|[1-9]\d*)(?:\.\d+|,\d\d?|,\d{4,})?|\.\d+|0,\d+)(?:e[+-]?\d{1,3})?")
+_WRAPPED = regex(r"""(\*\*|["'`])(.+)\1|“(.+)”""")
+_BETWEEN_WORDS = regex(r"(?<=[^\W\d_])[ _-](?=[^\W\d_])")
 YES_NO = dict.fromkeys(("true", "1", "yes", "y", "t"), True) | dict.fromkeys(("false", "0", "no", "n", "f"), False)
 _BOOLEANS = {"true": "1", "false": "0"}
-_PLACEHOLDER = re.compile(
-    r"n[/.]?a\.?|<na>|nan|nat|null|undefined|\\n|[-–—]+|#(n/a|div/0!|ref!|value!|name\?|nu(m|ll)!)"
-)
+_PLACEHOLDER = regex(r"n[/.]?a\.?|<na>|nan|nat|null|undefined|\\n|[-–—]+|#(n/a|div/0!|ref!|value!|name\?|nu(m|ll)!)")
 # Each of these stands for a missing value in some files, and for a class in others.
 _PLACEHOLDER_OR_LABEL = ("none", "nil", "missing", "?", "tbd")
 

@@ -1,15 +1,15 @@
 """Text from users and judges, made safe to store and to show. No other module lists dangerous characters."""
 
-import re
+from kappadesk.domain.regex import regex
 
 # PostgreSQL stores no NUL, and UTF-8 cannot carry half of a surrogate pair.
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_UNSTORABLE = regex("[\0\ud800-\udfff]")
 # Those, and what acts on a terminal, reorders the text around it, is barred from XML, or is a tag that hides a message.
-_UNSEEN = re.compile(
+_UNSEEN = regex(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff\U000e0000-\U000e007f]"
     "|\r(?!\n)"
 )
-_BREAKS = re.compile("[\t\n\r]")
+_BREAKS = regex("[\t\n\r]")
 
 
 def is_storable(text: str) -> bool:

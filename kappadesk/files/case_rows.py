@@ -23,7 +23,8 @@ class _Clash(NamedTuple):
 def collect(layouts: list[Layout]) -> Table[CaseRow]:
     # The sheets that describe cases settle their order.
     in_order = sorted(layouts, key=lambda layout: not (layout.content or layout.attributes))
-    ids = list(dict.fromkeys(chain.from_iterable(layout.ids for layout in in_order)))
+    plain = len(layouts) == 1 and layouts[0].row_a_case
+    ids = layouts[0].ids if plain else list(dict.fromkeys(chain.from_iterable(layout.ids for layout in in_order)))
     clashes: list[_Clash] = []
 
     def merged(name: str, own: list[dict[str, Sequence[Any]]], empty: Any, earliest: bool = False) -> Sequence[Any]:
@@ -88,7 +89,7 @@ def _check_one_row_each(layout: Layout) -> None:
         for name, (role, values) in layout.fields.items()
         if name not in layout.content and not role.declared
     }
-    if not hidden or layout.row_a_label or len(set(layout.ids)) == len(layout.ids):
+    if not hidden or layout.row_a_label or layout.row_a_case:
         return
     first: dict[str, int] = {}
     for row, case_id in enumerate(layout.ids):

@@ -1,12 +1,13 @@
 """Single cells: their text, and the reversible guard that stops a spreadsheet from running one."""
 
 import json
-import re
 from typing import Any
+
+from kappadesk.domain.regex import regex
 
 # OWASP's list of what starts a formula, with the full-width forms that East Asian spreadsheets accept.
 # Apostrophes in front count too, so that taking one off again is never ambiguous.
-_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*(?!-\d+(?:\.\d+)?\Z)[=+\-@＝＋－＠])")
+_FORMULA = regex(r"'*(?:[\t\r\n]|\s*(?!-\d+(?:\.\d+)?\Z)[=+\-@＝＋－＠])")
 
 
 def guard(cell: str) -> str:

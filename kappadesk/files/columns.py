@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.regex import regex
 from kappadesk.domain.scale import fold, sense
 from kappadesk.files import cells
 from kappadesk.files.errors import FileError, listing, quote
@@ -82,7 +83,7 @@ REASON = (
 LABEL = "(?:label|verdict|grade|rating|score|decision)s?"
 # Matched whole against a header's words, which are joined by underscores; the first match decides.
 _NAMES = [
-    (re.compile(pattern), role)
+    (regex(pattern), role)
     for pattern, role in [
         ("case_?id|id", ColumnRole("case_id")),
         ("task_?id", ColumnRole("task_id")),
@@ -105,18 +106,18 @@ _NAMES = [
 # Headers that are simply their role's name.
 _OWN_NAMES = {name: name for name in (*ATTRIBUTES, "weight", "batch_order", "date", "model", *LONG_FORM)}
 _OWN_NAMES |= {f"is_{name}": name for name in FLAGS}
-_NUMBERED = re.compile(f"(human|annotator|rater|judge)_?(\\d+|[a-z])(_{LABEL})?")
+_NUMBERED = regex(f"(human|annotator|rater|judge)_?(\\d+|[a-z])(_{LABEL})?")
 _OF_A_CRITERION = tuple(f"/{kind}" for kind in KINDS)
-_WITH_CRITERION = re.compile(f"(.+?)/({'|'.join((*KINDS, *BESIDE))})(?:[:：](.*))?")
-_TAG = re.compile(r"tags?\s*[.:：]\s*(\S.*)", re.IGNORECASE)
+_WITH_CRITERION = regex(f"(.+?)/({'|'.join((*KINDS, *BESIDE))})(?:[:：](.*))?")
+_TAG = regex(r"tags?\s*[.:：]\s*(\S.*)", re.IGNORECASE)
 _SUFFIX = r"(_(\d+|[a-z]|name|text))?"
 MODELS = "(?:chat_?gpt|gpt|claude|gemini|gemma|llama|qwen|deep_?seek|mistral|grok|glm|kimi)"
 # How a word that names people, or a judge, begins.
-_PEOPLE = re.compile(
+_PEOPLE = regex(
     "(?:^|_)(?:human|people|manual|annotat|rater|reviewer|analyst|investigator|truth|my_|your_|人工|"
     "(?:hand|experts?|gold(?:en)?|true|gt)(?![a-z]))"
 )
-_JUDGES = re.compile(
+_JUDGES = regex(
     f"(?:^|_)(?:judge|llm|model|predict|automat|grader|machine|{MODELS}|模型|(?:auto|bot|ai|preds?)(?![a-z]))"
 )
 _RATER = f"(human|expert|llm|model|{MODELS}.*)"
@@ -135,10 +136,10 @@ _BOOKKEEPING = (
     f"(.*_)?(alert|sar|fraud|pattern|class|label|typology|winner|system|model){_SUFFIX}_ids?",
     f"u?u?ids?{_SUFFIX}|unnamed_[0-9]+|index|编号|序号",
 )
-ANSWER = re.compile("|".join(_ANSWERS))
-_BOOKKEEPING_WORDS = re.compile("|".join(_BOOKKEEPING))
+ANSWER = regex("|".join(_ANSWERS))
+_BOOKKEEPING_WORDS = regex("|".join(_BOOKKEEPING))
 # What a case's own text is usually called. Under such a header it is shown, however short.
-_CASE_WORDS = re.compile(
+_CASE_WORDS = regex(
     "((model|system|user|ai|assistant)_)?(text|content|input|output|prompt|question|query|instruction|answer|response|"
     "completion|message|context|document|passage|summary|narrative|description|transcript|conversation|transaction)"
     r"s?(_text|_?(\d|[ab]))?|human_(message|prompt|input|question)|"

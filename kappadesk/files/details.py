@@ -8,21 +8,22 @@ from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.regex import regex
 from kappadesk.domain.scale import YES_NO, fold, is_placeholder, number
 from kappadesk.files.columns import FLAGS
 
-_DAY = re.compile(
+_DAY = regex(
     r"(?:(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?|(\d{4})(\d\d)(\d\d)|(\d\d?)[-/.](\d\d?)[-/.](\d{4}))(?:$|[t ,])"
 )
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _TH = "(?:st|nd|rd|th)?"
-_NAMED_MONTH = re.compile(
+_NAMED_MONTH = regex(
     rf"^(?:[a-z]{{3,9}},? )??(?:(\d\d?){_TH}[- ])?({'|'.join(_MONTHS)})[a-z]*\.?,?[- ](?(1)|(\d\d?){_TH},? )(\d{{4}})"
 )
 # A spreadsheet's count of days, from 2009 to 2064.
-_SERIAL = re.compile(r"([45]\d{4})(?:[.,]\d+)?")
+_SERIAL = regex(r"([45]\d{4})(?:[.,]\d+)?")
 # Seconds or milliseconds since 1970, from 2001 to 2065.
-_EPOCH = re.compile(r"([12]\d{9})(?:\d{3}|\.\d+)?")
+_EPOCH = regex(r"([12]\d{9})(?:\d{3}|\.\d+)?")
 
 
 def usual_spellings(names: Iterable[str]) -> dict[str, str]:

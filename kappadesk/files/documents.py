@@ -2,12 +2,12 @@
 
 import json
 import math
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TextIO
 
 from kappadesk.domain import text as safe_text
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.regex import regex
 from kappadesk.files import limits
 from kappadesk.files.errors import FileError, FileNote, place, quote
 from kappadesk.files.sheets import check_size
@@ -17,9 +17,9 @@ Lot = tuple[Sequence[int], list[Any]]
 
 # Python gives every character of a text four bytes if one is an emoji, so a file is not held as one text.
 _BLOCK_CHARACTERS = 200_000
-_SPACE = re.compile(r"\s*")
-_UNSTORABLE_ESCAPE = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
-_NUL_OR_COLON_ESCAPE = re.compile(r"\\u00(?:00|3[aA])")
+_SPACE = regex(r"\s*")
+_UNSTORABLE_ESCAPE = regex(r"\\u(?:0000|[dD][89a-fA-F])")
+_NUL_OR_COLON_ESCAPE = regex(r"\\u00(?:00|3[aA])")
 
 
 class _RepeatedKey(Exception):

@@ -14,6 +14,7 @@ import numpy as np
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.record import record
+from kappadesk.domain.regex import regex
 from kappadesk.files import documents, json_sheets, limits, scratch
 from kappadesk.files.dataset import Origin
 from kappadesk.files.errors import FileError
@@ -24,12 +25,12 @@ from kappadesk.files.tools import amlsim, inspect_ai, promptfoo, recognition
 
 _ZIP, _OLD_OFFICE, _GZIP, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"PAR1"
 _NO_TABLES = (b"%PDF", b"\x89PNG", b"\xff\xd8\xff", _GZIP)
-_JSON = re.compile(
+_JSON = regex(
     r'\{|\[\s*(?:[{\["\]]|$)|//.*\s+[{\[]|\[[-\d\s.,]*(?:\]\s*$|$|null|true|false)|\[\s*(?:true|false|null)\s*,'
 )
 # Text that was copied from a chat comes inside a Markdown fence.
-_FENCE = re.compile(r"\A```\w*")
-_QUOTED = {"json": re.compile(r'"(?:[^"\\]++|\\.)*+"'), "csv": re.compile(r'"[^"]*+"')}
+_FENCE = regex(r"\A```\w*")
+_QUOTED = {"json": regex(r'"(?:[^"\\]++|\\.)*+"'), "csv": regex(r'"[^"]*+"')}
 
 
 @record(frozen=False)

@@ -9,6 +9,7 @@ from operator import itemgetter
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
+from kappadesk.domain.regex import regex
 from kappadesk.domain.scale import fold
 from kappadesk.files import cells, headers
 from kappadesk.files.errors import FileError, FileNote, place, quote
@@ -17,10 +18,10 @@ from kappadesk.files.scratch import Scratch, StoredColumn, lots
 from kappadesk.files.sheets import Sheet, check_cells, check_size
 from kappadesk.study.table import Computed, picked
 
-_NO_DATA = re.compile(r"\s*(```|:?--+:?)?\s*")
+_NO_DATA = regex(r"\s*(```|:?--+:?)?\s*")
 _AROUND = '\ufeff"-: \t\r\n\xa0\u3000'
 _TOTALS = ("total", "totals", "grand total", "sum", "average", "mean", "合计", "总计")
-_FOOT = re.compile(r"((制表|填表|填报|经办|复核|审核|审批|负责)(人|日期|时间)?|日期|备?注|说明)\s*[:：]")
+_FOOT = regex(r"((制表|填表|填报|经办|复核|审核|审批|负责)(人|日期|时间)?|日期|备?注|说明)\s*[:：]")
 _FOOT_LINES = 5
 
 

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
+from kappadesk.domain.regex import regex
 from kappadesk.files import columns, limits
 from kappadesk.files.columns import KINDS
 from kappadesk.files.errors import FileNote, listing, quote
@@ -16,7 +17,7 @@ from kappadesk.files.options import Options
 
 # Fewer ids than this may look like others by chance.
 TELLING_IDS = 3
-_ROUNDED = re.compile(r"^\d[.,]\d+[eE]\+\d\d$", re.MULTILINE)
+_ROUNDED = regex(r"^\d[.,]\d+[eE]\+\d\d$", re.MULTILINE)
 _SYSTEMS = ("system", "model", "model_name")
 
 

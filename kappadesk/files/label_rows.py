@@ -104,7 +104,7 @@ def _are_distinct(parts: list[Part], raters: dict[str, str], rows: Table[LabelRo
             for kind, rater in zip(part.answers.all_kinds, part.answers.all_raters, strict=True)
         }
         if len(owners) == len(parts):
-            return all(len(set(layout.ids)) == len(layout.ids) for layout in {part.layout for part in parts})
+            return all(part.layout.row_a_case for part in parts)
     return not _repeated(rows).any()
 
 

@@ -42,6 +42,8 @@ class Layout:
     # The columns that are neither labels nor attributes, each with its role and values.
     fields: dict[str, tuple[ColumnRole, Sequence[Any]]] = field(default_factory=dict)
     ids: list[str] = field(default_factory=list)
+    # Whether no id comes twice.
+    row_a_case: bool = False
     # The values of the fields that may be shown.
     content: dict[str, Sequence[Any]] = field(default_factory=dict)
 
@@ -53,6 +55,9 @@ class Layout:
     def row_a_label(self) -> bool:
         """Whether a case may have several rows, as it has for several raters or criteria."""
         return self.long or any(role.name in ("rater", "criterion") for role in self.roles)
+
+    def identify(self, ids: list[str]) -> None:
+        self.ids, self.row_a_case = ids, len(set(ids)) == len(ids)
 
     def cut_down(self, answers: list[Answers], rows: Sequence[int] | None) -> "Layout":
         """For reading labels: a copy with only these columns of them, and only these rows if any are given."""
@@ -66,7 +71,8 @@ class Layout:
             some = [picked(column, rows) for column in self.sheet.columns]
             part.sheet = replace(self.sheet, columns=list(some), numbers=picked(self.sheet.numbers, rows))
             part.weights = self.weights and pick(self.weights)
-            part.ids, part.answers = list(pick(self.ids)), [one.some(pick) for one in answers]
+            part.answers = [one.some(pick) for one in answers]
+            part.identify(list(pick(self.ids)))
         return part
 
     def refuse(self, code: str, sentence: str, flags: str, /, **values: Any) -> FileError:

@@ -7,14 +7,15 @@ from dataclasses import replace
 from typing import NamedTuple, TextIO
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.regex import regex
 from kappadesk.files import grids, headers
 from kappadesk.files.errors import FileNote
 from kappadesk.files.options import Options
 from kappadesk.files.sheets import Sheet, check_size
 
 # The line under a table's header, such as `|---|:-:|`.
-RULE = re.compile(r"^[ \t]*+\|?+[ \t]*+:?--++:?[ \t]*+(?:\|[ \t]*+:?-++:?[ \t]*+)++\|?[ \t\r]*+$", re.MULTILINE)
-_BAR, _SPACED_BAR = re.compile(r"(?<!\\)\|"), re.compile(r"(?<=\s)\|(?=\s)")
+RULE = regex(r"^[ \t]*+\|?+[ \t]*+:?--++:?[ \t]*+(?:\|[ \t]*+:?-++:?[ \t]*+)++\|?[ \t\r]*+$", re.MULTILINE)
+_BAR, _SPACED_BAR = regex(r"(?<!\\)\|"), regex(r"(?<=\s)\|(?=\s)")
 
 
 class _Line(NamedTuple):

@@ -6,6 +6,7 @@ from itertools import compress
 from typing import Literal, NamedTuple
 
 from kappadesk.domain.messages import ngettext
+from kappadesk.domain.regex import regex
 from kappadesk.domain.scale import YES_NO, fold, is_placeholder, sense
 from kappadesk.files import columns
 from kappadesk.files.answers import Answers
@@ -20,12 +21,12 @@ _ABOUT_JUDGES = r"(?:(?:llm_)?judge|grader|parse)_"
 _ABOUT = f"(?:{_ABOUT_PEOPLE}|{_ABOUT_JUDGES})?"
 # A header, the answer that marks a row, and what that does.
 _SWITCHES: list[tuple[re.Pattern[str], bool, Effect]] = [
-    (re.compile(f"{_ABOUT}(is_|was_)?(draft|skipped|discarded)"), True, "not_final"),
-    (re.compile(f"{_ABOUT}(is_)?(final|finali[sz]ed|submitted)"), False, "not_final"),
-    (re.compile(f"{_ABOUT_JUDGES}(error|failed)"), True, "not_final"),
-    (re.compile(f"{_ABOUT}(is_|was_)?(pre_?(filled|labell?ed|annotated)|from_prediction)"), True, "not_blind"),
+    (regex(f"{_ABOUT}(is_|was_)?(draft|skipped|discarded)"), True, "not_final"),
+    (regex(f"{_ABOUT}(is_)?(final|finali[sz]ed|submitted)"), False, "not_final"),
+    (regex(f"{_ABOUT_JUDGES}(error|failed)"), True, "not_final"),
+    (regex(f"{_ABOUT}(is_|was_)?(pre_?(filled|labell?ed|annotated)|from_prediction)"), True, "not_blind"),
 ]
-_STATUS, _ORIGIN = re.compile(f"{_ABOUT}(status|state)"), re.compile(f"{_ABOUT}(origin|source)")
+_STATUS, _ORIGIN = regex(f"{_ABOUT}(status|state)"), regex(f"{_ABOUT}(origin|source)")
 # The second set of each pair says this of a label only in a column that is about the label: a payment can be pending.
 _UNFINISHED = (
     {"draft", "discarded", "skipped", "unsubmitted", "not final"},
@@ -47,7 +48,7 @@ _PREDICTED = (
     {"model", "llm", "judge", "auto", "ai"},
 )
 # A script that catches its grader's error often records the worst label, and the error as the reason.
-_CALL_FAILED = re.compile(r"(?:api|judge|grader)[ _-]?(?:error|fail(?:ed|ure))(?:[:(]| \d|$)", re.IGNORECASE)
+_CALL_FAILED = regex(r"(?:api|judge|grader)[ _-]?(?:error|fail(?:ed|ure))(?:[:(]| \d|$)", re.IGNORECASE)
 
 
 class Mark(NamedTuple):

@@ -3,21 +3,22 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from kappadesk.domain.regex import regex
 from kappadesk.files import columns
 from kappadesk.files.columns import BESIDE, FIELDS, KINDS, LABEL, MODELS, REASON, ColumnRole
 from kappadesk.files.sheets import Sheet
 
 _SIDE = "(?:human|(?:llm_)?judge)"
 # Words that end the header of something else that people and a judge may each have a column of.
-_NO_NAME = (
+_NO_NAME = regex(
     f"(.*_)?({REASON}|{LABEL}|{MODELS}.*|confidence|prob(ability)?|ids?|names?|model|version|prompt|raw|text|answers?|"
     "response|reply|output|message|input|summary|feedback|error|failed|status|time(stamp)?|date|at|seconds|ms|"
     r"latency|duration|cost|tokens|count|votes?|mean|avg|std|agrees?|agreement|match|\d+|[a-z])|"
     "pass(ed)?|correct|results?|eval(uation)?|annotations?|judge?ments?|choice|preference|pred(iction)?|class|final"
 )
-_BEFORE = re.compile(f"(.+?)(?:_{LABEL})?_{_SIDE}(?:_.+)?")
-_AFTER = re.compile(rf"{_SIDE}_?(?:\d+_|{LABEL}_)?(?<=_)(.+?)(?:_{LABEL}|_\d+)?")
-_NAMED = re.compile(f"({_SIDE})_(.+)")
+_BEFORE = regex(f"(.+?)(?:_{LABEL})?_{_SIDE}(?:_.+)?")
+_AFTER = regex(rf"{_SIDE}_?(?:\d+_|{LABEL}_)?(?<=_)(.+?)(?:_{LABEL}|_\d+)?")
+_NAMED = regex(f"({_SIDE})_(.+)")
 
 
 def assign(tables: Sequence[tuple[Sheet, list[ColumnRole]]], known: Iterable[str]) -> None:
@@ -52,7 +53,7 @@ def _names_in(header: str) -> Iterator[str]:
         found = pattern.fullmatch(columns.key(header.partition(":")[0]))
         if (
             found
-            and not re.fullmatch(_NO_NAME, found[1])
+            and not _NO_NAME.fullmatch(found[1])
             and not re.fullmatch(f"{_SIDE}|llm|is|per|meta(data)?(_.*)?", found[1])
         ):
             yield found[1]
@@ -74,7 +75,7 @@ def _role(rest: str, sheet: Sheet, index: int) -> ColumnRole:
     name, _bar, detail = named[2].rpartition("_")
     if name and (beside := columns.guess(detail)).name in BESIDE:
         return ColumnRole(beside.name, name)
-    is_name = not re.fullmatch(_NO_NAME, named[2]) and columns.look_like_labels(sheet.columns[index])
+    is_name = not _NO_NAME.fullmatch(named[2]) and columns.look_like_labels(sheet.columns[index])
     return ColumnRole(named[1][-5:], named[2]) if is_name or re.match(MODELS, named[2]) else role
 
 

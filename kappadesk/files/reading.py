@@ -176,7 +176,7 @@ def _layouts(loaded: formats.OpenedFile, options: Options, so_far: Progress, not
     if not layouts:
         raise FileError("no_rows", _("There are no rows to read."))
     for layout, own in zip(layouts, ids.of_rows(layouts, options), strict=True):
-        layout.ids = own
+        layout.identify(own)
     return layouts
 
 

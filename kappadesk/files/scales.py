@@ -1,7 +1,6 @@
 """From the spellings that files hold to labels on a scale."""
 
 import json
-import re
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.domain.refusal import Refusal
+from kappadesk.domain.regex import regex
 from kappadesk.domain.scale import (
     MAX_LABELS,
     NOT_APPLICABLE,
@@ -30,7 +30,7 @@ from kappadesk.files.options import Options
 # How often each (kind, spelling) occurs.
 Uses = Counter[tuple[str, str]]
 # What scripts write in place of the label when the call or the parsing fails.
-_FAILURE = re.compile(
+_FAILURE = regex(
     r"((api|parse|parsing|judge|grader|json)[ _-]?(error|fail(ed|ure))|error|exception|time[d _]*out)([:( ].*)?"
 )
 # A rater with fewer labels than this may by chance use none that the others do.

@@ -10,6 +10,7 @@ from typing import Any
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.record import record
+from kappadesk.domain.regex import regex
 from kappadesk.files import cells, errors, limits
 from kappadesk.files.errors import FileError
 from kappadesk.files.scratch import Scratch, StoredColumn, lots
@@ -17,7 +18,7 @@ from kappadesk.study.table import Computed
 
 DELIMITERS = ",;\t|"
 # What a browser or a file manager adds to the name of a second copy.
-_COPY = re.compile(r"( ?\(\d+\)|( -)? copy( \d+)?| - 副本)+$", re.IGNORECASE)
+_COPY = regex(r"( ?\(\d+\)|( -)? copy( \d+)?| - 副本)+$", re.IGNORECASE)
 
 
 @record(frozen=False)

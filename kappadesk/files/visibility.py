@@ -10,6 +10,7 @@ from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
+from kappadesk.domain.regex import regex
 from kappadesk.domain.scale import MAX_LABEL_LENGTH, UNKNOWN, Scale, fold, number
 from kappadesk.files import cells, columns, nesting
 from kappadesk.files.columns import MODELS, is_usual
@@ -26,7 +27,7 @@ _TELLING_ROWS = 5
 _PREDICTIVE = 0.4
 # A case's own text, or a table with the facts to judge by, is hidden only if it all but states the label.
 _STATED = 0.8
-_ANSWER_WORDS = re.compile(
+_ANSWER_WORDS = regex(
     "(.*_)?(results?|reasons?|reasoning|rationales?|explanations?|justifications?|critiques?|feedback|decisions?|"
     "dispositions?|outcomes?|conclusions?|assessments?|evals?|evaluations?|evaluator|grading|grader|graded|judges?|"
     "judged|verdicts?|ratings?|scores|annotators?|reviewers?)(_.*)?"
@@ -34,10 +35,10 @@ _ANSWER_WORDS = re.compile(
     "|.*(理由|原因|结果|结论|评分|得分|分数|打分|判断|判定|评价|评语|解释|标签|标注).*"
 )
 # These are answers when they are a rater's, and else may be the case itself, as a clinical note is.
-_OPINION_WORDS = re.compile("(.*_)?(says|thinks|thoughts?|analysis|opinions?|reviews?|comments?|notes?|remarks?)(_.*)?")
-_FILLED_KEY = re.compile(r"""["'](\w{1,40})["']\s*:\s*+(?!\[\]|\{\}|""|''|null|None)""")
-_SPACED_WORDS = re.compile(r"[^\W\d_]\S*\s+\S")
-_EAST_ASIAN_WORDS = r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{5}"
+_OPINION_WORDS = regex("(.*_)?(says|thinks|thoughts?|analysis|opinions?|reviews?|comments?|notes?|remarks?)(_.*)?")
+_FILLED_KEY = regex(r"""["'](\w{1,40})["']\s*:\s*+(?!\[\]|\{\}|""|''|null|None)""")
+_SPACED_WORDS = regex(r"[^\W\d_]\S*\s+\S")
+_EAST_ASIAN_WORDS = regex(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]{5}")
 
 
 class ShownFields(NamedTuple):
@@ -152,7 +153,7 @@ def _is_prose(sample: Sequence[Any]) -> bool:
 
 
 def _has_words(text: str) -> bool:
-    return bool(_SPACED_WORDS.search(text) or (not text.isascii() and re.search(_EAST_ASIAN_WORDS, text)))
+    return bool(_SPACED_WORDS.search(text) or (not text.isascii() and _EAST_ASIAN_WORDS.search(text)))
 
 
 def predicts(values: Sequence[Any], labels: Sequence[str], least: float = _PREDICTIVE) -> bool:

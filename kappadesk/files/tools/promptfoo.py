@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
+from kappadesk.domain.regex import regex
 from kappadesk.files import cells, columns, details
 from kappadesk.files.errors import FileNote
 from kappadesk.files.options import Options
@@ -44,17 +44,17 @@ _MODEL_GRADED = (
     "promptfoo:redteam:",
 )
 # Only some graders flag a failure. The others record it as a "fail", with the error for a reason.
-_ERROR = (
+_ERROR = regex(
     r"No output$|(Moderation )?API (call |response )?error:|\w*Error:|Error parsing output:|Invalid category value:"
     r"|Could not (extract JSON|perform remote grading)|Model grader produced a malformed|Factuality checker output did"
 )
 # For these graders promptfoo itself words a verdict, so any other reason is an error's.
 _WORDED = ("model-graded-closedqa", "context-", "answer-relevance", "select-best", "moderation")
-_VERDICT = (
+_VERDICT = regex(
     r"The submission (meets|does not meet)|(Faithfulness|Recall|Context relevance|Relevance) -?\d"
     r"|Output (not )?selected|(No m|M)oderation flags"
 )
-_RESULT_COLUMNS = "status|score|named_scores|metric_.*|grader_reason|comment"
+_RESULT_COLUMNS = regex("status|score|named_scores|metric_.*|grader_reason|comment")
 # Older tables put the result in front of the output.
 _MARKED = ("[PASS]", "[FAIL]", "[ERROR]")
 
@@ -92,12 +92,12 @@ def from_table(sheet: Sheet, options: Options, notes: list[str]) -> Sheet:
     keys = list(map(columns.key, header))
     # A variable may be called `status` too.
     statuses = [index for index in range(1, len(keys)) if keys[index : index + 2] == ["status", "score"]]
-    results = {*marked, *(index for index, key in enumerate(keys) if re.fullmatch(_RESULT_COLUMNS, key))}
+    results = {*marked, *(index for index, key in enumerate(keys) if _RESULT_COLUMNS.fullmatch(key))}
     outputs = [index - 1 for index in statuses if index - 1 not in results]
     reasons = [index for index, key in enumerate(keys) if key == "grader_reason"]
     for status, reason in zip(statuses, reasons, strict=False):
         pairs = zip(sheet.text(status), sheet.text(reason), strict=True)
-        values[status] = ["" if word == "ERROR" or re.match(_ERROR, why) else word for word, why in pairs]
+        values[status] = ["" if word == "ERROR" or _ERROR.match(why) else word for word, why in pairs]
     # The header would tell an annotator which system wrote the output.
     for number, index in enumerate(outputs, 1):
         header[index] = f"content:output {number}" if len(outputs) > 1 else "content:output"
@@ -199,10 +199,10 @@ class _Failures:
         if part.get("pass") and not kind.startswith("not-"):
             return False
         if kind.removeprefix("not-").startswith(_WORDED):
-            return not re.match(_VERDICT, reason)
+            return not _VERDICT.match(reason)
         # Factuality gives the grader's own words or the provider's error, and only a reply uses tokens.
         unanswered = reason in self.reasons or (kind in self.counting_tokens and not _used_tokens(part))
-        return (kind.endswith("factuality") and unanswered) or bool(re.match(_ERROR, reason))
+        return (kind.endswith("factuality") and unanswered) or bool(_ERROR.match(reason))
 
 
 def _type(part: dict[str, Any]) -> str:
