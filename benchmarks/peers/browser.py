@@ -12,6 +12,8 @@ from benchmarks.peers.tools import Tool
 
 # Longer than the 200 ms in which our desk takes a repeated key for a slip, and it lets either page come to rest.
 PAUSE_MS = 400
+# Chromium is busy with a new window's own parts for about half a second of processor time.
+NEW_WINDOW_MS = 1500
 # Notes when each new case has been painted (a task queued in an animation frame runs after that frame's paint), and
 # how long that was after the last key went down. So a tool's earlier keystrokes cost it nothing.
 WATCH = """
@@ -57,11 +59,13 @@ def tab(browser: Browser) -> Iterator[Page]:
         yield page
 
 
-def cold_load(browser: Browser, tool: Tool, project: str, repeats: int = 3) -> tuple[float, float]:
+def cold_load(browser: Browser, tool: Tool, project: str, rest_ms: int = 0, repeats: int = 3) -> tuple[float, float]:
     """Median seconds until the first case is on screen, and bytes fetched. A first load warms the server."""
     loads = []
     for _ in range(1 + repeats):
         with tab(browser) as page:
+            if rest_ms:
+                page.wait_for_timeout(rest_ms)
             seconds = _open(page, tool, project)
             page.wait_for_load_state("load")
             loads.append((seconds, page.evaluate(BYTES)))

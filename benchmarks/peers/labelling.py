@@ -97,7 +97,9 @@ def cold(bench: Bench) -> Iterator[Row]:
     tools = bench.holding("large", bench.cases)
     with browser.chromium() as chromium:
         loads = bench.each(tools, lambda tool: browser.cold_load(chromium, tool, "large"))
+        rested = bench.each(tools, lambda tool: browser.cold_load(chromium, tool, "large", browser.NEW_WINDOW_MS))
     yield Row("Labelling page, cold: time", _part(loads, 0), PEER, factor=10)
+    yield Row("… in a window that has finished opening", _part(rested, 0), PEER, factor=10)
     yield Row("Labelling page, cold: size", _part(loads, 1), PEER, factor=50, show=lambda n: f"{n / 1000:,.0f} kB")
 
 
