@@ -22,9 +22,11 @@ MAX_REQUEST_BYTES = 1024**3
 # A request takes the first lane whose pattern its path begins with, and waits only for that lane's threads.
 LANES = {
     "/health$": 1,
+    # Else a page's files would shuffle the threads, and the next page fall to one with no database connection yet.
+    "/static/": 2,
     # These may read a whole project or file, or wait for another request that does.
     "/api/|/new/|/p/[^/]+/(?!label/|adjudicate/)": 8,
-    # Labelling, signing in and static files.
+    # Labelling and signing in.
     "": 8,
 }
 # So that a project whose requests are slow, or wait for one another, leaves threads for the others.

@@ -53,7 +53,7 @@ def test_reports_hold_up_no_label_and_labels_no_health_check(served):
         assert ask(path) == (200, "answered")
     hold("/p/other/label/", 6)
     hold("/p/large/label/", 2)
-    assert ask("/health") == (200, "answered")
+    assert ask("/health") == ask("/static/app.css") == (200, "answered")
 
 
 @pytest.mark.parametrize("slow", ["/p/large/report/", "/api/v1/projects/large/report", "/p/large/label/"])
