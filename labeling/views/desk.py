@@ -37,7 +37,7 @@ WARNINGS = {
     Fate.UNDONE: _("Not saved: you had undone that label, perhaps in another tab. Choose it again if you mean it."),
 }
 
-# What the queue's queries take from a project.
+# What the queue's queries take from a project, in the model's order.
 _FOR_THE_QUEUE = ("last_case", "hidden_import", "routes")
 _members = Prepared(
     lambda: (
