@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import compress, islice, repeat
-from operator import eq, truth
+from operator import eq
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -50,6 +50,15 @@ class _Stretch(Computed):
 
     def __iter__(self) -> Iterator[Any]:
         return islice(self._cells, self._places.start, self._places.stop)
+
+
+def _places_of(value: Any, column: Sequence[Any]) -> Sequence[int]:
+    """Where a column has the value, which it does have. One rater's labels often stand together."""
+    if isinstance(column, list):
+        start, count = column.index(value), column.count(value)
+        if column[start : start + count].count(value) == count:
+            return range(start, start + count)
+    return array("I", compress(range(len(column)), map(eq, column, repeat(value))))
 
 
 class Filled(Computed):
@@ -122,19 +131,15 @@ class Table(Sequence[Row], Generic[Row]):
 
     def where(self, flags: Iterable[Any]) -> "Table[Row]":
         """The rows whose flag is true."""
-        marks = bytes(map(truth, flags))
-        start, count = max(marks.find(1), 0), marks.count(1)
-        if count == len(self):
-            return self
-        together = marks.count(1, start, start + count) == count
-        return self.take(range(start, start + count) if together else array("I", compress(range(len(self)), marks)))
+        places = array("I", compress(range(len(self)), flags))
+        return self if len(places) == len(self) else self.take(places)
 
     def having(self, **wanted: Any) -> "Table[Row]":
         """The rows with these values, as in `having(kind="judge")`."""
         found = self
         for name, value in wanted.items():
             if (present := found.distinct(name)) != {value}:
-                found = found.where(map(eq, found.column(name), repeat(value)) if value in present else ())
+                found = found.take(_places_of(value, found.column(name)) if value in present else ())
         return found
 
     def by(self, name: str) -> "dict[Any, Table[Row]]":

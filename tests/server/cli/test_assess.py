@@ -29,6 +29,12 @@ def test_the_exit_code_is_the_verdict(tmp_path, table, verdict, code):
     assert (json.loads(result.stdout)["judges"]["qwen"]["verdict"], result.exit_code) == (verdict, code)
 
 
+def test_the_launcher_ends_with_the_verdict_once_all_is_written(tmp_path):
+    file = written(tmp_path / "labels.csv", known_figures.rows(POOR))
+    done = subprocess.run([sys.executable, "-m", "kappadesk", "assess", file, "--format", "json"], capture_output=True)
+    assert (json.loads(done.stdout)["judges"]["qwen"]["verdict"], done.returncode) == ("recalibrate", 3)
+
+
 def test_no_judge_is_no_pass(tmp_path):
     result = assess(written(tmp_path / "labels.csv", known_figures.rows(TRUSTED)[::2]))
     assert (result.exit_code, "no verdict" in result.stdout) == (4, True)
