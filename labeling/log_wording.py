@@ -26,14 +26,33 @@ _WORDS = {
     },
     "outcome": {"steady": _("no drift"), "drifted": _("drifted"), "inconclusive": _("inconclusive")},
 }
+# The name of each part of a policy, here and in Settings.
+POLICY = {
+    "min_labels": _("Fewest labels"),
+    "min_kappa": _("Lowest κ"),
+    "min_recall": _("Lowest recall of any label"),
+    "max_unresolved": _("Share of drawn cases that may drop out"),
+    "max_bias": _("Largest bias that a probe may show"),
+    "valid_days": _("Days that a signed verdict lasts"),
+    "spot_check_days": _("Days that a batch may stay unchecked"),
+    "signers": _("People who must approve a frozen report"),
+    "independent_signer": _("One of them did not write the prompt"),
+    "nothing_to_report": _("Label that means “nothing to report”"),
+    "proven_recall": _("Recall to prove"),
+}
 
 
 def _policy(values: Values) -> str:
     def shown(value: object) -> object:
+        if isinstance(value, bool):
+            return gettext("yes") if value else gettext("no")
         listed = ", ".join(f"{label} {floor}" for label, floor in value.items()) if isinstance(value, dict) else value
         return "–" if listed == "" else listed
 
-    return clauses(f"{name} {shown(old)} → {shown(new)}" for name, old, new in values["changes"])
+    changes = values["changes"]
+    return clauses(
+        titled(gettext(POLICY.get(name, name)), f"{shown(old)} → {shown(new)}") for name, old, new in changes
+    )
 
 
 def _overlap(values: Values) -> str:
@@ -195,6 +214,12 @@ def action(event: Event) -> str:
 def case_key(event: Event) -> int | None:
     """The key of the case that an entry is about, if it is about one."""
     return event.values.get("key") if event.action in ("adjudicated", "ruling_withdrawn") else None
+
+
+def report_number(event: Event) -> int | None:
+    """The same for a frozen report."""
+    about_one = event.action.startswith("report_") or event.action == "signature_withdrawn"
+    return event.values.get("number") if about_one else None
 
 
 def detail(event: Event) -> str:

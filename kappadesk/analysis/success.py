@@ -25,7 +25,5 @@ def success_label(scale: Scale, named: str | None) -> str:
     if named:
         sentence = _("“{label}” is not on the scale. Name the label that means success: {labels}.")
         raise Refusal("success_off_scale", sentence, label=named, labels=quoted(scale.labels))
-    sentence = _(
-        "Which label means that a system succeeded? Name it as “success” (--success). The labels are {labels}."
-    )
+    sentence = _("Name the label that means that a system succeeded (--success). The labels are {labels}.")
     raise Refusal("success_unclear", sentence, labels=quoted(scale.labels))

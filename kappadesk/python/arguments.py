@@ -130,6 +130,6 @@ def in_json(sentence: object, settling: list[Hint]) -> str:
 
 
 def _beside(sentence: object, spelt: list[str]) -> str:
-    # Sentences about a report name two of its options as the command line does.
-    said = re.sub(r"(?<=[ (])--(judge|criterion)\b", r"`\1`", str(sentence))
+    # Sentences about a report name three of its options as the command line does.
+    said = re.sub(r"(?<=[ (])--(judge|criterion|success)\b", r"`\1`", str(sentence))
     return _("{sentence} ({flags})").format(sentence=said, flags=", ".join(spelt)) if spelt else said

@@ -12,6 +12,7 @@ register = template.Library()
 register.filter("log_actor", log_wording.actor)
 register.filter("log_action", log_wording.action)
 register.filter("log_case", log_wording.case_key)
+register.filter("log_report", log_wording.report_number)
 register.filter("log_detail", log_wording.detail)
 
 

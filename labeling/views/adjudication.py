@@ -113,7 +113,7 @@ def ruling(request: HttpRequest, member: Member, key: int) -> HttpResponse:
         "content": content.render(case, project.fields, in_panes=True),
         "question": asked.question or question.default(criterion.ordinal),
         "defined": any(definition for _label, definition in criterion.rubric.definitions),
-        "instructions": content.instructions(asked.instructions),
+        "instructions": asked.instructions and content.instructions(asked.instructions),
         "shown": shown,
         "given": given,
         "mine": mine,

@@ -30,32 +30,22 @@ class SettingsForm(forms.Form):
 
 class PolicyForm(SettingsForm):
     min_labels = forms.IntegerField(
-        label=_("Fewest labels"),
-        help_text=_("50 or more. Related cases, such as one customer’s, count for less."),
-        max_value=10**6,
+        help_text=_("50 or more. Related cases, such as one customer’s, count for less."), max_value=10**6
     )
     min_kappa = forms.FloatField(
-        label=_("Lowest κ"),
-        help_text=_("κ is agreement with people: 1 is perfect, 0 is chance. A cautious estimate must reach this."),
+        help_text=_("κ is agreement with people: 1 is perfect, 0 is chance. A cautious estimate must reach this.")
     )
-    min_recall = forms.FloatField(
-        label=_("Lowest recall of any label"),
-        help_text=_("Recall is the share of the cases with one label that the judge finds."),
-    )
+    min_recall = forms.FloatField(help_text=_("Recall is the share of the cases with one label that the judge finds."))
     max_unresolved = forms.FloatField(
-        label=_("Share of drawn cases that may drop out"),
-        help_text=_("From this share on, the judge must pass with each tied, excluded or unanswered case as an error."),
+        help_text=_("From this share on, the judge must pass with each tied, excluded or unanswered case as an error.")
     )
     max_bias = forms.FloatField(
-        label=_("Largest bias that a probe may show"),
-        help_text=_("How far an answer’s length or place may sway the judge. 0.1 is 10 percentage points."),
+        help_text=_("How far an answer’s length or place may sway the judge. 0.1 is 10 percentage points.")
     )
-    valid_days = forms.IntegerField(label=_("Days that a signed verdict lasts"))
-    spot_check_days = forms.IntegerField(
-        label=_("Days that a batch may stay unchecked"), help_text=_("It applies once spot checks are turned on.")
-    )
-    signers = forms.IntegerField(label=_("People who must approve a frozen report"), min_value=1, max_value=2)
-    independent_signer = forms.BooleanField(label=_("One of them did not write the prompt"), required=False)
+    valid_days = forms.IntegerField()
+    spot_check_days = forms.IntegerField(help_text=_("It applies once spot checks are turned on."))
+    signers = forms.IntegerField(min_value=1, max_value=2)
+    independent_signer = forms.BooleanField(required=False)
 
     def __init__(self, criterion: Criterion, sent: Any) -> None:
         self.criterion = criterion
@@ -63,11 +53,12 @@ class PolicyForm(SettingsForm):
         policy, labels = criterion.policy, criterion.labels
         plain = Policy().nothing_to_report_among(labels)
         self.fields["nothing_to_report"] = forms.ChoiceField(
-            label=_("Label that means “nothing to report”"),
             help_text=_("Reports then give the share of all other cases that the judge calls so."),
             choices=[("", plain or _("None")), *((label, label) for label in labels if label != plain)],
             required=False,
         )
+        for name, field in self.fields.items():
+            field.label = gettext(log_wording.POLICY[name])
         floors_help = _("Such as 0.8. Left empty, the judge fails only if this recall is clearly too low.")
         for number, label in enumerate(labels):
             self.fields[f"floor_{number}"] = forms.FloatField(

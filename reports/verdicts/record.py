@@ -130,7 +130,7 @@ def _events(criterion: Criterion) -> list[Event]:
 
 
 def _logged(criterion: Criterion) -> Iterator[Values]:
-    events = _events(criterion)
+    events = [event for event in _events(criterion) if not _only_asks_more_of_signers(event)]
     if any(event.action in ("policy_changed", "fields_chosen") for event in events):
         people, judges = _first_labels(criterion)
         # Results exist from when both a judge's and a person's labels were there to be looked at.
@@ -146,6 +146,12 @@ def _logged(criterion: Criterion) -> Iterator[Values]:
                 "entries": list(map(_entry, shown)),
                 "earlier": len(own) - len(shown),
             }
+
+
+def _only_asks_more_of_signers(event: Event) -> bool:
+    """Such a change of policy can favour no result."""
+    changes = event.values.get("changes") if event.action == "policy_changed" else None
+    return bool(changes and all(name in ("signers", "independent_signer") and new > old for name, old, new in changes))
 
 
 def _since(event: Event, start: datetime | None) -> bool:

@@ -24,7 +24,7 @@ def page(request: HttpRequest) -> HttpResponse:
             "takes": _json_type(operation.get("requestBody")),
             "gives": _json_type(operation["responses"][min(operation["responses"])]),
         }
-        for path, methods in schema["paths"].items()
+        for path, methods in sorted(schema["paths"].items())
         for method, operation in methods.items()
     ]
     shapes = {

@@ -75,7 +75,7 @@ def test_the_floor_of_fifty_can_be_raised_but_not_lowered(project, client):
     assert "raised, not lowered" in client.post(f"{project.url}settings/", policy | {"min_labels": 49}).text
     client.post(f"{project.url}settings/", policy | {"min_labels": 80})
     assert "likely to take 80 to" in client.get(f"{project.url}count/").text
-    assert "min_labels 50 → 80" in client.get(f"{project.url}log/").text
+    assert "Fewest labels: 50 → 80" in client.get(f"{project.url}log/").text
 
 
 def test_deleting_asks_for_the_name_and_leaves_the_log(project, client):

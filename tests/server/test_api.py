@@ -148,3 +148,13 @@ def test_asking_again_does_not_pass_the_cap_and_a_higher_one_finishes_the_run(ad
 
 def test_a_cap_is_a_finite_sum(call):
     assert "finite" in call(f"{ROOT}/runs", {"judge": "any", "cap": float("inf")}).json()["detail"]
+
+
+def test_an_error_about_a_report_names_the_field_and_no_flag(db):
+    project = build.project("systems", ("low", "high"))
+    rows = [{"name": system, "text": system, "system": system, "task_id": "t"} for system in "ab"]
+    build.add_cases(project, rows)
+    build.judge(project, "grader", {"a": "low", "b": "high"})
+    call = caller(tokens.issue(build.member(project, "admin"), "ci", Role.ADMIN))
+    said = call("/api/v1/projects/systems/report?compare=a&compare=b").json()["detail"]
+    assert "`success`" in said and "--" not in said

@@ -55,7 +55,10 @@ def _three_answers(trust: list[Block], judges: dict[str, JudgeReport]) -> list[B
     """`judges` are by the title that each goes under."""
 
     def answers(answer: Callable[[JudgeReport], str]) -> list[Block]:
-        return [Text(wording.titled(title, text)) for title, judge in judges.items() if (text := answer(judge))]
+        said = {title: answer(judge) for title, judge in judges.items()}
+        if len(said) > 1 and len(same := set(said.values())) == 1:
+            said = {"": same.pop()}
+        return [Text(wording.titled(title, text)) for title, text in said.items() if text]
 
     sections = (
         Section(_("Can I trust it?"), trust),

@@ -134,7 +134,7 @@ def case(request: HttpRequest, member: Member, key: int) -> HttpResponse:
     unread = Question.objects.filter(case=case).exclude(raw="").select_related("run__version__judge__criterion")
     context = {
         "case": case,
-        "content": content.render(case, member.project.fields),
+        "content": content.render(case, member.project.fields, in_panes=True),
         "visible": visible,
         "several": len(criteria) > 1,
         "statuses": [(each, statuses.get(each.pk, Status.UNLABELLED)) for each in project.asked],

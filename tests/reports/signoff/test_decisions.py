@@ -71,6 +71,14 @@ def test_sign_off_says_how_many_must_sign_and_asks_only_those_who_have_not(proje
     sign(report, "reviewer")
     assert "Review and sign report 1" not in page(project, "frozen/")
     assert "Awaiting a second signer" in page(project, "frozen/")
+    assert page(project, "log/").count(f'href="{report.url}"') == 2
+
+
+def test_asking_for_more_signers_is_no_late_change_of_policy_but_asking_for_fewer_is(project):
+    freeze(project, signers=2, independent_signer=True)
+    assert "Policy changed after results existed" not in scene.record(project)
+    freeze(project, signers=1)
+    assert "a frozen report: 2 → 1" in scene.record(project)["Policy changed after results existed"]
 
 
 def test_one_of_two_signatures_certifies_nothing_even_once_the_policy_is_relaxed(project, verify):
@@ -202,7 +210,7 @@ def test_the_record_is_frozen_alike_in_any_language(project):
     assert json.dumps(chinese["record"], ensure_ascii=False).isascii()
     assert not any("text" in entry for entry in chinese["record"])
     facts = {each.name: each.text for each in frozen_facts(chinese)}
-    assert "admin: min_kappa 0.6 → 0.5" in facts["Policy changed after results existed"]
+    assert "admin: Lowest κ: 0.6 → 0.5" in facts["Policy changed after results existed"]
 
 
 def test_an_approval_is_not_green_while_one_criterion_has_no_trustworthy_judge(project, verify):

@@ -204,7 +204,7 @@ def test_only_policy_changes_after_results_are_shown():
     kept = {each.name: each.text for each in frozen_facts(scene.document(freezing.freeze(project, "admin")))}
     for record in (scene.record(project), kept):
         said = record["Policy changed after results existed"]
-        assert "late: min_kappa 0.6 → 0.4" in said
+        assert "late: Lowest κ: 0.6 → 0.4" in said
         assert "early" not in said
 
 
@@ -215,7 +215,7 @@ def test_a_label_dated_in_the_future_hides_no_change_of_policy():
     file = "case_id,rater,kind,label,given_at\n" + rows.format(when=(timezone.now() + timedelta(hours=2)).isoformat())
     importing.import_sources(project, [File("labels.csv", file.encode())])
     projects.set_policy(project.asked[0], replace(project.asked[0].policy, min_kappa=0.4), "late")
-    assert "late: min_kappa 0.6 → 0.4" in scene.record(project)["Policy changed after results existed"]
+    assert "late: Lowest κ: 0.6 → 0.4" in scene.record(project)["Policy changed after results existed"]
 
 
 def test_a_field_that_was_hidden_after_labelling_is_on_the_record():

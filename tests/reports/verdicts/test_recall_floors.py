@@ -20,6 +20,6 @@ def test_a_floor_is_set_on_the_page_gates_the_verdict_and_can_be_taken_off(db):
     assert "between 0 and 1" in client.post(address, sent | {"floor_1": 90}).text
     client.post(address, sent | {"floor_1": 0.9})
     assert [reason.code for reason in judge().reasons] == ["recall_unproven"]
-    assert "proven_recall – → structuring 0.9" in log_wording.detail(project.events.latest("pk"))
+    assert "Recall to prove: – → structuring 0.9" in log_wording.detail(project.events.latest("pk"))
     client.post(address, sent)
     assert (judge().verdict, judge().overlooked.cases) == ("trustworthy", 20)
