@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TextIO
 
@@ -18,8 +19,14 @@ Lot = tuple[Sequence[int], list[Any]]
 # Python gives every character of a text four bytes if one is an emoji, so a file is not held as one text.
 _BLOCK_CHARACTERS = 200_000
 _SPACE = regex(r"\s*")
+_ARRAY_OF_OBJECTS = regex(r"\s*\[[ \t\r\n]*(?=\{)")
+_AFTER_OBJECT = regex(r"[ \t\r\n]*(?:,[ \t\r\n]*(?=\{)|(\]))")
 _UNSTORABLE_ESCAPE = regex(r"\\u(?:0000|[dD][89a-fA-F])")
 _NUL_OR_COLON_ESCAPE = regex(r"\\u00(?:00|3[aA])")
+
+
+class NoPlainArray(Exception):
+    """The text is not just one array of objects. `parse_all` will read it, or name its fault."""
 
 
 class _RepeatedKey(Exception):
@@ -62,6 +69,35 @@ def parse_all(file: str, stream: TextIO, notes: list[str]) -> Iterator[Lot]:
         if found:
             yield starts, found
         first, text = first + text.count("\n"), _block(stream)
+
+
+def objects_of_array(file: str, stream: TextIO, notes: list[str]) -> Iterator[dict[str, Any]]:
+    """One at a time, so that the array is never held whole. It may raise NoPlainArray after any of them."""
+    text = stream.read(_BLOCK_CHARACTERS)
+    gap = _ARRAY_OF_OBJECTS.match(text)
+    while gap and not gap.lastindex:
+        start = gap.end()
+        while not (found := _object_at(text, start)):
+            # It may only be cut short by the end of the block.
+            if not (more := stream.read(max(_BLOCK_CHARACTERS, len(text) - start))):
+                raise NoPlainArray
+            text, start = text[start:] + more, 0
+        value, gap = found
+        own = text[start : gap.start()]
+        if "\0" in own or _UNSTORABLE_ESCAPE.search(own) or _may_be_deep(own, 0, len(own)):
+            (value,) = storable([value], file, "", notes)
+        yield value
+    if not gap or (text[gap.end() :] + stream.read()).strip():
+        raise NoPlainArray
+
+
+def _object_at(text: str, start: int) -> tuple[dict[str, Any], re.Match[str]] | None:
+    """The object, and what parts it from the next one or ends the array."""
+    try:
+        value, end = _DECODER.raw_decode(text, start)
+    except (ValueError, _RepeatedKey, RecursionError):
+        return None
+    return (value, gap) if (gap := _AFTER_OBJECT.match(text, end)) else None
 
 
 def _block(stream: TextIO) -> str:

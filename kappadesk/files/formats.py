@@ -6,6 +6,7 @@ import json
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import field
 from itertools import chain, islice
 from typing import IO, Any, TextIO
@@ -92,7 +93,7 @@ def _from_file(file: str, data: IO[bytes], options: Options, notes: list[str], l
 def _from_bytes(file: str, data: IO[bytes], options: Options, notes: list[str], logs: list[Any]) -> list[Sheet]:
     start = rewound(data).read(100)
     if start.startswith((_ZIP, _OLD_OFFICE, _PARQUET)):
-        return _from_binary(file, rewound(data).read(), options, notes, logs)
+        return _from_binary(file, data, options, notes, logs)
     if start.startswith(_NO_TABLES):
         raise _no_table(file)
     if start.startswith(b"version https://git-lfs"):
@@ -113,6 +114,9 @@ def _from_bytes(file: str, data: IO[bytes], options: Options, notes: list[str], 
             return [delimited.sheet(file, stream, options, notes)]
         if _FENCE.match(head):
             stream = io.StringIO(_FENCE.sub("", stream.read()).rstrip().removesuffix("```"), newline="")
+        with suppress(documents.NoPlainArray):
+            return [from_records(file, documents.objects_of_array(file, stream, notes))]
+        stream.seek(0)
         return _from_json(file, documents.parse_all(file, stream, notes), options, notes, logs)
     except UnicodeError:
         raise FileError("mixed_encodings", _("It mixes encodings or is cut short. Save it as UTF-8."), file) from None
@@ -139,12 +143,13 @@ def _no_table(file: str) -> FileError:
     return FileError("unknown_format", sentence, file)
 
 
-def _from_binary(file: str, data: bytes, options: Options, notes: list[str], logs: list[Any]) -> list[Sheet]:
+def _from_binary(file: str, data: IO[bytes], options: Options, notes: list[str], logs: list[Any]) -> list[Sheet]:
     from kappadesk.files import packages, parquet, workbooks
 
-    if data.startswith(_PARQUET):
+    start = rewound(data).read(4)
+    if start == _PARQUET:
         return [parquet.sheet(file, data, notes)]
-    if data.startswith(_ZIP):
+    if start == _ZIP:
         package = packages.Package(file, data)
         if inspect_ai.recognises_package(package):
             logs.append(inspect_ai.from_package(package, notes))

@@ -4,27 +4,47 @@ import contextlib
 import marshal
 import subprocess
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import IO, Any
 
 from kappadesk.files import limits
 
 
-def parse(module: str, data: bytes) -> Any:
-    """What the function that this module serves makes of the bytes; None if it fails or passes a limit."""
+class Unparsed(Exception):
+    """The parser failed, or passed a limit."""
+
+
+def parse(module: str, data: IO[bytes]) -> Iterator[Any]:
+    """The parts that this module's parser makes of the file, as they come. It may raise Unparsed after any of them."""
+    # The child reads the file itself, so all of it must be on the disk.
+    given = data.fileno()
+    data.flush()
     # -P keeps the working folder, which may be anyone's, off the child's import path.
     command = [sys.executable, "-P", "-m", module]
-    with contextlib.suppress(subprocess.TimeoutExpired):
-        child = subprocess.run(command, input=data, capture_output=True, timeout=limits.PARSER_SECONDS, check=False)
-        if child.returncode == 0:
-            return marshal.loads(child.stdout)
-    return None
+    with subprocess.Popen(command, stdin=given, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child:
+        assert child.stdout
+        with contextlib.suppress(EOFError):
+            while True:
+                yield marshal.loads(marshal.load(child.stdout))
+    if child.returncode:
+        raise Unparsed
 
 
-def serve(parser: Callable[[bytes], Any]) -> None:
-    with contextlib.suppress(ImportError, ValueError, OSError):
-        import resource
+def serve(parser: Callable[[IO[bytes]], Iterator[Any]]) -> None:
+    import resource
 
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_AS, (limits.PARSER_MEMORY, limits.PARSER_MEMORY))
-    sys.stdout.buffer.write(marshal.dumps(parser(sys.stdin.buffer.read())))
+    most = {
+        resource.RLIMIT_CORE: 0,
+        resource.RLIMIT_CPU: limits.PARSER_SECONDS,
+        resource.RLIMIT_AS: limits.PARSER_MEMORY,
+    }
+    for kind, limit in most.items():
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(kind, (limit, limit))
+    sys.stdin.buffer.seek(0)
+    size = 0
+    for part in map(marshal.dumps, parser(sys.stdin.buffer)):
+        if (size := size + len(part)) > limits.PARSER_MEMORY:
+            raise Unparsed
+        # As one string of bytes: from a pipe, each value in it would be read by a call of its own.
+        marshal.dump(part, sys.stdout.buffer)

@@ -1,7 +1,6 @@
 """ZIP and gzip files, opened within the limit on unpacked size."""
 
 import gzip
-import io
 import sys
 import zlib
 from collections.abc import Iterator
@@ -24,10 +23,10 @@ _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_ZSTANDARD)
 
 
 class Package:
-    def __init__(self, file: str, data: bytes) -> None:
+    def __init__(self, file: str, data: IO[bytes]) -> None:
         self.file = file
         try:
-            self._zip = zipfile.ZipFile(io.BytesIO(data))
+            self._zip = zipfile.ZipFile(data)
         except _DAMAGE:
             raise damaged(self.file) from None
         members = self._zip.infolist()

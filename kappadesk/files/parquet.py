@@ -1,7 +1,7 @@
 """Parquet files."""
 
-import io
-from typing import Any
+from collections.abc import Iterator
+from typing import IO, Any
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.files import documents, isolated, limits
@@ -10,32 +10,31 @@ from kappadesk.files.scratch import Scratch, StoredColumn
 from kappadesk.files.sheets import Sheet, check_size
 
 
-def sheet(file: str, data: bytes, notes: list[str]) -> Sheet:
-    parsed = isolated.parse(__name__, data)
-    if parsed is None:
+def sheet(file: str, data: IO[bytes], notes: list[str]) -> Sheet:
+    parts = (documents.storable(part, file, "", notes) for part in isolated.parse(__name__, data))
+    try:
+        header, rows, scratch = next(parts), 0, Scratch()
+        check_size(file, rows, len(header))
+        columns = [StoredColumn((), scratch) for _name in header]
+        for count, cells in parts:
+            check_size(file, rows := rows + count, len(header))
+            for column, own in zip(columns, cells, strict=True):
+                column.extend(own)
+    except isolated.Unparsed:
         sentence = _("It is damaged, or unpacks to more than {most:,} MiB. Download it again, or split it.")
-        raise FileError("bad_parquet", sentence, file, most=limits.PARSER_MEMORY // limits.MIB)
-    header, columns, rows = parsed
-    check_size(file, rows, len(header))
-    header, columns = documents.storable([header, columns], file, "", notes)
-    scratch = Scratch()
-    return Sheet(file, header, [StoredColumn(column, scratch) for column in columns], range(1, rows + 1))
+        raise FileError("bad_parquet", sentence, file, most=limits.PARSER_MEMORY // limits.MIB) from None
+    return Sheet(file, header, list(columns), range(1, rows + 1))
 
 
-def _parse(data: bytes) -> tuple[list[str], list[list[Any]], int]:
-    """The header, the columns and the number of rows. Past a limit it stops, and gives the rows seen so far."""
+def _parse(data: IO[bytes]) -> Iterator[Any]:
+    """The header, and then some rows at a time: their number and their columns."""
     from arro3.io import read_parquet
 
-    reader = read_parquet(io.BytesIO(data))
-    header, rows = reader.schema.names, 0
-    columns: list[list[Any]] = [[] for _name in header]
+    reader = read_parquet(data)
+    yield reader.schema.names
     for piece in reader:
-        rows += piece.num_rows
-        if rows > limits.ROWS or len(header) > limits.COLUMNS or rows * len(header) > limits.CELLS:
-            return header, [], rows
-        for column, values in zip(columns, piece.columns, strict=True):
-            column += map(_plain, values.to_pylist())
-    return header, columns, rows
+        if piece.num_rows:
+            yield piece.num_rows, [list(map(_plain, values.to_pylist())) for values in piece.columns]
 
 
 def _plain(value: Any) -> Any:

@@ -1,25 +1,32 @@
 """Spreadsheets, each visible sheet as a grid."""
 
 import datetime
-import io
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.scale import fold
 from kappadesk.files import cells, columns, grids, headers, isolated, limits
 from kappadesk.files.errors import FileError, FileNote, listing, quote
 from kappadesk.files.options import Options
+from kappadesk.files.scratch import Scratch, StoredColumn, lots
 from kappadesk.files.sheets import Sheet
 
 
-def sheets(file: str, data: bytes, options: Options, notes: list[str]) -> list[Sheet]:
+def sheets(file: str, data: IO[bytes], options: Options, notes: list[str]) -> list[Sheet]:
     """The chosen sheet, else every visible one that has choices of its own or a header that we know, else the first."""
-    found: dict[str, list[list[str]]] | None = isolated.parse(__name__, data)
-    if found is None:
+    scratch = Scratch()
+    # Each sheet's rows, by its title.
+    found: dict[str, StoredColumn] = defaultdict(lambda: StoredColumn((), scratch))
+    try:
+        for title, lot in isolated.parse(__name__, data):
+            found[title].extend(lot)
+    except isolated.Unparsed:
         sentence = _(
             "It is damaged, has a password, or has a sheet that spans over {most:,} cells. Save it as CSV UTF-8."
         )
-        raise FileError("bad_workbook", sentence, file, most=limits.CELLS)
+        raise FileError("bad_workbook", sentence, file, most=limits.CELLS) from None
     if options.sheet:
         chosen = [title for title in found if fold(title) == fold(options.sheet)]
         if not chosen:
@@ -54,29 +61,42 @@ def _text(value: Any) -> str:
     return cells.text(value)
 
 
-def _fill_down(rows: list[list[str]], merged: list[tuple[tuple[int, int], tuple[int, int]]]) -> None:
+def _filled_down(
+    rows: Iterable[list[str]], merged: list[tuple[tuple[int, int], tuple[int, int]]]
+) -> Iterator[list[str]]:
     """A cell that is merged down is stored in its first row alone, but people mean it for each. Headers aside."""
+    starting = defaultdict(list)
     for (top, left), (bottom, _right) in merged:
-        if top < len(rows) and left < len(rows[top]) and not columns.is_known(rows[top][left]):
-            for row in rows[top + 1 : bottom + 1]:
-                if any(row):
-                    row[left] = rows[top][left]
+        starting[top].append((left, bottom))
+    # For each column, the last row and the text of its latest merged cell.
+    latest: dict[int, tuple[int, str]] = {}
+    for number, row in enumerate(rows):
+        for left, (bottom, text) in latest.items() if any(row) else ():
+            if number <= bottom:
+                row[left] = text
+        for left, bottom in starting.get(number, ()):
+            if left < len(row) and not columns.is_known(row[left]):
+                latest[left] = bottom, row[left]
+        yield row
 
 
-def _parse(data: bytes) -> dict[str, list[list[str]]] | None:
+def _parse(data: IO[bytes]) -> Iterator[tuple[str, list[list[str]]]]:
+    """Some rows at a time, after their sheet's title. The library holds a whole sheet."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    found = {}
+    book = CalamineWorkbook.from_filelike(data)
     for about in book.sheets_metadata:
         if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
             sheet = book.get_sheet_by_name(about.name)
-            if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > limits.CELLS:
-                return None
-            if sheet.end:
-                found[about.name] = [list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False)]
-                _fill_down(found[about.name], sheet.merged_cell_ranges or [])
-    return found
+            if not sheet.end:
+                continue
+            height, width = sheet.end[0] + 1, sheet.end[1] + 1
+            if height * width > limits.CELLS:
+                raise isolated.Unparsed
+            # The library leaves out empty columns on the left.
+            rows = ([""] * (width - len(row)) + list(map(_text, row)) for row in sheet.iter_rows())
+            for lot in lots(_filled_down(rows, sheet.merged_cell_ranges or []), lambda row: sum(map(len, row))):
+                yield about.name, lot
 
 
 if __name__ == "__main__":
