@@ -184,7 +184,8 @@ class _Evidence:
 
     def __init__(self, layouts: list[Layout], scale: Scale) -> None:
         self.layouts, self.scale, self.match = layouts, scale, cache(scale.match)
-        self.labels = cache(self._labels)
+        # Not a `cache` of the method: that cycle would keep all the sheets' columns in memory.
+        self._known: dict[tuple[Layout, range], dict[tuple[str, str], list[str]]] = {}
         raters = {
             columns.key(name)
             for layout in layouts
@@ -195,6 +196,11 @@ class _Evidence:
         self.raters = {
             name for name in raters - set(columns.KINDS) if len(name) > 2 and not name.isdigit() and not is_usual(name)
         }
+
+    def labels(self, layout: Layout, rows: range) -> dict[tuple[str, str], list[str]]:
+        if (layout, rows) not in self._known:
+            self._known[layout, rows] = self._labels(layout, rows)
+        return self._known[layout, rows]
 
     def _labels(self, layout: Layout, rows: range) -> dict[tuple[str, str], list[str]]:
         """For each kind and rater, the labels of these rows' cases. All people are taken as one."""

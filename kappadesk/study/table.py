@@ -13,6 +13,7 @@ import numpy as np
 from kappadesk.study.rows import CaseRow, LabelRow
 
 Row = TypeVar("Row", CaseRow, LabelRow)
+_CODES = 256
 
 
 class Computed(Sequence[Any]):
@@ -61,12 +62,20 @@ def _places_of(value: Any, column: Sequence[Any]) -> Sequence[int]:
     return array("I", compress(range(len(column)), map(eq, column, repeat(value))))
 
 
+def _coded(column: Sequence[Any]) -> Sequence[Any]:
+    """A byte for each cell, where a list takes eight, if it has few enough values."""
+    if len(set(islice(column, 4 * _CODES))) > _CODES or len(values := list(set(column))) > _CODES:
+        return column
+    code = {value: number for number, value in enumerate(values)}
+    return Computed(values.__getitem__, bytes(map(code.__getitem__, column)))
+
+
 class Filled(Computed):
     """A column of mappings: each row's cells that are not empty, by their columns' names."""
 
     def __init__(self, fields: Mapping[str, Sequence[Any]], length: int) -> None:
         self.fields = fields
-        super().__init__(partial(_filled, tuple(fields)), *fields.values() or [[None] * length])
+        super().__init__(partial(_filled, tuple(fields)), *fields.values() or [range(length)])
 
 
 def _filled(names: tuple[str, ...], *cells: Any) -> dict[str, Any]:
@@ -125,6 +134,10 @@ class Table(Sequence[Row], Generic[Row]):
 
     def replacing(self, **columns: Sequence[Any]) -> "Table[Row]":
         return Table(self.row_type, self.columns | columns)
+
+    def packed(self, *names: str) -> "Table[Row]":
+        """The same rows, with these fields in less memory. They are then a little slower to read."""
+        return self.replacing(**{name: _coded(self.columns[name]) for name in names if name in self.columns})
 
     def take(self, places: Sequence[int]) -> "Table[Row]":
         return Table(self.row_type, {name: picked(column, places) for name, column in self.columns.items()})

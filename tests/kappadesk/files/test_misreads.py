@@ -49,9 +49,9 @@ def test_the_rule_of_a_markdown_table_is_no_case():
 
 def test_a_cell_that_is_merged_down_holds_for_each_of_its_rows():
     book = openpyxl.Workbook()
-    for row in (["id", "cluster", "human"], [1, "x", "a"], [2, None, "b"], [3, None, "a"]):
-        book.active.append(row)
-    book.active.merge_cells("B2:B3")
+    for row in ([], ["id", "cluster", "human"], [1, "x", "a"], [2, None, "b"], [3, None, "a"]):
+        book.active.append([None, *row])
+    book.active.merge_cells("C3:C4")
     book.save(saved := io.BytesIO())
     assert [case.cluster for case in dataset(saved.getvalue()).cases] == ["x", "x", ""]
 

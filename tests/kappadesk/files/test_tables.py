@@ -48,6 +48,7 @@ SAVED = {
     "json rows": [line.split(",") for line in LONG.split()],
     "jsonl": "\n\n".join(map(json.dumps, RECORDS)).encode("utf-8-sig"),
     "xlsx": workbook(About=[["Read me"]], Labels=[["Round 2"], [], *(line.split(",") for line in LONG.split())]),
+    "xlsx from cell C3": workbook(Labels=[[], [], *([None, None, *line.split(",")] for line in LONG.split())]),
     "wide": "id,human:ana,judge:qwen\n007,pass,fail\n7,fail,\n",
 }
 
