@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from itertools import count
 
-from django.db.models import Count, F, Max, Min, QuerySet
+from django.db.models import Count, F, Max, Min, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -13,6 +14,7 @@ from kappadesk.study.cases import MAX_BATCHES
 from kappadesk.study.rows import FIRST_BATCH, CaseRow, batches_in_order
 from kappadesk.study.table import Table
 from labeling import locking, log, queue
+from labeling.many_rows import keys
 from labeling.models import Batch, Case, HumanLabel, Project
 from labeling.models.cases import MAX_NAME_LENGTH
 
@@ -68,7 +70,7 @@ def filling(project: Project) -> Batch | None:
     sitting would make batch after tiny batch, and never end.
     """
     recent = list(project.batches.exclude(open_until=None).order_by("-pk")[: 1 + _RECENT])
-    if len(recent) < 2 or not _is_open(project, latest := recent[0]):
+    if len(recent) < 2 or (latest := recent[0]).pk in queue.advanced(project) or not _is_open(project, latest):
         return None
     # People must be left time to check it before it is overdue.
     if timezone.now() - latest.created > timedelta(min(each.policy.spot_check_days for each in project.asked) / 2):
@@ -79,7 +81,7 @@ def filling(project: Project) -> Batch | None:
     size, *_ends = counts.pop(latest.pk, [0])
     sources = Case.objects.values("source").distinct()
     usual = max((each for each, *ends in counts.values() if sources.filter(pk__in=ends).count() > 1), default=0)
-    return latest if size < _FILLED * usual and latest.pk not in queue.advanced(project) else None
+    return latest if size < _FILLED * usual else None
 
 
 def serve_overlooked(project: Project) -> None:
@@ -146,7 +148,12 @@ def _latest_batch(project: Project, case_pks: list[int]) -> int | None:
 
 
 def _labels(project: Project, batch: int | None) -> QuerySet[HumanLabel]:
-    return project.human_labels.filter(case__batch=batch, case__routed=False)
+    """Without a join: PostgreSQL takes a new batch for one case, and would go through the labels for each."""
+    sampled = Case.objects.filter(routed=False)
+    if queue.is_small(project, batch):
+        return HumanLabel.objects.filter(case__in=keys(sampled.filter(batch=batch).values_list("pk", flat=True)))
+    own = sampled.filter(pk=OuterRef("case")).values(number=Coalesce("batch", 0))
+    return project.human_labels.alias(number=Subquery(own)).filter(number=batch or 0)
 
 
 def _free_name(project: Project) -> str:

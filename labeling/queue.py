@@ -25,7 +25,6 @@ TEAM_OVERLAP = 20
 MOST_IN_ONE_TURN = 20_000
 _LOTS = 100
 _PAGE = 500
-_LARGE_BATCH = 20_000
 # Before and after every position.
 _START, _END = -(2**62), 2**62
 # Advanced cases have the positions up to the first of these, begun ones up to the second, and preferred ones up to 0.
@@ -151,11 +150,15 @@ def prefer(project: Project, case_pks: Sequence[int]) -> None:
         rewind(project)
 
 
+def is_small(project: Project, batch: int | None) -> bool:
+    """Whether its labelled cases are found sooner among its cases than among the labels. The first has no index."""
+    labelled = sum(criterion.labelled for criterion in project.asked)
+    return bool(batch) and not Case.objects.filter(batch=batch).order_by("draw").values("draw")[labelled : labelled + 1]
+
+
 def owed(project: Project, batch: int | None) -> int:
     """How many of its spot checks the batch still lacks."""
-    # The first batch has no index, and any may be nearly the whole project. Its labelled cases are then far fewer.
-    by_index = Case.objects.filter(batch=batch).order_by("draw").values("draw")
-    if batch and not by_index[_LARGE_BATCH : _LARGE_BATCH + 1]:
+    if is_small(project, batch):
         cases = project.cases.filter(batch=batch)
     else:
         labelled = project.cases_among(project.human_labels.values("case"))

@@ -17,7 +17,7 @@ from labeling.many_rows import keys
 
 T = TypeVar("T")
 _KEYS = 5000
-# An import of more rows shows its progress, and is followed by `analyse`.
+# An import of more rows shows its progress, and calls `analyse`.
 MANY = 4000
 
 

@@ -21,6 +21,7 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
 from kappadesk.files import Dataset, Options, Source
 from kappadesk.files.errors import listing
+from kappadesk.study.rows import LabelRow
 from labeling import batches, criteria, locking, log, many_rows, projects, queue, tally
 from labeling.models import Case, HumanLabel, Import, Project, Tally
 from reports.confident import in_force
@@ -102,6 +103,9 @@ def import_dataset(
     `replace` lets it correct what earlier imports stored. New cases that name no batch join `batch`, if it is given.
     `project` is brought up to date.
     """
+    for one in dataset.criteria:
+        # It makes room for the plan, which holds the key of every case.
+        one.labels = one.labels.packed(*set(LabelRow._fields) - {"case_id", "reason"})
     with lease.held(project) as held, bulk.roomy():
         leftovers.clear(held)
         planned = plan(project, dataset, replace=replace)
@@ -117,7 +121,10 @@ def import_dataset(
             in_force.route(project)
         record = _record(project, dataset, planned, actor)
         try:
-            late, placed = _complete(held, planned, record, staging.stage(held, planned, record, batch, progress))
+            staged = staging.stage(held, planned, record, batch, progress)
+            if planned.counts["cases"] + planned.counts["judge"] > bulk.MANY:
+                bulk.analyse(Case, Tally, HumanLabel, JudgeLabel)
+            late, placed = _complete(held, planned, record, staged)
         except BaseException as fault:
             with suppress(Refusal):
                 leftovers.clear(held)
@@ -125,9 +132,9 @@ def import_dataset(
                 sentence = _("The same labels were being stored from elsewhere, so nothing was. Try again.")
                 raise Refusal("stored_meanwhile", sentence) from None
             raise
+        if planned.counts["human"] + planned.counts["updated"] > bulk.MANY:
+            bulk.analyse(Case, Tally, HumanLabel)
         criteria.requeue(project)
-    if sum(planned.counts.values()) > bulk.MANY:
-        bulk.analyse(Case, Tally, HumanLabel, JudgeLabel)
     return Summary(
         **planned.counts,
         notes=[*notes, *late, *filter(None, [placed])],
