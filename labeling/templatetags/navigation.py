@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 from django import template
+from django.db.models import Exists, OuterRef
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.translation import gettext as _
@@ -62,7 +63,10 @@ def _places() -> dict[str, list[Page]]:
 def _has_a_trend(project: Project) -> bool:
     """Batches, dates or tags. Those are columns of a file, so the newest cases speak for the rest."""
     newest = project.cases_by_key.filter(pk__gt=project.last_case - 100)
-    return project.batches.exists() or (_anyone_labelled(project) and newest.exclude(date=None, tags={}).exists())
+    batches = project.batches.all()
+    if project.hidden_import:
+        batches = batches.filter(Exists(project.cases.filter(batch=OuterRef("pk"))))
+    return batches.exists() or (_anyone_labelled(project) and newest.exclude(date=None, tags={}).exists())
 
 
 def _has_something_to_sign(project: Project) -> bool:
@@ -71,7 +75,8 @@ def _has_something_to_sign(project: Project) -> bool:
 
 def _has_disputes(project: Project) -> bool:
     """Those that are ruled on count too, since a ruling can be taken back."""
-    return Tally.objects.filter(criterion__in=project.asked, status__gt=0, status__in=adjudication.OPEN).exists()
+    tallies = Tally.objects.filter(criterion__in=project.asked, status__gt=0, status__in=adjudication.OPEN)
+    return (tallies.exclude(case__source=project.hidden_import) if project.hidden_import else tallies).exists()
 
 
 def _has_annotators(project: Project) -> bool:

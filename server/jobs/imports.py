@@ -23,7 +23,7 @@ def import_upload(lease: Lease) -> dict[str, Any]:
             notices = _import(lease)
     except Exception:
         if job.arguments["creates"]:
-            _delete_what_it_created(lease)
+            delete_what_it_created(job)
         raise
     return {"url": lease.project.url, "notices": notices}
 
@@ -51,9 +51,8 @@ def _import(lease: Lease) -> list[list[Any]]:
     return [[SUCCESS, paragraph(str(stored), stored.placed)], *warnings]
 
 
-def _delete_what_it_created(lease: Lease) -> None:
+def delete_what_it_created(job: Job) -> None:
     """Unless the job has gone to another worker, which carries on with that project."""
-    job = lease.job
     ours = Job.objects.filter(pk=job.pk, holder=job.holder, act__isnull=True).exclude(state=JobState.FINISHED)
     empty = Project.objects.filter(pk=job.project or 0, size=0).first()
     if empty and ours.update(project=None):

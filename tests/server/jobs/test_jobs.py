@@ -98,6 +98,20 @@ def test_a_cancelled_import_leaves_no_project_and_goes_back_to_its_preview(admin
     assert "has changed nothing" in page.text and page.context["upload"].token == job.arguments["token"]
 
 
+@pytest.mark.parametrize("creates", [True, False])
+def test_the_sweep_deletes_the_empty_project_of_a_cancelled_job_whose_worker_died(admin, monkeypatch, creates):
+    job = ask_import(build.client(admin), "/new/file/" if creates else f"{admin.project.url}upload/")
+    monkeypatch.setattr(importing, "import_dataset", kill)
+    with pytest.raises(Killed):
+        working.work(Lease.claim(job.pk))
+    jobs.cancel(job)
+    expiry.clear()
+    assert Project.objects.count() == 1 + creates
+    Job.objects.update(held_until=timezone.now() - timedelta(seconds=60))
+    expiry.clear()
+    assert list(Project._base_manager.all()) == [admin.project]
+
+
 def test_an_import_that_fails_keeps_its_new_project_if_others_have_filled_that(admin, monkeypatch):
     job = ask_import(build.client(admin), "/new/file/")
     with monkeypatch.context() as killing, pytest.raises(Killed):

@@ -60,6 +60,18 @@ def test_an_import_shows_nothing_until_it_is_whole_and_the_sweep_clears_a_killed
     assert (visible(project), stored()) == (before, tuple(2 * count for count in rows))
 
 
+def test_the_tabs_for_batches_and_disputes_wait_for_the_import_that_brings_them(project):
+    client, during = build.client(build.member(project, "admin")), set()
+
+    def tabs():
+        pages = client.get(f"{project.url}frozen/").text + client.get(f"{project.url}rubric/").text
+        return f'"{project.url}report/trend/"' in pages, f'"{project.url}adjudicate/"' in pages
+
+    tied = "id,text,human:ana,human:cy,judge:old\n4,four,pass,fail,pass\n"
+    put(project, tied, progress=lambda *_: during.add(tabs()))
+    assert (during, tabs()) == ({(False, False)}, (True, True))
+
+
 def test_an_undo_is_whole_before_its_rows_are_deleted(project, monkeypatch):
     before, rows, member = visible(project), stored(), build.member(project, "bo")
     put(project, SECOND)
