@@ -4,10 +4,10 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.utils import timezone
 
-from labeling import blindness, criteria, labels, projects, queue
+from labeling import blindness, criteria, labels, locking, projects, queue, routing
 from labeling.models import HumanLabel, Member, Project
 from tests import build
 
@@ -179,3 +179,35 @@ def test_eight_annotators_at_once_give_each_case_just_its_labels(transactional_d
         assert sorted(acknowledged) == sorted(standing.values_list("case__key", "rater"))
         assert (criterion.labelled, set(criterion.tallies.values_list("votes", flat=True))) == (200, {overlap})
     assert Counter(Counter(key for key, _ in acknowledged).values()) == {overlap: 200}
+
+
+@pytest.mark.parametrize("routed", [0, 4])
+def test_choosing_the_next_case_before_the_label_is_stored_changes_nothing(db, routed):
+    project, chance = build.project(cases=10), random.Random(routed)
+    build.criterion(project, "tone")
+    projects.set_overlap(project, 50, 2, "test")
+    project.refresh_from_db()
+    cases = list(project.cases)
+    routing.send(project, [case.pk for case in cases[:routed]])
+    team = [build.member(project, name).pk for name in ("ann", "bo", "cy")]
+
+    def one_after_the_other(member, key, answers):
+        return labels.record_all(member, key, answers), queue.claim(member)
+
+    def outcome(act, pk, key, answers):
+        member = Member.objects.get(pk=pk)
+        with locking.turn(project) as member.project:
+            given = act(member, key, answers)
+        rows = Member.objects.order_by("pk").values_list("holds", "holds_drawn", "cursor", "routed_cursor")
+        return given, list(rows), set(project.cases.filter(routed=True))
+
+    for _ in range(30):
+        pk = chance.choice(team)
+        # Now and then a page is stale, or was drawn before there was a second question.
+        on_screen = queue.claim(Member.objects.get(pk=pk)).case
+        key = (on_screen if on_screen and chance.random() < 0.8 else chance.choice(cases)).key
+        answers = dict.fromkeys([1, 2] if chance.random() < 0.8 else [1], labels.Answer("pass"))
+        with transaction.atomic():
+            expected = outcome(one_after_the_other, pk, key, answers)
+            transaction.set_rollback(True)
+        assert outcome(labels.record_and_claim, pk, key, answers) == expected
