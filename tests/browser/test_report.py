@@ -50,12 +50,11 @@ def test_the_html_file_is_legible_on_a_dark_phone_and_prints_what_is_folded(page
 @pytest.mark.parametrize("width", [375, 800])
 def test_a_verdict_is_never_broken_across_lines(page, tmp_path, width):
     file = tmp_path / "report.html"
-    file.write_text(
-        render(known_figures.report(known_figures.rows([[60, 1], [1, 60]])), "html", About("Alerts")), "utf-8"
-    )
+    file.write_text(render(known_figures.report_with_everything(), "html", About("Alerts")), "utf-8")
     page.set_viewport_size({"width": width, "height": 700})
     page.goto(file.as_uri())
-    word = page.locator(".verdicts strong")
+    page.locator("details").evaluate_all("folds => folds.forEach(fold => fold.open = true)")
+    word = page.locator(".verdicts strong").first
     lines = word.evaluate(
         """word => {
             word.style.font = "bold 1.6rem monospace";
@@ -64,4 +63,4 @@ def test_a_verdict_is_never_broken_across_lines(page, tmp_path, width):
             return range.getClientRects().length;
         }""",
     )
-    assert (word.inner_text(), lines) == ("Trustworthy", 1)
+    assert (word.inner_text(), lines) == ("Not significant", 1)

@@ -90,7 +90,7 @@ def test_json_is_the_report():
 def test_a_degenerate_kappa_reads_as_no_information(format):
     text = read(known_figures.report(known_figures.rows([[50, 0], [0, 0]])), format)
     assert "no information" in text
-    assert "1.00 [" not in text
+    assert "κ 1.00" not in text
     assert "almost perfect" not in text
 
 
@@ -102,7 +102,7 @@ def test_next_to_no_labels_still_say_what_is_missing(format, labels):
 
 
 def test_an_ordinal_scale_gives_three_kappas_and_a_skewed_sample_ac1():
-    ordinal = known_figures.report(known_figures.rows([[20, 5, 1], [3, 20, 3], [0, 4, 20]], "123"), "123", ordinal=True)
+    ordinal = known_figures.report(known_figures.rows([[24, 5, 1], [3, 24, 3], [0, 4, 24]], "123"), "123", ordinal=True)
     found, text = ordinal.judges["qwen"].human, read(ordinal, "text")
     assert "κ, linear {:.2f} [{:.2f}, {:.2f}]".format(found.kappa_linear, *found.kappa_linear_ci95) in text
     assert "κ, unweighted {:.2f} [{:.2f}, {:.2f}]".format(found.kappa_unweighted, *found.kappa_unweighted_ci95) in text

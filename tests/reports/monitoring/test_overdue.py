@@ -46,7 +46,7 @@ def test_it_gates_only_when_turned_on_and_due_and_until_it_is_checked(project):
         assert "30 new cases, none checked: label 20" in page.text and "Check the new cases" in page.text
         projects.set_policy(criterion, Policy(spot_check_days=30), "admin")
         assert scene.codes(project) == []
-        assert "spot_check_days 14 → 30" in scene.record(project)["Policy changed after results existed"]
+        assert "may stay unchecked: 14 → 30" in scene.record(project)["Policy changed after results existed"]
     with later(days=31):
         assert scene.codes(project) == ["spot_checks_overdue"]
         label_next(project, 4)

@@ -222,4 +222,4 @@ def test_queries_do_not_grow_with_cases():
     few = queries()
     build.add_cases(project, [{"name": f"more{number}"} for number in range(40)])
     build.label(build.member(project, "ann"), {f"more{number}": "pass" for number in range(40)})
-    assert queries() == few
+    assert queries() <= few

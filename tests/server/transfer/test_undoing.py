@@ -54,7 +54,7 @@ def test_an_undone_file_leaves_only_the_log_and_can_be_imported_again(project):
     assert not (project.stored_cases.exists() or project.human_labels.exists() or Judge.objects.exists())
     *_, imported, undone = project.events.order_by("pk")
     assert (imported.action, log_wording.action(undone), undone.actor) == ("imported", "undid an import", "admin")
-    assert "import 1; cases removed: 3" in log_wording.detail(undone)
+    assert "import 1, with 3 cases" in log_wording.detail(undone)
     assert (refused(project), refused(project, 1), refused(project, 2)) == (
         "nothing_to_undo",
         "already_undone",
