@@ -19,6 +19,12 @@ T = TypeVar("T")
 _KEYS = 5000
 # An import of more rows shows its progress, and calls `analyse`.
 MANY = 4000
+_ROOM = {
+    # It holds the indexes on random keys. With the usual 2 MiB, most rows cost a disk page.
+    "cache_size": -16000,
+    # A statement of many rows keeps a copy of each page that it changes, which would otherwise go to a file.
+    "temp_store": "MEMORY",
+}
 
 
 def chunks(items: Iterable[T], size: int) -> Iterator[list[T]]:
@@ -43,17 +49,19 @@ def delete(model: type[Model], pks: Iterable[int]) -> None:
 
 @contextmanager
 def roomy() -> Iterator[None]:
-    """Give SQLite a cache that holds the indexes on random keys. With its usual 2 MiB, most rows cost a disk page."""
+    """Give SQLite the memory to write many rows quickly."""
     if connection.vendor != "sqlite":
         yield
         return
     with connection.cursor() as cursor:
-        (usual,) = cursor.execute("PRAGMA cache_size").fetchone()
-        cursor.execute("PRAGMA cache_size = -16000")
+        usual = {name: cursor.execute(f"PRAGMA {name}").fetchone()[0] for name in _ROOM}
         try:
+            for name, value in _ROOM.items():
+                cursor.execute(f"PRAGMA {name} = {value}")
             yield
         finally:
-            cursor.execute(f"PRAGMA cache_size = {usual}")
+            for name, value in usual.items():
+                cursor.execute(f"PRAGMA {name} = {value}")
 
 
 def reserve_key(model: type[Model], **required: Any) -> int:
