@@ -73,11 +73,12 @@ def set_policy(criterion: Criterion, policy: Policy, actor: str) -> None:
 
 
 def set_overlap(project: Project, percent: int | None, size: int, actor: str) -> None:
-    with locking.turn(project):
-        project.overlap, project.overlap_size = percent, size
-        project.save(update_fields=["overlap", "overlap_size"])
-        queue.apply_overlap(project)
-        log.record(project, actor, "overlap_changed", percent=percent, size=size)
+    with locking.turn(project) as current:
+        current.overlap, current.overlap_size = percent, size
+        current.save(update_fields=["overlap", "overlap_size"])
+        queue.apply_overlap(current)
+        log.record(current, actor, "overlap_changed", percent=percent, size=size)
+    project.overlap, project.overlap_size = percent, size
 
 
 def set_fields(project: Project, fields: list[str], actor: str) -> None:

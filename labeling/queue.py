@@ -102,7 +102,7 @@ def new_keys() -> Iterator[int]:
 
 
 def apply_overlap(project: Project) -> None:
-    """Set how many labels each case wants. Call it within a turn that changes the team or the overlap.
+    """Set how many labels each case wants. Call it with the row of a turn that changes the team or the overlap.
 
     A large project is left to a worker. A case that is labelled meanwhile is served again if it then wants more.
     """
@@ -121,8 +121,9 @@ def set_wanted(project: Project, cases: QuerySet[Case]) -> None:
 
 def call_for_requeue(project: Project) -> None:
     """Call it within a turn that changes what cases want. Then call `criteria.requeue`, or a worker will."""
-    Project.objects.filter(pk=project.pk).update(requeues=F("requeues") + 1)
-    project.requeues += 1
+    # A count would start again from 0, and a slow requeue could then take a later call for the one that it answered.
+    project.requeues = _keys.randrange(1, 2**31)
+    project.save(update_fields=["requeues"])
 
 
 def rewind(project: Project, to: int | None = None) -> None:

@@ -10,7 +10,7 @@ from labeling.models import Link, LinkPurpose, Member, Project, Role
 
 def join(project: Project, user: User, role: Role, actor: str) -> Member:
     """Give the user this role, whether they are new, present or were removed."""
-    with locking.turn(project):
+    with locking.turn(project) as current:
         if role < Role.ADMIN:
             _stand_down(project, user, actor)
         # A password link that an admin made for this account must not come to reach more than it did then.
@@ -22,18 +22,18 @@ def join(project: Project, user: User, role: Role, actor: str) -> Member:
             member.holds = None
         member.save()
         log.record(project, actor, "role_given", name=user.username, role=role)
-        queue.apply_overlap(project)
+        queue.apply_overlap(current)
     return member
 
 
 def remove(member: Member, actor: str) -> None:
     """Their labels stay, and still count."""
-    with locking.turn(member.project):
+    with locking.turn(member.project) as current:
         _stand_down(member.project, member.user, actor)
         Member.objects.filter(pk=member.pk).update(removed=True, holds=None, by_group=actor == log.SIGN_ON)
         links.end_all(member.user)
         log.record(member.project, actor, "member_removed", name=member.name)
-        queue.apply_overlap(member.project)
+        queue.apply_overlap(current)
 
 
 def _stand_down(project: Project, user: User, actor: str) -> None:

@@ -47,7 +47,7 @@ class Project(models.Model):
     # The key of the import that is being written, or removed after an undo; else 0. Nothing sees the rows that point
     # to it, so they can come and go in short turns, and one short turn shows or hides them all.
     hidden_import = models.BigIntegerField(default=0)
-    # How many changes of its criteria the cases' votes and places in the queue have yet to follow.
+    # 0, or a number for the latest change that the cases' votes, overlap and places in the queue have yet to follow.
     requeues = models.PositiveIntegerField(default=0)
     # Its number of cases, kept so that no page has to count.
     size = models.PositiveIntegerField(default=0)

@@ -81,10 +81,10 @@ def create_from(name: str, dataset: Dataset, admin: User | None = None, **how: A
 
 
 def delete_if_empty(project: Project, actor: str) -> None:
-    """Take back a project that was made for an import which failed, unless another import has given it cases."""
+    """Take back a project that was made for an import which failed, unless another has ever been completed."""
     with suppress(Refusal):
         with locking.turn(project) as current:
-            remains = None if current.size else projects.unlist(current, actor)
+            remains = None if current.imports.exclude(number=None).exists() else projects.unlist(current, actor)
         if remains:
             remains.erase()
 

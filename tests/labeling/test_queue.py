@@ -7,7 +7,7 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from labeling import blindness, criteria, labels, locking, projects, queue, routing
+from labeling import blindness, criteria, labels, locking, projects, queue, routing, team
 from labeling.models import HumanLabel, Member, Project
 from tests import build
 
@@ -189,7 +189,7 @@ def test_choosing_the_next_case_before_the_label_is_stored_changes_nothing(db, r
     project.refresh_from_db()
     cases = list(project.cases)
     routing.send(project, [case.pk for case in cases[:routed]])
-    team = [build.member(project, name).pk for name in ("ann", "bo", "cy")]
+    people = [build.member(project, name).pk for name in ("ann", "bo", "cy")]
 
     def one_after_the_other(member, key, answers):
         return labels.record_all(member, key, answers), queue.claim(member)
@@ -202,7 +202,7 @@ def test_choosing_the_next_case_before_the_label_is_stored_changes_nothing(db, r
         return given, list(rows), set(project.cases.filter(routed=True))
 
     for _ in range(30):
-        pk = chance.choice(team)
+        pk = chance.choice(people)
         # Now and then a page is stale, or was drawn before there was a second question.
         on_screen = queue.claim(Member.objects.get(pk=pk)).case
         key = (on_screen if on_screen and chance.random() < 0.8 else chance.choice(cases)).key
@@ -211,3 +211,35 @@ def test_choosing_the_next_case_before_the_label_is_stored_changes_nothing(db, r
             expected = outcome(one_after_the_other, pk, key, answers)
             transaction.set_rollback(True)
         assert outcome(labels.record_and_claim, pk, key, answers) == expected
+
+
+@pytest.mark.parametrize("act", ["set", "join", "remove"])
+def test_a_change_of_overlap_reaches_cases_that_arrived_while_it_waited(db, act):
+    project = build.project(cases=1)
+    members = [build.member(project, name) for name in ("ann", "bo")[: 1 + (act == "remove")]]
+    build.add_cases(Project.objects.get(), [{"name": f"late{number}", "text": "Late."} for number in range(30)])
+    if act == "set":
+        projects.set_overlap(project, 100, 2, "test")
+    elif act == "join":
+        build.member(project, "bo")
+    else:
+        team.remove(members[1], "test")
+    project = Project.objects.get()
+    overlap = queue.Overlap.of(project)
+    assert [case.wanted for case in project.cases] == [overlap.wanted(case.draw) for case in project.cases]
+
+
+def test_a_slow_requeue_does_not_cancel_the_call_for_a_later_one(db, monkeypatch):
+    monkeypatch.setattr(queue, "MOST_IN_ONE_TURN", 0)
+    project, set_wanted = build.project(cases=5), queue.set_wanted
+    projects.set_overlap(project, 100, 2, "test")
+
+    def overtaken(current, cases):
+        monkeypatch.setattr(queue, "set_wanted", set_wanted)
+        criteria.requeue(project)
+        projects.set_overlap(project, 100, 3, "test")
+
+    monkeypatch.setattr(queue, "set_wanted", overtaken)
+    criteria.requeue(project)
+    criteria.requeue(project)
+    assert {case.wanted for case in project.cases} == {3}

@@ -12,7 +12,7 @@ from labeling import job_files, jobs
 from labeling.models import Job, Piece, Project, Role
 from server.jobs import expiry, kinds, working
 from server.jobs.lease import Lease
-from server.transfer import importing, travelling, uploads
+from server.transfer import importing, travelling, undoing, uploads
 from server.transfer.views import export
 from tests import build
 from tests.server.transfer.test_importing import WIDE, put
@@ -124,6 +124,19 @@ def test_an_import_that_fails_keeps_its_new_project_if_others_have_filled_that(a
     lease.progress = lambda *_: jobs.cancel(job)
     working.work(lease)
     assert Project.objects.get(slug="new").human_labels.get().case.name == "mine"
+
+
+def test_the_sweep_keeps_a_cancelled_jobs_project_that_others_filled_and_emptied_again(admin, monkeypatch):
+    job = ask_import(build.client(admin), "/new/file/")
+    with monkeypatch.context() as killing, pytest.raises(Killed):
+        killing.setattr(importing, "import_dataset", kill)
+        working.work(Lease.claim(job.pk))
+    jobs.cancel(job)
+    Job.objects.update(held_until=timezone.now() - timedelta(seconds=60))
+    project = Project.objects.get(slug="new")
+    undoing.undo(project, put(project, WIDE).number, "admin")
+    expiry.clear()
+    assert Project.objects.filter(slug="new", size=0).exists()
 
 
 def test_a_job_that_keeps_killing_its_workers_is_given_up(admin, monkeypatch):
