@@ -1,12 +1,14 @@
 """How often a recheck says "drifted": of judges that are merely noisy, and of judges that changed.
 
-    python -m benchmarks.drift [--rechecks 4000]
+    python -m benchmarks.drift [--rechecks 4000] [--years 400]
 
 The last line is JSON: the highest rate of false alarms, and the lowest rate of detection on 200 cases or more.
 """
 
 import argparse
 import json
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -29,12 +31,14 @@ class Setting(NamedTuple):
     best_of: int = 1
 
 
-def alarm_rate(setting: Setting, rechecks: int, seed: int = 0) -> float:
+def alarm_rate(setting: Setting, studies: int, seed: int = 0, rechecks: int = 1, earlier: int = 0) -> float:
+    """The share of studies in which any of so many `rechecks` finds drift, after `earlier` ones that found none."""
     rng = np.random.default_rng(seed)
-    return sum(_recheck(setting, rng) for _ in range(rechecks)) / rechecks
+    return sum(any(islice(_rechecks(setting, rng, earlier), rechecks)) for _ in range(studies)) / studies
 
 
-def _recheck(setting: Setting, rng: np.random.Generator) -> bool:
+def _rechecks(setting: Setting, rng: np.random.Generator, earlier: int) -> Iterator[bool]:
+    """Whether each recheck of one stored run finds drift."""
     n, classes = setting.cases, len(setting.shares)
 
     def stray(labels: np.ndarray, chance: float | np.ndarray) -> np.ndarray:
@@ -53,14 +57,16 @@ def _recheck(setting: Setting, rng: np.random.Generator) -> bool:
             noise = noise + 0.15
         case "coin":
             noise = np.full(n, 1 - 1 / classes)
-    return drift(stored, stray(usual, noise), stray(usual, noise), reference).drifted
+    while True:
+        yield drift(stored, stray(usual, noise), stray(usual, noise), reference, earlier=earlier).drifted
+        earlier += 1
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rechecks", type=int, default=4000)
-    rechecks = parser.parse_args().rechecks
-    sizes = (50, 200, 1000)
+    parser.add_argument("--years", type=int, default=400, help="of weekly rechecks")
+    given, sizes = parser.parse_args(), (50, 200, 1000)
     rows = [
         Setting(f"{noise:.0%} noise, {mix}", 0, shares, noise)
         for mix, shares in (("even", EVEN), ("skewed", SKEWED))
@@ -73,11 +79,15 @@ def main() -> None:
         Setting("noise grows by 15 points", 0, EVEN, 0.02, "noisier"),
         Setting("it answers at random", 0, EVEN, 0.02, "coin"),
     ]
-    print(f"{'Judge':38}" + "".join(f"{f'N {size}':>9}" for size in sizes))
+    print("One recheck. Then, for an unchanged judge, any of 52; for a changed one, the 26th alone.")
+    print(f"{'Judge':38}" + "".join(f"{f'N {size}':>9}" for size in sizes) * 2)
     false_alarms, detected = [], []
     for row in rows:
-        rates = [alarm_rate(row._replace(cases=size), rechecks) for size in sizes]
-        print(f"{row.name:38}" + "".join(f"{rate:9.1%}" for rate in rates), flush=True)
+        settings = [row._replace(cases=size) for size in sizes]
+        rates = [alarm_rate(each, given.rechecks) for each in settings]
+        weekly = {"earlier": 25} if row.change else {"rechecks": 52}
+        later = [alarm_rate(each, given.years, **weekly) for each in settings]
+        print(f"{row.name:38}" + "".join(f"{rate:9.1%}" for rate in rates + later), flush=True)
         if row.change:
             detected += rates[1:]
         else:

@@ -123,6 +123,8 @@ class Alarm:
     left_out: tuple[str, ...] = ()
     # The label whose recall fell. The two counts are then of the cases that people gave it.
     label: str = ""
+    # How often certification was started afresh, each time with more batches `left_out`.
+    restarts: int = 0
 
     @property
     def text(self) -> str:

@@ -93,7 +93,7 @@ def alarm_finding(values: Values) -> str:
     if values.get("over"):
         action = _("Have people review this batch.")
     elif values.get("left_out"):
-        action = afresh_after(values["left_out"][-1])
+        action = paragraph(afresh_after(values["left_out"][-1]), _("Each such restart makes the checks stricter."))
     else:
         action = _("Only labels from “{batch}” on count now: read its disagreements, and label more.")
         action = action.format(**values)

@@ -86,6 +86,7 @@ def certify(study: Study, judge: Judge, policy: Policy, seed: int) -> Certificat
         if raised:
             alarms.append(min(raised, key=lambda each: (names.index(each.batch), -len(each.left_out), each.inherited)))
             start = restart(names, vars(alarms[-1]))
+            search.caution = restart_caution(alarms[-1].restarts)
             passed = search.earliest_pass(checked & (number >= start))
             against = None if passed else Finding(ALARM, vars(alarms[-1]).copy(), "gated")
         elif passed and (hidden := watch.hidden_alarm(passed.end, passed.ruling)):
@@ -102,8 +103,8 @@ def certify(study: Study, judge: Judge, policy: Policy, seed: int) -> Certificat
     if passed is None:
         run = checked & (number >= start) if checked[start:].any() else number >= start
         pairing = search.pairing(run)
-        return Certification(judge, pairing, verdict.rule(pairing, judge, policy, seed), checked, run, tuple(alarms))
-    ruling = verdict.rule(passed.pairing, judge, policy, seed) if judge.findings else passed.ruling
+        return Certification(judge, pairing, search.rule(pairing, judge), checked, run, tuple(alarms))
+    ruling = search.rule(passed.pairing, judge) if judge.findings else passed.ruling
     failing = {*watch.refuting(), *(name for alarm in alarms for name in alarm.left_out)}
     refuting = tuple(name for name in names if name in failing)
     return Certification(judge, passed.pairing, ruling, checked, passed.run, tuple(alarms), refuting)
@@ -115,9 +116,16 @@ def restart(names: Sequence[str], values: Mapping[str, Any]) -> int:
     return max(after, default=names.index(values["batch"]))
 
 
+def restart_caution(restarts: int) -> int:
+    """What the gate's tail is divided by. Each restart is a new chance of a lucky pass, and 1/2 + 1/6 + … is 1."""
+    return max(1, restarts * (restarts + 1))
+
+
 def _as_alarm(values: Mapping[str, Any]) -> Alarm:
     known = {each.name: values[each.name] for each in fields(Alarm) if each.name in values}
-    return replace(Alarm(**known), left_out=tuple(values.get("left_out", ())))
+    left_out = tuple(values.get("left_out", ()))
+    # Restarts were not counted before method 5.
+    return replace(Alarm(**known), left_out=left_out, restarts=values.get("restarts", min(1, len(left_out))))
 
 
 def overdue(study: Study, judge: Judge) -> tuple[Finding, ...]:
@@ -189,6 +197,8 @@ class _Search:
     def __init__(self, study: Study, judge: Judge, policy: Policy, seed: int) -> None:
         # A finding, such as staleness, must not change which batches the verdict rests on.
         self.study, self.judge, self.policy, self.seed = study, replace(judge, findings=()), policy, seed
+        # That of the attempt in hand, on top of the judge's own.
+        self.caution = 1
         at = np.flatnonzero(batches.counting(study, judge))
         self.batch, self.weight = study.cases.batch_of[at], Design(study, np.ones(len(study.cases), bool)).weights(at)
         names, scale = judge.label_names(study.scale), study.scale
@@ -199,6 +209,9 @@ class _Search:
     def pairing(self, run: np.ndarray) -> Pairing:
         return Pairing(self.study, self.study.cases.in_batches(run))
 
+    def rule(self, pairing: Pairing, judge: Judge) -> verdict.Ruling:
+        return verdict.rule(pairing, replace(judge, caution=judge.caution * self.caution), self.policy, self.seed)
+
     def earliest_pass(self, checked: np.ndarray) -> _Passed | None:
         """The shortest beginning of these batches that passes the gate, if one does."""
         least, failures, ends = float(self.policy.min_labels), 0, np.flatnonzero(checked)
@@ -208,7 +221,7 @@ class _Search:
             if end != ends[-1] and (len(chosen) < least or self._hopeless(chosen)):
                 continue
             pairing = self.pairing(run)
-            ruling = verdict.rule(pairing, self.judge, self.policy, self.seed)
+            ruling = self.rule(pairing, self.judge)
             if ruling.verdict == "trustworthy":
                 return _Passed(run, pairing, ruling)
             failures += 1

@@ -58,13 +58,15 @@ def found(values: Values) -> str:
 def advice(values: Values, step: str) -> str:
     unseen = _("Have someone who has not seen the answers give a blind label.")
     adjudicate = _("Have a reviewer rule on those, with a label where they can.")
+    second_person = _(
+        "A hard case can pass for one to which the question does not apply, so have a second person check those. "
+        "A sample of {checks} or more can vouch for the rest."
+    )
+    alone = _("If you work alone, give them a label, or use a judge that also answers “does not apply” there.")
     remedies = {
         "tie": adjudicate,
         "cant_tell": adjudicate,
-        "scope_unconfirmed": _(
-            "A hard case can pass for one to which the question does not apply, so have a second person check those. "
-            "A sample of {checks} or more can vouch for the rest."
-        ).format(checks=SCOPE_CHECKS),
+        "scope_unconfirmed": paragraph(second_person.format(checks=SCOPE_CHECKS), alone),
         "ruled_out": _("An excluded case is still held against the judge: give it a label if it can have one."),
         "ruled_not_blind": _("Have a reviewer who has not seen the judge’s labels rule again."),
         "returned": _("Label what went back to the queue."),

@@ -9,7 +9,8 @@ import numpy as np
 
 from kappadesk.domain.record import record
 
-# The chance of a false alarm at one recheck is at most this. It is well under 5% because rechecks recur.
+# The chance of a false alarm at one recheck is at most this, over the number of rechecks in the year that ends with it.
+# Drift never clears, so at a fixed level a judge that is rechecked often enough would be sure to go stale.
 LEVEL = 0.02
 MIN_CASES = 20
 # A model that now fails on the hard cases must not pass on the easy ones.
@@ -26,7 +27,7 @@ class Drift:
     # The share of labels that match the human reference, then and now.
     agreed_then: float
     agreed_now: float
-    # Adjusted for the number of tests.
+    # Adjusted for the number of tests and of rechecks.
     p: float
 
     @property
@@ -35,9 +36,14 @@ class Drift:
 
 
 def drift(
-    stored: np.ndarray, first: np.ndarray, second: np.ndarray, reference: np.ndarray, inside: np.ndarray | None = None
+    stored: np.ndarray,
+    first: np.ndarray,
+    second: np.ndarray,
+    reference: np.ndarray,
+    inside: np.ndarray | None = None,
+    earlier: int = 0,
 ) -> Drift:
-    """All four are label codes for the same cases, at least one.
+    """All four are label codes for the same cases, at least one. `earlier` rechecks in the last year found no drift.
 
     Three tests share the level (Bonferroni). The first asks whether the stored label is the odd one out too often (a
     shift) or too seldom (more noise). The others ask whether the judge has lost agreement with people, overall and
@@ -58,7 +64,7 @@ def drift(
         noise=float((first != second).mean()),
         agreed_then=float(right[0].mean()),
         agreed_now=float(right[1:].mean()),
-        p=float(min(1, len(tests) * min(tests))),
+        p=float(min(1, (earlier + 1) * len(tests) * min(tests))),
     )
 
 

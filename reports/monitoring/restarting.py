@@ -58,7 +58,7 @@ def restart(judge: Judge, actor: str, reason: str) -> None:
             batch = project.batches.get(name=alarm.batch)
             held = [RaisedAlarm(version=version, batch=batch, figures=vars(alarm))]
         for each in held:
-            each.figures = each.figures | {"left_out": left_out}
+            each.figures = each.figures | {"left_out": left_out, "restarts": alarm.restarts + 1}
             each.save()
         for pk in project.batches.filter(name__in=left_out).values_list("pk", flat=True):
             queue.advance(project, pk, queue.owed(project, pk))

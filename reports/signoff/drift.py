@@ -1,6 +1,7 @@
 """Reading a finished recheck."""
 
 import json
+from datetime import timedelta
 
 import numpy as np
 from django.db.models import QuerySet
@@ -106,7 +107,7 @@ def _read(recheck: Recheck) -> tuple[RecheckResult, dict[str, float]]:
     if len(at) >= drift.MIN_CASES:
         first, second = (np.array(codes_of(study, judge, [labels[ids[place]] for place in at])) for labels in fresh[:2])
         sides = _sides(recheck, study, judge, at, fresh)
-        found = drift.drift(judge.labels[at], first, second, study.reference[at], sides)
+        found = drift.drift(judge.labels[at], first, second, study.reference[at], sides, _earlier(recheck))
         figures = {"n": found.n} | {name: float(getattr(found, name)) for name in (*_SHARES, "p")}
         if sides is not None:
             figures |= {"inside_then": float(sides[0].mean()), "inside_now": float(sides[1:].mean())}
@@ -116,6 +117,12 @@ def _read(recheck: Recheck) -> tuple[RecheckResult, dict[str, float]]:
         if len(at) >= drift.MIN_ANSWERED * len(asked):
             return RecheckResult.STEADY, figures
     return RecheckResult.INCONCLUSIVE, {"answered": len(at), "asked": len(asked)}
+
+
+def _earlier(recheck: Recheck) -> int:
+    """How many of its version's rechecks found no drift in the year before it."""
+    own = Recheck.objects.filter(verdict__version=recheck.verdict.version_id, outcome=RecheckResult.STEADY)
+    return own.filter(pk__lt=recheck.pk, created__gt=recheck.created - timedelta(days=365)).count()
 
 
 def _sides(

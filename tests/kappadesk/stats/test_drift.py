@@ -30,3 +30,7 @@ def test_noise_alone_seldom_raises_an_alarm(shares, noise):
 @pytest.mark.parametrize("change", ["shift", "coin", "rare_class", "noisier"])
 def test_each_kind_of_change_is_caught(change):
     assert alarm_rate(Setting("", 400, (0.9, 0.05, 0.05), 0.03, change), 100, seed=1) >= 0.9
+
+
+def test_a_year_of_weekly_rechecks_seldom_raises_an_alarm():
+    assert alarm_rate(Setting("", 300, (0.5, 0.5), 0.15), 100, seed=1, rechecks=52) <= 0.1

@@ -109,6 +109,23 @@ def test_a_judge_that_stays_broken_gains_nothing_by_a_restart(project):
     assert scene.result(project).verdict == "recalibrate"
 
 
+def test_each_restart_makes_the_gate_stricter_on_the_same_labels():
+    def after(restarts):
+        project = build.project(f"after-{restarts}")
+        arrive(project, range(60), human=range(60))
+        for start in (100, 200):
+            arrive(project, range(start, start + 20), wrong, range(start, start + 20), batch=f"broken {start}")
+            if restarts == 2 or start == 200:
+                options.change(project.asked[0], "admin", restart="judge", reason="Rolled back")
+        fresh = range(400, 480)
+        arrive(project, fresh, lambda n: wrong(n) if n % 20 == 0 else scene.truth_of(n), fresh, batch="sound")
+        return scene.result(project)
+
+    once, twice = after(1), after(2)
+    assert [each.alarms[0].restarts for each in (once, twice)] == [1, 2]
+    assert once.human.kappa == twice.human.kappa and twice.human.safe_lower < once.human.safe_lower - 0.02
+
+
 def test_a_batch_that_helped_to_raise_the_alarm_stays_gated_once_the_judge_is_certified_again():
     def erring(on):
         return lambda n: wrong(n) if n % 20 < on else scene.truth_of(n)

@@ -75,6 +75,16 @@ def test_an_unchanged_judge_stays_trustworthy(project, model):
     assert "Last recheck" in scene.record(project)["Sign-off of judge"]
 
 
+def test_a_recheck_allows_for_those_of_the_last_year_that_found_nothing(project, model):
+    recheck(project), recheck(project)
+    usual = model.answer
+    model.answer = lambda call: scene.other(usual(call)) if scene.number_of(call) < 3 else usual(call)
+    third = recheck(project)
+    Recheck.objects.update(created=timezone.now() - timedelta(days=366))
+    alone = recheck(project)
+    assert third.figures["p"] == pytest.approx(3 * alone.figures["p"]) and alone.figures["p"] < 1 / 3
+
+
 def test_a_verdict_is_stale_while_a_rater_that_it_rests_on_is_set_aside(project):
     admin, rater = build.member(project, "admin"), project.human_labels.first().rater
     raters.set_aside(admin, rater, "Careless.")
