@@ -1,12 +1,13 @@
 """The log in words. An entry stores a code and values; its sentence is made here, in the reader’s language."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django.utils.translation import gettext
 from django.utils.translation import gettext_noop as _
 
 from kappadesk.domain.wording import clauses, titled
+from kappadesk.study.batch_titles import batch_title
 from labeling import log
 from labeling.amounts import things
 from labeling.models import Event, Role, Token
@@ -15,17 +16,26 @@ Values = dict[str, Any]
 
 _TOKEN = Token(name="").actor
 _RUN = _("{judge}, version {version}: {purpose}, cases: {cases:,}, cap ${cap:,.2f}")
+_ROLE = _("{name}: {role}")
 _STRATA = _("strata: {strata}, from the labels of {judges}")
 # The words for values that are themselves codes.
 _WORDS = {
     "purpose": {
         "label": _("labels"),
+        "smoke": _("smoke test"),
         "repeat": _("stability probe"),
         "swap": _("order probe"),
         "recheck": _("recheck"),
     },
-    "outcome": {"steady": _("no drift"), "drifted": _("drifted"), "inconclusive": _("inconclusive")},
+    "outcome": {
+        "pending": _("running"),
+        "steady": _("no drift"),
+        "drifted": _("drifted"),
+        "inconclusive": _("inconclusive"),
+    },
 }
+# The values that name a batch.
+_BATCHES = ("batch", "first", "last")
 # The name of each part of a policy, here and in Settings.
 POLICY = {
     "min_labels": _("Fewest labels"),
@@ -46,7 +56,11 @@ def _policy(values: Values) -> str:
     def shown(value: object) -> object:
         if isinstance(value, bool):
             return gettext("yes") if value else gettext("no")
-        listed = ", ".join(f"{label} {floor}" for label, floor in value.items()) if isinstance(value, dict) else value
+        listed = (
+            gettext(", ").join(f"{label} {floor}" for label, floor in value.items())
+            if isinstance(value, dict)
+            else value
+        )
         return "–" if listed == "" else listed
 
     changes = values["changes"]
@@ -68,7 +82,9 @@ def _fields(values: Values) -> str:
         "added": gettext("newly shown: {}"),
         "telling": gettext("hidden by an import, for predicting a judge’s labels or the truth: {}"),
     }
-    return clauses(said.format(", ".join(values[name])) for name, said in sentences.items() if values.get(name))
+    return clauses(
+        said.format(gettext(", ").join(values[name])) for name, said in sentences.items() if values.get(name)
+    )
 
 
 def _rubric(values: Values) -> str:
@@ -85,8 +101,14 @@ def _answers(values: Values) -> str:
     return gettext("all cases") if values["cases"] is None else gettext("cases given up: {cases:,}").format(**values)
 
 
+def _case(values: Values) -> str:
+    return gettext("case {id}").format(id=values["id"]) if values.get("id") else gettext("a case")
+
+
 def _imported(values: Values) -> str:
-    return titled(values["files"], things(values) or gettext("no new case or label"))
+    added = things(values) or gettext("no new case or label")
+    attested = gettext("attested that the annotators saw no predictions in Label Studio")
+    return titled(values["files"], clauses([added, attested]) if values.get("attested_blind") else added)
 
 
 def _undone(values: Values) -> str:
@@ -101,7 +123,7 @@ def _exported(values: Values) -> str:
     what = gettext("labels as {format}") if values["what"] == "labels" else gettext("cases as {format}")
     what = gettext("final labels as {format}") if values["what"] == "final" else what
     extent = gettext("all cases") if values["cases"] is None else gettext("cases: {cases:,}").format(**values)
-    return f"{what.format(format=values['format'].upper())}, {extent}"
+    return clauses([what.format(format=values["format"].upper()), extent])
 
 
 def _schedule(values: Values) -> str:
@@ -129,16 +151,16 @@ ACTIONS: dict[str, tuple[str, str | Callable[[Values], str]]] = {
     "criterion_brought_back": (_("brought a criterion back"), "{name}"),
     "not_applicable_on": (_("allowed “does not apply”"), "{name}"),
     "not_applicable_off": (_("stopped offering “does not apply”"), "{name}"),
-    "role_given": (_("gave a role"), "{name}: {role}"),
+    "role_given": (_("gave a role"), _ROLE),
     "member_removed": (_("removed a member"), "{name}"),
     "invitation_made": (_("made an invitation"), "{role}"),
     "invitation_withdrawn": (_("withdrew an invitation"), "{role}"),
     "password_link_made": (_("made a password link"), "{name}"),
-    "token_made": (_("made an API token"), "{name}: {role}"),
-    "project_token_made": (_("made an API token that can make projects"), "{name}: {role}"),
+    "token_made": (_("made an API token"), _ROLE),
+    "project_token_made": (_("made an API token that can make projects"), _ROLE),
     "token_revoked": (_("revoked an API token"), "{name}"),
-    "adjudicated": (_("adjudicated"), _("case {key}")),
-    "ruling_withdrawn": (_("withdrew a ruling"), _("case {key}")),
+    "adjudicated": (_("adjudicated"), _case),
+    "ruling_withdrawn": (_("withdrew a ruling"), _case),
     "labels_set_aside": (_("set a rater’s labels aside"), _("{rater}, labels: {labels:,}. {reason}")),
     "labels_brought_back": (_("brought a rater’s labels back"), _("{rater}, labels: {labels:,}. {reason}")),
     "answers_seen": (_("chose to see answers"), _answers),
@@ -222,17 +244,20 @@ def report_number(event: Event) -> int | None:
     return event.values.get("number") if about_one else None
 
 
-def detail(event: Event) -> str:
-    """An entry whose values name a `criterion` begins with that name."""
-    return titled(event.values.get("criterion"), _detail(event))
+def detail(event: Event, case_ids: Mapping[int | None, str] | None = None) -> str:
+    """An entry whose values name a `criterion` begins with that name.
+
+    An id can give a case's answer away, so a case is named only if its key is among the reader's `case_ids`.
+    """
+    return titled(event.values.get("criterion"), _detail(event, (case_ids or {}).get(case_key(event))))
 
 
-def _detail(event: Event) -> str:
+def _detail(event: Event, case_id: str | None) -> str:
     if not event.values:
         return event.detail
     sentence = ACTIONS[event.action][1]
     if callable(sentence):
-        return sentence(event.values)
+        return sentence(event.values | {"id": case_id})
     return gettext(sentence).format(**{name: _spoken(name, value) for name, value in event.values.items()})
 
 
@@ -240,5 +265,8 @@ def _spoken(name: str, value: Any) -> Any:
     if name == "role":
         return Role(value).label
     if name in _WORDS:
-        return gettext(_WORDS[name][value])
-    return ", ".join(value) if isinstance(value, list) else value
+        # An entry is never removed, so one code with no words must not cost the whole page.
+        return gettext(_WORDS[name].get(value, value))
+    if name in _BATCHES:
+        return batch_title(value)
+    return gettext(", ").join(value) if isinstance(value, list) else value

@@ -12,7 +12,7 @@ from django.utils.translation import gettext, gettext_lazy
 
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
-from labeling import access, jobs, log_wording, projects, queue
+from labeling import access, blindness, jobs, log_wording, projects, queue
 from labeling.models import Criterion, JobKind, Member, Project, Role
 from labeling.views.jobs import follow
 
@@ -184,5 +184,7 @@ def log(request: HttpRequest, member: Member) -> HttpResponse:
     page = Paginator(member.project.events.order_by("-pk"), 100).get_page(request.GET.get("page"))
     # A case may have been undone since, and an auditor may open none.
     named = [key for key in map(log_wording.case_key, page) if key is not None and member.reviews]
-    cases = set(member.project.cases.filter(key__in=named).values_list("key", flat=True))
-    return render(request, "labeling/projects/log.html", {"page": page, "cases": cases})
+    cases = list(member.project.cases.filter(key__in=named).values_list("pk", "key", "name"))
+    seen = blindness.shown_before(member, (pk for pk, _key, _name in cases))
+    ids = {key: name if pk in seen else "" for pk, key, name in cases}
+    return render(request, "labeling/projects/log.html", {"page": page, "cases": ids})

@@ -21,7 +21,7 @@ def imports(name: str) -> None:
         click.echo(summary.unrecorded(older))
     records = list(undoing.listed(project).reverse())
     for record in records:
-        lines = [paragraph(summary.outcome(record.counts), *summary.raters(record.raters))]
+        lines = [paragraph(summary.outcome(record.counts), *summary.sources(record))]
         if record.undone:
             lines.append(
                 _("Undone by {actor}, {when:%Y-%m-%d %H:%M} UTC.").format(actor=record.undone_by, when=record.undone)

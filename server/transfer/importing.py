@@ -21,6 +21,8 @@ from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
 from kappadesk.files import Dataset, Options, Source
 from kappadesk.files.errors import listing
+from kappadesk.files.tools.label_studio import ATTESTED_BLIND
+from kappadesk.study.batch_titles import batch_title
 from kappadesk.study.rows import LabelRow
 from labeling import batches, criteria, locking, log, many_rows, projects, queue, tally
 from labeling.models import Case, HumanLabel, Import, Project, Tally
@@ -154,6 +156,7 @@ def _record(project: Project, dataset: Dataset, planned: ImportPlan, actor: str)
         "unhidden": unhidden,
         "guessed": planned.fields.guessed,
         "withdrawn": planned.fields.withdrawn,
+        ATTESTED_BLIND: any(getattr(note, "code", "") == ATTESTED_BLIND for note in dataset.notes),
     }
     return Import(
         project=project,
@@ -199,6 +202,7 @@ def _complete(held: lease.Lease, planned: ImportPlan, record: Import, staged: st
         queue.rewind(current)
         # By this, a report knows to read the judges' stored labels again.
         marked = {"marked_spent": True} if any(judge.spent for judge in planned.judges) else {}
+        marked |= {ATTESTED_BLIND: True} if ATTESTED_BLIND in record.mapping else {}
         log.record(
             current, record.actor, "imported", number=record.number, files=record.origin, **planned.counts, **marked
         )
@@ -246,4 +250,4 @@ def _placed(batches: list[str]) -> str:
     sentence = ngettext(
         "The new cases are in the batch {batches}.", "The new cases are in the batches {batches}.", len(batches)
     )
-    return sentence.format(batches=listing(batches)) if batches else ""
+    return sentence.format(batches=listing(list(map(batch_title, batches)))) if batches else ""

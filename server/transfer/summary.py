@@ -8,7 +8,9 @@ from django.utils.translation import ngettext
 
 from kappadesk.domain.wording import listed, paragraph
 from kappadesk.files.dataset import Field
+from kappadesk.files.tools.label_studio import ATTESTED_BLIND
 from labeling.amounts import Wording, things, worded
+from labeling.models import Import
 
 # Each is given the count, so that it can choose the plural.
 
@@ -29,6 +31,12 @@ def raters(names: Mapping[str, list[str]]) -> list[str]:
     """Whose labels an import held, from its `Import.raters`."""
     sentences = {"criterion": _("Criteria: {names}."), "human": _("People: {names}."), "judge": _("Judges: {names}.")}
     return [words.format(names=listed(names[kind])) for kind, words in sentences.items() if names.get(kind)]
+
+
+def sources(record: Import) -> list[str]:
+    """Whose labels it held, and on whose word they are blind."""
+    attested = _("The importer attested that the annotators saw no predictions in Label Studio.")
+    return raters(record.raters) + ([attested] if ATTESTED_BLIND in record.mapping else [])
 
 
 def unrecorded(count: int) -> str:

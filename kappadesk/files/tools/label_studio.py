@@ -40,6 +40,9 @@ _BOOKKEEPING = ("annotator", "annotation_id", "lead_time", "created_at", "update
 # In those exports, the names that are a task's data and hardly ever a question's.
 _TASK_TEXT = ("text", "input", "output", "prompt", "question", "query", "context", "instruction", "dialogue")
 
+# The code of the note that labels are blind only because whoever brought the file says so.
+ATTESTED_BLIND = "attested_blind"
+
 
 def are_tasks(keys: Collection[str]) -> bool:
     return "data" in keys and any(k in keys for k in ("annotations", "completions", "predictions", "total_annotations"))
@@ -102,7 +105,11 @@ def from_table(sheet: Sheet, options: Options, notes: list[str]) -> Sheet:
             sentence = _("{column} is read as the annotators’ labels.")
             notes.append(FileNote.of("question_guessed", sentence, sheet.name, column=quote(name)))
         has_labels = bool(names)
-    if has_labels and not (options.no_predictions or any(role.name == "blind" for role in roles.values())):
+    unmarked = has_labels and not any(role.name == "blind" for role in roles.values())
+    if unmarked and options.no_predictions:
+        sentence = _("Its labels count as blind on your word that the annotators saw no predictions.")
+        notes.append(FileNote.of(ATTESTED_BLIND, sentence, sheet.name))
+    elif unmarked:
         sentence = _(
             "This form of Label Studio’s export does not say which labels began as predictions, and those are not "
             "blind. Export as JSON, which does, or confirm that the annotators saw no predictions."

@@ -20,7 +20,7 @@ from server.transfer.views.forms import MistakeForm
 @access.requires(Role.REVIEWER)
 def imports(request: HttpRequest, member: Member) -> HttpResponse:
     page = Paginator(undoing.listed(member.project), 50).get_page(request.GET.get("page"))
-    rows = [(record, summary.outcome(record.counts), summary.raters(record.raters)) for record in page]
+    rows = [(record, summary.outcome(record.counts), summary.sources(record)) for record in page]
     older = undoing.unrecorded(member.project)
     context = {
         "page": page,

@@ -51,3 +51,5 @@ def test_the_option_that_settles_an_error_stands_under_it_and_stays_in_view_once
     assert "Added 2 cases, 2 human labels." in words(
         client.post(preview, {"no_predictions": "on"} | IMPORT, follow=True)
     )
+    for place in ("log/", "imports/"):
+        assert "attested that the annotators saw no predictions" in words(client.get(admin.project.url + place))
