@@ -136,6 +136,7 @@ def _logged(criterion: Criterion) -> Iterator[Values]:
         # Results exist from when both a judge's and a person's labels were there to be looked at.
         matters_from = {"policy_changed": people and judges and max(people, judges), "fields_chosen": people}
         events = [each for each in events if _since(each, matters_from.get(each.action, each.created))]
+    events = _without_withdrawn_rejections(events)
     for action in IN_FULL | IN_BRIEF:
         own = [event for event in events if event.action == action]
         shown = own if action in IN_FULL else own[-_FEW:]
@@ -146,6 +147,20 @@ def _logged(criterion: Criterion) -> Iterator[Values]:
                 "entries": list(map(_entry, shown)),
                 "earlier": len(own) - len(shown),
             }
+
+
+def _without_withdrawn_rejections(events: list[Event]) -> list[Event]:
+    """Such a report is no longer rejected. The withdrawal stays, and says that it was of a rejection."""
+    standing: dict[tuple[str, object], Event] = {}
+    withdrawn = set()
+    for event in events:
+        signature = event.actor, event.values.get("number")
+        if event.action == "report_rejected":
+            standing[signature] = event
+        elif event.action == "signature_withdrawn" and (rejection := standing.pop(signature, None)):
+            withdrawn.add(rejection.pk)
+            event.values = event.values | {"rejected": rejection.created.date().isoformat()}
+    return [event for event in events if event.pk not in withdrawn]
 
 
 def _only_asks_more_of_signers(event: Event) -> bool:

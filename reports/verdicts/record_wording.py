@@ -125,7 +125,12 @@ def _logged(values: Values) -> Fact:
 
 
 def _entry(action: str, created: str, actor: str, values: Values, detail: str) -> str:
-    said = log_wording.detail(Event(action=action, values=values, detail=detail)).removesuffix(".")
+    if "rejected" in values:
+        said = _("their rejection of report {number}, made on {rejected}").format(**values)
+    else:
+        # Enough of a digest to tell reports apart. The log has it whole.
+        values = values | {"digest": f"{values['digest'][:12]}…"} if "digest" in values else values
+        said = log_wording.detail(Event(action=action, values=values, detail=detail)).removesuffix(".")
     return _("{when:%Y-%m-%d %H:%M} UTC, {actor}: {detail}.").format(
         when=datetime.fromisoformat(created), actor=log_wording.actor(actor), detail=said
     )

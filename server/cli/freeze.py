@@ -6,6 +6,8 @@ import click
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
+from kappadesk.domain.text import one_line
+from kappadesk.domain.wording import titled
 from server.cli.report_options import criterion_option
 from server.cli.site import open_project
 
@@ -51,7 +53,9 @@ def freeze(
     from labeling import criteria, log
     from reports.confident import choosing
     from reports.signoff import freezing
+    from reports.signoff.today import today
 
+    earlier = number is not None
     if part:
         number = choosing.freeze(criteria.named(project, criterion), log.COMMAND_LINE, judge, purpose or "").number
     elif number is None:
@@ -59,6 +63,7 @@ def freeze(
         only = criteria.named(project, criterion) if criterion else None
         number = freezing.freeze(project, log.COMMAND_LINE, options, only, purpose).number
     report = freezing.numbered(project, number)
+    state = today(report) if earlier else None
     try:
         out.write_text(freezing.hand_out(report, log.COMMAND_LINE), "utf-8")
     except OSError as fault:
@@ -67,8 +72,16 @@ def freeze(
     sentence = _("Frozen report {number} is in {path}. Reviewers sign it on the Sign-off tab. Its digest:")
     if report.decision.signatures:
         sentence = _("Frozen report {number} is in {path}, with its signatures. Its digest:")
+    elif state and state.lapsed:
+        sentence = _("Frozen report {number} is in {path}. Its digest:")
     click.echo(sentence.format(number=number, path=out), err=True)
     click.echo(report.digest)
+    if state:
+        # The file cannot say what has happened since it was frozen.
+        click.echo(titled(_("Its standing today"), state.title), err=True)
+        for claim in state.claims:
+            if claim.lapse:
+                click.echo(one_line(titled(claim.title, claim.lapse.text)), err=True)
     if part:
         sentence = _("Once it is signed, `kappadesk in-force {project} --use {number}` sends people the other cases.")
         click.echo(sentence.format(project=project.slug, number=number), err=True)

@@ -1,6 +1,7 @@
 import re
 from dataclasses import replace
 from datetime import timedelta
+from importlib import import_module
 from io import BytesIO
 
 import docx
@@ -14,7 +15,7 @@ from kappadesk.audit import verification
 from kappadesk.render.word_styles import TONES
 from kappadesk.study.rows import CaseRow, LabelRow
 from labeling import projects
-from labeling.models import Exposure
+from labeling.models import Exposure, Role
 from reports.document import outline
 from reports.signoff import freezing, signing
 from server.cli import document as command
@@ -189,3 +190,22 @@ def test_the_decision_gives_the_proven_recall_and_a_floor_that_was_lowered_to_fi
         projects.set_policy(project.asked[0], replace(project.asked[0].policy, proven_recall={"fail": floor}), "admin")
     text = read(freezing.freeze(project, "admin"), "docx")[0]
     assert in_order(text, "at least 80% of “fail”", "60 of 60 found", "fail 0.99 → fail 0.8", "Population and period")
+
+
+def test_writing_an_earlier_report_says_that_it_no_longer_holds(project, monkeypatch, tmp_path):
+    monkeypatch.setattr(import_module("server.cli.freeze"), "open_project", lambda name: project)
+    freezing.freeze(project, "admin")
+    arguments = ["demo", "--number", "1", "--out", str(tmp_path / "a.json")]
+    freeze = import_module("server.cli.freeze").freeze
+    assert "No longer" not in CliRunner().invoke(freeze, arguments).stderr
+    projects.set_policy(project.asked[0], replace(project.asked[0].policy, min_labels=5000), "admin")
+    said = CliRunner().invoke(freeze, arguments).stderr
+    assert "Its standing today: No longer holds" in said and "no longer trustworthy" in said and "sign it" not in said
+
+
+def test_a_withdrawn_rejection_is_recorded_as_one(project):
+    report, member = freezing.freeze(project, "admin"), build.member(project, "second", Role.REVIEWER)
+    signing.sign(report, member, decision="rejected", note="Too few.")
+    signing.withdraw(report, member, "My mistake.")
+    text = read(freezing.freeze(project, "admin"), "docx")[0]
+    assert "their rejection of report 1" in text and "Reports rejected" not in text and report.digest not in text
