@@ -161,6 +161,8 @@ class Overlooked:
     # Weighted where the sample is.
     share: float
     ci95: Interval
+    # The label that people gave those cases, if they all have the same.
+    reference: str | None
 
     @property
     def text(self) -> str:
@@ -227,7 +229,7 @@ class Assessment:
     @property
     def opening(self) -> str:
         """The verdict in one short sentence."""
-        name = f"{self.only.title(self.name)}," if self.only else self.name
+        name = verdict_wording.set_off(self.only.title(self.name)) if self.only else self.name
         if self.reasons:
             return verdict_wording.untrusted(name, self.verdict, self.reasons[0].in_brief)
         return verdict_wording.trusted(name, answered_only=self.answered_only)

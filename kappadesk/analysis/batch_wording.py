@@ -4,7 +4,8 @@ from typing import Any
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import paragraph, percent, quoted
+from kappadesk.domain.wording import paragraph, percent
+from kappadesk.study.batch_titles import batch_title, quoted_batches
 from kappadesk.study.batches import CHECKED_FROM
 
 Values = dict[str, Any]
@@ -17,7 +18,7 @@ def unchecked_cases(count: int, batches: tuple[str, ...] = ()) -> str:
         count,
     )
     where = ngettext("That is the batch {batches}.", "Those are the batches {batches}.", len(batches))
-    return paragraph(found, where if batches else "").format(n=count, batches=quoted(batches, 3))
+    return paragraph(found, where if batches else "").format(n=count, batches=quoted_batches(batches, 3))
 
 
 def refuting(batches: tuple[str, ...]) -> str:
@@ -25,7 +26,7 @@ def refuting(batches: tuple[str, ...]) -> str:
         "The verdict does not hold for the batch {batches}, where the judge failed or an alarm stood.",
         "The verdict does not hold for the batches {batches}, where the judge failed or an alarm stood.",
         len(batches),
-    ).format(batches=quoted(batches))
+    ).format(batches=quoted_batches(batches))
 
 
 def spot_check(batch: str, size: int, step: str, count: int, seen: int) -> str:
@@ -47,7 +48,7 @@ def spot_check(batch: str, size: int, step: str, count: int, seen: int) -> str:
             "{size:,} new cases, none checked: label {n:,} in the batch “{batch}”.",
             size,
         )
-    return sentence.format(batch=batch, size=size, seen=seen, n=count)
+    return sentence.format(batch=batch_title(batch), size=size, seen=seen, n=count)
 
 
 def overdue(values: Values) -> str:
@@ -61,7 +62,9 @@ def overdue(values: Values) -> str:
         "The policy allows {days:,} days. A batch is checked once {least} of its cases count.",
         values["days"],
     )
-    return paragraph(found, rule).format(batches=quoted(values["batches"], 3), days=values["days"], least=CHECKED_FROM)
+    return paragraph(found, rule).format(
+        batches=quoted_batches(values["batches"], 3), days=values["days"], least=CHECKED_FROM
+    )
 
 
 def alarm(values: Values) -> str:
@@ -131,4 +134,4 @@ def unchecked_finding(values: Values) -> str:
     return _(
         "The batch “{batch}” is unchecked: {labelled:,} of its cases count, and it takes {least}. "
         "Label some of them, and run the judge on those."
-    ).format(least=min(CHECKED_FROM, values["size"]), **values)
+    ).format(least=min(CHECKED_FROM, values["size"]), **values | {"batch": batch_title(values["batch"])})

@@ -5,7 +5,7 @@ from typing import Any
 from kappadesk.analysis.blind_spot_wording import describe_the_misses
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import listed, paragraph, percent, percent_against, set_percent
+from kappadesk.domain.wording import interval, listed, paragraph, percent, percent_against, set_percent
 
 Values = dict[str, Any]
 
@@ -54,14 +54,27 @@ def unproven_advice(values: Values, step: str) -> str:
     )
 
 
-def overlooked(label: str, cases: int, passed: int, share: float, ci95: tuple[float, float]) -> str:
-    return ngettext(
-        "It said “{label}” on {passed:,} of the {n:,} case where people did not: {share} (95% interval {low} to "
-        "{high}).",
-        "It said “{label}” on {passed:,} of the {n:,} cases where people did not: {share} (95% interval {low} to "
-        "{high}).",
-        cases,
-    ).format(label=label, share=percent(share), low=percent(ci95[0]), high=percent(ci95[1]), passed=passed, n=cases)
+def overlooked(
+    label: str, cases: int, passed: int, share: float, ci95: tuple[float, float], reference: str | None
+) -> str:
+    if reference is None:
+        sentence = ngettext(
+            "Of the {n:,} case that people gave a label other than “{label}”, it called {passed:,} “{label}”: {share}.",
+            "Of the {n:,} cases that people gave a label other than “{label}”, it called {passed:,} “{label}”: "
+            "{share}.",
+            cases,
+        )
+    else:
+        sentence = ngettext(
+            "Of the {n:,} case that people labelled “{reference}”, it called {passed:,} “{label}”: {share}.",
+            "Of the {n:,} cases that people labelled “{reference}”, it called {passed:,} “{label}”: {share}.",
+            cases,
+        )
+    figure = _("{share} (95% interval {interval})")
+    if percent(share) != percent(passed / cases):
+        figure = _("{share} once weighted to stand for all cases (95% interval {interval})")
+    figure = figure.format(share=percent(share), interval=interval(ci95, percent))
+    return sentence.format(label=label, reference=reference, passed=passed, n=cases, share=figure)
 
 
 def _found(own: Values) -> str:

@@ -1,6 +1,7 @@
 """Which label means that a system succeeded."""
 
 from kappadesk.domain.messages import gettext as _
+from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import Scale, fold
 from kappadesk.domain.wording import quoted
@@ -15,6 +16,12 @@ def plain_success(scale: Scale) -> str | None:
         return found[0]
     found = [label for label in scale.labels if fold(label) in _SUCCESSES]
     return found[0] if len(found) == 1 and len(scale.labels) == 2 else None
+
+
+def leading_label(scale: Scale, policy: Policy) -> str:
+    """The label whose share is given where none is named: success, or else the first that is something to report."""
+    nothing = policy.nothing_to_report_among(scale.labels)
+    return plain_success(scale) or next(label for label in scale.labels if label != nothing)
 
 
 def success_label(scale: Scale, named: str | None) -> str:

@@ -1,6 +1,7 @@
 """A judge's corrected rates and its agreement with people, batch by batch or for each value of a tag."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.record import record
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import quoted
-from kappadesk.stats.results import CorrectedRate, Interval
+from kappadesk.stats.results import Agreement, CorrectedRate, Interval
 from kappadesk.study import batches
 from kappadesk.study.cases import NONE, Column
 from kappadesk.study.rows import natural_order
@@ -114,7 +115,7 @@ def trend(study: Study, facets: Facets, assessed: Assessment, by: str | None = N
         labels=study.scale.labels,
         by=by,
         value=value,
-        points=tuple(points),
+        points=tuple(_as_in_the_verdict(point, assessed.human) for point in points),
         left_out=len(study.cases) - sum(point.size for point in points) if by and value is None else 0,
         certified_agreement=_certified_agreement(assessed),
         tags=tuple(facets.tags),
@@ -171,6 +172,13 @@ def _by_batch(study: Study, facets: Facets, judge: Judge, assessed: Assessment, 
             )
         )
     return points
+
+
+def _as_in_the_verdict(point: Point, human: Agreement | None) -> Point:
+    """A point's interval is from a formula. Where its κ is the verdict's own, it takes the verdict's interval."""
+    if human and point.kappa is not None and point.labelled == human.n and abs(point.kappa - human.kappa) < 1e-9:
+        return replace(point, kappa=human.kappa, kappa_ci95=human.ci95)
+    return point
 
 
 def _certified_agreement(assessed: Assessment) -> float | None:

@@ -11,6 +11,20 @@ def kappa_explained() -> str:
     return _("κ (kappa) is agreement beyond chance: 0 is guessing, and 1 is perfect.")
 
 
+def terms_explained() -> str:
+    """The terms that a verdict's grounds use."""
+    policy = _(
+        "The policy is what this project requires of a judge. It goes by a cautious reading: the lowest κ that the "
+        "labels leave plausible."
+    )
+    return paragraph(kappa_explained(), policy)
+
+
+def set_off(name: str) -> str:
+    """A name that ends in a clause, as the subject of a sentence."""
+    return _("{name},").format(name=name)
+
+
 def in_brief(code: str) -> str:
     """A `Reason.missing` in a few words. For a gated judge they say what is missing."""
     reasons = {

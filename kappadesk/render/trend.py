@@ -8,10 +8,11 @@ from kappadesk.analysis.contrast import Contrast
 from kappadesk.analysis.trend import WEEK, Point, Trend
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import figure, interval, paragraph, percent, whole_percent
+from kappadesk.domain.wording import figure, interval, paragraph, percent, titled, whole_percent
 from kappadesk.render.blocks import Block, Cell, Listing, Text, Titles, estimate, number, numeric, table
 from kappadesk.render.sections.batches import judge_alone
 from kappadesk.stats.results import Interval
+from kappadesk.study.batch_titles import batch_title
 
 # Up to this many points, the two charts stand side by side.
 SIDE_BY_SIDE = 30
@@ -115,7 +116,7 @@ def _plot(title: str, trend: Trend, read: Callable[[Point], _Reading | None], le
             share(up(found.value)),
             (share(up(found.ci95[0])), share(up(found.ci95[1]))) if found.ci95 and not crowded else None,
             point.state if found.ci95 else "unchecked",
-            f"{point.name}: {found.words}",
+            titled(name_of(trend, point), found.words),
         )
         for place, point, found in readings
     ]
@@ -124,11 +125,14 @@ def _plot(title: str, trend: Trend, read: Callable[[Point], _Reading | None], le
     in_order = trend.by is None or trend.value is not None
     in_order |= trend.by == WEEK
     # The latest point is named, and as many before it as there is room for.
-    length = len(points) * (2 + max(len(_short(point.name)) for point in points))
+    length = len(points) * (2 + max(len(_short(name_of(trend, point))) for point in points))
     every = math.ceil(length / (_WIDE if len(points) <= SIDE_BY_SIDE else 2 * _WIDE))
     on_a_phone = every * math.ceil(length / _NARROW / every)
     back = range(0, len(points), every)
-    names = [Name(share(across(len(points) - 1 - n)), _short(points[-1 - n].name), n % on_a_phone > 0) for n in back]
+    names = [
+        Name(share(across(len(points) - 1 - n)), _short(name_of(trend, points[-1 - n])), n % on_a_phone > 0)
+        for n in back
+    ]
     return Plot(
         title,
         marks,
@@ -141,17 +145,22 @@ def _plot(title: str, trend: Trend, read: Callable[[Point], _Reading | None], le
     )
 
 
+def name_of(trend: Trend, point: Point) -> str:
+    return point.name if tag_of(trend) else batch_title(point.name)
+
+
 def _short(name: str) -> str:
     return name if len(name) <= 12 else f"{name[:11]}…"
 
 
 def listing(
-    heading: str,
+    tag: str | None,
     points: Sequence[Point],
     label: str,
     address: Callable[[Point], str] = lambda point: "",
     disagreements: Callable[[Point], str] = lambda point: "",
 ) -> Listing:
+    """The points are the values of `tag`, or with none they are batches."""
     states = {"checked": (_("checked"), "plain"), "unchecked": (_("unchecked"), "wait"), "alarm": (_("alarm"), "bad")}
 
     def row(point: Point) -> list[Cell]:
@@ -159,7 +168,7 @@ def listing(
         partly = point.unchecked and point.state != "unchecked"
         dates = " – ".join(dict.fromkeys(filter(None, (point.first_date, point.last_date))))
         return [
-            Cell(point.name, href=address(point)),
+            Cell(point.name if tag else batch_title(point.name), href=address(point)),
             Cell(words, _("all but {n:,}").format(n=point.unchecked) if partly else "", tone=tone),
             estimate(point.agreement, point.agreement_ci95, whole_percent, disagreements(point)),
             _rate(point, label),
@@ -171,7 +180,7 @@ def listing(
 
     share = _("Share of “{label}”").format(label=label)
     figures = numeric(_("Agreement"), share, "κ", _("Cases"), _("Labels that count"))
-    titles: Titles = (heading, _("State"), *figures, _("Dates"))
+    titles: Titles = (tag or _("Batch"), _("State"), *figures, _("Dates"))
     caption = _("Shares are corrected by people’s labels, and each figure has its 95% interval.")
     return table(titles, map(row, points), caption)
 
@@ -190,8 +199,9 @@ def title(trend: Trend) -> str:
     return sentence.format(judge=trend.judge, tag=trend.by, value=trend.value)
 
 
-def heading(trend: Trend) -> str:
-    return trend.by if trend.by and trend.value is None else _("Batch")
+def tag_of(trend: Trend) -> str | None:
+    """The tag whose values its points are, unless they are batches."""
+    return trend.by if trend.value is None else None
 
 
 def remarks(trend: Trend) -> str:
@@ -204,7 +214,7 @@ def remarks(trend: Trend) -> str:
 
 
 def blocks(trend: Trend, label: str) -> list[Block]:
-    found: list[Block] = [listing(heading(trend), trend.points, label)] if trend.points else []
+    found: list[Block] = [listing(tag_of(trend), trend.points, label)] if trend.points else []
     return [Text(title(trend)), *found, *([Text(said)] if (said := remarks(trend)) else [])]
 
 

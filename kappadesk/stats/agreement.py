@@ -19,6 +19,7 @@ SKEWED_SHARE = 0.8
 # More occupied cells than any table of 50 labels has: only a weight for each case leads there.
 _MAX_GATE_CELLS = 4000
 _MAX_CELLS = 64
+_NO_WIDTH = 1e-9
 # From this many pairs, with this many disagreements and this many outside the largest class, draws add nothing.
 _AMPLE = {"whole": (5000, 100), "slice": (500, 30)}
 
@@ -48,9 +49,9 @@ def measure(
         bounds = drawn_bounds(table, kappa, seed, tail, threshold)
     else:
         bounds = analytic_bounds(table, observed / unit, expected / unit, tail)
-    if drawn and agreed.all() and expected > 0:
-        # The gate's safe bound is still drawn, but the bootstrap would give an interval of no width.
-        drawn, bounds = False, bounds._replace(ci95=analytic_bounds(table, 0, expected / unit).ci95)
+    if drawn and expected > 0 and (agreed.all() or bounds.ci95[1] - bounds.ci95[0] < _NO_WIDTH):
+        # Where all pairs agree, or one side gave one label only, every draw has the same κ. The safe bound stays.
+        drawn, bounds = False, bounds._replace(ci95=analytic_bounds(table, observed / unit, expected / unit).ci95)
     effect = bounds.dependence.effect(table.n)
     accuracy = float(table.mass[agreed].sum()) / table.total
 

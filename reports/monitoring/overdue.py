@@ -4,7 +4,7 @@ from django.utils.translation import gettext as _
 
 from kappadesk.analysis.certification import OVERDUE
 from kappadesk.domain.refusal import Refusal
-from kappadesk.domain.wording import quoted
+from kappadesk.study.batch_titles import quoted_batches
 from labeling import locking, log
 from labeling.models import Criterion
 from reports.loading.studies import load_study
@@ -32,7 +32,7 @@ def set_spot_checks(criterion: Criterion, on: bool, actor: str, reason: str = ""
             "Turning spot checks off would leave {batches} unchecked. Check those cases, or give a reason, which "
             "every report will state."
         )
-        raise Refusal("reason_needed", sentence, batches=quoted(late, 3))
+        raise Refusal("reason_needed", sentence, batches=quoted_batches(late, 3))
     with locking.turn(criterion.project) as project:
         if on == deadlines.required(criterion):
             return

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 
 from kappadesk.analysis.assessment import Assessment
-from kappadesk.analysis.contrast import Contrast, contrast
+from kappadesk.analysis.contrast import Contrast, chosen_label, contrast
+from kappadesk.analysis.success import leading_label
 from kappadesk.analysis.trend import Facets, Trend, trend
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.wording import quoted
@@ -36,10 +37,15 @@ class Followed:
             (fingerprint(loaded.study), loaded.criterion.policy, self.assessed.name, by, value),
         )
 
+    def label(self, named: str | None) -> str:
+        """The label whose share is followed. Raises Refusal for one that is off the scale."""
+        criterion = self.loaded.criterion
+        return chosen_label(criterion.scale, named or leading_label(criterion.scale, criterion.policy))
+
     def contrast(self, tag: str, a: str, b: str, label: str | None = None) -> Contrast:
         judge = self.loaded.study.judge(self.assessed.name)
         assert judge is not None
-        return contrast(self.loaded.study, self.facets, judge, tag, a, b, label)
+        return contrast(self.loaded.study, self.facets, judge, tag, a, b, self.label(label))
 
 
 def follow(criterion: Criterion, judge: str | None = None) -> Followed:

@@ -12,6 +12,7 @@ from kappadesk.analysis import batch_wording
 from kappadesk.analysis.assessment import Alarm, Assessment
 from kappadesk.analysis.certification import ALARM
 from kappadesk.domain.wording import paragraph
+from kappadesk.study.batch_titles import batch_title
 from labeling.models import Member
 from reports.confident.final_labels import final_labels
 from reports.loading.studies import Loaded
@@ -60,7 +61,7 @@ def on(loaded: Loaded, best_first: Sequence[Assessment], reader: Member) -> Iter
         if due and due > timezone.now() and check.batch != links.filling:
             sentence = _("Check the batch “{batch}” by {due:%Y-%m-%d %H:%M} UTC, or the verdict on {judge} is gated.")
             judge_title = titled(criterion, best_first[0].name)
-            yield Warned(sentence.format(batch=check.batch, due=due, judge=judge_title), "", [])
+            yield Warned(sentence.format(batch=batch_title(check.batch), due=due, judge=judge_title), "", [])
     held_up = AutoRun.objects.filter(judge__criterion=criterion, judge__retired=None).exclude(obstacle={})
     for setting in held_up.select_related("judge"):
         said = _("{judge} is not being run on the new cases.").format(judge=titled(criterion, setting.judge.name))

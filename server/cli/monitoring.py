@@ -7,6 +7,7 @@ import click
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
+from kappadesk.domain.wording import titled
 from server.cli.site import open_project
 
 _criterion = click.option("--criterion", "criterion_name", metavar="NAME", help=_("Needed if there are several."))
@@ -38,7 +39,6 @@ def trend(
     if compare and (by is None or value is not None):
         raise Refusal("compare_needs_tag", _("With --compare, name the tag by --by, and leave out --value."))
     project = open_project(project_name)
-    from kappadesk.analysis.contrast import chosen_label
     from kappadesk.analysis.report import as_json
     from kappadesk.render import text
     from kappadesk.render import trend as layout
@@ -46,7 +46,8 @@ def trend(
     from reports.monitoring.trends import follow
 
     criterion = criteria.named(project, criterion_name)
-    followed, label = follow(criterion, judge), chosen_label(criterion.scale, label)
+    followed = follow(criterion, judge)
+    label = followed.label(label)
     if compare and by is not None:
         compared = followed.contrast(by, *compare, label)
         data, blocks, code = (
@@ -111,4 +112,4 @@ def monitor(
         return
     for name, own in found.items():
         for line in options.in_words(own):
-            click.echo(one_line(f"{name}: {line}" if len(found) > 1 else line))
+            click.echo(one_line(titled(name, line) if len(found) > 1 else line))

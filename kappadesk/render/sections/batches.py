@@ -4,11 +4,13 @@ from collections import Counter
 
 from kappadesk.analysis.certification import ALARM
 from kappadesk.analysis.report import BatchReport, JudgeReport, Report
+from kappadesk.analysis.success import leading_label
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import paragraph, percent, quoted, whole_percent
+from kappadesk.domain.wording import paragraph, percent, whole_percent
 from kappadesk.render.blocks import Block, Cell, Section, Text, Titles, drawer, estimate, number, numeric, table
 from kappadesk.render.links import Links
+from kappadesk.study.batch_titles import batch_title, quoted_batches
 from kappadesk.study.batches import CROWD, RAW_SHARE_FROM
 
 # A project may have thousands of batches, and a scale dozens of labels. The JSON report holds them all.
@@ -24,7 +26,7 @@ def narrowed_to(report: Report, links: Links) -> list[Block]:
         "other figures are those of all the labels."
     )
     action = (_("Show all batches"), links.to_batch("")) if links else None
-    return [Text(text.format(batch=report.batch), "wait", action)]
+    return [Text(text.format(batch=batch_title(report.batch)), "wait", action)]
 
 
 def coverage(judge: JudgeReport, links: Links, *, ask: bool = True) -> list[Block]:
@@ -46,7 +48,7 @@ def coverage(judge: JudgeReport, links: Links, *, ask: bool = True) -> list[Bloc
             rests = _("The verdict rests on the labels in the batch {first}.")
         else:
             rests = _("The verdict rests on the labels in {n:,} batches, from {first} to {last}.")
-        first, last = quoted(judge.rests_on[:1]), quoted(judge.rests_on[-1:])
+        first, last = quoted_batches(judge.rests_on[:1]), quoted_batches(judge.rests_on[-1:])
         rests = rests.format(n=len(judge.rests_on), first=first, last=last)
         blocks.append(Text(paragraph(rests, _spot_checks(judge)), "quiet"))
     return blocks
@@ -76,7 +78,7 @@ def disagreements(judge: JudgeReport, batch: str, links: Links) -> tuple[str, st
 def section(report: Report, judge: JudgeReport, links: Links) -> Section | None:
     if len(judge.batches) < 2 and report.batch is None:
         return None
-    labels, latest = _telling_labels(judge), list(judge.batches.items())[::-1][:_MOST_BATCHES]
+    labels, latest = _telling_labels(report, judge), list(judge.batches.items())[::-1][:_MOST_BATCHES]
     rows = (_row(judge, name, batch, labels, links) for name, batch in latest)
     shares = (_("Share of “{label}”").format(label=label) for label in labels)
     titles: Titles = (_("Batch"), _("State"), *numeric(_("Cases"), _("Labels that count"), _("Disagreements"), *shares))
@@ -91,12 +93,13 @@ def section(report: Report, judge: JudgeReport, links: Links) -> Section | None:
     return drawer(_("By batch"), hint, [listing], "batches" if links else "", opened=troubled or bool(report.batch))
 
 
-def _telling_labels(judge: JudgeReport) -> list[str]:
-    """The commonest labels, leaving out the very commonest: its share follows from the others'."""
+def _telling_labels(report: Report, judge: JudgeReport) -> list[str]:
+    """The one that the trend follows, then the commonest others but the very commonest: its share follows."""
     uses: Counter[str] = Counter()
     for batch in judge.batches.values():
         uses.update({label: round(share * batch.judged) for label, share in batch.judge_rates.items()})
-    return [label for label, _count in uses.most_common()[1 : 1 + _MOST_LABELS]]
+    leading = leading_label(report.scale, report.policy)
+    return [leading, *[label for label, _count in uses.most_common() if label != leading][1:_MOST_LABELS]]
 
 
 def _row(judge: JudgeReport, name: str, batch: BatchReport, labels: list[str], links: Links) -> list[Cell]:
@@ -109,7 +112,7 @@ def _row(judge: JudgeReport, name: str, batch: BatchReport, labels: list[str], l
     cases = links.to_cases(list="batch", judge=judge.name, batch=name) if batch.disagreements else ""
     lost = sum(batch.dropped.values())
     return [
-        Cell(name, href="" if links.batch else links.to_batch(name)),
+        Cell(batch_title(name), href="" if links.batch else links.to_batch(name)),
         states[batch.state],
         number(batch.size),
         Cell(f"{batch.labelled:,}", _("{n:,} more drawn").format(n=lost) if lost else ""),

@@ -102,7 +102,7 @@ def _grid(rows: Sequence[Standing]) -> Listing:
     """A column for each judge, or with many a row for each verdict."""
     names = _judges(rows)
     titles: Titles = [_("Criterion"), *numeric(_("Cases"))]
-    caption = paragraph(verdict_wording.kappa_explained(), _("Each verdict speaks for its own criterion alone."))
+    caption = paragraph(verdict_wording.terms_explained(), _("Each verdict speaks for its own criterion alone."))
     if 0 < len(names) <= FEW_JUDGES:
         return table([*titles, *names], ([*_head(row), *(_cell(row, name) for name in names)] for row in rows), caption)
     long: Titles = [*titles, _("Judge"), _("Verdict")]

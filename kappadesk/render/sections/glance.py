@@ -44,6 +44,9 @@ def errors_in_words(judge: Assessment) -> str:
     if (worst := next(iter(matrices.confusions(judge.human)), None)) is None:
         return _("It gave the same label as people on every case.")
     errors, overlooked = wording.percent(1 - judge.human.accuracy), judge.overlooked
+    counts = judge.human.matrix
+    if errors != wording.percent(1 - sum(row[place] for place, row in enumerate(counts)) / judge.human.n):
+        errors = _("a weighted {share}").format(share=errors)
     if overlooked and (worst.column, worst.cases, worst.of) == (overlooked.label, overlooked.passed, overlooked.cases):
         # With two labels, the commonest error is often the very one that is stated next.
         return paragraph(_("It differs from people on {errors} of cases.").format(errors=errors), overlooked.text)

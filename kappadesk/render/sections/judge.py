@@ -158,6 +158,8 @@ def _classes(agreement: Agreement) -> Listing:
     if len(used) > matrices.NARROW:
         used.sort(key=lambda item: 2 if item[1].recall is None else item[1].recall)
         caption = wording.paragraph(caption, _("The lowest recall first."))
+    # With two labels, each one's κ against the rest is the κ of the whole.
+    own_kappa = len(used) + len(agreement.off_scale) > 2
     rows = (
         [
             Cell(label),
@@ -166,11 +168,12 @@ def _classes(agreement: Agreement) -> Listing:
             estimate(own.recall, own.recall_ci95, wording.whole_percent),
             estimate(own.precision, own.precision_ci95, wording.whole_percent),
             estimate(own.f1, own.f1_ci95, wording.figure),
-            Cell() if agreement.degenerate else estimate(own.kappa, own.kappa_ci95, wording.figure),
+            *([estimate(own.kappa, own.kappa_ci95, wording.figure)] if own_kappa else []),
         ]
         for label, own in used
     )
-    titles: Titles = (_("Label"), _("Status"), *numeric(_("Cases"), _("Recall"), _("Precision"), "F1", "κ"))
+    measures = numeric(_("Cases"), _("Recall"), _("Precision"), "F1", *(["κ"] if own_kappa else []))
+    titles: Titles = (_("Label"), _("Status"), *measures)
     return table(titles, rows, caption, _("All {n:,} labels"))
 
 

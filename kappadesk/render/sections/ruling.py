@@ -26,7 +26,7 @@ def card(judge: JudgeReport, links: Links) -> Section:
     if part := confident.under_verdict(judge):
         why.append(Text(part, action=confident.way_there(judge, links)))
     if judge.human:
-        why.append(Text(verdict_wording.kappa_explained(), "quiet"))
+        why.append(Text(verdict_wording.terms_explained(), "quiet"))
     if count := _count(judge):
         why.append(count)
     return layout(judge.opening, figures.TONES[judge.verdict], why, advice(judge, links), step)

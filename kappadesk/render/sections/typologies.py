@@ -89,6 +89,9 @@ def _table(judge: JudgeReport, against: str, links: Links) -> Listing:
         if against == "human"
         else _("Against the truth, the least agreement first."),
         _("Recall is the share of the cases with that label that the judge finds."),
+        _("The figures correct for uneven sampling; counts of cases are as labelled.")
+        if agreements(judge)[against].weighted
+        else "",
     )
     titles: Titles = (
         _("Typology"),

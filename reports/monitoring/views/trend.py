@@ -9,7 +9,6 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST, require_safe
 
-from kappadesk.analysis.contrast import chosen_label
 from kappadesk.analysis.trend import Point
 from kappadesk.domain.refusal import Refusal
 from kappadesk.render import trend as layout
@@ -37,7 +36,7 @@ def trend(request: HttpRequest, member: Member) -> HttpResponse:
 
 def _figures(criterion: Criterion, followed: Followed, query: QueryDict, member: Member) -> dict[str, Any]:
     found = followed.trend(query.get("by") or None, query.get("value") or None)
-    label, links = chosen_label(criterion.scale, query.get("label")), links_in(criterion)
+    label, links = followed.label(query.get("label")), links_in(criterion)
     kept = {"judge": found.judge, "label": label, "by": found.by or ""}
     by_value = found.by is not None and found.value is None
     page = Paginator(found.points if by_value else found.points[::-1], PAGE_SIZE).get_page(query.get("page"))
@@ -66,7 +65,7 @@ def _figures(criterion: Criterion, followed: Followed, query: QueryDict, member:
         context["plots"] = [layout.rate_plot(found, label), layout.agreement_plot(found)]
         context["side_by_side"] = len(found.points) <= layout.SIDE_BY_SIDE
         context["words"] = {"verdicts": context["title"]}
-        context["table"] = layout.listing(layout.heading(found), list(page), label, address, disagreements)
+        context["table"] = layout.listing(layout.tag_of(found), list(page), label, address, disagreements)
     if found.by and by_value and len(found.points) > 1:
         a, b = (query.get(name, point.name) for name, point in zip("ab", found.points[-2:], strict=True))
         context |= {"a": a, "b": b}

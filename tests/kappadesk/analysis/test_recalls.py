@@ -89,7 +89,10 @@ def test_a_label_that_plainly_means_nothing_to_report_is_found():
 def test_the_report_states_the_floors_and_what_is_overlooked():
     policy = Policy(proven_recall={"b": 0.8}, nothing_to_report="a")
     text = " ".join(render(build_report(table_study([[90, 0], [1, 59]]), policy), "markdown", About("p", [])).split())
-    assert "proven to find at least 80% of “b”" in text and "It said “a” on 1 of the 60 cases" in text
+    assert (
+        "proven to find at least 80% of “b”" in text
+        and "Of the 60 cases that people labelled “b”, it called 1 “a”" in text
+    )
 
 
 def test_guided_sampling_looks_where_misses_hide():
