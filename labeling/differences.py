@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 # SequenceMatcher takes quadratic time or worse, so longer passages are shown as replaced whole.
 _MOST_PIECES = 1500
+_LEAST_SHARED = 0.5
 
 
 class Piece(NamedTuple):
@@ -20,6 +21,15 @@ def between(old: str, new: str) -> list[Piece]:
     return list(_pieces(old, new, by_line=True)) if old != new else []
 
 
+def _or_whole(old: str, new: str, pieces: list[Piece]) -> list[Piece]:
+    """Texts that share little are given one after the other: their words, interleaved, would read as neither."""
+    shared = sum(len(piece.text.strip()) for piece in pieces if piece.kind == "same")
+    only_one_way = not {"removed", "added"} <= {piece.kind for piece in pieces}
+    if only_one_way or 2 * shared >= _LEAST_SHARED * (len(old.strip()) + len(new.strip())):
+        return pieces
+    return [Piece("removed", f"{old}\n"), Piece("added", new)]
+
+
 def _pieces(old: str, new: str, *, by_line: bool) -> Iterator[Piece]:
     a, b = (re.findall(r"[^\n]+|\n" if by_line else r"\w+[ ]?|\W", text) for text in (old, new))
     small = max(len(a), len(b)) <= _MOST_PIECES
@@ -29,6 +39,6 @@ def _pieces(old: str, new: str, *, by_line: bool) -> Iterator[Piece]:
         if step == "equal":
             yield Piece("same", added)
         elif step == "replace" and by_line:
-            yield from _pieces(removed, added, by_line=False)
+            yield from _or_whole(removed, added, list(_pieces(removed, added, by_line=False)))
         else:
             yield from (piece for piece in (Piece("removed", removed), Piece("added", added)) if piece.text)
