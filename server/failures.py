@@ -67,6 +67,7 @@ def _what_is_missing(request: HttpRequest) -> str:
         "recheck": _("That frozen report has no verdict on this judge."),
         "imports": _("The project has no import of this number."),
         "criteria": _("The project has no criterion of this number."),
+        "jobs": _("This job is no longer kept, or is someone else’s. What it did is in the project’s log."),
         "people": _("This person is no longer in the project."),
     }.get("".join(kind), _("What this page asked for is no longer there. Go back, reload the page and try again."))
 

@@ -23,6 +23,8 @@ _ANSWER = re.compile(
     re.IGNORECASE,
 )
 _FEW_LINES, _ONE_SCREEN = 4, 20
+# In characters.
+_FEW_WORDS = 30
 
 
 class Section(NamedTuple):
@@ -54,7 +56,7 @@ def render(case: Case, fields: list[str], *, in_panes: bool = False) -> SafeStri
         else:
             rows.append([section])
     panes = _two_panes(rows, shown) if in_panes and sum(map(_height, rows)) > _ONE_SCREEN else [rows]
-    context = {"panes": list(filter(None, panes)), "scrolls": in_panes}
+    context = {"panes": [(pane, _is_slight(pane, shown)) for pane in panes if pane], "scrolls": in_panes}
     return mark_safe(visible_on_a_page(render_to_string("labeling/content/case.html", context)))
 
 
@@ -70,6 +72,11 @@ def _two_panes(rows: list[Row], shown: dict[str, Any]) -> list[list[Row]]:
             return [[*rows[:-1], [Section(last.name, last.title, *_body(last.name, turns[:-1], prose))]], [[reply]]]
     cut = (answers[0] or 1) if answers else min(rows.index(max(rows, key=_height)) + 1, len(rows) - 1)
     return [rows[:cut], rows[cut:]]
+
+
+def _is_slight(pane: list[Row], shown: dict[str, Any]) -> bool:
+    """Whether it holds only values such as an amount or a date, which need little width."""
+    return all(row[0].lines == 1 and len(as_text(shown[row[0].name])) <= _FEW_WORDS for row in pane)
 
 
 def _height(row: Row) -> int:

@@ -24,7 +24,7 @@ def spoken(value: str) -> str:
 
 @register.filter
 def all_spoken(labels: Iterable[HumanLabel]) -> str:
-    return ", ".join(spoken(label.value) for label in labels)
+    return _(", ").join(spoken(label.value) for label in labels)
 
 
 @register.filter

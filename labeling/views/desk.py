@@ -19,7 +19,7 @@ from django.views.decorators.http import require_POST
 
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import is_storable
-from kappadesk.domain.wording import paragraph
+from kappadesk.domain.wording import listed, paragraph, titled
 from labeling import access, blindness, content, keys, labels, locking, queue, rubrics
 from labeling.labels import Fate
 from labeling.models import HumanLabel, Member, Project, Role
@@ -125,7 +125,9 @@ def _warning(project: Project, fates: Mapping[int, Fate]) -> str:
     for fate in filter(WARNINGS.__contains__, dict.fromkeys(fates.values())):
         numbers = [number for number in fates if fates[number] is fate]
         names = project.criteria.filter(number__in=numbers).values_list("name", flat=True)
-        sentences.append(str(WARNINGS[fate]) if len(numbers) == len(fates) else f"{', '.join(names)}: {WARNINGS[fate]}")
+        sentences.append(
+            str(WARNINGS[fate]) if len(numbers) == len(fates) else titled(listed(list(names)), str(WARNINGS[fate]))
+        )
     return paragraph(*sentences)
 
 

@@ -13,7 +13,8 @@ from django.utils.translation import gettext as _
 from kappadesk.analysis.certification import certify
 from kappadesk.analysis.confident_part import Cut, inside, part_of
 from kappadesk.domain.policy import Policy
-from kappadesk.domain.wording import paragraph, quoted
+from kappadesk.domain.wording import paragraph
+from kappadesk.study.batch_titles import quoted_batches
 from kappadesk.study.batches import per_batch
 from kappadesk.study.cases import NONE
 from kappadesk.study.restriction import restricted
@@ -37,9 +38,11 @@ class Widened(NamedTuple):
             "may have drifted or changed its scale."
         )
         if self.fails:
-            return paragraph(found.format(batches=quoted(self.batches)), _("It fails there, so people label them all."))
+            return paragraph(
+                found.format(batches=quoted_batches(self.batches)), _("It fails there, so people label them all.")
+            )
         return paragraph(
-            found.format(batches=quoted(self.batches)),
+            found.format(batches=quoted_batches(self.batches)),
             _("Its labels there are final once it passes the gate there too. The desk serves more spot checks."),
         )
 

@@ -13,6 +13,7 @@ from kappadesk.audit.frozen import Document
 from kappadesk.domain.wording import listed, paragraph, percent
 from kappadesk.render.blocks import Block, Cell, Section, Text, Titles, number, numeric, table
 from kappadesk.render.sections.verdicts import name_of, ranked
+from kappadesk.study.batch_titles import batch_title
 from labeling import log_wording
 from reports.document.source import Part, each, facts
 
@@ -39,6 +40,7 @@ def population(parts: Sequence[Part]) -> Section:
         undated = ngettext("{n:,} case has no date.", "{n:,} cases have no date.", missing := cases - period["cases"])
         dated = paragraph(_days(period["first"], period["last"]), undated.format(n=missing) if missing else "")
     arrived = _("{n:,}, from “{first}” to “{last}”")
+    batches = list(map(batch_title, batches))
     blocks: list[Block] = [
         facts(
             (_("Cases"), f"{cases:,}"),

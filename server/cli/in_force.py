@@ -4,6 +4,7 @@ import click
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.text import one_line
+from kappadesk.domain.wording import titled
 from server.cli.report_options import criterion_option
 from server.cli.site import open_project
 
@@ -44,7 +45,7 @@ def in_force(
             said = said if standing.lapse else _("{judge}: frozen report {number} holds today.")
             verdict, why = standing.verdict, standing.lapse and standing.lapse.text
             said = said.format(judge=verdict.title, number=verdict.report.number, why=why)
-        click.echo(one_line(f"{final.criterion.name}: {said}" if len(found) > 1 else said))
+        click.echo(one_line(titled(final.criterion.name, said) if len(found) > 1 else said))
         if standing and standing.widened.batches:
             click.echo(one_line(standing.widened.text))
         for state, count in final.counts.items():

@@ -4,6 +4,7 @@ import click
 
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.text import one_line
+from kappadesk.domain.wording import titled
 from server.cli.report_options import criterion_option
 from server.cli.site import open_project
 
@@ -22,4 +23,4 @@ def question(project_name: str, text: str | None, criterion: str | None) -> None
     asked = [criteria.named(project, criterion)] if criterion else project.asked
     for one in asked:
         said = question.split(one.rubric.text).question or question.default(one.ordinal)
-        click.echo(one_line(f"{one.name}: {said}" if len(asked) > 1 else said))
+        click.echo(one_line(titled(one.name, said) if len(asked) > 1 else said))

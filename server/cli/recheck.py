@@ -2,6 +2,7 @@
 
 import click
 
+from kappadesk.domain import wording
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
@@ -62,7 +63,8 @@ def recheck(project_name: str, criterion: str | None, judge: str | None) -> None
         drift.settle(project)
         check.refresh_from_db()
         unanswered |= check.outcome == RecheckResult.INCONCLUSIVE
-        click.echo(one_line(f"{titles[verdict]}: {check.get_outcome_display()}. {drift.in_words(check)}"))
+        outcome = _("{outcome}.").format(outcome=check.get_outcome_display())
+        click.echo(one_line(wording.titled(titles[verdict], wording.paragraph(outcome, drift.in_words(check)))))
     sign_offs = {each: SignOffs(each) for each in chosen}
     stale = {
         titles[each]: found
@@ -70,5 +72,5 @@ def recheck(project_name: str, criterion: str | None, judge: str | None) -> None
         if (found := sign_offs[each.version.judge.criterion].of_version(each.version, part=bool(each.part_id)))
     }
     for title, found in stale.items():
-        click.echo(one_line(f"{title}: {found.why} {found.way_out}"))
+        click.echo(one_line(wording.titled(title, wording.paragraph(found.why, found.way_out))))
     raise SystemExit(4 if stale else 1 if unanswered else 0)

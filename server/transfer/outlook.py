@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from kappadesk.domain.refusal import Refusal
+from kappadesk.domain.wording import listed
 from kappadesk.files import Dataset
 from labeling.amounts import Wording, worded
 from labeling.models import Project
@@ -61,6 +62,11 @@ class Outlook:
     @property
     def shows_any(self) -> bool:
         return any(shown for _name, shown, _why in self.fields)
+
+    @property
+    def whose(self) -> str:
+        """Each name once, though it has labels on several criteria."""
+        return listed(list(dict.fromkeys(rater.name for rater in self.raters)))
 
     @property
     def replaceable(self) -> bool:

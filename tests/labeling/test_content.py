@@ -181,7 +181,7 @@ LONG = "A line.\n" * 40
 def test_a_long_case_is_cut_between_its_source_and_what_is_judged(fields, panes):
     case = Case(body=json.dumps(fields))
     html = content.render(case, list(fields), in_panes=True)
-    assert [re.findall("<h2[^>]*>(.*?)<", pane) for pane in html.split('class="pane"')[1:]] == panes
+    assert [re.findall("<h2[^>]*>(.*?)<", pane) for pane in html.split('class="pane')[1:]] == panes
     assert html.count("A line.") == case.body.count("A line.")
 
 

@@ -45,8 +45,8 @@ class Read(HTMLParser):
         self.said += [] if self._skipped else [data]
 
 
-def outside_brackets(text):
-    while (shorter := re.sub("⟦[^⟦⟧]*⟧", " ", text)) != text:
+def outside_brackets(text, instead=" "):
+    while (shorter := re.sub("⟦[^⟦⟧]*⟧", instead, text)) != text:
         text = shorter
     return text
 
@@ -70,6 +70,10 @@ def test_no_page_has_a_word_that_cannot_be_translated(db, bracketed):
             text = outside_brackets(" ".join(Read(page.text).said).replace(MARKUP, " "))
             if words := [word for word in re.findall(r"\b[A-Za-z_]{3,}\b", text) if word not in TYPED.split()]:
                 bare[route] = " ".join(dict.fromkeys(words))
+            # Chinese has punctuation of its own, so none may join a message to what stands beside it.
+            marked = outside_brackets("".join(Read(page.text).said), "¤")
+            if joints := re.findall(r".{0,30}(?:¤[.,:;]|[.,:;] ¤).{0,30}", marked):
+                bare[route] = " | ".join(joints)
     assert not bare, "\n".join(f"{route}: {words}" for route, words in bare.items())
 
 

@@ -16,6 +16,7 @@ from kappadesk.analysis.chosen_judges import narrowed
 from kappadesk.domain.refusal import Refusal
 from kappadesk.render.sections.side_by_side import ready_lists
 from kappadesk.study import selections
+from kappadesk.study.batch_titles import batch_title
 from kappadesk.study.pairing import Against
 from kappadesk.study.study import Study
 from labeling import access, blindness
@@ -81,7 +82,9 @@ def _select(criterion: Criterion, study: Study, query: QueryDict) -> Selection:
     judge, row, column, typology = (query.get(name, "") for name in ("judge", "row", "column", "typology"))
     if query.get("list") == "batch":
         batch = query.get("batch", "")
-        title = _("Where {judge} disagrees with people in the batch “{batch}”").format(judge=judge, batch=batch)
+        title = _("Where {judge} disagrees with people in the batch “{batch}”").format(
+            judge=judge, batch=batch_title(batch)
+        )
         return Selection(title, "", selections.disagreements(study, judge, batch))
     within = None
     if study.cases.batch.names and (found := study.judge(judge)):
