@@ -13,6 +13,7 @@ from calibration import names, runs, states
 from calibration.models import Judge, JudgeLabel, Purpose, Question, Reply, Run, State, Version
 from calibration.providers.faults import Cause
 from calibration.providers.function import FUNCTION
+from calibration.questions import add_questions, in_order, unlabelled
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import one_line
 from kappadesk.domain.wording import quoted
@@ -57,28 +58,26 @@ def start(
 
     `parts` are digests of all that the function is. Any version but the one in force needs `new_version`.
     """
+    cases = in_order(criterion, limit)
     locking.before_revising(criterion.project)
     with locking.turn(criterion.project) as project:
         criterion = project.criteria.get(pk=criterion.pk)
         if not project.fields:
             raise Refusal("no_text", _("The project has no case text for a judge to read. Upload cases first."))
         version = _version(criterion, name, parts, actor, new_version)
-        wanted, last = runs.unlabelled(version, limit), version.runs.order_by("pk").last()
+        wanted, last = unlabelled(version, cases), version.runs.order_by("pk").last()
         if last and last.running:
-            waiting = last.questions.filter(cause="").values("case")
-            if wanted.count() == wanted.filter(pk__in=waiting).count() == waiting.count() > 0:
+            if wanted and set(wanted) == set(last.questions.filter(cause="").values_list("case", flat=True)):
                 return last
             runs.cancel(last, actor)
-        if not wanted.exists():
+        if not wanted:
             if last is None:
                 raise Refusal("no_text", _("The project has no case text for a judge to read. Upload cases first."))
             return last
         run = Run.objects.create(
             version=version, purpose=Purpose.LABEL, limit=limit, concurrency=1, cap=0, author=actor
         )
-        run.total = runs.add_questions(run, wanted)
-        run.save(update_fields=["total"])
-        runs.announce(run, actor, "run_started")
+        runs.announce(run, actor, "run_started", add_questions(run, project, wanted))
     return run
 
 

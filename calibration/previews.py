@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from calibration import amounts, changes, costs, prompts, runs, templating, versions
+from calibration import amounts, changes, costs, prompts, questions, runs, templating, versions
 from calibration.asking import Asking, Message
 from calibration.models import IMPORTED, Version, VersionState
 from calibration.providers import PROVIDERS
@@ -37,15 +37,13 @@ class RunPreview:
 
 def preview(version: Version, limit: int | None = None) -> RunPreview:
     project = version.judge.project
-    cases = runs.unlabelled(version, limit)
-    # Only the keys are sorted: sorting the cases themselves would read every body.
-    keys = list(cases.values_list("pk", flat=True)[: costs.SAMPLE])
-    first = project.cases.filter(pk__in=keys[:1]).first() or project.cases.first()
+    keys = questions.wanted(version, limit)
+    first = project.cases_among(keys[:1]).first() or project.cases.first()
     fields = [field for field in version.fields or project.fields if field in project.fields]
     return RunPreview(
         messages=_messages(version, first.shown(fields) if first else {}),
         destination=PROVIDERS[version.provider].destination,
-        estimate=costs.estimate(version, project.cases.filter(pk__in=keys), cases.count()),
+        estimate=costs.estimate(version, project.cases_among(keys[: costs.SAMPLE]), len(keys)),
     )
 
 

@@ -1,28 +1,26 @@
 """Starting, cancelling, resuming and retrying a run. These only write rows; the sweep hands the run to a worker."""
 
+import heapq
 import math
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
-from itertools import islice
 from typing import Any, NamedTuple
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Avg, Count, Exists, Max, Min, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import Now
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from calibration import amounts, costs, versions
+from calibration import amounts, costs, questions, versions
 from calibration.models import IMPORTED, JudgeLabel, Purpose, Question, Reply, Run, State, Version, VersionState
 from calibration.providers import PROVIDERS, faults
 from kappadesk.domain.refusal import Refusal
 from labeling import doorbell, locking, log
-from labeling.models import Case, Tally
-from labeling.models.cases import NO_CONTENT
+from labeling.models import Case, Project
 
 SMOKE_CASES = 2
 MAX_TOKEN_CAP = 10**15
-_RESERVATION = timedelta(seconds=10)
 
 
 class NothingToDo(Refusal):
@@ -65,23 +63,6 @@ def obstacle(version: Version) -> str:
     return ""
 
 
-def in_order(version: Version) -> QuerySet[Any]:
-    """The order of every run: cases that people have labelled, then those that the queue will serve next."""
-    # A file of labels can name a case whose content has yet to come.
-    cases = version.judge.project.cases.exclude(body=NO_CONTENT)
-    # By name: within a subquery, Django confuses the tables of an Exists that stands in order_by itself.
-    voted = Tally.objects.filter(criterion=version.judge.criterion_id, case=OuterRef("pk"), case__routed=False)
-    return cases.alias(untouched=~Exists(voted)).order_by("untouched", "position", "pk")
-
-
-def unlabelled(version: Version, limit: int | None = None) -> QuerySet[Case]:
-    """Those of the first `limit` cases that lack this version's label, in order."""
-    cases = in_order(version)
-    if limit is not None:
-        cases = cases.filter(pk__in=cases.values("pk")[:limit])
-    return cases.filter(~Exists(version.labels.filter(trial=0, case=OuterRef("pk"))))
-
-
 def passed_smoke_test(version: Version) -> bool:
     needed = max(1, min(SMOKE_CASES, version.judge.project.size))
     return versions.labels_on_scale(version)[:needed].count() == needed
@@ -90,11 +71,12 @@ def passed_smoke_test(version: Version) -> bool:
 def smoke_test(version: Version, actor: str) -> Run:
     """A run of two cases. Its labels are kept apart, so that it changes no report and counts as no try."""
     # Cases of an earlier test go last: one that moderation refuses must not bar the rest.
-    failed = Exists(Question.objects.filter(run__version=version, case=OuterRef("pk")).exclude(cause=""))
+    failed = set(Question.objects.filter(run__version=version, cause__gt="").values_list("case", flat=True))
+    answered = set(version.labels.values_list("case", flat=True))
     # A reply that cannot be read gets looked at, so it should be about a case that is least likely to count.
-    answered = Exists(version.labels.filter(case=OuterRef("pk")))
-    cases = in_order(version).order_by(failed, answered, "-untouched", "-position")
-    return start(version, actor, purpose=Purpose.SMOKE, cases=list(cases.values_list("pk", flat=True)[:SMOKE_CASES]))
+    last_first = reversed(questions.in_order(version.judge.criterion))
+    cases = heapq.nsmallest(SMOKE_CASES, last_first, key=lambda pk: (pk in failed, pk in answered))
+    return start(version, actor, purpose=Purpose.SMOKE, cases=cases)
 
 
 def start(
@@ -118,6 +100,8 @@ def start(
     under a `trial` of its own.
     A `reserved` run is left alone by other processes for a moment, so that this one's worker gets it.
     """
+    asked = questions.in_order(version.judge.criterion, limit) if cases is None else list(dict.fromkeys(cases))
+    asked = (questions.unlabelled(version, asked) if purpose == Purpose.LABEL else asked)[:more]
     locking.before_revising(version.judge.project)
     with locking.turn(version.judge.project) as project:
         if running := version.runs.filter(purpose=purpose, state=State.RUNNING).first():
@@ -144,23 +128,16 @@ def start(
             dearest_cost=last.dearest_cost if last else 0,
             dearest_tokens=last.dearest_tokens if last else 0,
             author=actor,
-            held_until=Now() + _RESERVATION if reserved else None,
+            held_until=Now() + questions.RESERVATION if reserved else None,
         )
-        wanted = unlabelled(version, limit) if purpose == Purpose.LABEL else in_order(version)
-        if cases is None:
-            run.total = add_questions(run, wanted[:limit][:more])
-        else:
-            keys = iter(sorted(set(cases)))
-            while some := list(islice(keys, 10_000)):
-                run.total += add_questions(run, wanted.filter(pk__in=some))
-        if not run.total:
+        if not (total := questions.add_questions(run, project, asked)):
             sentence = _("{version} has a label for every case asked for that has text.")
             raise NothingToDo("nothing_to_do", sentence, version=version.title)
-        asked = Case.objects.filter(pk__in=run.questions.order_by("pk").values("case")[: costs.SAMPLE])
-        estimate = costs.estimate(version, asked, run.total)
+        first = Case.objects.filter(pk__in=run.questions.order_by("pk").values("case")[: costs.SAMPLE])
+        estimate = costs.estimate(version, first, total)
         run.cap, run.token_cap = cap or estimate.cap, token_cap or estimate.token_cap
-        run.save(update_fields=["total", "cap", "token_cap"])
-        announce(run, actor, "run_started")
+        run.save(update_fields=["cap", "token_cap"])
+        announce(run, actor, "run_started", total)
     run.refresh_from_db(fields=["held_until"])
     return run
 
@@ -200,27 +177,28 @@ def resume(
         run.concurrency = concurrency or run.concurrency
         _check_room(run)
         if retry:
-            run.questions.exclude(cause="").update(cause="", detail=None, raw="")
+            run.questions.filter(cause__gt="").update(cause="", detail=None, raw="")
             run.failed = 0
         if not run.left:
             raise NothingToDo("nothing_to_do", _("This run has no case left."))
         run.state, run.reason, run.ended = State.RUNNING, {}, None
         if not run.holder:
             # The moment from which it waits for any worker.
-            run.held_until = timezone.now() + (_RESERVATION if reserved else timedelta(seconds=-1))
+            run.held_until = timezone.now() + (questions.RESERVATION if reserved else timedelta(seconds=-1))
         run.save()
         announce(run, actor, "run_retried" if retry else "run_resumed")
 
 
-def extend(run: Run, cases: QuerySet[Case], *, cap: float, token_cap: int, concurrency: int) -> None:
+def extend(run: Run, project: Project, cases: Iterable[int], *, cap: float, token_cap: int, concurrency: int) -> None:
     """Make a run that has ended go on, with these cases too. The caps are what it may add to what it has used.
 
-    Call it within the project's turn. It is not logged, as a feed may call for it every minute.
+    Call it with the row of the project's turn. It is not logged, as a feed may call for it every minute.
     """
-    run.total += add_questions(run, cases.exclude(pk__in=run.questions.values("case")))
     run.cap, run.token_cap, run.concurrency = run.cost + cap, run.unpriced_tokens + token_cap, concurrency
     run.state, run.reason, run.ended, run.held_until = State.RUNNING, {}, None, timezone.now() - timedelta(seconds=1)
-    run.save(update_fields=["total", "cap", "token_cap", "concurrency", "state", "reason", "ended", "held_until"])
+    run.save(update_fields=["cap", "token_cap", "concurrency", "state", "reason", "ended", "held_until"])
+    waiting = set(run.questions.values_list("case", flat=True))
+    questions.add_questions(run, project, [pk for pk in cases if pk not in waiting])
     transaction.on_commit(doorbell.ring)
 
 
@@ -229,12 +207,11 @@ def start_or_resume(version: Version, actor: str, *, limit: int | None = None, *
 
     `options` are those that `start` and `resume` share.
     """
-    locking.before_revising(version.judge.project)
-    with locking.turn(version.judge.project):
-        if run := _unfinished(version, limit):
-            resume(run, actor, retry=True, **options)
-            return run
-        return start(version, actor, limit=limit, **options)
+    if run := _unfinished(version, limit):
+        locking.before_revising(version.judge.project)
+        resume(run, actor, retry=True, **options)
+        return run
+    return start(version, actor, limit=limit, **options)
 
 
 def _unfinished(version: Version, limit: int | None) -> Run | None:
@@ -242,9 +219,8 @@ def _unfinished(version: Version, limit: int | None) -> Run | None:
     last = version.runs.filter(purpose=Purpose.LABEL).order_by("pk").last()
     if not last or last.state not in (State.STOPPED, State.CANCELLED) or last.next_host != last.host:
         return None
-    wanted, left = unlabelled(version, limit), last.questions.values("case")
-    same = wanted.count() == wanted.filter(pk__in=left).count() == left.count() > 0
-    return last if same and not superseded(last) else None
+    left = set(last.questions.values_list("case", flat=True))
+    return last if left and left == set(questions.wanted(version, limit)) and not superseded(last) else None
 
 
 def superseded(run: Run) -> Refusal | None:
@@ -342,17 +318,9 @@ def _next_trial(version: Version) -> int:
     return max(used) + 1
 
 
-def add_questions(run: Run, cases: QuerySet[Case]) -> int:
-    # One statement, because the ORM would carry 100,000 keys to Python and back while SQLite's write lock is held.
-    select, values = cases.values_list("pk").query.sql_with_params()
-    with connection.cursor() as cursor:
-        insert = f"INSERT INTO {Question._meta.db_table} (run_id, case_id) SELECT %s, asked.* FROM ({select}) asked"
-        cursor.execute(insert, [run.pk, *values])
-        return cursor.rowcount
-
-
-def announce(run: Run, actor: str, action: str) -> None:
+def announce(run: Run, actor: str, action: str, total: int | None = None) -> None:
+    """`total` is for a run whose questions are still being written."""
     judge = run.version.judge
-    about = {"purpose": run.purpose, "cases": run.total, "cap": run.cap}
+    about = {"purpose": run.purpose, "cases": total or run.total, "cap": run.cap}
     log.record(judge.project, actor, action, **judge.in_log, version=run.version.number, **about)
     transaction.on_commit(doorbell.ring)

@@ -137,7 +137,7 @@ def _unasked(version: Version, rival: Version | None) -> QuerySet[Case]:
     wanted: QuerySet[Any] = rival.labels.filter(trial=0) if rival and not human.exists() else human
     answered = version.labels.filter(trial=0, case=OuterRef("pk"))
     failed = Question.objects.filter(run__in=its_runs, cause__gt="").values("case")
-    cases = judge.project.cases.filter(~Exists(answered), pk__in=wanted.values("case"))
+    cases = judge.project.cases_among(wanted.values("case")).filter(~Exists(answered))
     return cases.exclude(pk__in=failed).exclude(body=NO_CONTENT)
 
 

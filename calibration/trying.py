@@ -14,6 +14,7 @@ from calibration.models import Version
 from calibration.providers import PROVIDERS, faults
 from calibration.providers.completions import Completion
 from calibration.providers.provider import Parameters
+from calibration.questions import in_order
 from kappadesk.domain.refusal import Refusal
 
 
@@ -38,7 +39,7 @@ def tried(version: Version, sample: Mapping[str, str], *, reply: str = "", ask: 
     if ask:
         runs.check(version)
         content = content or {field: f"A sample of “{field}”." for field in version.fields}
-    case = None if content else runs.in_order(version).first()
+    case = None if content else version.judge.project.cases_among(in_order(version.judge.criterion, 1)).first()
     found = Tried(asking.messages(case.shown(version.fields) if case else content), case is not None)
     if not (ask or reply):
         return found

@@ -1,6 +1,7 @@
 """A project’s criteria: finding one by name, and adding, renaming, ordering and retiring them."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from django.db.models import Q
@@ -9,7 +10,7 @@ from django.utils.translation import gettext as _
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import Scale, fold, says_not_applicable, seen
 from labeling import blindness, locking, log, many_rows, queue, tally
-from labeling.models import Case, Criterion, Project, Rubric, Tally
+from labeling.models import Case, Criterion, Project, Rubric
 from labeling.models.cases import NO_CONTENT
 
 MOST = 20
@@ -49,7 +50,7 @@ def find(project: Project, name: str) -> Criterion | None:
 
 
 def drawn(project: Project) -> Drawn:
-    cases = project.cases.filter(tally.SAMPLED)
+    cases = tally.sampled(project)
     stranded = blindness.nobody_can_label(project, afresh=True) | Q(body=NO_CONTENT)
     return Drawn(cases.count(), cases.filter(stranded).count())
 
@@ -75,7 +76,7 @@ def add(
         criterion = create(current, name, scale, actor, text=text, definitions=definitions, may_not_apply=may_not_apply)
         log.record(current, actor, "criterion_added", name=name)
         queue.call_for_requeue(current)
-    requeue(project)
+    locking.afterwards(partial(requeue, project))
     vars(project).pop("asked", None)
     criterion.project = project
     return criterion
@@ -173,7 +174,7 @@ def _set_retired(criterion: Criterion, retired: bool, actor: str) -> None:
         current.criteria.filter(pk=criterion.pk).update(retired=retired)
         log.record(current, actor, "criterion_retired" if retired else "criterion_brought_back", name=criterion.name)
         queue.call_for_requeue(current)
-    requeue(criterion.project)
+    locking.afterwards(partial(requeue, criterion.project))
     criterion.retired = retired
     vars(criterion.project).pop("asked", None)
 
@@ -190,8 +191,7 @@ def requeue(project: Project) -> None:
         queue.finish_begun(current, cases)
         queue.rewind(current)
 
-    labelled = found.cases_among(Tally.objects.filter(criterion__project=found).values("case"))
-    behind = labelled.filter(~Q(votes=tally.fewest(found)) | queue.MAY_BE_BEGUN)
+    behind = tally.labelled(found).filter(~Q(votes=tally.fewest(found)) | queue.MAY_BE_BEGUN)
     many_rows.in_turns(behind, lambda: locking.turn(found), change)
     many_rows.in_turns(
         found.cases.exclude(wanted=queue.Overlap.of(found).of_each_case()),

@@ -14,6 +14,7 @@ from labeling import round_trips
 from labeling.models import Project
 
 _held: ContextVar[Project | None] = ContextVar("held", default=None)
+_awaiting: ContextVar[list[Callable[[], None]]] = ContextVar("awaiting")
 
 
 def locked(project: int | Expression) -> QuerySet[Project]:
@@ -31,6 +32,14 @@ def before_revising(project: Project) -> None:
             import_string(path)(project)
 
 
+def afterwards(work: Callable[[], None]) -> None:
+    """Do work that takes many turns: now, or once every enclosing turn has ended well."""
+    if _held.get() is None:
+        work()
+    else:
+        _awaiting.get().append(work)
+
+
 @contextmanager
 def turn(project: Project, lock: Callable[..., Iterable[Project]] = locked) -> Iterator[Project]:
     """A transaction that holds the project's lock, and yields its row as it is now. Keep it short.
@@ -41,12 +50,16 @@ def turn(project: Project, lock: Callable[..., Iterable[Project]] = locked) -> I
     if _held.get() is project:
         yield project
         return
+    awaiting: list[Callable[[], None]] = []
     with round_trips.atomic():
         found = list(lock(project=project.pk))
         if not found:
             raise Refusal("project_deleted", _("This project has just been deleted."))
-        token = _held.set(found[0])
+        held, own = _held.set(found[0]), _awaiting.set(awaiting)
         try:
             yield found[0]
         finally:
-            _held.reset(token)
+            _held.reset(held)
+            _awaiting.reset(own)
+    for work in awaiting:
+        afterwards(work)

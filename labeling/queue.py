@@ -196,7 +196,7 @@ def finish_begun(project: Project, among: QuerySet[Case] | None = None) -> None:
     They keep their seeded order. Call it within the project's turn, and `rewind`.
     """
     if project.criteria.count() > 1:
-        begun = (project.cases if among is None else among).filter(tally.SAMPLED, MAY_BE_BEGUN)
+        begun = (tally.labelled(project) if among is None else among).filter(tally.SAMPLED, MAY_BE_BEGUN)
         begun.update(position=F("draw") / 4 + (_BEGUN - _END // 4))
 
 

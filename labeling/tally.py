@@ -20,6 +20,15 @@ SAMPLED = LABELLED & Q(routed=False)
 _CHUNK = 10_000
 
 
+def labelled(project: Project) -> QuerySet[Case]:
+    """The cases of LABELLED, at a cost that follows their number."""
+    return project.cases_among(Tally.objects.filter(criterion__project=project).values("case"))
+
+
+def sampled(project: Project) -> QuerySet[Case]:
+    return labelled(project).filter(routed=False)
+
+
 def gain(was: Status, status: Status) -> int:
     """What this change of one case's status adds to its criterion's progress."""
     return (status in WITH_A_VOTE) - (was in WITH_A_VOTE)

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import get_resolver
 
-from calibration import runs, versions
+from calibration import questions, versions
 from calibration.replies import Reading
 from labeling import adjudication, links, projects, rubrics, tokens
 from labeling.labels import record
@@ -112,7 +112,7 @@ class Scene:
         }
         self.run = build.run(version, answers.get, actor=admin.name)
         build.judge(project, "other", {case.name: case.truth for case in cases})
-        assert not runs.unlabelled(version).exists()
+        assert not questions.wanted(version)
         figures = {"cases": 20, "before": 0.5, "after": 0.9, "mended": 4, "broken": 0}
         found = {"state": "finished", "text": MARKUP, "figures": figures, "studied": [cases[0].name]}
         limits = {"cap": 5, "token_cap": 5, "most_rounds": 8}

@@ -17,6 +17,7 @@ from calibration.engine.call import Attempt, Job
 from calibration.models import JudgeLabel, Question, Reply, Run, State
 from calibration.providers import PROVIDERS
 from calibration.providers.faults import Coded
+from labeling import many_rows
 from labeling.models import Case, Project
 
 
@@ -35,12 +36,14 @@ class Store:
         held = _held().filter(version=self.run.version_id, trial=self.run.trial)
         if held.exists():
             return False
+        answered = self.run.questions.filter(Exists(self._labels.filter(case=OuterRef("case"))))
+        needless = list(answered.values_list("pk", flat=True))
         with transaction.atomic():
             self._take_turn()
             free = self._row.filter(~Exists(held), state=State.RUNNING)
             if not free.update(holder=self.holder, held_until=_lease(), slots=0, reason={}):
                 return False
-            self.run.questions.filter(Exists(self._labels.filter(case=OuterRef("case")))).delete()
+            many_rows.delete(Question, needless)
             counts = self.run.questions.aggregate(left=Count("pk"), failed=Count("pk", filter=Q(cause__gt="")))
             self._row.update(labelled=F("total") - counts["left"], failed=counts["failed"])
         self.run.refresh_from_db()

@@ -9,11 +9,12 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from calibration import runs, states
+from calibration import costs, runs, states
 from calibration.models import Judge, Purpose, Question, Run, State, Version
 from kappadesk.domain.refusal import Refusal
 from labeling import locking, log
 from labeling.models import Case
+from labeling.models.cases import NO_CONTENT
 from reports.models import AutoRun
 from reports.monitoring import allowance
 
@@ -67,7 +68,8 @@ def new_cases(setting: AutoRun, version: Version) -> QuerySet[Case]:
     lately = start - timedelta(days=setting.judge.criterion.policy.spot_check_days)
     imports = setting.judge.project.imports
     since, recent = imports.filter(created__gte=start), imports.filter(created__gte=lately)
-    return runs.unlabelled(version).filter(Q(source__in=since) | Q(batch__isnull=False), source__in=recent)
+    new = setting.judge.project.cases.filter(Q(source__in=since) | Q(batch__isnull=False), source__in=recent)
+    return new.filter(~Exists(version.labels.filter(trial=0, case=OuterRef("pk")))).exclude(body=NO_CONTENT)
 
 
 def _go_on(setting: AutoRun) -> None:
@@ -77,26 +79,29 @@ def _go_on(setting: AutoRun) -> None:
     for run in _own(judge).filter(state=State.RUNNING).exclude(version__in=current):
         runs.cancel(run, log.SCHEDULE)
     version = _in_force(judge)
-    if not _wanted(setting, version).exists():
+    # Finding them reads every case, which a turn must not.
+    in_order = _wanted(setting, version).order_by("position").values_list("pk", flat=True)
+    if _is_asking(version) or not (cases := list(in_order)):
         return
     with locking.turn(judge.project) as project:
         version.judge.project = project
-        asking = version.runs.filter(purpose=Purpose.LABEL).filter(
-            Q(state=State.RUNNING) | Q(held_until__gt=timezone.now())
-        )
-        if asking.exists() or not AutoRun.objects.filter(pk=setting.pk, changed=setting.changed).exists():
+        if _is_asking(version) or not AutoRun.objects.filter(pk=setting.pk, changed=setting.changed).exists():
             return
         last = _own(judge).filter(version=version).last()
         if last:
             _check_rested(last, setting)
         runs.check(version)
-        limits = allowance.limits(version, _wanted(setting, version))
+        limits = allowance.limits(version, project.cases_among(cases[: costs.SAMPLE]))
         assert limits is not None
         if last and last.created >= allowance.month_began() and last.next_host == last.host:
-            runs.extend(last, _wanted(setting, version), **limits._asdict())
+            runs.extend(last, project, cases, **limits._asdict())
         else:
-            cases = _wanted(setting, version).values_list("pk", flat=True)
-            runs.start(version, log.SCHEDULE, cases=list(cases), **limits._asdict())
+            runs.start(version, log.SCHEDULE, cases=cases, **limits._asdict())
+
+
+def _is_asking(version: Version) -> bool:
+    under_way = Q(state=State.RUNNING) | Q(held_until__gt=timezone.now())
+    return version.runs.filter(under_way, purpose=Purpose.LABEL).exists()
 
 
 def _wanted(setting: AutoRun, version: Version) -> QuerySet[Case]:

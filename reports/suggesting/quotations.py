@@ -38,7 +38,7 @@ def of_holdout(project: Project, texts: Collection[str]) -> dict[str, str]:
     suspects: list[tuple[bytes, str]] = []
     # For each cluster that shares words with the texts: whether it is for tuning, and those of its fields.
     holders: dict[int, tuple[bool, list[bytes]]] = {}
-    for case in project.cases.filter(tally.SAMPLED).only("name", "body").iterator() if starts else ():
+    for case in tally.sampled(project).only("name", "body").iterator() if starts else ():
         for value in (squeezed(prompts.as_text(each)) for each in case.shown(project.fields).values()):
             if starts.isdisjoint(passages(value, step=_STEP)):
                 continue

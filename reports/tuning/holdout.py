@@ -12,13 +12,13 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef
 
 from calibration.models import JudgeLabel, Question
 from kappadesk.study.cases import Cases
 from kappadesk.study.split import is_tuning, unit_of
 from labeling import blindness, locking, log, tally
-from labeling.models import Case, Member, Project, Tally
+from labeling.models import Member, Project
 from reports.loading import cache
 from reports.loading.columns import columns
 from reports.loading.pool import Pool, load_pool
@@ -104,7 +104,7 @@ def shut(project: Project, case_pks: Iterable[int]) -> set[int]:
 def held(project: Project, case_pks: Iterable[int]) -> Shown:
     """What is held back of a whole list, for `reports/tuning/held_back.html`. It records nothing."""
     held_back = shut(project, case_pks)
-    labelled = _sampled(project).values_list("pk", flat=True)
+    labelled = tally.sampled(project).values_list("pk", flat=True)
     return Shown(set(), set(), held_back, bool(held_back.difference(labelled)), set())
 
 
@@ -174,16 +174,14 @@ def _sort(project: Project, asked: set[int]) -> _Sorted:
     )
 
 
-def _sampled(project: Project) -> QuerySet[Case]:
-    """The cases of `tally.SAMPLED`, at a cost that follows their number."""
-    tallies = Tally.objects.filter(criterion__project=project)
-    return project.cases_among(tallies.values("case")).filter(routed=False)
-
-
 def _unspent(project: Project, *, holdout: bool, everything: bool) -> set[int]:
     tuning, mates = split(project)
-    chosen = (project.cases if everything else _sampled(project)).filter(spent=None)
-    pks = {pk for pk in chosen.values_list("pk", flat=True) if (pk in tuning) != holdout}
+    if everything:
+        spent = Spent.objects.filter(opening__project=project).values_list("case", flat=True)
+        unspent = set(project.cases.values_list("pk", flat=True)).difference(spent)
+    else:
+        unspent = set(tally.sampled(project).filter(spent=None).values_list("pk", flat=True))
+    pks = unspent - tuning if holdout else unspent & tuning
     clusters = {mates[pk][0] for pk in pks if pk in mates}
     if others := {mate for first in clusters for mate in mates[first]} - pks:
         pks |= others.difference(Spent.objects.filter(opening__project=project).values_list("case", flat=True))

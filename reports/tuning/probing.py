@@ -18,7 +18,7 @@ from reports.tuning.probe_data import setup_of
 
 def answered(version: Version) -> QuerySet[JudgeLabel]:
     """Its labels on the cases that people have labelled."""
-    return version.labels.filter(trial=0, case__routed=False, case__tallies__criterion=version.judge.criterion_id)
+    return version.labels.filter(trial=0, case__routed=False, case__in=version.judge.criterion.tallies.values("case"))
 
 
 def unprobed(version: Version, purpose: Purpose, void: Collection[TwoAnswers] = ()) -> QuerySet[JudgeLabel]:

@@ -136,17 +136,16 @@ def _start(version: "Version", limit: int | None, options: dict[str, Any]) -> "R
     from calibration.models import Purpose, State
     from labeling import locking, log
 
-    # One transaction: a command that is refused, or has nothing to do, leaves a run under way as it was.
+    earlier = version.runs.filter(purpose=Purpose.LABEL, state=State.RUNNING).first()
+    if not earlier:
+        return runs.start_or_resume(version, log.COMMAND_LINE, limit=limit, reserved=True, **options)
+    if limit == earlier.limit and all(options[name] in (None, getattr(earlier, name)) for name in options):
+        return earlier
+    # One transaction: a command that is refused, or has nothing to do, leaves the run under way as it was.
     with locking.turn(version.judge.project):
-        earlier = version.runs.filter(purpose=Purpose.LABEL, state=State.RUNNING).first()
-        if earlier:
-            if limit == earlier.limit and all(options[name] in (None, getattr(earlier, name)) for name in options):
-                return earlier
-            runs.cancel(earlier, log.COMMAND_LINE)
-        begin = runs.start if earlier else runs.start_or_resume
-        run = begin(version, log.COMMAND_LINE, limit=limit, reserved=True, **options)
-    if earlier:
-        say(_("A run with other options was under way. This one takes its place."), err=True)
+        runs.cancel(earlier, log.COMMAND_LINE)
+        run = runs.start(version, log.COMMAND_LINE, limit=limit, reserved=True, **options)
+    say(_("A run with other options was under way. This one takes its place."), err=True)
     return run
 
 

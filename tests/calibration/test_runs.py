@@ -6,12 +6,13 @@ from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from calibration import costs, runs, sweep, versions
+from calibration import costs, questions, runs, sweep, versions
 from calibration.engine import driver, throttle
 from calibration.engine.store import Store
 from calibration.models import Run, State
 from calibration.providers.faults import Cause, Fault
 from calibration.providers.prices import Price
+from labeling import locking, many_rows
 from tests import build
 from tests.calibration.conftest import finish, judge_of, labels_of, number, run_of
 from tests.provider import Says, error
@@ -350,7 +351,28 @@ def test_a_probe_cannot_go_on_once_a_later_one_has_asked_about_its_cases(provide
 
 def test_a_limited_run_takes_the_cases_that_people_labelled_and_so_does_the_next():
     version = judge_of(cases=12)
-    last = list(runs.in_order(version).values_list("name", flat=True))[-2:]
-    build.label(build.member(version.judge.project), dict.fromkeys(last, "pass"))
-    for cases in (runs.unlabelled(version, 2), runs.unlabelled(version)[:2]):
-        assert [case.name for case in cases] == last
+    cases, criterion = version.judge.project.cases, version.judge.criterion
+    last = questions.in_order(criterion)[-2:]
+    build.label(build.member(version.judge.project), {cases.get(pk=pk).name: "pass" for pk in last})
+    assert questions.wanted(version, 2) == questions.wanted(version)[:2] == last
+
+
+@pytest.mark.parametrize("reserved", [False, True])
+def test_a_large_run_is_written_in_turns_and_no_worker_takes_it_meanwhile(provider, monkeypatch, reserved):
+    version, steps, offered = judge_of(cases=30), many_rows.steps, []
+
+    def watched(rows):
+        for step in steps(rows):
+            offered.append(sweep.unheld())
+            yield step
+
+    monkeypatch.setattr(questions, "FIRST_TURN", 7)
+    monkeypatch.setattr(many_rows, "STEP_ROWS", 10)
+    monkeypatch.setattr(many_rows, "steps", watched)
+    with locking.turn(version.judge.project):
+        run = runs.start(version, "admin", reserved=reserved)
+        assert run.total == 7
+    assert offered == [[], [], []] and sweep.unheld() == [run.pk] * (not reserved)
+    assert list(run.questions.order_by("pk").values_list("case", flat=True)) == questions.wanted(version)
+    logged = version.judge.project.events.get(action="run_started").values["cases"]
+    assert run.total == Run.objects.get().total == logged == 30

@@ -4,14 +4,14 @@ from datetime import timedelta
 import pytest
 from django.db.models import F
 
-from calibration import runs
+from calibration import questions
 from calibration.models import Judge, Reply, Version
 from kappadesk.domain.policy import Policy
 from kappadesk.domain.refusal import Refusal
 from kappadesk.files import Options
 from kappadesk.study.rows import CaseRow, LabelRow
 from labeling import adjudication, blindness, log, log_wording, projects, queue, rubrics, tokens
-from labeling.models import Role
+from labeling.models import Case, Role
 from labeling.models.cases import STATUS_NAMES
 from reports.loading.studies import load_study
 from reports.models import Spent
@@ -315,7 +315,7 @@ def test_a_runs_answers_return_with_their_cases_unless_the_content_differs(db, m
     for each in (project, copy):
         build.add_cases(each, [*cases[:5], cases[5] | {"text": "Another story."}])
         assert (scene.loaded_judge(each).labels >= 0).sum() == 5
-    assert [case.name for case in runs.unlabelled(Version.objects.get(pk=version.pk))] == ["c0005"]
+    assert [Case.objects.get(pk=pk).name for pk in questions.wanted(Version.objects.get(pk=version.pk))] == ["c0005"]
 
 
 def test_undoing_the_latest_labels_or_a_stray_file_holds_no_verdict_back(db):
