@@ -8,7 +8,7 @@ from django.utils.http import content_disposition_header
 from django.utils.translation import gettext as _
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
-from django_htmx.http import HttpResponseStopPolling
+from django_htmx.http import HttpResponseClientRedirect
 
 from labeling import access, job_files, jobs
 from labeling.models import Job, Member, Role
@@ -25,10 +25,9 @@ def page(request: HttpRequest, job_pk: int) -> HttpResponse:
     job = _own(request, job_pk)
     context = {"job": job, "no_worker": jobs.has_no_worker(job)}
     if "HX-Request" in request.headers:
-        if job.running:
-            return render(request, "labeling/jobs/progress.html", context)
-        # Else another poll would start the redirection again, and the outcome would be said twice.
-        return HttpResponseStopPolling(headers={"HX-Redirect": job.page})
+        if "ended" in request.GET:
+            return HttpResponseClientRedirect(job.page)
+        return render(request, "labeling/jobs/progress.html", context)
     member = _member(job)
     project = member.project if member else None
     if not (job.running or (project and job.has_download)):
