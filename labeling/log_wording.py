@@ -267,6 +267,8 @@ def _spoken(name: str, value: Any) -> Any:
     if name in _WORDS:
         # An entry is never removed, so one code with no words must not cost the whole page.
         return gettext(_WORDS[name].get(value, value))
+    if name == "version" and isinstance(value, list):
+        return gettext("{judge}, version {number}").format(judge=value[0], number=value[1])
     if name in _BATCHES:
         return batch_title(value)
     return gettext(", ").join(value) if isinstance(value, list) else value

@@ -143,6 +143,11 @@ class Version(models.Model):
     def title(self) -> str:
         return gettext("{judge}, version {number}").format(judge=self.judge.name, number=self.number)
 
+    @property
+    def in_log(self) -> list[str | int]:
+        """What the log stores in place of its title, which is in one reader's language."""
+        return [self.judge.name, self.number]
+
 
 class JudgeLabel(models.Model):
     """Rows are only ever added. A failed call leaves none."""

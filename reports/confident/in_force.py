@@ -150,7 +150,7 @@ def end(criterion: Criterion, actor: str) -> None:
 
 
 def _log(criterion: Criterion, actor: str, action: str, verdict: FrozenVerdict) -> None:
-    about = {"criterion": criterion.name, "version": verdict.version.title, "number": verdict.report.number}
+    about = {"criterion": criterion.name, "version": verdict.version.in_log, "number": verdict.report.number}
     log.record(criterion.project, actor, action, **about)
 
 

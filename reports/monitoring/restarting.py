@@ -62,5 +62,5 @@ def restart(judge: Judge, actor: str, reason: str) -> None:
             each.save()
         for pk in project.batches.filter(name__in=left_out).values_list("pk", flat=True):
             queue.advance(project, pk, queue.owed(project, pk))
-        about = {"criterion": judge.criterion.name, "version": version.title, "reason": reason}
+        about = {"criterion": judge.criterion.name, "version": version.in_log, "reason": reason}
         log.record(project, actor, "certification_restarted", first=left_out[0], last=left_out[-1], **about)

@@ -144,7 +144,7 @@ def keep(project: Project) -> None:
             batch = current.batches.get(name=alarm.batch)
             figures, action = {"figures": vars(alarm)}, "part_alarm_raised" if part else "alarm_raised"
             if RaisedAlarm.objects.get_or_create(version=version, batch=batch, part=part, defaults=figures)[1]:
-                about = {"criterion": criteria[version.judge.criterion_id].name, "version": version.title}
+                about = {"criterion": criteria[version.judge.criterion_id].name, "version": version.in_log}
                 log.record(current, log.SPOT_CHECKS, action, **about, batch=alarm.batch)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from calibration.models import Purpose
+from kappadesk.domain.messages import speaking
 from kappadesk.domain.policy import Policy
 from labeling import blindness, log, log_wording
 from labeling.models import Event, Role
@@ -53,3 +54,9 @@ def test_a_case_is_named_only_to_a_reader_who_has_seen_its_answers(db):
     assert ">a case</a>" in (page := build.client(other).get(f"{project.url}log/").text) and "fraud-7" not in page
     blindness.show(other, [case.pk], confirmed=True)
     assert ">case fraud-7</a>" in build.client(other).get(f"{project.url}log/").text
+
+
+def test_a_version_and_a_batch_are_named_in_the_readers_language():
+    with speaking("zh"):
+        said = log_wording.detail(Event(action="alarm_raised", values={"version": ["j", 2], "batch": "first"}))
+    assert "版本 2" in said and "首批" in said
