@@ -3,7 +3,7 @@
 from kappadesk.analysis import finding_wording
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.wording import listed, paragraph, percent, quoted, with_interval
+from kappadesk.domain.wording import closed_up, listed, paragraph, percent, quoted, with_interval
 from kappadesk.stats.results import Agreement
 
 
@@ -49,12 +49,12 @@ def trusted(name: str, *, answered_only: bool) -> str:
     sentence = (
         _("{name} is trustworthy on the cases that it answers.") if answered_only else _("{name} is trustworthy.")
     )
-    return sentence.format(name=name)
+    return closed_up(sentence.format(name=name))
 
 
 def untrusted(name: str, verdict: str, why: str) -> str:
     sentence = _("{name} must be recalibrated: {why}.") if verdict == "recalibrate" else _("{name} is gated: {why}.")
-    return sentence.format(name=name, why=why)
+    return closed_up(sentence.format(name=name, why=why))
 
 
 def agrees(human: Agreement, unproven: tuple[str, ...], unanswered: float | None) -> str:

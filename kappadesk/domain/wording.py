@@ -102,6 +102,11 @@ def quoted(labels: Sequence[str], most: int = 6) -> str:
     return listed([f"“{label}”" for label in labels], most)
 
 
+def closed_up(sentence: str) -> str:
+    """A full-width comma has its space built in."""
+    return sentence.replace("， ", "，")
+
+
 def paragraph(*sentences: str) -> str:
     """Whole sentences, one after another. Empty ones are left out, and no space follows a full-width stop."""
     return "".join(one if one.endswith(tuple("。！？：")) else f"{one} " for one in sentences if one).removesuffix(" ")

@@ -46,6 +46,8 @@ class Listing(NamedTuple):
     shown: int = 0
     more: str = ""
     axis: Axis | None = None
+    # Whether a phone sets a row's cells one under another, so that none lies off its screen.
+    stacked: bool = False
 
     @property
     def laid_out(self) -> list[str]:
@@ -54,7 +56,8 @@ class Listing(NamedTuple):
         for place, column in enumerate(self.columns):
             cells = [row.cells[place] for row in self.rows]
             longest = max((len(cell.aside) for cell in cells if cell.aside.startswith("[")), default=0)
-            written = partial(markup.table_cell, heads_row=not place, numeric=column.numeric)
+            title = column.title if self.stacked else ""
+            written = partial(markup.table_cell, heads_row=not place, numeric=column.numeric, title=title)
             columns.append([written(*cell, pad=longest - len(cell.aside)) for cell in cells])
         return ["".join(cells) for cells in zip(*columns, strict=True)]
 

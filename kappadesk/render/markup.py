@@ -42,8 +42,10 @@ def heatmap_cell(text: str, aside: str, href: str, shade: str) -> str:
     return f'<td class="{escape(shade or "total")}">{inner}</td>'
 
 
-def table_cell(text: str, aside: str, href: str, tone: str, *, heads_row: bool, numeric: bool, pad: int) -> str:
-    """`pad` is how many spaces, each as wide as a digit, follow the aside."""
+def table_cell(
+    text: str, aside: str, href: str, tone: str, *, heads_row: bool, numeric: bool, pad: int, title: str = ""
+) -> str:
+    """`pad` is how many spaces, each as wide as a digit, follow the aside. A phone shows `title` before the cell."""
     inner, badge = escape(text), f' class="badge {escape(tone)}"' if tone else ""
     if href:
         inner = f'<a href="{escape(href)}"{badge}>{inner}</a>'
@@ -53,4 +55,5 @@ def table_cell(text: str, aside: str, href: str, tone: str, *, heads_row: bool, 
         padding = f"<span>{_DIGIT_SPACE * pad}</span>" if pad > 0 else ""
         inner += f" <small>{escape(aside)}{padding}</small>"
     tag, style = "th" if heads_row else "td", ' class="num"' if numeric else ""
+    style += f' data-title="{escape(title)}"' if title and not heads_row else ""
     return f"<{tag}{style}>{inner}</{tag}>"

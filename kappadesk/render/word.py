@@ -245,7 +245,14 @@ def _widths(table: Listing, room: float) -> list[float]:
         most.append(max(least[-1], 12 + 4.9 * max(width(cell.text) + width(cell.aside) for cell in cells)))
     if table.kind == "heatmap":
         first = min(most[0], room / 4)
-        return [first, *[min(76, (room - first) / len(most[1:]))] * len(most[1:])]
+        even = min(76, (room - first) / len(most[1:]))
+        # A long label takes its room from the others, so that it is not broken within a word.
+        wanted = [max(even, 10 + 4.9 * max(map(width, each.title.split()), default=0)) for each in table.columns[1:]]
+        spare = [each for each in wanted if each == even]
+        short = max(0, sum(wanted) - (room - first)) / max(1, len(spare))
+        if not spare or even - short < 36:
+            return [first, *[even] * len(wanted)]
+        return [first, *(each - short if each == even else each for each in wanted)]
     if sum(most) <= room:
         return [each * room / sum(most) for each in most]
     if sum(least) >= room:

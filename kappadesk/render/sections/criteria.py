@@ -104,10 +104,13 @@ def _grid(rows: Sequence[Standing]) -> Listing:
     titles: Titles = [_("Criterion"), *numeric(_("Cases"))]
     caption = paragraph(verdict_wording.terms_explained(), _("Each verdict speaks for its own criterion alone."))
     if 0 < len(names) <= FEW_JUDGES:
-        return table([*titles, *names], ([*_head(row), *(_cell(row, name) for name in names)] for row in rows), caption)
+        wide = ([*_head(row), *(_cell(row, name) for name in names)] for row in rows)
+        return table([*titles, *names], wide, caption)._replace(stacked=True)
     long: Titles = [*titles, _("Judge"), _("Verdict")]
     lines = ((row, name) for row in rows for name in [each.name for each in ranked(row.judges.values())] or [""])
-    return table(long, ([*_head(row), Cell(name), _cell(row, name)] for row, name in lines), caption)
+    return table(long, ([*_head(row), Cell(name), _cell(row, name)] for row, name in lines), caption)._replace(
+        stacked=True
+    )
 
 
 def page(rows: Sequence[Standing], retired: Sequence[str], steps: Mapping[str, Action], first: str) -> list[Block]:

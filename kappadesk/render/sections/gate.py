@@ -59,7 +59,7 @@ def left_out(excluded: dict[str, int]) -> str:
         "no_truth": _("no truth"),
         "one_side_only": _("labelled by only one of the two"),
     }
-    causes = [f"{words[cause]} ({cases:,})" for cause, cases in excluded.items() if cases]
+    causes = [_("{cause} ({n:,})").format(cause=words[cause], n=n) for cause, n in excluded.items() if n]
     return _("Left out: {causes}.").format(causes=clauses(causes)) if causes else ""
 
 

@@ -101,7 +101,7 @@ def _table(judge: JudgeReport, against: str, links: Links) -> Listing:
         _("Commonest error"),
     )
     rows = (_row(line, links.to_typology(line.name) if line.name in slices else "") for line in lines)
-    return table(titles, rows, caption, _("All {n:,} typologies"))
+    return table(titles, rows, caption, _("All {n:,} typologies"))._replace(stacked=True)
 
 
 def _row(line: _Line, address: str) -> list[Cell]:
