@@ -359,6 +359,7 @@ def test_a_limited_run_takes_the_cases_that_people_labelled_and_so_does_the_next
 
 @pytest.mark.parametrize("reserved", [False, True])
 def test_a_large_run_is_written_in_turns_and_no_worker_takes_it_meanwhile(provider, monkeypatch, reserved):
+    provider()
     version, steps, offered = judge_of(cases=30), many_rows.steps, []
 
     def watched(rows):
