@@ -141,12 +141,14 @@ class SpotCheck:
     size: int
     step: Literal["label", "run_judge"]
     count: int
-    # How many of its cases people have labelled so far.
+    # How many of its cases people have labelled so far, and how many more they are to, whatever the step.
     seen: int = 0
+    to_label: int = 0
 
     @property
     def text(self) -> str:
-        return batch_wording.spot_check(self.batch, self.size, self.step, self.count, self.seen)
+        said = batch_wording.spot_check(self.batch, self.size, self.step, self.count, self.seen)
+        return paragraph(said, batch_wording.still_to_label(self.to_label) if self.step == "run_judge" else "")
 
 
 @record
@@ -218,6 +220,11 @@ class Assessment:
     @property
     def missing(self) -> str:
         return self.reasons[0].missing if self.reasons else ""
+
+    @property
+    def alarmed(self) -> set[str]:
+        """The batches in which this version raised an alarm, or for which its verdict does not hold."""
+        return {*self.refuting, *(alarm.batch for alarm in self.alarms if not alarm.inherited)}
 
     @property
     def headline(self) -> str:

@@ -93,14 +93,14 @@ class BatchFigures:
             for cause, at in self._account.dropped.items()
             if not counting[at].all()
         }
-        alarmed, found = {*assessed.refuting, *(alarm.batch for alarm in assessed.alarms if not alarm.inherited)}, {}
+        alarmed, unchecked, found = assessed.alarmed, set(assessed.unchecked_batches), {}
         for batch, name in enumerate(study.cases.batches):
             checked, judged = self.checked[batch], self._judged[batch]
             shares = (judged[: len(study.scale.labels)] / max(1, judged.sum())).tolist()
             found[name] = BatchReport(
                 size=round(self._design.cells[batch].sum()),
                 labelled=labelled[batch],
-                state="alarm" if name in alarmed else "checked" if checked else "unchecked",
+                state="alarm" if name in alarmed else "checked" if checked and name not in unchecked else "unchecked",
                 rates=self._rates(batch) if checked else {},
                 disagreements=wrong[batch],
                 dropped={cause: counts[batch] for cause, counts in dropped.items() if counts[batch]},
@@ -160,13 +160,14 @@ def check_batch(study: Study, name: str, *, compares: bool) -> None:
 def of_batch(judge: JudgeReport, name: str) -> JudgeReport:
     """The judge's report as it bears on one batch: that batch's rates, and no verdict that does not speak for it."""
     own, alarm = judge.batches[name], _alarm_over(judge, name)
+    checked = bool(own.rates) and own.state != "unchecked"
     judge = replace(
         judge,
         rates=own.rates,
         batches={name: own},
         refuting=(),
-        unchecked=0 if own.rates else own.size,
-        unchecked_batches=() if own.rates else (name,),
+        unchecked=0 if checked else own.size,
+        unchecked_batches=() if checked else (name,),
         spot_check=judge.spot_check if judge.spot_check and judge.spot_check.batch == name else None,
     )
     if judge.verdict != "trustworthy":

@@ -6,7 +6,7 @@ from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.domain.wording import paragraph, percent
 from kappadesk.study.batch_titles import batch_title, quoted_batches
-from kappadesk.study.batches import CHECKED_FROM
+from kappadesk.study.batches import SPOT_CHECKS
 
 Values = dict[str, Any]
 
@@ -51,6 +51,15 @@ def spot_check(batch: str, size: int, step: str, count: int, seen: int) -> str:
     return sentence.format(batch=batch_title(batch), size=size, seen=seen, n=count)
 
 
+def still_to_label(count: int) -> str:
+    sentence = ngettext(
+        "Its spot check also lacks {n:,} label from people.",
+        "Its spot check also lacks {n:,} labels from people.",
+        count,
+    )
+    return sentence.format(n=count) if count else ""
+
+
 def overdue(values: Values) -> str:
     found = ngettext(
         "The batch {batches} is overdue for its spot checks.",
@@ -58,12 +67,12 @@ def overdue(values: Values) -> str:
         len(values["batches"]),
     )
     rule = ngettext(
-        "The policy allows {days:,} day. A batch is checked once {least} of its cases count.",
-        "The policy allows {days:,} days. A batch is checked once {least} of its cases count.",
+        "The policy allows {days:,} day. A spot check takes {least} labels, or every case of a smaller batch.",
+        "The policy allows {days:,} days. A spot check takes {least} labels, or every case of a smaller batch.",
         values["days"],
     )
     return paragraph(found, rule).format(
-        batches=quoted_batches(values["batches"], 3), days=values["days"], least=CHECKED_FROM
+        batches=quoted_batches(values["batches"], 3), days=values["days"], least=SPOT_CHECKS
     )
 
 
@@ -132,6 +141,6 @@ def uncounted(values: Values) -> str:
 
 def unchecked_finding(values: Values) -> str:
     return _(
-        "The batch “{batch}” is unchecked: {labelled:,} of its cases count, and it takes {least}. "
+        "The batch “{batch}” is unchecked: {labelled:,} of its cases count, and a spot check takes {least}. "
         "Label some of them, and run the judge on those."
-    ).format(least=min(CHECKED_FROM, values["size"]), **values | {"batch": batch_title(values["batch"])})
+    ).format(least=min(SPOT_CHECKS, values["size"]), **values | {"batch": batch_title(values["batch"])})

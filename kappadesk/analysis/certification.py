@@ -42,7 +42,7 @@ class Certification(NamedTuple):
     judge: Judge
     pairing: Pairing
     ruling: verdict.Ruling
-    # For each batch: whether it is checked, and whether the verdict rests on it.
+    # For each batch: whether it is checked well enough for this verdict, and whether the verdict rests on it.
     checked: np.ndarray
     run: np.ndarray
     alarms: tuple[Alarm, ...] = ()
@@ -71,9 +71,8 @@ def certify(study: Study, judge: Judge, policy: Policy, seed: int) -> Certificat
     stored = (each.values for each in judge.findings if each.code == ALARM)
     kept = [_as_alarm(own) for own in stored if own["batch"] in names]
     others = tuple(each for each in judge.findings if each.code not in (ALARM, OVERDUE))
-    judge = replace(judge, findings=others + overdue(study, judge))
     if len(checked) == 1:
-        pairing = Pairing(study)
+        pairing, judge = Pairing(study), replace(judge, findings=others + overdue(study, judge, checked))
         return Certification(judge, pairing, verdict.rule(pairing, judge, policy, seed), checked, np.ones(1, bool))
     search, watch = _Search(study, judge, policy, seed), Watch(study, judge, policy)
     number, start = np.arange(len(checked)), 0
@@ -99,7 +98,8 @@ def certify(study: Study, judge: Judge, policy: Policy, seed: int) -> Certificat
             passed = afresh
         else:
             break
-    judge = replace(judge, findings=(*judge.findings, against)) if against else judge
+    spoken_for = batches.spoken_for(study, judge, passed.end) if passed else checked
+    judge = replace(judge, findings=(*others, *overdue(study, judge, spoken_for), *([against] if against else [])))
     if passed is None:
         run = checked & (number >= start) if checked[start:].any() else number >= start
         pairing = search.pairing(run)
@@ -107,7 +107,7 @@ def certify(study: Study, judge: Judge, policy: Policy, seed: int) -> Certificat
     ruling = search.rule(passed.pairing, judge) if judge.findings else passed.ruling
     failing = {*watch.refuting(), *(name for alarm in alarms for name in alarm.left_out)}
     refuting = tuple(name for name in names if name in failing)
-    return Certification(judge, passed.pairing, ruling, checked, passed.run, tuple(alarms), refuting)
+    return Certification(judge, passed.pairing, ruling, spoken_for, passed.run, tuple(alarms), refuting)
 
 
 def restart(names: Sequence[str], values: Mapping[str, Any]) -> int:
@@ -128,14 +128,14 @@ def _as_alarm(values: Mapping[str, Any]) -> Alarm:
     return replace(Alarm(**known), left_out=left_out, restarts=values.get("restarts", min(1, len(left_out))))
 
 
-def overdue(study: Study, judge: Judge) -> tuple[Finding, ...]:
-    """The judge's findings of overdue batches as one, less the batches that have been checked since."""
+def overdue(study: Study, judge: Judge, checked: np.ndarray) -> tuple[Finding, ...]:
+    """The judge's findings of overdue batches as one, less the batches that are `checked`."""
     given = [each.values for each in judge.findings if each.code == OVERDUE]
     # While no batch is checked, the gate says what is lacking.
     if not (given and batches.checked(study, judge).any()):
         return ()
     due = {name for values in given for name in values["batches"]}
-    waiting = zip(study.cases.batches, batches.awaiting_checks(study, judge), strict=True)
+    waiting = zip(study.cases.batches, ~checked & batches.could_gain(study, judge), strict=True)
     late = [name for name, waits in waiting if waits and name in due]
     return (Finding(OVERDUE, {"batches": late, "days": given[0]["days"]}, "gated"),) if late else ()
 
@@ -167,7 +167,7 @@ def _with_step(reason: Reason, spot_check: SpotCheck | None) -> Reason:
         return replace(reason, step="spot_check" if wanted else "adjudicate")
     # The cases that the verdict lacks may be here already, in a batch that is not yet checked.
     # Where people have labelled that batch already, running the judge spares them work.
-    spares_labels = spot_check and spot_check.step == "run_judge" and reason.code not in CAUSES
+    spares_labels = spot_check and spot_check.step == "run_judge" and spot_check.seen and reason.code not in CAUSES
     if spot_check and (reason.step == "add_cases" or (reason.step == "label" and spares_labels)):
         return replace(reason, step="spot_check")
     return reason
@@ -180,14 +180,14 @@ def _spot_check(certified: Certification) -> SpotCheck | None:
         return None
     usable = np.ones(len(study.cases), bool) if judge.spent is None else ~judge.spent
     sizes, seen = batches.per_batch(study), batches.per_batch(study, study.humans.seen & usable)
-    left = batches.per_batch(study, ~study.humans.seen & usable)
-    unjudged = batches.per_batch(study, (judge.labels == NONE) & usable)
+    owed, unjudged = batches.owed(study, judge), batches.per_batch(study, (judge.labels == NONE) & usable)
     for batch in np.flatnonzero(~certified.checked):
-        name, size, labelled = study.cases.batches[batch], int(sizes[batch]), int(seen[batch])
-        if left[batch] and labelled < batches.SPOT_CHECKS:
-            return SpotCheck(name, size, "label", int(min(left[batch], batches.SPOT_CHECKS - labelled)), labelled)
+        name, size = study.cases.batches[batch], int(sizes[batch])
+        labelled, to_label = int(seen[batch]), int(owed[batch])
+        if to_label and not batches.lacks_a_run(study, judge, usable & (study.cases.batch_of == batch)):
+            return SpotCheck(name, size, "label", to_label, labelled, to_label)
         if unjudged[batch]:
-            return SpotCheck(name, size, "run_judge", int(unjudged[batch]), labelled)
+            return SpotCheck(name, size, "run_judge", int(unjudged[batch]), labelled, to_label)
     return None
 
 

@@ -55,6 +55,8 @@ class Contrast:
     # While it is unconfirmed: by batch, how many more cases to label before looking again.
     wanted: dict[str, int]
     simulated: bool
+    # The values on whose cases the judge has yet to be run. No labels are wanted for those until it has.
+    to_run: tuple[str, ...] = ()
 
     @property
     def text(self) -> str:
@@ -93,10 +95,14 @@ def contrast(
         possible = first.unchecked or second.unchecked or corrected.ci95[0] <= scored.delta <= corrected.ci95[1]
         conclusion = "unconfirmed" if possible else "not_significant"
     lacking = [side for side in sides if corrected or not side.rates] if conclusion == "unconfirmed" else []
-    wanted = _wanted(study, [(facets.having(tag, side.name), side.labelled) for side in lacking])
+    within = {side.name: facets.having(tag, side.name) for side in lacking}
+    to_run = tuple(
+        side.name for side in lacking if not side.rates and batches.lacks_a_run(study, judge, within[side.name])
+    )
+    wanted = _wanted(study, [(within[side.name], side.labelled) for side in lacking if side.name not in to_run])
     simulated = judge.simulated or bool(study.humans.simulated.any())
     judged = scored.delta if scored else None
-    return Contrast(judge.name, tag, label, first, second, judged, corrected, conclusion, wanted, simulated)
+    return Contrast(judge.name, tag, label, first, second, judged, corrected, conclusion, wanted, simulated, to_run)
 
 
 def _change(a: CorrectedRate, b: CorrectedRate, cases: int) -> Change:
@@ -124,8 +130,13 @@ def _wanted(study: Study, sides: list[tuple[np.ndarray, int]]) -> dict[str, int]
 
 def _in_words(found: Contrast) -> str:
     corrected, needed = found.corrected, sum(found.wanted.values())
+    lacking = [side.name for side in (found.a, found.b) if not side.rates and side.name not in found.to_run]
     if corrected is None:
-        sentences = [_("No difference can be stated, as people have checked too few cases of {lacking}.")]
+        run = _("{judge} has yet to label the cases of {to_run}. Run it on them, and compare again.")
+        sentences = [
+            _("No difference can be stated, as people have checked too few cases of {lacking}.") if lacking else "",
+            run if found.to_run else "",
+        ]
         if found.judge_delta is not None:
             sentences.append(_("{judge} alone gives {scored} points, which may be its own error."))
     elif found.conclusion == "significant":
@@ -170,7 +181,8 @@ def _in_words(found: Contrast) -> str:
         b=found.b.name,
         label=found.label,
         judge=found.judge,
-        lacking=quoted([side.name for side in (found.a, found.b) if not side.rates]),
+        lacking=quoted(lacking) if lacking else "",
+        to_run=quoted(found.to_run) if found.to_run else "",
         scored=points(found.judge_delta or 0),
         figures=corrected and figures.format(delta=points(corrected.delta), interval=interval(corrected.ci95, points)),
         unchecked=unchecked,

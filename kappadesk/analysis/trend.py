@@ -1,6 +1,6 @@
 """A judge's corrected rates and its agreement with people, batch by batch or for each value of a tag."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
@@ -75,7 +75,7 @@ class Point:
     # How many of its cases the judge labelled, and each label's share of those. Nothing vouches for these shares.
     judged: int
     judge_rates: dict[str, float]
-    # The rest is empty while it is unchecked.
+    # The rest is empty until a few of its cases count.
     rates: dict[str, CorrectedRate]
     agreement: float | None = None
     agreement_ci95: Interval | None = None
@@ -106,7 +106,7 @@ def trend(study: Study, facets: Facets, assessed: Assessment, by: str | None = N
     if value is not None and by is None:
         raise Refusal("value_without_tag", _("Name the tag that has the value “{value}”."), value=value)
     if by is not None and value is None:
-        points = [of_value(study, facets, judge, by, each) for each in facets.values(by)]
+        points = [_as_assessed(study, facets, judge, assessed, by, each) for each in facets.values(by)]
     else:
         within = np.ones(len(study.cases), bool) if by is None or value is None else facets.having(by, value)
         points = _by_batch(study, facets, judge, assessed, within)
@@ -146,6 +146,20 @@ def of_value(study: Study, facets: Facets, judge: Judge, tag: str, value: str) -
     )
 
 
+def _as_assessed(study: Study, facets: Facets, judge: Judge, assessed: Assessment, tag: str, value: str) -> Point:
+    """A value takes on the state of its cases' batches. It shares in an alarm if the judge erred on it there."""
+    point, within = of_value(study, facets, judge, tag, value), facets.having(tag, value)
+
+    def among(names: Collection[str]) -> np.ndarray:
+        return within & study.cases.in_batches(np.array([name in names for name in study.cases.batches]))
+
+    unchecked = max(point.unchecked, int(among(set(assessed.unchecked_batches)).sum()))
+    wrong = batches.counting(study, judge) & (study.reference != judge.labels)
+    if point.rates and (wrong & among(assessed.alarmed)).any():
+        return replace(point, unchecked=unchecked, state="alarm")
+    return replace(point, unchecked=unchecked, state="unchecked" if unchecked == point.size else "checked")
+
+
 def _by_batch(study: Study, facets: Facets, judge: Judge, assessed: Assessment, within: np.ndarray) -> list[Point]:
     figures, points = BatchFigures(study, judge, within), []
     at = np.flatnonzero(within)
@@ -162,7 +176,7 @@ def _by_batch(study: Study, facets: Facets, judge: Judge, assessed: Assessment, 
                 name,
                 own.size,
                 own.labelled,
-                0 if checked else own.size,
+                own.size if not checked or own.state == "unchecked" else 0,
                 own.state if checked or own.state == "alarm" else "unchecked",
                 *_span(facets.dates, dates[place]),
                 own.judged,

@@ -115,7 +115,7 @@ def _plot(title: str, trend: Trend, read: Callable[[Point], _Reading | None], le
             share(across(place)),
             share(up(found.value)),
             (share(up(found.ci95[0])), share(up(found.ci95[1]))) if found.ci95 and not crowded else None,
-            point.state if found.ci95 else "unchecked",
+            ("alarm" if point.state == "alarm" else "checked") if found.ci95 else "unchecked",
             titled(name_of(trend, point), found.words),
         )
         for place, point, found in readings
@@ -165,6 +165,8 @@ def listing(
 
     def row(point: Point) -> list[Cell]:
         words, tone = states[point.state]
+        if point.state == "unchecked" and point.rates:
+            words = _("partly checked")
         partly = point.unchecked and point.state != "unchecked"
         dates = " – ".join(dict.fromkeys(filter(None, (point.first_date, point.last_date))))
         return [

@@ -7,9 +7,9 @@ from kappadesk.study.cases import NONE
 from kappadesk.study.counting import count_where
 from kappadesk.study.study import Judge, Study
 
-# A batch is checked once this many of its cases count.
+# A batch enters the figures, and a verdict may rest on it, once this many of its cases count.
 CHECKED_FROM = 4
-# How many labels a batch is asked for.
+# How many labels a batch is asked for. A verdict speaks for a later batch only once it has them all.
 SPOT_CHECKS = 20
 # The shares of fewer cases would tell a reviewer what the judge said of those that the queue is about to serve.
 CROWD = 5
@@ -41,8 +41,30 @@ def checked_cases(study: Study, judge: Judge) -> np.ndarray:
     return study.cases.in_batches(checked(study, judge))
 
 
-def awaiting_checks(study: Study, judge: Judge) -> np.ndarray:
-    """For each batch, whether it is unchecked and has a case that could yet come to count."""
+def owed(study: Study, judge: Judge) -> np.ndarray:
+    """For each batch, how many labels its spot check still lacks. It asks for no more cases than are left."""
+    seen = study.humans.seen
+    usable = np.ones(len(seen), bool) if judge.spent is None else ~judge.spent
+    return np.clip(SPOT_CHECKS - per_batch(study, seen & usable), 0, per_batch(study, ~seen & usable))
+
+
+def spoken_for(study: Study, judge: Judge, end: int = -1) -> np.ndarray:
+    """For each batch, whether it is checked well enough for a verdict whose own last batch is at the place `end`.
+
+    The gate has weighed the labels up to there. Later ones only feed the alarm, which a few cannot raise.
+    """
+    enough = checked(study, judge)
+    return enough & ((np.arange(len(enough)) <= end) | (owed(study, judge) == 0))
+
+
+def could_gain(study: Study, judge: Judge) -> np.ndarray:
+    """For each batch, whether it has a case that could yet come to count."""
     status = study.humans.status
     could = ~counting(study, judge) & (status != Status.EXCLUDED.value) & (status != Status.NOT_APPLICABLE.value)
-    return ~checked(study, judge) & (per_batch(study, could if judge.spent is None else could & ~judge.spent) > 0)
+    return per_batch(study, could if judge.spent is None else could & ~judge.spent) > 0
+
+
+def lacks_a_run(study: Study, judge: Judge, among: np.ndarray) -> bool:
+    """Whether the judge has labelled none of these cases, or under half of those that people have."""
+    judged, seen = judge.labels[among] != NONE, study.humans.seen[among]
+    return len(judged) > 0 and bool(not judged.any() or 2 * (judged & seen).sum() < seen.sum())

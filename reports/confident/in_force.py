@@ -13,7 +13,7 @@ from calibration.models import Question, Version
 from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.confident_part import inside
 from kappadesk.domain.refusal import Refusal
-from kappadesk.study.batches import CHECKED_FROM, SPOT_CHECKS, per_batch
+from kappadesk.study.batches import SPOT_CHECKS, per_batch
 from kappadesk.study.cases import NONE
 from kappadesk.study.study import Judge
 from labeling import batches, locking, log, queue, routing
@@ -183,7 +183,7 @@ def _check_part(found: Standing, share: float) -> None:
     spot_checks.clear_alarms(found.loaded, [found.today])
     wanted = {} if found.widened.fails else dict.fromkeys(found.widened.batches, SPOT_CHECKS)
     if short and short.step == "label":
-        wanted.setdefault(short.batch, math.ceil(max(1, CHECKED_FROM - short.seen) / max(share, _LEAST_SHARE)))
+        wanted.setdefault(short.batch, math.ceil(short.count / max(share, _LEAST_SHARE)))
     for name, count in wanted.items():
         with locking.turn(found.loaded.project) as current:
             batch = current.batches.filter(name=name).first()

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from django.utils import timezone
 
 from kappadesk.analysis.certification import OVERDUE, overdue
+from kappadesk.study.batches import spoken_for
 from kappadesk.study.rows import FIRST_BATCH
 from kappadesk.study.study import Finding, Judge, Study
 from labeling.models import Criterion
@@ -32,6 +33,6 @@ def passed(criterion: Criterion) -> list[str]:
 
 
 def findings(criterion: Criterion, study: Study, judge: Judge, late: list[str]) -> tuple[Finding, ...]:
-    """`late` is from `passed`."""
+    """`late` is from `passed`. Certification leaves out the batches that the verdict turns out to rest on."""
     due = Finding(OVERDUE, {"batches": late, "days": criterion.policy.spot_check_days}, "gated")
-    return overdue(study, replace(judge, findings=(due,))) if late else ()
+    return overdue(study, replace(judge, findings=(due,)), spoken_for(study, judge)) if late else ()

@@ -10,16 +10,17 @@ from labeling.models import Criterion
 from reports.loading.studies import load_study
 from reports.models import RequiredChecks
 from reports.monitoring import deadlines, reasons
+from reports.verdicts.reporting import verdicts_on
 
 
 def batches(criterion: Criterion) -> dict[str, list[str]]:
     """The criterion's overdue batches, earliest first, each with the names of the judges that it gates."""
     if not deadlines.passed(criterion):
         return {}
-    study = load_study(criterion).study
-    gated: dict[str, list[str]] = {name: [] for name in study.cases.batches}
-    for judge in study.judges:
-        for name in (name for each in judge.findings if each.code == OVERDUE for name in each.values["batches"]):
+    loaded = load_study(criterion)
+    gated: dict[str, list[str]] = {name: [] for name in loaded.study.cases.batches}
+    for judge in verdicts_on(loaded).values():
+        for name in (name for each in judge.reasons if each.code == OVERDUE for name in each.values["batches"]):
             gated.get(name, []).append(judge.name)
     return {name: judges for name, judges in gated.items() if judges}
 

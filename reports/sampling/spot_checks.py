@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from django.utils.translation import gettext as _
 
 from kappadesk.analysis.assessment import Assessment
-from kappadesk.analysis.certification import ALARM, UNCOUNTED, restart
+from kappadesk.analysis.certification import ALARM, OVERDUE, UNCOUNTED, restart
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.batches import SPOT_CHECKS, per_batch
 from kappadesk.study.rows import FIRST_BATCH
@@ -48,9 +48,15 @@ def tend() -> None:
 
 
 def recertify(criterion: Criterion) -> None:
-    """While an alarm stands or may be hidden, serve first the batches whose labels can clear it."""
+    """Serve first the batches whose labels can clear an alarm, or finish a trusted judge's spot check."""
     loaded = load_study(criterion)
-    clear_alarms(loaded, verdicts_on(loaded).values())
+    verdicts, held = verdicts_on(loaded).values(), batches.filling(loaded.project)
+    clear_alarms(loaded, verdicts)
+    # An import asks for a batch's spot checks, but some may since have been spent, routed or sent back.
+    for judge in verdicts:
+        check, trusted = judge.spot_check, all(reason.code == OVERDUE for reason in judge.reasons)
+        if trusted and check and not (held and held.name == check.batch):
+            _serve_at_least(loaded.project, {check.batch: check.to_label})
 
 
 def clear_alarms(loaded: Loaded, verdicts: Iterable[Assessment]) -> None:
@@ -67,9 +73,13 @@ def clear_alarms(loaded: Loaded, verdicts: Iterable[Assessment]) -> None:
             share = (seen[start:].sum() + needed) / max(1, sizes[start:].sum())
             for name, size, labelled in zip(names[start:], sizes[start:], seen[start:], strict=True):
                 wanted[name] = max(wanted.get(name, 0), math.ceil(min(1, share) * size) - int(labelled))
+    _serve_at_least(loaded.project, wanted)
+
+
+def _serve_at_least(project: Project, wanted: Mapping[str, int]) -> None:
     if not any(wanted.values()):
         return
-    with locking.turn(loaded.project) as current:
+    with locking.turn(project) as current:
         keys, advanced = _keys(current), queue.advanced(current)
         for name, count in wanted.items():
             if name in keys and min(count, queue.MOST_ADVANCED) > advanced.get(keys[name], 0):

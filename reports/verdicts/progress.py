@@ -34,6 +34,8 @@ class Progress:
     budget: Budget
     # That of the judge nearest to passing, for those who may know it.
     verdict: Assessment | None
+    # For the others: how many spot checks the queue has yet to serve. That follows from no answer.
+    checks_owed: int = 0
 
     @property
     def wants_labels(self) -> bool:
@@ -51,13 +53,13 @@ class Progress:
     def spot_check(self) -> SpotCheck | None:
         """The one that people are to label, where the verdict itself wants no more."""
         check = self.verdict.spot_check if self.verdict and not self.wants_labels else None
-        return check if check and check.step == "label" else None
+        return check if check and check.to_label else None
 
     @property
     def recount_after(self) -> int:
         """Further cases. It is fewer than usual where those are all that the report asks for."""
-        asked = self.spot_check.count if self.spot_check else self.verdict and self.verdict.labels_advised
-        short = asked or self.criterion.policy.min_labels - self.count.counted
+        asked = self.spot_check.to_label if self.spot_check else self.verdict and self.verdict.labels_advised
+        short = asked or self.checks_owed or self.criterion.policy.min_labels - self.count.counted
         return short if 0 < short < _RECOUNT_AFTER else _RECOUNT_AFTER
 
 
@@ -71,7 +73,9 @@ def of(loaded: Loaded) -> Progress:
 
 def for_annotators(criterion: Criterion) -> Progress:
     """All the cases that are labelled: were it those that count, a fall would tell of a disagreement."""
-    return Progress(criterion, Count(criterion.labelled, {}), _budget(criterion), None)
+    project = criterion.project
+    owed = sum(min(count, queue.owed(project, batch)) for batch, count in queue.advanced(project).items() if batch)
+    return Progress(criterion, Count(criterion.labelled, {}), _budget(criterion), None, owed)
 
 
 def _budget(criterion: Criterion) -> Budget:

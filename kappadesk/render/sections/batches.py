@@ -80,11 +80,12 @@ def section(report: Report, judge: JudgeReport, links: Links) -> Section | None:
         return None
     labels, latest = _telling_labels(report, judge), list(judge.batches.items())[::-1][:_MOST_BATCHES]
     rows = (_row(judge, name, batch, labels, links) for name, batch in latest)
+    bare = any(not batch.rates for batch in judge.batches.values())
     shares = (_("Share of “{label}”").format(label=label) for label in labels)
     titles: Titles = (_("Batch"), _("State"), *numeric(_("Cases"), _("Labels that count"), _("Disagreements"), *shares))
     caption = paragraph(
         _("The latest first. A checked batch’s shares are corrected by its own labels."),
-        _("An unchecked one’s are the judge’s alone, and nothing vouches for them.") if judge.unchecked else "",
+        _("An unchecked one’s are the judge’s alone, and nothing vouches for them.") if bare else "",
         _("The JSON report lists the earlier ones.") if len(judge.batches) > len(latest) else "",
     )
     listing = table(titles, rows, caption, _("The latest {n:,} batches"))
@@ -106,7 +107,7 @@ def _row(judge: JudgeReport, name: str, batch: BatchReport, labels: list[str], l
     role = _("in the verdict") if name in judge.rests_on else ""
     states = {
         "checked": Cell(_("checked"), role, tone="good" if judge.verdict == "trustworthy" else "plain"),
-        "unchecked": Cell(_("unchecked"), tone="wait"),
+        "unchecked": Cell(_("partly checked") if batch.rates else _("unchecked"), tone="wait"),
         "alarm": Cell(_("alarm"), role, tone="bad"),
     }
     cases = links.to_cases(list="batch", judge=judge.name, batch=name) if batch.disagreements else ""

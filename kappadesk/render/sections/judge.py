@@ -211,7 +211,7 @@ def _rates(judge: JudgeReport) -> Section | None:
             "Each label’s share of {cases:,} cases: the judge’s labels, corrected by the {sample:,} that people gave "
             "(prediction-powered inference)."
         ),
-        _("Unchecked batches are left out.") if judge.unchecked else "",
+        _("Unchecked batches are left out.") if any(not each.rates for each in judge.batches.values()) else "",
         _("Where the question does not apply a case has no label, so the corrected shares add up to less than 100%.")
         if "not_applicable" in judge.excluded
         else "",

@@ -54,9 +54,18 @@ def test_later_cases_change_the_headline_and_no_figure():
     assert (late.size, late.labelled, late.rates, late.judge_rates) == (5000, 3, {}, {"a": 1, "b": 0})
 
 
-def test_a_batch_is_checked_by_four_cases_or_by_all():
-    found = judged(study((GOOD, []), ([[2, 0], [0, 2]], [90]), ([[1, 0], [0, 1]], []), ([[1, 0], [0, 1]], [1])))
-    assert (states(found), found.unchecked) == (["checked", "checked", "checked", "unchecked"], 3)
+def test_a_later_batch_is_checked_by_its_whole_spot_check_or_by_all_its_cases():
+    short, whole, tiny = [[10, 0], [0, 9]], [[10, 0], [0, 10]], [[1, 0], [0, 1]]
+    batches = study((GOOD, []), (short, [90]), (whole, [90]), (tiny, []), (tiny, [1]))
+    found = judged(batches)
+    assert (states(found), found.unchecked) == (["checked", "unchecked", "checked", "checked", "unchecked"], 112)
+    assert (found.spot_check.batch, found.spot_check.count) == ("week 2", 1) and found.batches["week 2"].rates
+    assert codes(judged(batches, batch="week 2")) == ["unchecked"]
+
+
+def test_a_batch_that_the_verdict_rests_on_needs_no_spot_check():
+    found = judged(study(*[([[5, 0], [0, 5]], [20])] * 5))
+    assert (found.verdict, len(found.rests_on), found.unchecked, found.spot_check) == ("trustworthy", 5, 0, None)
 
 
 def test_spot_checks_give_rates_by_size_and_their_small_n_never_gates():

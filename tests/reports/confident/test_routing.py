@@ -103,10 +103,17 @@ def test_a_new_batch_is_spot_checked_at_random_before_its_labels_are_final(proje
     part.add_batch(project, "week 2", range(200, 300))
     assert part.counts(project) == {"people": 146, "judge": 54, "waits_for_people": 40, "waits_for_spot_checks": 60}
     assert part.work(project, 20) == (order := next_in_order(project, (), batch__name="week 2"))[:20]
-    before = part.figures(project)
+    drawn = 20
+    # The part needs 20 of its own cases.
+    while "waits_for_spot_checks" in part.counts(project):
+        in_force.route(project)
+        assert part.work(project, 1) == [order[drawn]]
+        drawn += 1
+    assert sum(map(part.is_sure, order[:drawn])) == 20
     part.work(project, part.counts(project)["waits_for_people"])
     assert part.counts(project).keys() == {"people", "judge"}
-    assert (part.figures(project), sampled(project) & set(order)) == (before, set(order[:20]))
+    taken = sampled(project) & set(order)
+    assert taken == set(order[: len(taken)]) and len(taken) < drawn + 10
 
 
 @pytest.mark.once

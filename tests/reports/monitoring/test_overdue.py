@@ -49,7 +49,9 @@ def test_it_gates_only_when_turned_on_and_due_and_until_it_is_checked(project):
         assert "may stay unchecked: 14 → 30" in scene.record(project)["Policy changed after results existed"]
     with later(days=31):
         assert scene.codes(project) == ["spot_checks_overdue"]
-        label_next(project, 4)
+        label_next(project, 19)
+        assert scene.codes(project) == ["spot_checks_overdue"]
+        label_next(project, 1)
         assert scene.codes(project) == []
 
 

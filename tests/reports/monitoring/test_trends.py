@@ -9,7 +9,7 @@ from django.urls import reverse
 from kappadesk.study.rows import LabelRow
 from labeling import queue
 from labeling.models import Exposure
-from reports.monitoring.trends import trend_on
+from reports.monitoring.trends import contrast_on, trend_on
 from server.cli import main, monitoring
 from tests import build
 from tests.reports.monitoring.feed import arrive, certified
@@ -77,3 +77,12 @@ def test_no_page_of_a_case_has_its_date_or_tags_and_the_trend_has_them_as_text()
         assert "Case 0" in page and "PLANTED" not in page and "2031-05" not in page
     page = client.get(reverse("trend", args=[project.slug]), {"by": "<i>PLANTED"}).text
     assert "&lt;b&gt;PLANTED" in page and ">PLANTED" not in page
+
+
+@pytest.mark.once
+def test_a_release_takes_on_the_state_of_its_batch_and_asks_for_a_run_that_it_lacks(project):
+    arrive(project, range(400, 450), None, range(400, 421), "week 5", tags=(("release", "4"),))
+    states = [point.state for point in trend_on(project.asked[0], by="release").points]
+    assert states == ["checked", "alarm", "unchecked", "unchecked"]
+    found = contrast_on(project.asked[0], "release", "1", "4")
+    assert (found.to_run, found.wanted) == (("4",), {}) and "Run it on them" in found.text

@@ -79,9 +79,23 @@ def test_a_cell_lists_the_cases_that_it_counts_and_a_batch_its_disagreements(pro
 
 def test_a_batch_that_people_labelled_before_the_judge_asks_for_a_run(project):
     build.add_cases(project, [{"name": f"c{n}", "text": f"Case {n}"} for n in range(1000, 1050)])
-    label_next(project, 20)
+    label_next(project, 19)
     found = scene.result(project)
     assert (found.verdict, found.spot_check.step, found.spot_check.count) == ("trustworthy", "run_judge", 50)
+    assert "also lacks 1 label from people" in found.spot_check.text
+
+
+@pytest.mark.once
+def test_the_desk_counts_a_spot_check_to_its_end(project):
+    def desk(name):
+        return build.client(build.member(project, name)).get(f"{project.url}count/").text
+
+    arrive(project, range(1000, 1050))
+    label_next(project, 7)
+    assert '<b id="progress">7</b> of 20' in desk("reviewer") and "Next step" not in desk("reviewer")
+    assert "still need their spot checks" in desk("ann") and project.batches.get().name not in desk("ann")
+    label_next(project, 13)
+    assert "That is enough for a verdict" in desk("reviewer") and "still need" not in desk("ann")
 
 
 def test_cases_added_to_a_guided_project_leave_the_labels_needed_as_they_were():
