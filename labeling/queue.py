@@ -207,7 +207,7 @@ def advanced(project: Project) -> dict[int | None, int]:
 
 
 def claim(member: Member) -> Next:
-    """Lease the next case to this person. Asked again, as by a second tab, it gives the same case.
+    """Lease the next case to this person. Asked again, it gives the same case, unless spot checks have since come.
 
     The case has `last_own` and `last_note`: the key and the note of the last label that they gave it, if any.
     """
@@ -264,9 +264,12 @@ def choose(member: Member, project: Project, without: int | None = None) -> Choi
     if mine and ahead and not on_screen and me.held_position >= ahead[-1].position:
         on_screen = [case for case in _open_one(case=mine, **person) if case.shown(project.fields)]
     case, since, drawn = next(filter(has_room, on_screen), None), me.holds_since, me.holds_drawn
-    if case is None:
+    first = next(filter(has_room, ahead), None)
+    # Spot checks displace a case that the order gave earlier, but not one that an undo brought back. The lease moves
+    # only when its holder asks for a case, and a label from the page that still shows the old one is stored as ever.
+    if case is None or (drawn and first and first.position <= _ADVANCED < case.position):
         # Advanced and begun cases go before the routed ones, and those before the rest of the sample's order.
-        case, since, drawn = next(filter(has_room, ahead), None), now, True
+        case, since, drawn = first, now, True
         if case is None or case.position > _BEGUN:
             case, drawn = next(((one, False) for one in routed if has_room(one)), (case, drawn))
     cursor, routed_cursor = (cases[0].position if cases else _END for cases in (ahead, routed))

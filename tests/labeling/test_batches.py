@@ -111,3 +111,19 @@ def test_a_small_batch_beside_a_large_one_gets_twenty_random_cases_first():
     queue.prefer(project, [])
     assert served(member, 20) == list(by_draw[:20])
     assert sum(name[0] == "c" for name in served(member, 10)) >= 8
+
+
+@pytest.mark.once
+def test_spot_checks_displace_the_case_that_was_left_on_the_desk_and_its_label_still_counts():
+    project = build.project()
+    member = build.member(project)
+    add(project, "a", 40)
+    served(member, 21)
+    left = queue.claim(member).case
+    add(project, "b", 30)
+    member.project.refresh_from_db()
+    check = queue.claim(member).case
+    assert (left.name[0], check.name[0]) == ("a", "b") and queue.claim(member).case == check
+    assert labels.record(member, left.key, "pass") is labels.Fate.COUNTS
+    labels.withdraw(member, left.key)
+    assert queue.claim(member).case == left

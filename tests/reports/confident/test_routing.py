@@ -102,7 +102,9 @@ def test_a_new_batch_is_spot_checked_at_random_before_its_labels_are_final(proje
     part.work(project, 36)
     part.add_batch(project, "week 2", range(200, 300))
     assert part.counts(project) == {"people": 146, "judge": 54, "waits_for_people": 40, "waits_for_spot_checks": 60}
-    assert part.work(project, 20) == (order := next_in_order(project, (), batch__name="week 2"))[:20]
+    first = part.work(project, 20)
+    order = next_in_order(project, (), batch__name="week 2")
+    assert first == order[:20]
     drawn = 20
     # The part needs 20 of its own cases.
     while "waits_for_spot_checks" in part.counts(project):
