@@ -18,6 +18,7 @@ from calibration.models import JudgeLabel, Question
 from kappadesk.study.cases import Cases
 from kappadesk.study.split import is_tuning, unit_of
 from labeling import blindness, locking, log, tally
+from labeling.inserting import insert
 from labeling.models import Member, Project
 from reports.loading import cache
 from reports.loading.columns import columns
@@ -189,11 +190,13 @@ def _unspent(project: Project, *, holdout: bool, everything: bool) -> set[int]:
 
 
 def _spend(project: Project, actor: str, *, holdout: bool, everything: bool) -> int:
+    # It may have to read every case, which the turn then need not.
+    split(project)
     with locking.turn(project) as current:
         pks = _unspent(current, holdout=holdout, everything=everything)
         if pks:
             opening = Opening.objects.create(project=project, holdout=holdout, count=len(pks), actor=actor)
-            Spent.objects.bulk_create((Spent(case_id=pk, opening=opening) for pk in pks), batch_size=5000)
+            insert(Spent, ["case_id"], zip(sorted(pks)), opening_id=opening.pk)
             action = "holdout_opened" if holdout else "tuning_opened"
             log.record(project, actor, action, cases=len(pks))
     return len(pks)
