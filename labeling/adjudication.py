@@ -10,7 +10,7 @@ from kappadesk.domain.reference import ScopeChecks, Status, rarer_votes
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 from labeling import blindness, locking, log, raters, tally
-from labeling.models import Case, Criterion, Ending, HumanLabel, Member, Seen
+from labeling.models import Case, Criterion, Ending, HumanLabel, Member, Role, Seen
 from labeling.models.cases import HumanLabels
 
 # These have no reference until they are settled. A conflict has one, its majority, which a ruling may overturn.
@@ -81,6 +81,12 @@ def next_case(groups: Sequence[QuerySet[Case]], after: Case | None = None) -> Ca
             groups = [group.filter(key__gt=after.key), *groups[place + 1 :]]
             break
     return next(filter(None, (group.first() for group in groups)), None)
+
+
+def able_to_settle(criterion: Criterion) -> set[str]:
+    """The reviewers for whom a case without a sure reference waits, by their names as raters."""
+    reviewers = criterion.project.members.filter(removed=False, role__gte=Role.REVIEWER)
+    return {each.rater for each in reviewers if next_case(waiting(each, criterion)[:2])}
 
 
 def _status(criterion: Criterion, case: Case) -> int:

@@ -72,6 +72,8 @@ class Reason:
             return "margin"
         if self.step == "run_judge" and self.code == "too_few_labels":
             return "judge_coverage"
+        if self.values.get("waits"):
+            return "returned"
         causes = self.values.get("causes") if self.code == "unresolved" else None
         return "scope_unconfirmed" if causes and max(causes, key=causes.get) == "scope_unconfirmed" else self.code
 

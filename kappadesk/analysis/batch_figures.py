@@ -56,6 +56,9 @@ class BatchFigures:
         # Batches by label codes.
         self._judged = tally([study.cases.batch_of, judge.labels], widths, None if within.all() else within)
         self._account = ledger.account(study, judge, Pairing(study).eligible(judge) & within)
+        drawn, batch_of = self._account.drawn, study.cases.batch_of
+        for batch in np.unique(batch_of[drawn[study.humans.returned[drawn]]]):
+            self.checked[batch] &= not ledger.lopsided(study, drawn[batch_of[drawn] == batch])
         self._open = self._without_reference(self._account.drawn)
         self._starts = np.searchsorted(self._batch, np.arange(len(self.checked) + 1))
         # With one checked batch, the rates of all are that batch's.

@@ -14,8 +14,8 @@ def cause(code: str, n: int) -> str:
         "tie": ngettext("{n:,} on which people’s votes tie", "{n:,} on which people’s votes tie", n),
         "cant_tell": ngettext("{n:,} that people could not tell", "{n:,} that people could not tell", n),
         "scope_unconfirmed": ngettext(
-            "{n:,} of which only one person said “does not apply”",
-            "{n:,} of which only one person said “does not apply”",
+            "{n:,} marked “does not apply” by only one person",
+            "{n:,} marked “does not apply” by only one person",
             n,
         ),
         "ruled_out": ngettext("{n:,} excluded by a reviewer", "{n:,} excluded by a reviewer", n),

@@ -72,6 +72,7 @@ def stale_way_out(values: Values) -> str:
         "run_afresh": _("Run it afresh as a new version, then freeze and sign that."),
         "label_again": _("Once the cases that went back to the queue are labelled, freeze and sign."),
         "recertify": _("Once it passes on the batches from that one on, freeze and sign a new report."),
+        "passes_again": _("It has since passed again: freeze and sign a new report."),
         "answer": _("Mend what the rejection names, then freeze a new report and have it approved."),
         "freeze": _("Freeze and sign a new report."),
         "recheck": _("Recheck it, then freeze and sign a new report."),

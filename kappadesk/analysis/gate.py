@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from kappadesk.analysis.assessment import Check, Ledger, Verdict
@@ -61,6 +62,7 @@ def enough_labels(paired: Paired, human: Agreement | None, policy: Policy, balan
         least=least,
         spent=paired.excluded.get("spent", 0),
         missing=paired.excluded.get("no_judge_label", 0),
+        disputed=paired.excluded.get("tie", 0) + paired.excluded.get("cant_tell", 0),
     )
 
 
@@ -150,8 +152,11 @@ def findings(given: tuple[Finding, ...]) -> Iterator[GateRow]:
         yield GateRow(Check(finding.code, "failed", values=finding.values), finding.verdict)
 
 
-def dropped(ledger: Ledger, worst_bound: float | None, policy: Policy) -> list[GateRow]:
-    """The one test of the ledger, shown as a row for each kind of remedy. The kind with most cases comes first."""
+def dropped(ledger: Ledger, worst_bound: float | None, policy: Policy, scope_checks: int) -> list[GateRow]:
+    """The one test of the ledger, shown as a row for each kind of remedy. The kind with most cases comes first.
+
+    `scope_checks` is how many more confirmations would vouch for one person's "does not apply".
+    """
     kinds = {
         code: {cause: ledger.dropped[cause] for cause in causes if cause in ledger.dropped}
         for code, causes in CAUSES.items()
@@ -163,6 +168,8 @@ def dropped(ledger: Ledger, worst_bound: float | None, policy: Policy) -> list[G
         "worst_kappa": ledger.worst_kappa,
         "worst_bound": worst_bound,
     }
+    if unconfirmed := ledger.dropped.get("scope_unconfirmed"):
+        test["scope_checks"] = min(scope_checks, unconfirmed) or unconfirmed
     rows: list[GateRow] = []
     for code, own in sorted(kinds.items(), key=lambda kind: -sum(kind[1].values())):
         count, failed = sum(own.values()), ledger.could_change if own else False
@@ -170,6 +177,18 @@ def dropped(ledger: Ledger, worst_bound: float | None, policy: Policy) -> list[G
         figures = (count / max(1, ledger.drawn), policy.max_unresolved) if code == "unresolved" else (count, None)
         rows.append(_row(code, failed, *figures, causes=own, leads=not rows, **test))
     return rows
+
+
+def waiting_for_returned(rows: list[GateRow]) -> list[GateRow]:
+    """The row of the cases that went back fails, and comes first. That too few are left follows from it."""
+    own = next(row.check for row in rows if row.check.code == "passed_over")
+    first = GateRow(replace(own, state="failed", values=own.values | {"waits": True}))
+    others = (row for row in rows if row.check is not own)
+    return [first, *(GateRow(replace(row.check, state="not_reached")) if _follows(row) else row for row in others)]
+
+
+def _follows(row: GateRow) -> bool:
+    return row.failed and row.check.code in ("too_few_labels", *CAUSES)
 
 
 def bound(human: Agreement | None, contenders: int, policy: Policy) -> GateRow:

@@ -89,6 +89,12 @@ def _size_found(values: Values) -> str:
 def _size_advice(values: Values, step: str) -> str:
     if step == "other_clusters":
         return _("Label cases from other clusters: one cluster shows nothing about the next.")
+    if step == "adjudicate":
+        return ngettext(
+            "Have a reviewer settle the {disputed:,} disputed case first: with it, enough may count.",
+            "Have a reviewer settle the {disputed:,} disputed cases first: with them, enough may count.",
+            values["disputed"],
+        ).format(**values)
     if step == "run_judge":
         return ngettext(
             "Run the judge on the {missing:,} labelled case that it has not answered.",

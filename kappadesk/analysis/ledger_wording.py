@@ -5,7 +5,6 @@ from typing import Any
 from kappadesk.analysis.count_wording import causes
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
-from kappadesk.domain.reference import SCOPE_CHECKS
 from kappadesk.domain.wording import figure, paragraph
 
 Values = dict[str, Any]
@@ -38,6 +37,11 @@ def detail(values: Values) -> str:
 
 def found(values: Values) -> str:
     """The test is of all the dropped cases together, so only the leading reason states it."""
+    if values.get("waits"):
+        return _(
+            "Of the {drawn:,} cases picked for people to label, {n:,} went back to the queue. The rest are no fair "
+            "sample, so no figures are given until most are labelled again."
+        ).format(drawn=values["drawn"], n=values["causes"]["returned"])
     if not values["leads"]:
         return _("Also not counted: {causes}.").format(causes=causes(values["causes"]))
     uncounted = ngettext(
@@ -56,17 +60,20 @@ def found(values: Values) -> str:
 
 
 def advice(values: Values, step: str) -> str:
+    if values.get("waits"):
+        return _("Label what went back to the queue.")
     unseen = _("Have someone who has not seen the answers give a blind label.")
     adjudicate = _("Have a reviewer rule on those, with a label where they can.")
     second_person = _(
-        "A hard case can pass for one to which the question does not apply, so have a second person check those. "
-        "A sample of {checks} or more can vouch for the rest."
+        "A hard case can pass for one to which the question does not apply, so have a second person check those."
     )
-    alone = _("If you work alone, give them a label, or use a judge that also answers “does not apply” there.")
+    alone = _(
+        "If you work alone, give them a label under My labels, or use a judge that also answers “does not apply” there."
+    )
     remedies = {
         "tie": adjudicate,
         "cant_tell": adjudicate,
-        "scope_unconfirmed": paragraph(second_person.format(checks=SCOPE_CHECKS), alone),
+        "scope_unconfirmed": paragraph(second_person, checks_to_go(values.get("scope_checks", 0)), alone),
         "ruled_out": _("An excluded case is still held against the judge: give it a label if it can have one."),
         "ruled_not_blind": _("Have a reviewer who has not seen the judge’s labels rule again."),
         "returned": _("Label what went back to the queue."),
@@ -76,6 +83,13 @@ def advice(values: Values, step: str) -> str:
     }
     among = _("Not counted: {causes}.").format(causes=causes(values["causes"])) if values.get("leads", True) else ""
     return paragraph(among, *dict.fromkeys(remedies[cause] for cause in values["causes"]))
+
+
+def checks_to_go(count: int) -> str:
+    sentence = ngettext(
+        "If they confirm {n:,} more, that is enough.", "If they confirm {n:,} more, that is enough.", count
+    )
+    return sentence.format(n=count) if count else ""
 
 
 def spot_check_advice(values: Values, step: str) -> str:

@@ -1,6 +1,7 @@
 """From a judge's calibration to its verdict, the next step, and how many more labels would settle it."""
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +25,9 @@ from kappadesk.study.study import Judge
 # With fewer pairs κ is too uncertain to plan by, so only the policy's floor is counted.
 _PAIRS_TO_PLAN_BY = 20
 # More labels cure none of these.
-_BLIND_SPOTS = {"class_fails", "typology_fails", recalls.LOW}
+BLIND_SPOTS = {"class_fails", "typology_fails", recalls.LOW}
+# The way out of a stale verdict, once it has nothing else against it and its own way was to pass again.
+PASSES_AGAIN = "passes_again"
 # An estimate of the labels needed is only rough when it is over this many times the labels so far, and κ's interval
 # reaches this far over the threshold.
 _ROUGH_GROWTH, _ROOM_TO_PASS = 4, 0.15
@@ -79,12 +82,14 @@ def rule(pairing: Pairing, judge: Judge, policy: Policy, seed: int) -> Ruling:
     """Put the judge through the gate, on the pairing's cases. The verdict is that of the first row that fails."""
     paired, contenders = pairing.with_humans(judge), judge.tried + pairing.rivals(judge)
     tail, measured, human = gate_tail(contenders) / judge.caution, None, None
-    if len(paired.at) > 1:
+    account = ledger.account(pairing.study, judge, pairing.eligible(judge))
+    # Figures without the cases that went back would be of their absence, and not of the judge.
+    waits = ledger.lopsided(pairing.study, account.drawn)
+    if len(paired.at) > 1 and not waits:
         measured = measure(paired.pairs, seed, "gate", policy.min_recall, tail, policy.min_kappa)
         human = measured.agreement
         human.excluded.update(paired.excluded)
-    account = ledger.account(pairing.study, judge, pairing.eligible(judge))
-    proof = recalls.row(pairing, judge, paired, account, policy, tail)
+    proof = None if waits else recalls.row(pairing, judge, paired, account, policy, tail)
     rows = [
         gate.enough_labels(paired, human, policy, pairing.balance(paired.at)),
         gate.two_classes(human),
@@ -97,16 +102,20 @@ def rule(pairing: Pairing, judge: Judge, policy: Policy, seed: int) -> Ruling:
         (rows if proof.verdict == "recalibrate" else last).append(proof)
     # Findings come and go, and must not hide a reason that would stand without them.
     given = {finding.code for finding in judge.findings}
-    decides = not any(row.failed and row.check.code not in given for row in (*rows, *last))
+    decides = not waits and not any(row.failed and row.check.code not in given for row in (*rows, *last))
     dropped = dropouts.weigh(pairing, judge, account, policy, seed, tail, decides=decides)
-    rows += [*gate.findings(judge.findings), *gate.dropped(dropped.ledger, dropped.worst_bound, policy), *last]
+    uncounted = gate.dropped(dropped.ledger, dropped.worst_bound, policy, pairing.study.humans.scope_checks.lacking)
+    rows += [*gate.findings(judge.findings), *uncounted, *last]
+    if waits:
+        rows = gate.waiting_for_returned(rows)
     verdict: Verdict = next((row.verdict for row in rows if row.failed), "trustworthy")
     return Ruling(verdict, tuple(row.check for row in rows), paired, measured, dropped, contenders, tail)
 
 
 def assessment(pairing: Pairing, judge: Judge, ruling: Ruling, policy: Policy, seed: int) -> Assessment:
     human = ruling.measured.agreement if ruling.measured else None
-    failed = [check for check in ruling.checks if check.state == "failed"]
+    checks = _with_way_out(ruling.checks)
+    failed = [check for check in checks if check.state == "failed"]
     given = {finding.code for finding in judge.findings}
     # A finding that release 1 froze may bear the code of one of today's rows, and none of that row's values.
     own = {check.code: check.values for check in failed if check.code not in given}
@@ -127,7 +136,7 @@ def assessment(pairing: Pairing, judge: Judge, ruling: Ruling, policy: Policy, s
             Reason(each.code, each.values) if each.code in given else _reason(each, more, _awaits_ruling(ruling))
             for each in failed
         ),
-        checks=ruling.checks,
+        checks=checks,
         labels_needed=need.cases,
         human=human,
         unproven=tuple(label for label, found in human.classes.items() if found.status != "holds") if human else (),
@@ -146,6 +155,14 @@ def assessment(pairing: Pairing, judge: Judge, ruling: Ruling, policy: Policy, s
     )
 
 
+def _with_way_out(checks: tuple[Check, ...]) -> tuple[Check, ...]:
+    failed = [check for check in checks if check.state == "failed"]
+    if len(failed) != 1 or failed[0].values.get("step") not in ("recertify", "label_again"):
+        return checks
+    passed = replace(failed[0], values=failed[0].values | {"step": PASSES_AGAIN})
+    return tuple(passed if check is failed[0] else check for check in checks)
+
+
 def _reason(check: Check, more: dict[str, Any], awaits_ruling: bool) -> Reason:
     """`more` is what further labels would do. It joins the values of the reasons that they can cure."""
     code, values = check.code, check.values
@@ -158,6 +175,8 @@ def _reason(check: Check, more: dict[str, Any], awaits_ruling: bool) -> Reason:
         return Reason(code, values, grow)
     if code not in CAUSES:
         return Reason(code, values, "improve")
+    if values.get("waits"):
+        return Reason(code, values, "label")
     if more["settles"] and not awaits_ruling:
         return Reason(code, values | more if values["leads"] else values, remedy(values["causes"]) or grow)
     return Reason(code, values, remedy(values["causes"]) or "adjudicate")
@@ -177,7 +196,10 @@ def _other_cure(size: dict[str, Any]) -> NextStep:
     """For too few labels, the step to take where labelling as before would not help."""
     if size["clusters"] == 1:
         return "other_clusters"
-    return "run_judge" if size["n"] + size["missing"] >= size["least"] > size["n"] else ""
+    lacking = size["least"] - size["n"]
+    if 0 < lacking <= size["missing"]:
+        return "run_judge"
+    return "adjudicate" if 0 < lacking <= size["disputed"] else ""
 
 
 def _need(pairing: Pairing, ruling: Ruling, failed: dict[str, dict[str, Any]], policy: Policy, seed: int) -> _Need:
@@ -186,7 +208,7 @@ def _need(pairing: Pairing, ruling: Ruling, failed: dict[str, dict[str, Any]], p
     if ruling.verdict != "gated" or (too_few and _other_cure(failed["too_few_labels"])):
         return _Need()
     if "passed_over" in failed and (returned := failed["passed_over"]["causes"].get("returned")):
-        # The queue serves returned cases first. Until they are labelled again, κ is too unsettled to plan by.
+        # Until the returned cases are labelled again, κ is too unsettled to plan by.
         return _Need(max(returned, to_floor))
     if ruling.measured is None:
         return _Need(to_floor)
@@ -196,7 +218,7 @@ def _need(pairing: Pairing, ruling: Ruling, failed: dict[str, dict[str, Any]], p
     worth = human.n * pairing.balance(ruling.paired.at)
     for_floor = max(growth_for_size(human.n, bounds.dependence, policy.min_labels), policy.min_labels / worth)
     short, tail = _falling_short(ruling, ruling.measured, failed)
-    can_plan = worth >= _PAIRS_TO_PLAN_BY and not (human.only_class or failed.keys() & _BLIND_SPOTS)
+    can_plan = worth >= _PAIRS_TO_PLAN_BY and not (human.only_class or failed.keys() & BLIND_SPOTS)
     for_bound = _growth_for_bound(short, tail, policy.min_kappa, seed) if can_plan else None
     for_recall = recalls.growth(failed[recalls.UNPROVEN]) if recalls.UNPROVEN in failed else 0.0
 

@@ -30,6 +30,7 @@ def in_brief(code: str) -> str:
     reasons = {
         "margin": _("it is too near the threshold"),
         "scope_unconfirmed": _("“does not apply” needs a second person"),
+        "returned": _("cases went back to be labelled again"),
         "too_few_labels": _("too few labels"),
         "one_class": _("it needs cases with another label"),
         "kappa_low": _("it disagrees with people too often"),

@@ -163,9 +163,12 @@ class _Recount:
     def judge(self, name: str, stated: Document) -> Document:
         labels = self.judges[name]
         known = self._shared_weights(self.truth.keys() & labels.keys())
+        human = self._agreement(self.reference, labels, self._calibration(name, stated), stated["human"])
+        # From method 5 on the gate gives no figures while many cases are back in the queue. That is taken as stated.
+        waits = stated["verdict"] == "gated" and any(each.get("values", {}).get("waits") for each in stated["reasons"])
         return {
             "labelled": len(labels),
-            "human": self._agreement(self.reference, labels, self._calibration(name, stated), stated["human"]),
+            "human": None if waits else human,
             "truth": self._agreement(self.truth, labels, known, stated["truth"]),
         }
 

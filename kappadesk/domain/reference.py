@@ -1,5 +1,6 @@
 """The one rule for what people’s labels say of a case. The queue, the lists and the report all use it."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
@@ -9,7 +10,7 @@ from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 
 # One person’s “does not apply” is enough once colleagues have confirmed it this often, and so many times more for each
 # time that they did not. That shows that under a fifth of such answers are wrong.
-SCOPE_CHECKS, _CHECKS_A_DISPUTE = 15, 8
+_SCOPE_CHECKS, _CHECKS_A_DISPUTE = 15, 8
 # It is in doubt once colleagues have disputed it this often, and on this share of the cases that they checked.
 _DISPUTED, _DISPUTED_SHARE = 3, 0.25
 
@@ -69,13 +70,17 @@ class ScopeChecks(NamedTuple):
 
     @property
     def vouch(self) -> bool:
-        """Whether they vouch for the cases that nobody has checked.
+        return not self.lacking
+
+    @property
+    def lacking(self) -> int:
+        """How many more confirmations it takes to vouch for the cases that nobody has checked.
 
         κ rests on the rarer labels. Where such answers outnumber those, a smaller share of them could hide enough
         errors to matter, so it takes more checks in proportion.
         """
         outnumber = max(1, self.said / max(1, self.rarer))
-        return self.confirmed >= outnumber * (SCOPE_CHECKS + _CHECKS_A_DISPUTE * self.disputed)
+        return max(0, math.ceil(outnumber * (_SCOPE_CHECKS + _CHECKS_A_DISPUTE * self.disputed)) - self.confirmed)
 
     @property
     def cast_doubt(self) -> bool:

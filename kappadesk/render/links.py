@@ -13,6 +13,15 @@ class Awaiting(NamedTuple):
 
     number: int
     begun: bool
+    # It is on a part of the judge, which still passes.
+    part: bool = False
+
+
+class Returned(NamedTuple):
+    """Of the cases that went back to the queue: how most lost their labels, and how many labels reach the last."""
+
+    cause: str = ""
+    reach: int = 0
 
 
 class Links(NamedTuple):
@@ -35,8 +44,14 @@ class Links(NamedTuple):
     batch: str = ""
     # For each judge whose signed verdict holds, the number of that frozen report.
     signed: Mapping[str, int] = {}
+    # The judges that were last signed off, whether or not that still holds.
+    relied_on: Collection[str] = ()
     # The frozen report that awaits a signature for this judge, if one does.
     awaiting: Callable[[str], Awaiting | None] = lambda judge: None
+    returned: Callable[[], Returned] = Returned
+    # The reader's name as a rater, and those of the reviewers who have a case to settle.
+    reader: str = ""
+    checkers: Callable[[], Collection[str]] | None = None
     # The open batch, while it is too young to ask for spot checks.
     filling: str = ""
     # The key of each judge's run that is under way, and the judges whose labels come from files.

@@ -1,11 +1,13 @@
 """What to do about a verdict. The report and every page of the site ask here, so they give the same advice."""
 
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 from kappadesk.analysis.assessment import Assessment, Reason
 from kappadesk.analysis.batch_figures import UNCHECKED
 from kappadesk.analysis.budget_wording import long_haul
 from kappadesk.analysis.certification import ALARM
+from kappadesk.analysis.verdict import BLIND_SPOTS, PASSES_AGAIN
 from kappadesk.domain.messages import gettext as _
 from kappadesk.render.links import Awaiting, Links
 
@@ -19,6 +21,8 @@ class Action(NamedTuple):
     address: str
     # Why this step comes before the one that the verdict advises, if it does.
     detour: str = ""
+    # Only someone else can take it, so any step that the reader can take comes first.
+    held_up: bool = False
 
     @property
     def link(self) -> tuple[str, str]:
@@ -28,6 +32,11 @@ class Action(NamedTuple):
 def next_step(judge: Assessment, links: Links) -> Action:
     pk = links.judge_pks[judge.name]
     improve = Action("verdict", _("Improve the judge"), links.to("improve", pk))
+    freeze = Action("signing", _("Freeze and sign"), links.to("freeze") and links.to("frozen"))
+    waiting = links.awaiting(judge.name) if judge.name not in links.signed else None
+    if waiting and waiting.part and judge.reasons:
+        why = _("Its confident part is frozen in report {number}, which awaits a signature.")
+        return _sign(waiting, links)._replace(detour=why.format(number=waiting.number))
     if judge.verdict == "recalibrate":
         return improve
     if judge.verdict == "trustworthy":
@@ -35,12 +44,16 @@ def next_step(judge: Assessment, links: Links) -> Action:
             return _spot_check(judge, links)
         if judge.name in links.signed:
             return Action("done", _("See the signed report"), links.to("frozen_report", links.signed[judge.name]))
-        if waiting := links.awaiting(judge.name):
+        if waiting:
             return _sign(waiting, links)
         if judge.answered_only:
             return _run(_("Retry the failed calls"), judge, links)
-        return Action("signing", _("Freeze and sign"), links.to("freeze") and links.to("frozen"))
+        return freeze
     deciding = to_mend(judge)
+    if deciding.values.get("step") == PASSES_AGAIN:
+        return _sign(waiting, links) if waiting else freeze
+    if deciding.missing == "scope_unconfirmed" and links.checkers and links.reader not in links.checkers():
+        return _second_person(links.checkers(), links)
     if deciding.code == UNCHECKED and judge.spot_check and judge.spot_check.step == "run_judge":
         return _spot_check(judge, links)
     if deciding.values.get("over"):
@@ -69,7 +82,9 @@ def next_step(judge: Assessment, links: Links) -> Action:
 
 
 def to_mend(judge: Assessment) -> Reason:
-    """The reason that the next step goes by."""
+    """The reason that the next step goes by. After an alarm, a failure that is plain already needs no more labels."""
+    if any(reason.code == ALARM for reason in judge.reasons) and (plain := list(filter(_is_plain, judge.reasons))):
+        return plain[0]
     return next((reason for reason in judge.reasons if not _ends_with_a_pass(reason)), judge.reasons[0])
 
 
@@ -99,6 +114,19 @@ def _sign(report: Awaiting, links: Links) -> Action:
     words = _("Get another signature on report {number}") if report.begun else _("Review and sign report {number}")
     address = links.to("freeze") and links.to("frozen_report", report.number)
     return Action("signing", words.format(number=report.number), address)
+
+
+def _second_person(checkers: Collection[str], links: Links) -> Action:
+    if checkers:
+        return Action("labels", _("Check the cases marked “does not apply”"), "", held_up=True)
+    why = _("Nobody else here can check those cases: invite a reviewer.")
+    return Action("labels", _("Invite a reviewer"), links.to("people"), why, held_up=True)
+
+
+def _is_plain(reason: Reason) -> bool:
+    if reason.code == "kappa_low":
+        return bool(reason.values["ci95"][1] < reason.values["least"])
+    return reason.code in BLIND_SPOTS
 
 
 def _add_cases(links: Links) -> Action:

@@ -15,6 +15,8 @@ CAUSES = {
     "passed_over": ("returned", "not_blind", "opened"),
     "judge_coverage": ("no_judge_label",),
 }
+# The cases that went back leave a sample lopsided when so many, and over this share, of those with some label did.
+_RETURNED, _RETURNED_SHARE = 3, 0.2
 
 
 class Account(NamedTuple):
@@ -73,6 +75,16 @@ def account(study: Study, judge: Judge, eligible: np.ndarray) -> Account:
             dropped[cause] = drawn[mask & counts]
             counts &= ~mask
     return Account(drawn, dropped)
+
+
+def lopsided(study: Study, drawn: np.ndarray) -> bool:
+    """Whether so many of one label's cases went back to the queue that the rest of these are no fair sample."""
+    returned = study.humans.returned[drawn]
+    if returned.sum() < _RETURNED:
+        return False
+    given = labels_ever_given(study, drawn)
+    lost = given[returned].sum(axis=0)
+    return bool(((lost >= _RETURNED) & (lost > _RETURNED_SHARE * given.sum(axis=0))).any())
 
 
 def possible_references(study: Study, at: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.utils.translation import gettext, gettext_lazy
 
-from kappadesk.domain.reference import SCOPE_CHECKS, Status
+from kappadesk.domain.reference import Status
 from kappadesk.domain.scale import NOT_APPLICABLE, UNKNOWN
 from labeling import access, adjudication, blindness, content, labels, question
 from labeling.models import Case, Criterion, Member, Role, Seen
@@ -47,7 +47,7 @@ def start(request: HttpRequest, member: Member) -> HttpResponse:
             return _to_ruling(criterion, case)
     asked = [named] if named else project.asked
     unchecked = sum(len(adjudication.on_one_word(criterion)) for criterion in asked)
-    scope = {"on_one_word": unchecked, "checks": SCOPE_CHECKS, "may_invite": member.administers}
+    scope = {"on_one_word": unchecked, "may_invite": member.administers}
     context = {"criterion": named} | scope | _excluded(asked)
     return render(request, "labeling/adjudication/nothing_to_settle.html", context)
 

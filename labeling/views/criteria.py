@@ -24,7 +24,10 @@ class CriterionForm(forms.Form):
     )
     may_not_apply = forms.BooleanField(
         label=_("Let people answer “does not apply”"),
-        help_text=_("Such cases are left out of this criterion’s verdict, which says how many they were."),
+        help_text=_(
+            "Such cases are left out of this criterion’s verdict, which says how many they were. It takes a second "
+            "person to confirm some of them, unless the judge gives the same answer."
+        ),
         required=False,
     )
 

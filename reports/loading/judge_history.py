@@ -31,6 +31,8 @@ class JudgeHistory:
     signed: FrozenVerdict | None
     # Why the latest signed verdict on a part of it is stale.
     part_stale: Stale | None
+    # Its judge is one that was last signed off, whether or not that still holds.
+    relied_on: bool
 
 
 def qualify(
@@ -71,7 +73,8 @@ def qualify(
         against += (part_stale.finding,) if part_stale else ()
         judges.append(replace(whole, part_findings=None if against == whole.findings else against))
         signed = None if stale else next(reversed(sign_offs.signed(version)), None)
-        standings[judge.name] = JudgeHistory(tuned, gathered[judge.name], probed, stale, signed, part_stale)
+        relied_on = version.judge_id in sign_offs.relied_on
+        standings[judge.name] = JudgeHistory(tuned, gathered[judge.name], probed, stale, signed, part_stale, relied_on)
     return replace(study, judges=tuple(judges)), standings
 
 

@@ -37,6 +37,10 @@ class Loaded:
     def project(self) -> Project:
         return self.criterion.project
 
+    @property
+    def relied_on(self) -> set[str]:
+        return {name for name, own in self.standings.items() if own.relied_on}
+
     def narrowed_to(self, study: Study) -> "Loaded":
         """`study` is this one, with some of its judges."""
         versions = {judge.name: self.versions[judge.name] for judge in study.judges}

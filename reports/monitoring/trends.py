@@ -49,7 +49,7 @@ class Followed:
 
 
 def follow(criterion: Criterion, judge: str | None = None) -> Followed:
-    """The judge of this name, or else the one that is nearest to trustworthy. Raises Refusal."""
+    """The judge of this name, or else the one that was signed off or is nearest to trustworthy. Raises Refusal."""
     with cache.reading(criterion.project_id):
         loaded = load_study(criterion)
         facets = load_facets(loaded.project, loaded.pool)
@@ -59,7 +59,9 @@ def follow(criterion: Criterion, judge: str | None = None) -> Followed:
     if judge is not None and judge not in verdicts:
         sentence = _("No judge called “{judge}” has a verdict. The judges are {judges}.")
         raise Refusal("no_such_judge", sentence, judge=judge, judges=quoted(list(verdicts)))
-    return Followed(loaded, facets, ranked(verdicts.values())[0] if judge is None else verdicts[judge])
+    return Followed(
+        loaded, facets, ranked(verdicts.values(), loaded.relied_on)[0] if judge is None else verdicts[judge]
+    )
 
 
 def trend_on(criterion: Criterion, judge: str | None = None, by: str | None = None, value: str | None = None) -> Trend:

@@ -14,7 +14,7 @@ from kappadesk.audit import decisions
 from kappadesk.audit.frozen import REJECTED, STALE
 from kappadesk.study.study import Finding
 from labeling.models import Criterion, Import, Project
-from reports.models import FrozenVerdict, Recheck, RecheckResult
+from reports.models import FrozenVerdict, InForce, Recheck, RecheckResult
 from reports.sampling import alarms
 from reports.signoff import drift
 
@@ -69,6 +69,16 @@ class SignOffs:
         return [
             each for each in self._certifying(version) if bool(each.part_id) == part and each.report.decision.approves
         ]
+
+    @cached_property
+    def relied_on(self) -> set[int]:
+        """The keys of the judges that the latest approved report to certify any does, and of the one in force."""
+        approved = [each for each in self.verdicts if each.verdict == "trustworthy" and each.report.decision.approves]
+        if not approved:
+            return set()
+        in_force = InForce.objects.filter(criterion=self._criterion).values_list("verdict", flat=True).first()
+        latest = [each for each in approved if each.report_id == approved[-1].report_id or each.pk == in_force]
+        return {each.version.judge_id for each in latest if not each.part_id}
 
     def certifies(self, verdict: FrozenVerdict) -> bool:
         return verdict in self.signed(verdict.version, part=bool(verdict.part_id))

@@ -3,12 +3,16 @@
 from functools import cache, partial
 from typing import Any
 
+from django.db.models import Count, F, Max
 from django.urls import reverse
 
 from calibration.models import IMPORTED, Run, State, Version, VersionState
-from kappadesk.render.links import Awaiting, Links
-from labeling import access, batches, openings
-from labeling.models import Criterion, Member
+from kappadesk.audit.frozen import LAPSES
+from kappadesk.render.links import Awaiting, Links, Returned
+from labeling import access, adjudication, batches, openings
+from labeling.many_rows import keys
+from labeling.models import Criterion, Ending, Member
+from reports.loading.parts import assess, load_part
 from reports.loading.studies import Loaded
 from reports.signoff.staleness import SignOffs
 
@@ -41,14 +45,30 @@ def links_for(loaded: Loaded, **details: Any) -> Links:
         judge_pks={name: version.judge_id for name, version in loaded.versions.items()},
         filling=held.name if (held := batches.filling(loaded.project)) else "",
         signed={name: own.signed.report.number for name, own in loaded.standings.items() if own.signed},
+        relied_on=loaded.relied_on,
         awaiting=cache(partial(_awaiting, loaded)),
+        returned=cache(partial(_returned, loaded)),
+        checkers=cache(partial(adjudication.able_to_settle, loaded.criterion)),
         **details,
     )
 
 
+def _returned(loaded: Loaded) -> Returned:
+    project, pks = loaded.project, keys(loaded.pool.pks[loaded.study.humans.returned].tolist())
+    ended = project.human_labels.filter(criterion=loaded.criterion, case__in=pks).exclude(ending=Ending.REPLACED)
+    causes = ended.values("ending").annotate(n=Count("pk")).order_by("-n").values_list("ending", flat=True)
+    last = project.cases_among(pks).aggregate(last=Max("position"))["last"]
+    reach = 0 if last is None else project.cases.filter(votes__lt=F("wanted"), votes=0, position__lte=last).count()
+    return Returned(causes.first() or "", reach)
+
+
 def _awaiting(loaded: Loaded, judge: str) -> Awaiting | None:
     verdict = SignOffs(loaded.criterion).awaiting(loaded.versions[judge])
-    return Awaiting(verdict.report.number, bool(verdict.report.decision.signatures)) if verdict else None
+    if verdict is None:
+        return None
+    if verdict.part and any(reason.code not in LAPSES for reason in assess(load_part(verdict.part)).reasons):
+        return None
+    return Awaiting(verdict.report.number, bool(verdict.report.decision.signatures), bool(verdict.part))
 
 
 def open_to(member: Member, links: Links) -> Links:
@@ -59,7 +79,7 @@ def open_to(member: Member, links: Links) -> Links:
         path = reverse(name, args=[member.project.slug, *arguments])
         return path if access.may_open(member, path) else ""
 
-    return links._replace(page=page)
+    return links._replace(page=page, reader=member.rater)
 
 
 def titled(criterion: Criterion, title: str) -> str:

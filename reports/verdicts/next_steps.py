@@ -28,7 +28,7 @@ _KEPT_SECONDS = 24 * 3600
 
 
 class Path(NamedTuple):
-    """One criterion's way to a signed verdict. One judge that can be trusted is enough, so it follows the best."""
+    """One criterion's way to a signed verdict. It follows the judge that was signed off, or else the best."""
 
     criterion: str
     step: Action
@@ -41,9 +41,10 @@ class Path(NamedTuple):
     upkeep: bool = False
 
     @property
-    def to_go(self) -> tuple[bool, bool, int, bool, int]:
+    def to_go(self) -> tuple[bool, bool, float, bool, int]:
         """Least for the criterion that comes first: one with no verdict, then upkeep, then the furthest behind."""
-        stage = get_args(Stage).index(self.step.stage)
+        stages = get_args(Stage)
+        stage = stages.index("done") - 0.5 if self.step.held_up else stages.index(self.step.stage)
         return bool(self.verdict), not self.upkeep, stage, self.verdict != "recalibrate", -self.labels_needed
 
 
@@ -76,8 +77,8 @@ def of(member: Member) -> NextSteps:
 
     It is small and outlives the studies behind it, so that a list of many large projects reads each of them once.
     """
-    project = member.project
-    key = hashlib.sha256(repr((project.pk, member.role, get_language(), _state(project))).encode()).hexdigest()
+    project, reader = member.project, (member.role, member.rater, get_language())
+    key = hashlib.sha256(repr((project.pk, reader, _state(project))).encode()).hexdigest()
     found: NextSteps | None = cache.get(key)
     if found is None:
         found = NextSteps([_path(criterion, member) for criterion in project.asked])
@@ -104,7 +105,7 @@ def _path(criterion: Criterion, member: Member) -> Path:
     if not in_force(criterion).exists():
         return Path(criterion.name, _first_step(criterion, member), criterion.policy.min_labels - criterion.labelled)
     loaded = load_study(criterion)
-    best = ranked(verdicts_on(loaded).values())[0]
+    best = ranked(verdicts_on(loaded).values(), loaded.relied_on)[0]
     step = next_step(best, open_to(member, links_for(loaded)))
     path = Path(criterion.name, step, best.labels_needed or 0)
     if not has_labels(criterion):

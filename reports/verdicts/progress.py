@@ -32,7 +32,7 @@ class Progress:
     criterion: Criterion
     count: Count
     budget: Budget
-    # That of the judge nearest to passing, for those who may know it.
+    # That of the judge that was signed off or is nearest to passing, for those who may know it.
     verdict: Assessment | None
     # For the others: how many spot checks the queue has yet to serve. That follows from no answer.
     checks_owed: int = 0
@@ -64,7 +64,7 @@ class Progress:
 
 
 def of(loaded: Loaded) -> Progress:
-    best = next(iter(ranked(verdicts_on(loaded).values())), None)
+    best = next(iter(ranked(verdicts_on(loaded).values(), loaded.relied_on)), None)
     criterion, found = loaded.criterion, count(loaded.study, best)
     if loaded.project.routes and (routed := criterion.cases_with().filter(routed=True).count()):
         found.left_out["routed"] = routed

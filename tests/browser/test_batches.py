@@ -46,7 +46,7 @@ def test_from_a_signed_judge_through_a_broken_week_to_the_alarm_and_back(live_se
 
     arrive(project, range(1000, 1060), human=range(1000, 1060), batch="week 3")
     page.goto(home)
-    page.get_by_role("link", name="See the sign-off").click()
+    page.get_by_role("link", name="Freeze and sign").click()
     page.get_by_role("button", name=re.compile("^Freeze a")).click()
     page.get_by_label("Approve", exact=True).check()
     page.get_by_role("button", name="Sign as admin").click()

@@ -161,7 +161,7 @@ def test_a_ruling_settles_one_criterion_and_shows_only_its_labels(project):
 
 def test_one_persons_does_not_apply_waits_for_another_as_the_report_says(project, monkeypatch):
     # With no case of a rarer label, five such answers take five times as many checks.
-    monkeypatch.setattr(reference, "SCOPE_CHECKS", 0.3)
+    monkeypatch.setattr(reference, "_SCOPE_CHECKS", 0.3)
     projects.set_overlap(project, 100, 2, "test")
     tone, cases = build.criterion(project, "tone", may_not_apply=True), list(project.cases.order_by("key"))
     ann, bea = (build.member(project, name, Role.REVIEWER) for name in ("ann", "bea"))

@@ -32,7 +32,7 @@ class Standing(NamedTuple):
 
     @property
     def best(self) -> Assessment | None:
-        return next(iter(ranked(self.judges.values())), None)
+        return next(iter(ranked(self.judges.values(), self.links.relied_on)), None)
 
     @property
     def counted(self) -> int:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from kappadesk.analysis import verdict_wording
-from kappadesk.analysis.assessment import Assessment
+from kappadesk.analysis.assessment import Assessment, Reason
 from kappadesk.analysis.report import JudgeReport
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.domain.wording import clauses, paragraph
 from kappadesk.render import figures
 from kappadesk.render.blocks import Block, Section, Text
-from kappadesk.render.links import Links
+from kappadesk.render.links import Links, Returned
 from kappadesk.render.next_step import Action, next_step, to_mend
 from kappadesk.render.sections import batches, confident, gate
 
@@ -18,8 +18,9 @@ from kappadesk.render.sections import batches, confident, gate
 def card(judge: JudgeReport, links: Links) -> Section:
     """All that weighs against the verdict or limits it is in plain view."""
     step, deciding = next_step(judge, links), judge.reasons[0] if judge.reasons else None
+    cause = _why_returned(links.returned()) if judge.missing == "returned" else ""
     why: list[Block] = [
-        Text(paragraph(judge.grounds, judge.provisos), action=gate.evidence(judge, deciding, links)),
+        Text(paragraph(cause, judge.grounds, judge.provisos), action=gate.evidence(judge, deciding, links)),
         *_also(judge, links),
         *batches.coverage(judge, links, ask=not _spot_checks_come_next(judge, links)),
     ]
@@ -47,7 +48,8 @@ def layout(title: str, tone: str, why: list[Block], what_next: str, step: Action
 def advice(judge: Assessment, links: Links) -> str:
     """What to do next, in words. Empty where the verdict's grounds end by saying so."""
     if judge.reasons:
-        return judge.reasons[0].advice or to_mend(judge).advice
+        deciding = to_mend(judge)
+        return paragraph(deciding.advice or judge.reasons[0].advice, _way_to_returned(deciding, links))
     if judge.spot_check and _spot_checks_come_next(judge, links):
         return judge.spot_check.text
     if judge.name in links.signed:
@@ -57,6 +59,24 @@ def advice(judge: Assessment, links: Links) -> str:
     if judge.answered_only:
         return ""
     return _("To put the verdict on record, freeze the report and have it signed.")
+
+
+def _why_returned(returned: Returned) -> str:
+    return {
+        "sent_back": _("The rubric’s meaning has changed."),
+        "set_aside": _("Someone’s labels were set aside."),
+        "withdrawn": _("Labels were withdrawn."),
+    }.get(returned.cause, "")
+
+
+def _way_to_returned(deciding: Reason, links: Links) -> str:
+    """Served in a run, they would tell an annotator how each had been labelled before."""
+    if deciding.missing != "returned" or links.returned().reach <= deciding.values["causes"]["returned"]:
+        return ""
+    return _(
+        "The desk serves them among other cases, so that nobody can guess their earlier labels. Reaching them all "
+        "takes about {n:,} labels."
+    ).format(n=links.returned().reach)
 
 
 def _also(judge: JudgeReport, links: Links) -> list[Block]:

@@ -1,11 +1,12 @@
 """The first ten seconds: each verdict, and what else a reader must know."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import TypeVar
 
 from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.budget import rounded
+from kappadesk.analysis.certification import ALARM
 from kappadesk.analysis.report import JudgeReport, Note, Report
 from kappadesk.analysis.verdict_wording import kappa_explained
 from kappadesk.domain.messages import gettext as _
@@ -118,13 +119,16 @@ def tally(judges: Sequence[JudgeReport]) -> str:
     return _("Of {n} judges, {verdicts}.").format(n=len(judges), verdicts=verdicts)
 
 
-def ranked(judges: Iterable[Judged]) -> list[Judged]:
-    """The best first: by verdict, then by κ."""
+def ranked(judges: Iterable[Judged], relied_on: Collection[str] = ()) -> list[Judged]:
+    """The best first: by verdict, then by κ. But those that people rely on lead, the most troubled first."""
     order = ("trustworthy", "gated", "recalibrate")
-    return sorted(
-        judges,
-        key=lambda judge: (order.index(judge.verdict), -judge.human.kappa if judge.human else 2),
-    )
+
+    def trouble(judge: Judged) -> tuple[bool, ...]:
+        alarmed = any(reason.code == ALARM for reason in judge.reasons)
+        return (True, alarmed, bool(judge.reasons), bool(judge.spot_check)) if judge.name in relied_on else ()
+
+    best = sorted(judges, key=lambda judge: (order.index(judge.verdict), -judge.human.kappa if judge.human else 2))
+    return sorted(best, key=trouble, reverse=True)
 
 
 def verdict(judge: JudgeReport) -> Item:

@@ -109,7 +109,8 @@ def _shown(loaded: Loaded, query: QueryDict, *, alone: bool = True) -> _Shown:
     form = CompareForm(narrowed(loaded.study, only), QueryDict() if batch else query)
     found = form.add_to(found)
     asked = query.get("judge", "")
-    chosen = asked if asked in found.judges else next((judge.name for judge in ranked(found.judges.values())), "")
+    in_order = [judge.name for judge in ranked(found.judges.values(), loaded.relied_on)]
+    chosen = asked if asked in found.judges else next(iter(in_order), "")
     form.begin_with(chosen, loaded.pool)
     links = links_for(
         loaded,
@@ -138,7 +139,7 @@ def report(request: HttpRequest, member: Member) -> HttpResponse:
     except Refusal as refusal:
         return render(request, "reports/verdicts/report.html", {"refusal": refusal})
     links = open_to(member, links)
-    best_first = [] if links.batch or links.only else ranked(found.judges.values())
+    best_first = [] if links.batch or links.only else ranked(found.judges.values(), loaded.relied_on)
     context = page.context(found, about, links) | {
         "warnings": warnings.on(loaded, best_first, member),
         "short_of_labels": guidance.could_help(best_first),
@@ -160,7 +161,7 @@ def _criteria_page(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
     studies = load_studies(project)
     rows = [row._replace(links=open_to(member, row.links)) for row in map(standing, studies)]
-    best_first = [ranked(row.judges.values()) for row in rows]
+    best_first = [ranked(row.judges.values(), row.links.relied_on) for row in rows]
     progress = next_steps.of(member)
     next_step_of = {path.criterion: path.step for path in progress.paths}
     context = {

@@ -37,15 +37,15 @@ def test_one_person_cannot_certify_a_judge_on_the_easy_cases_alone():
     found = judged(study)
     assert (found.verdict, found.reasons[0].step) == ("gated", "adjudicate")
     assert found.ledger.dropped == found.excluded == count(study, found).left_out == {"scope_unconfirmed": 40}
-    assert "second person" in found.opening and "15" in found.reasons[0].advice
+    assert "second person" in found.opening and "confirm 15 more" in found.reasons[0].advice
     assert_recounts(study)
 
 
 @pytest.mark.parametrize("marks", [{}, {"adjudicated": True}])
 @pytest.mark.parametrize(("cases", "differing", "enough"), [(60, 0, 15), (60, 1, 23), (240, 0, 60)])
 def test_a_second_person_checks_a_few_and_more_where_the_answer_is_common(cases, differing, enough, marks):
-    studies = (table_study(GOOD, more=checked(cases, n, differing, **marks)) for n in (enough - 1, enough))
-    assert [judged(each).verdict for each in studies] == ["gated", "trustworthy"]
+    short, whole = (judged(table_study(GOOD, more=checked(cases, n, differing, **marks))) for n in (enough - 1, enough))
+    assert (short.verdict, whole.verdict) == ("gated", "trustworthy") and "confirm 1 more" in short.reasons[0].advice
 
 
 @pytest.mark.parametrize("said", [NOT_APPLICABLE, "Does not apply"])

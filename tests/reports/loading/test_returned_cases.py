@@ -2,6 +2,8 @@
 
 import pytest
 
+from kappadesk.audit import recount
+from kappadesk.audit.mismatches import differences
 from labeling import labels, rubrics
 from reports.signoff import freezing, signing
 from tests import build
@@ -41,9 +43,13 @@ def test_a_change_of_meaning_does_not_drop_the_class_that_the_judge_gets_wrong()
     assert scene.result(made).verdict == "recalibrate"
     change_the_meaning(made)
     found = scene.result(made)
-    assert (found.human.kappa, found.verdict, found.ledger.dropped) == (1, "gated", {"returned": 60})
+    assert (found.human, found.verdict, found.ledger.dropped) == (None, "gated", {"returned": 60})
     assert (found.reasons[0].code, found.reasons[0].step) == ("passed_over", "label")
-    assert scene.document(freezing.freeze(made, "admin"))["report"]["judges"]["judge"]["verdict"] == "gated"
+    assert found.rates == {} and "60 went back to the queue" in found.headline
+    assert "The rubric’s meaning has changed." in build.client(build.member(made, "admin")).get(made.url).text
+    document = scene.document(freezing.freeze(made, "admin"))
+    assert document["report"]["judges"]["judge"]["verdict"] == "gated"
+    assert not list(differences(document["report"], recount.figures(document), "report", lambda entry: True))
 
 
 def test_a_stale_verdict_is_cleared_by_labelling_the_returned_cases_and_not_by_freezing_again():
@@ -51,8 +57,9 @@ def test_a_stale_verdict_is_cleared_by_labelling_the_returned_cases_and_not_by_f
     scene.signed(made)
     change_the_meaning(made)
     signing.sign(freezing.freeze(made, "admin"), build.member(made, "reviewer"))
-    assert scene.codes(made) == ["stale", "passed_over"]
+    assert scene.codes(made) == ["passed_over", "stale"]
     scene.label(made, HARD, people)
+    assert "It has since passed again" in scene.result(made).headline
     scene.signed(made)
     assert scene.result(made).verdict == "trustworthy"
 

@@ -9,12 +9,16 @@ from django.contrib.auth.models import User
 from django.test import Client
 
 from calibration.replies import Reading
+from kappadesk.domain.scale import NOT_APPLICABLE
 from kappadesk.render.next_step import Action
-from labeling import access, blindness
+from labeling import access, blindness, labels
+from reports.confident import choosing
 from reports.signoff import freezing
 from reports.verdicts import next_steps
 from tests import build
-from tests.reports import known_figures
+from tests.reports import known_figures, scene
+from tests.reports.confident import scene as part
+from tests.reports.monitoring.feed import arrive, certified, wrong
 
 pytestmark = pytest.mark.django_db
 TRUSTED = [[40, 1], [1, 40]]
@@ -155,3 +159,46 @@ def test_one_batch_with_tags_has_a_trend():
     assert "Trend" not in links(page(project), "tabs pages")
     project.cases.update(tags={"release": "2.3"})
     assert "Trend" in links(page(project), "tabs pages")
+
+
+@pytest.mark.once
+def test_the_signed_judge_leads_and_a_better_one_does_not_hide_its_alarm():
+    project = certified()
+    scene.signed(project)
+    build.judge(project, "better", {f"c{n:04}": scene.truth_of(n) for n in range(60)})
+    arrive(project, range(100, 200), wrong, range(100, 120), "week 2")
+    (path,) = next_steps.of(access.member_of(build.member(project, "admin").user, project.slug)).paths
+    assert (path.judge, path.verdict, path.step.words) == ("judge", "gated", "Improve the judge")
+    assert "judge is gated: spot checks raised an alarm" in page(project)
+    assert "enough for a verdict" not in page(project, "count/")
+
+
+@pytest.mark.once
+def test_disputes_that_could_make_up_the_count_come_before_more_labels():
+    project = scene.uploaded_project(100, 49)
+    build.judge(project, "judge", {f"c{n:04}": scene.truth_of(n) for n in range(100)})
+    scene.label(project, range(49, 52), lambda n: "unknown")
+    assert step(project)[0] == "Settle disputed cases"
+
+
+@pytest.mark.once
+def test_a_frozen_part_asks_for_its_signature():
+    project = part.project()
+    assert step(project)[0] == "Improve the judge"
+    choosing.freeze(project.asked[0], "admin")
+    assert step(project)[0] == "Review and sign report 1"
+
+
+@pytest.mark.once
+def test_one_who_works_alone_is_told_to_invite_a_reviewer_and_can_give_labels_instead():
+    project = scene.uploaded_project(90, 60)
+    project.criteria.update(may_not_apply=True)
+    build.judge(project, "judge", {f"c{n:04}": scene.truth_of(n) for n in range(90)})
+    admin = build.member(part.fresh(project), "admin")
+    build.label(admin, {f"c{n:04}": NOT_APPLICABLE for n in range(60, 80)})
+    assert step(project) == ("Invite a reviewer", "settings/people/")
+    assert step(project, "reviewer")[0] == "Settle disputed cases"
+    assert step(project) == ("Check the cases marked “does not apply”", "")
+    for label in list(labels.own(admin)):
+        labels.record(admin, label.case.key, part.truth(label.case.name), replaces=label.pk)
+    assert step(project)[0] == "Freeze and sign"
