@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,9 @@ from kappadesk.study.study import Judge
 _PAIRS_TO_PLAN_BY = 20
 # More labels cure none of these.
 BLIND_SPOTS = {"class_fails", "typology_fails", recalls.LOW}
-# The way out of a stale verdict, once it has nothing else against it and its own way was to pass again.
-PASSES_AGAIN = "passes_again"
+# The ways out of a stale verdict that begin with passing the gate again, and what is left of them once it has.
+TO_PASS_AGAIN = ("recertify", "label_again")
+PASSES_AGAIN: Final = "passes_again"
 # An estimate of the labels needed is only rough when it is over this many times the labels so far, and κ's interval
 # reaches this far over the threshold.
 _ROUGH_GROWTH, _ROOM_TO_PASS = 4, 0.15
@@ -157,7 +158,7 @@ def assessment(pairing: Pairing, judge: Judge, ruling: Ruling, policy: Policy, s
 
 def _with_way_out(checks: tuple[Check, ...]) -> tuple[Check, ...]:
     failed = [check for check in checks if check.state == "failed"]
-    if len(failed) != 1 or failed[0].values.get("step") not in ("recertify", "label_again"):
+    if len(failed) != 1 or failed[0].values.get("step") not in TO_PASS_AGAIN:
         return checks
     passed = replace(failed[0], values=failed[0].values | {"step": PASSES_AGAIN})
     return tuple(passed if check is failed[0] else check for check in checks)

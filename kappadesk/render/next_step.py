@@ -33,10 +33,9 @@ def next_step(judge: Assessment, links: Links) -> Action:
     pk = links.judge_pks[judge.name]
     improve = Action("verdict", _("Improve the judge"), links.to("improve", pk))
     freeze = Action("signing", _("Freeze and sign"), links.to("freeze") and links.to("frozen"))
-    waiting = links.awaiting(judge.name) if judge.name not in links.signed else None
+    waiting = links.awaiting(judge.name)
     if waiting and waiting.part and judge.reasons:
-        why = _("Its confident part is frozen in report {number}, which awaits a signature.")
-        return _sign(waiting, links)._replace(detour=why.format(number=waiting.number))
+        return _sign(waiting, links)
     if judge.verdict == "recalibrate":
         return improve
     if judge.verdict == "trustworthy":
@@ -118,7 +117,8 @@ def _sign(report: Awaiting, links: Links) -> Action:
 
 def _second_person(checkers: Collection[str], links: Links) -> Action:
     if checkers:
-        return Action("labels", _("Check the cases marked “does not apply”"), "", held_up=True)
+        why = _("Those cases wait for a colleague, under Disputed cases.")
+        return Action("labels", _("Check the cases marked “does not apply”"), "", why, held_up=True)
     why = _("Nobody else here can check those cases: invite a reviewer.")
     return Action("labels", _("Invite a reviewer"), links.to("people"), why, held_up=True)
 

@@ -10,6 +10,8 @@ from django.utils import timezone
 
 from calibration.models import Version
 from kappadesk.analysis import finding_wording
+from kappadesk.analysis.assessment import Assessment
+from kappadesk.analysis.verdict import PASSES_AGAIN, TO_PASS_AGAIN
 from kappadesk.audit import decisions
 from kappadesk.audit.frozen import REJECTED, STALE
 from kappadesk.study.study import Finding
@@ -23,11 +25,18 @@ class Stale(NamedTuple):
     cause: Literal["drift", "rubric", "undone", "set_aside", "alarm", "expiry", "rejected"]
     since: datetime
     # The way out.
-    step: Literal["run_afresh", "label_again", "freeze", "recheck", "upload", "sign_again", "recertify", "answer"]
+    step: Literal[
+        "run_afresh", "label_again", "freeze", "recheck", "upload", "sign_again", "recertify", "passes_again", "answer"
+    ]
     # The number of the report that a change of meaning, or an undo, came after, or that was rejected.
     report: int | None = None
     # The batch whose spot checks raised an alarm.
     batch: str | None = None
+
+    def given(self, today: Assessment | None) -> "Stale":
+        """With the way out that is left after today's verdict on the same version."""
+        passed = today and any(reason.values.get("step") == PASSES_AGAIN for reason in today.reasons)
+        return self._replace(step=PASSES_AGAIN) if passed and self.step in TO_PASS_AGAIN else self
 
     @property
     def finding(self) -> Finding:

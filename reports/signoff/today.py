@@ -6,8 +6,6 @@ from django.utils.translation import gettext as _
 
 from calibration.models import VersionState
 from kappadesk.analysis.assessment import Assessment
-from kappadesk.analysis.finding_wording import stale_way_out
-from kappadesk.analysis.verdict import PASSES_AGAIN
 from kappadesk.audit import decision_wording
 from kappadesk.audit.decisions import Decision, Entry
 from kappadesk.audit.frozen import LAPSES
@@ -91,12 +89,7 @@ def lapse(verdict: FrozenVerdict, sign_offs: SignOffs, assessed: Assessment | No
     """Why a frozen verdict of trustworthy no longer holds. `assessed` is today's verdict on its version."""
     judge = verdict.version.judge
     if stale := sign_offs.of_verdict(verdict):
-        passed = (
-            assessed and not verdict.part and any(each.values.get("step") == PASSES_AGAIN for each in assessed.reasons)
-        )
-        return Lapse(
-            stale.cause, paragraph(stale.why, stale_way_out({"step": PASSES_AGAIN}) if passed else stale.way_out)
-        )
+        return Lapse(stale.cause, paragraph(stale.why, stale.given(None if verdict.part else assessed).way_out))
     if judge.criterion.retired:
         return Lapse("criterion_retired", _("Its criterion is retired, so nobody checks it any more."))
     if judge.retired:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from kappadesk.analysis import verdict_wording
 from kappadesk.analysis.assessment import Assessment, Reason
 from kappadesk.analysis.report import JudgeReport
+from kappadesk.analysis.verdict import PASSES_AGAIN
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
 from kappadesk.domain.wording import clauses, paragraph
@@ -47,8 +48,10 @@ def layout(title: str, tone: str, why: list[Block], what_next: str, step: Action
 
 def advice(judge: Assessment, links: Links) -> str:
     """What to do next, in words. Empty where the verdict's grounds end by saying so."""
-    if judge.reasons:
-        deciding = to_mend(judge)
+    if judge.reasons and (waiting := links.awaiting(judge.name)) and waiting.part:
+        frozen = _("Its confident part is frozen in report {number}, which awaits a signature.")
+        return frozen.format(number=waiting.number)
+    if judge.reasons and (deciding := to_mend(judge)).values.get("step") != PASSES_AGAIN:
         return paragraph(deciding.advice or judge.reasons[0].advice, _way_to_returned(deciding, links))
     if judge.spot_check and _spot_checks_come_next(judge, links):
         return judge.spot_check.text

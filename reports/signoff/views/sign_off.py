@@ -90,10 +90,11 @@ def _cards(loaded: Loaded, days: int | None) -> list[dict[str, Any]]:
         if verdict := watched.get(judge.pk):
             signed = sign_offs.certifies(verdict)
             due = rechecks.due(verdict, sign_offs, days) if days and not verdict.version.asked_elsewhere else None
+            stale = sign_offs.of_verdict(verdict) if signed else sign_offs.drift(verdict.version)
             card |= {
                 "frozen": verdict,
                 "signed": signed,
-                "stale": sign_offs.of_verdict(verdict) if signed else sign_offs.drift(verdict.version),
+                "stale": stale and stale.given(None if verdict.part else assessed.get(verdict.version_id)),
                 "lapse": signed and lapse(verdict, sign_offs, assessed.get(verdict.version_id)),
                 "obstacle": rechecks.obstacle(verdict, sign_offs),
                 "due": due,

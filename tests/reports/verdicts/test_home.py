@@ -202,3 +202,11 @@ def test_one_who_works_alone_is_told_to_invite_a_reviewer_and_can_give_labels_in
     for label in list(labels.own(admin)):
         labels.record(admin, label.case.key, part.truth(label.case.name), replaces=label.pk)
     assert step(project)[0] == "Freeze and sign"
+
+
+@pytest.mark.once
+def test_a_step_that_only_someone_else_can_take_comes_after_signing_another_criterion():
+    waits = next_steps.Path("tone", Action("labels", "Invite", "", held_up=True), 0, verdict="gated")
+    for stage, first in (("signing", "facts"), ("done", "tone")):
+        other = next_steps.Path("facts", Action(stage, "Sign", ""), 0, verdict="trustworthy")
+        assert next_steps.NextSteps([waits, other]).next.criterion == first

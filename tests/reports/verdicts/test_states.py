@@ -76,7 +76,11 @@ STATES = {
         "“March” is unchecked",
     ),
     "checked": (lambda: with_new_batch(known_figures.project(TRUSTED), 20), "Freeze and sign", "in the batch “first”"),
-    "alarm": (lambda: with_new_batch(known_figures.project(TRUSTED), 20, 14), "Label cases", "“March” raised an alarm"),
+    "alarm": (
+        lambda: with_new_batch(known_figures.project(TRUSTED), 20, 14),
+        "Improve the judge",
+        "“March” raised an alarm",
+    ),
     "short, with cases unchecked": (
         lambda: with_new_batch(known_figures.project(SHORT)),
         "Check the new cases",
