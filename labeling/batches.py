@@ -36,12 +36,13 @@ def assign(
     """
     given = Table.of(CaseRow, cases).distinct("batch")
     named = batches_in_order(cases) if any(given) else []
+    completed = [_latest_batch(project, list(completes))] if completes else []
     with locking.turn(project) as current:
         new = {*named, name.strip()}.difference(["", FIRST_BATCH], current.batches.values_list("name", flat=True))
         _check_room(current, len(new))
         found: dict[str, int | None] = {}
         if "" in given:
-            found[""] = _named(current, name) if name.strip() else _unnamed(current, completes)
+            found[""] = _named(current, name) if name.strip() else _unnamed(current, completed)
         return found | {own: _named(current, own) for own in named}
 
 
@@ -123,12 +124,11 @@ def _named(project: Project, name: str) -> int | None:
     return None if name == FIRST_BATCH else project.batches.get_or_create(name=name)[0].pk
 
 
-def _unnamed(project: Project, completes: Collection[int]) -> int | None:
+def _unnamed(project: Project, completed: Iterable[int | None]) -> int | None:
     # The files of one study may come in any order. But labels from the desk were drawn from the cases then present.
-    if completes:
-        completed = _latest_batch(project, list(completes))
-        if not _labels(project, completed).filter(imported=False).exists():
-            return completed
+    for batch in completed:
+        if not _labels(project, batch).filter(imported=False).exists():
+            return batch
     latest = project.batches.order_by("pk").last()
     if latest is None and not _labels(project, None).exists():
         return None
@@ -142,9 +142,9 @@ def _unnamed(project: Project, completes: Collection[int]) -> int | None:
 
 
 def _latest_batch(project: Project, case_pks: list[int]) -> int | None:
-    by_batch = project.cases.order_by(F("batch").desc(nulls_last=True)).values_list("batch", flat=True)
-    chunks = (case_pks[start : start + _LOOKUP] for start in range(0, len(case_pks), _LOOKUP))
-    return max(filter(None, (by_batch.filter(pk__in=chunk).first() for chunk in chunks)), default=None)
+    chunks = (keys(case_pks[start : start + _LOOKUP]) for start in range(0, len(case_pks), _LOOKUP))
+    latest = (project.cases_among(chunk).aggregate(batch=Max("batch"))["batch"] for chunk in chunks)
+    return max(filter(None, latest), default=None)
 
 
 def _labels(project: Project, batch: int | None) -> QuerySet[HumanLabel]:

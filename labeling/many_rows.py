@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from django.db import connection
-from django.db.models import CASCADE, SET_NULL, ForeignObjectRel, Model, QuerySet
+from django.db.models import CASCADE, SET_NULL, F, ForeignObjectRel, Model, QuerySet
 from django.db.models.expressions import RawSQL
 
 # Called with how much is done, and how much there is. It may raise, to stop the work.
@@ -69,7 +69,8 @@ def in_turns(
     rows: QuerySet[Any], turn: Turn, change: Callable[[Any, Sequence[int]], object], progress: Progress = unheard
 ) -> None:
     """Find the rows without a lock. Then, in many short turns, call `change` with the project and some of the keys."""
-    pks, done = array("q", sorted(rows.order_by().values_list("pk", flat=True))), 0
+    # A sort in Python would hold up every thread. The sum keeps the database from going through the whole table.
+    pks, done = array("q", rows.order_by(F("pk") + 0).values_list("pk", flat=True).iterator(STEP_ROWS)), 0
     for step in steps(pks):
         with turn() as project:
             change(project, step)

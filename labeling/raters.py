@@ -36,7 +36,7 @@ def free_name(project: Project, username: str) -> str:
 
 def effect(project: Project, rater: str) -> Effect:
     votes = _votes(project, rater)
-    cases = project.cases.filter(pk__in=votes.values("case"))
+    cases = project.cases_among(votes.values("case"))
     return Effect(votes.count(), cases.filter(blindness.nobody_can_label(project, losing=rater)).count())
 
 

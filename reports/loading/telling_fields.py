@@ -108,7 +108,7 @@ def _predicting(criterion: Criterion, pool: Pool, names: list[str], codes: np.nd
     labels = dict(zip(pool.pks[at].tolist(), map(str, codes[at].tolist()), strict=True))
     values, answers = defaultdict(list), defaultdict(list)
     for pk, body in (
-        criterion.project.cases.filter(pk__in=keys(list(labels))).order_by("pk").values_list("pk", "body").iterator(100)
+        criterion.project.cases_among(keys(list(labels))).order_by("pk").values_list("pk", "body").iterator(100)
     ):
         content = json.loads(body)
         for name in names:

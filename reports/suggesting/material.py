@@ -87,7 +87,7 @@ def gather(base: Version, *, spent_only: bool) -> Material:
                 case.pk in closed,
                 answers.get(case.pk),
             )
-            for case in project.cases.filter(pk__in=pks).order_by("pk")
+            for case in project.cases_among(pks).order_by("pk")
             if (content := case.shown(base.fields))
         ]
     at, pairing = loaded.pool.positions([case.pk for case in cases]), Pairing(study)

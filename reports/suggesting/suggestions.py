@@ -74,7 +74,7 @@ def outlook(base: Version) -> Outlook:
             "Have those labelled first, or lower the overlap in the settings."
         )
         raise Refusal("mistakes_open", sentence)
-    sample = project.cases.filter(pk__in=[case.pk for case in cases[: costs.SAMPLE]])
+    sample = project.cases_among([case.pk for case in cases[: costs.SAMPLE]])
     return Outlook(holdout.tuning_price(project), costs.estimate(base, sample, len(cases)))
 
 

@@ -23,7 +23,7 @@ def spot_checks(member: Member) -> set[int]:
     for batch, done in labelled:
         if (count := max(SPOT_CHECKS - done, asked.get(batch, 0))) > 0:
             first = project.cases.filter(batch=batch, votes=0).order_by("draw").values_list("pk", flat=True)[:count]
-            own = project.cases.filter(blindness.may_yet_label(member), pk__in=list(first))
+            own = project.cases_among(list(first)).filter(blindness.may_yet_label(member))
             for could in theirs:
                 own = own.exclude(could)
             found.update(own.values_list("pk", flat=True))

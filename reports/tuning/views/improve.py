@@ -186,7 +186,7 @@ def _reading(change: Change) -> dict[str, str]:
 def _cost(version: Version, pks: Sequence[int]) -> str:
     if version.provider == IMPORTED or not (destination := PROVIDERS[version.provider].destination):
         return ""
-    estimate = costs.estimate(version, version.judge.project.cases.filter(pk__in=pks[: costs.SAMPLE]), len(pks))
+    estimate = costs.estimate(version, version.judge.project.cases_among(pks[: costs.SAMPLE]), len(pks))
     if estimate.price:
         sentence = _("The cases are sent to {address}. All {count:,} should cost about {cost}.")
     else:

@@ -77,7 +77,7 @@ def _rows(loaded: Loaded, pks: set[int], versions: Sequence[Version]) -> dict[in
     said = {(label.version_id, label.case_id): label for label in labels}
     examples = dict(current.judge.latest.examples)
     rows = {}
-    for case in project.cases.filter(pk__in=pks):
+    for case in project.cases_among(pks):
         reference = study.reference[study.cases.index[case.name]]
         assert reference != NONE
         rows[case.pk] = {
