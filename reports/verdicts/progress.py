@@ -34,7 +34,7 @@ class Progress:
     budget: Budget
     # That of the judge that was signed off or is nearest to passing, for those who may know it.
     verdict: Assessment | None
-    # For the others: how many spot checks the queue has yet to serve. That follows from no answer.
+    # For the others: how many spot checks of some batch the queue has yet to serve. That follows from no answer.
     checks_owed: int = 0
 
     @property
@@ -74,7 +74,8 @@ def of(loaded: Loaded) -> Progress:
 def for_annotators(criterion: Criterion) -> Progress:
     """All the cases that are labelled: were it those that count, a fall would tell of a disagreement."""
     project = criterion.project
-    owed = sum(min(count, queue.owed(project, batch)) for batch, count in queue.advanced(project).items() if batch)
+    each = (min(count, queue.owed(project, batch)) for batch, count in queue.advanced(project).items() if batch)
+    owed = next(filter(None, each), 0)
     return Progress(criterion, Count(criterion.labelled, {}), _budget(criterion), None, owed)
 
 

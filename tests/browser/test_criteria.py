@@ -41,6 +41,7 @@ def test_fifty_cases_on_four_criteria_take_two_hundred_keys_and_give_four_verdic
     # Runs of one key within a case, and never the same key across two, which would be taken for a slip.
     keys = {name: ["1111", "2222", "1221", "2112"][place % 4] for place, name in enumerate(order)}
     said = {name: [("pass", "fail")[key == "2"] for key in keys[name]] for name in order}
+    expect(page.locator("#progress")).to_have_text("0")
     for count, name in enumerate(order, 1):
         page.keyboard.type(keys[name])
         # A reviewer's count is taken at every tenth case, and those in between stand beside it.

@@ -120,7 +120,7 @@ def test_the_pages_and_the_command_never_pass_over_a_criterion():
     assert "no verdict" in table and "1 has no judge" in table
     (cell,) = re.findall(r'href="[^"]*/(report/\?criterion=tone&judge=judge)" class="badge good"', table)
     detail = page(project, cell)
-    assert "10 of which only one person said" in detail and "κ, quadratic" in detail
+    assert "10 marked “does not apply” by only one person" in detail and "κ, quadratic" in detail
     assert all(
         "criterion=tone" in each for each in re.findall(r'href="([^"]*/report/(?:cases|download)[^"]+)"', detail)
     )

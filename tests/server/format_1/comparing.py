@@ -21,7 +21,11 @@ def assert_same_kappas(report, stored, slug):
     assert report["judges"].keys() == then["judges"].keys()
     for name, judge in then["judges"].items():
         for against in ("human", "truth"):
-            if judge[against]:
+            if (slug, against) == ("pairs", "human"):
+                # A change of meaning sent back many of one label's cases, so today there is a count and no κ.
+                now = report["judges"][name]
+                assert (now["human"], now["ledger"]["counted"]) == (None, judge[against]["n"])
+            elif judge[against]:
                 now = report["judges"][name][against]
                 assert now["kappa"] == pytest.approx(judge[against]["kappa"]), (slug, name, against)
                 # Release 1 also counted this project's one ruling that was made with the judge's label in view.
