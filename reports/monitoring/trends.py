@@ -45,7 +45,7 @@ class Followed:
     def contrast(self, tag: str, a: str, b: str, label: str | None = None) -> Contrast:
         judge = self.loaded.study.judge(self.assessed.name)
         assert judge is not None
-        return contrast(self.loaded.study, self.facets, judge, tag, a, b, self.label(label))
+        return contrast(self.loaded.study, self.facets, judge, tag, a, b, label)
 
 
 def follow(criterion: Criterion, judge: str | None = None) -> Followed:

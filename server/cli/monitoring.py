@@ -47,7 +47,6 @@ def trend(
 
     criterion = criteria.named(project, criterion_name)
     followed = follow(criterion, judge)
-    label = followed.label(label)
     if compare and by is not None:
         compared = followed.contrast(by, *compare, label)
         data, blocks, code = (
@@ -57,7 +56,7 @@ def trend(
         )
     else:
         found = followed.trend(by, value)
-        data, blocks, code = as_json(found), layout.blocks(found, label), 0
+        data, blocks, code = as_json(found), layout.blocks(found, followed.label(label)), 0
     click.echo(json.dumps(data, indent=1) if format == "json" else text.of_blocks(blocks))
     raise SystemExit(code)
 
