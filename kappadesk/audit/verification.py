@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from itertools import chain
@@ -56,7 +56,7 @@ def parse(data: bytes) -> Document:
 
 
 def verify(
-    document: Document, *, key: str = "", digest: str = "", readings: Sequence[Mapping[str, Any]] = ()
+    document: Document, *, key: str = "", digest: str = "", readings: Iterable[Mapping[str, Any]] | None = None
 ) -> list[VerifiedStep]:
     """Every check, with what fails it. A file of an earlier method is recounted, and its verdicts stand as signed.
 
@@ -72,7 +72,7 @@ def verify(
     else:
         checks["recount"] = lambda: _of_each(document, _recounted)
     checks["signatures"] = lambda: _signatures(document)
-    if readings:
+    if readings is not None:
         checks["cases"] = lambda: _cases(document, readings)
     return [VerifiedStep(code, tuple(_guarded(check))) for code, check in checks.items()]
 
@@ -210,7 +210,18 @@ def _consistent(document: Document) -> Iterator[Mismatch]:
             yield Mismatch(f"{where}.valid_until", "term_too_long", found=days)
 
 
-def _cases(document: Document, readings: Sequence[Mapping[str, Any]]) -> Iterator[Mismatch]:
+def _cases(document: Document, readings: Iterable[Mapping[str, Any]]) -> Iterator[Mismatch]:
+    """A further reading is asked for only while those so far leave a mismatch."""
+    so_far: list[Mapping[str, Any]] = []
+    found: list[Mismatch] = []
+    for reading in readings:
+        so_far.append(reading)
+        if not (found := list(_unmatched(document, so_far))):
+            break
+    return iter(found) if so_far else _unmatched(document, [])
+
+
+def _unmatched(document: Document, readings: Sequence[Mapping[str, Any]]) -> Iterator[Mismatch]:
     def hash_of(case: str, start: bytes) -> bytes | Mismatch:
         """The hash of the first reading of this case that begins so."""
         whole = [reading[case] for reading in readings if case in reading]

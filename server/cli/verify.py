@@ -1,5 +1,6 @@
 """`kappadesk verify`: recompute a frozen report, with no database and no network."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
@@ -50,7 +51,9 @@ def verify(file: Path, key: str, digest: str, cases: tuple[Path, ...], approved:
         document = verification.parse(file.read_bytes())
     except (Refusal, OSError) as error:
         raise click.ClickException(one_line(f"{file.name}: {error}")) from None
-    readings = _readings(cases, document) if cases else []
+    unread = _readings(cases, document)
+    # The first is taken at once, so that files which cannot be read are refused, and are no mismatch.
+    readings = chain([next(unread)], unread) if cases else None
     steps = verification.verify(document, key=key.strip(), digest=digest.strip(), readings=readings)
     for step in steps:
         _say(f"{_('FAILED') if step.mismatches else _('ok'):6}  {step.title}")
@@ -88,22 +91,21 @@ def _certifies(part: frozen.Document, today: "Report | None") -> bool:
     )
 
 
-def _readings(paths: tuple[Path, ...], document: frozen.Document) -> list[dict[str, Any]]:
+def _readings(paths: tuple[Path, ...], document: frozen.Document) -> Iterator[dict[str, Any]]:
     """The cases' contents by id: as files are read today, and with `date` and `batch` as the fields they once were."""
     shown = document["fields"] if isinstance(document.get("fields"), list) else []
     once_fields = [name for name in (*_ONCE_FIELDS, *map(str, shown)) if columns.guess(name).name in _ONCE_FIELDS]
     # Remembered choices apply only to the columns that are there.
     as_fields = [(name + suffix, "content") for name in once_fields for suffix in ("", columns.JSON_SUFFIX)]
-    readings, errors = [], []
-    for options in (Options(), Options(remembered={"columns": as_fields})):
+    ways, errors = (Options(), Options(remembered={"columns": as_fields})), []
+    for options in ways:
         try:
-            readings.append(dict(read(map(str, paths), options).whole_cases().values("id", "content")))
+            yield dict(read(map(str, paths), options).whole_cases().values("id", "content"))
         except FileError as error:
             errors.append(error)
-    if not readings:
+    if len(errors) == len(ways):
         sentence = _("{cause} `verify` maps no columns: use `kappadesk export PROJECT --cases`.")
         raise Refusal("unreadable_cases", sentence, cause=str(errors[0]))
-    return readings
 
 
 def _say_software(document: frozen.Document) -> None:
