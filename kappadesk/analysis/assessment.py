@@ -146,11 +146,15 @@ class SpotCheck:
     # How many of its cases people have labelled so far, and how many more they are to, whatever the step.
     seen: int = 0
     to_label: int = 0
+    # Labelled besides, and no part of it: the question does not apply to them.
+    outside: int = 0
 
     @property
     def text(self) -> str:
         said = batch_wording.spot_check(self.batch, self.size, self.step, self.count, self.seen)
-        return paragraph(said, batch_wording.still_to_label(self.to_label) if self.step == "run_judge" else "")
+        if self.step == "run_judge":
+            return paragraph(said, batch_wording.still_to_label(self.to_label))
+        return paragraph(said, batch_wording.outside_the_check(self.outside))
 
 
 @record

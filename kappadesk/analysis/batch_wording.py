@@ -60,6 +60,15 @@ def still_to_label(count: int) -> str:
     return sentence.format(n=count) if count else ""
 
 
+def outside_the_check(count: int) -> str:
+    sentence = ngettext(
+        "That leaves out {n:,} case to which the question does not apply.",
+        "That leaves out {n:,} cases to which the question does not apply.",
+        count,
+    )
+    return sentence.format(n=count) if count else ""
+
+
 def overdue(values: Values) -> str:
     found = ngettext(
         "The batch {batches} is overdue for its spot checks.",

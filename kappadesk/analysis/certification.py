@@ -179,15 +179,16 @@ def _spot_check(certified: Certification) -> SpotCheck | None:
     if certified.checked.all() or not certified.checked.any():
         return None
     usable = np.ones(len(study.cases), bool) if judge.spent is None else ~judge.spent
-    sizes, seen = batches.per_batch(study), batches.per_batch(study, study.humans.seen & usable)
+    sizes, outside = batches.per_batch(study), batches.per_batch(study, batches.said_not_to_apply(study) & usable)
+    seen = batches.per_batch(study, study.humans.seen & usable) - outside
     owed, unjudged = batches.owed(study, judge), batches.per_batch(study, (judge.labels == NONE) & usable)
     for batch in np.flatnonzero(~certified.checked):
         name, size = study.cases.batches[batch], int(sizes[batch])
         labelled, to_label = int(seen[batch]), int(owed[batch])
         if to_label and not batches.lacks_a_run(study, judge, usable & (study.cases.batch_of == batch)):
-            return SpotCheck(name, size, "label", to_label, labelled, to_label)
+            return SpotCheck(name, size, "label", to_label, labelled, to_label, int(outside[batch]))
         if unjudged[batch]:
-            return SpotCheck(name, size, "run_judge", int(unjudged[batch]), labelled, to_label)
+            return SpotCheck(name, size, "run_judge", int(unjudged[batch]), labelled, to_label, int(outside[batch]))
     return None
 
 

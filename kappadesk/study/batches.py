@@ -41,11 +41,20 @@ def checked_cases(study: Study, judge: Judge) -> np.ndarray:
     return study.cases.in_batches(checked(study, judge))
 
 
+def said_not_to_apply(study: Study) -> np.ndarray:
+    """True at the cases to which people say that the question does not apply, whether or not that is confirmed."""
+    return np.asarray(study.humans.status == Status.NOT_APPLICABLE.value)
+
+
 def owed(study: Study, judge: Judge) -> np.ndarray:
-    """For each batch, how many labels its spot check still lacks. It asks for no more cases than are left."""
+    """For each batch, how many labels its spot check still lacks. It asks for no more cases than are left.
+
+    A case to which the question does not apply can raise no alarm, not even a hidden one, so it is no part of it.
+    """
     seen = study.humans.seen
     usable = np.ones(len(seen), bool) if judge.spent is None else ~judge.spent
-    return np.clip(SPOT_CHECKS - per_batch(study, seen & usable), 0, per_batch(study, ~seen & usable))
+    given = per_batch(study, seen & usable & ~said_not_to_apply(study))
+    return np.clip(SPOT_CHECKS - given, 0, per_batch(study, ~seen & usable))
 
 
 def spoken_for(study: Study, judge: Judge, end: int = -1) -> np.ndarray:

@@ -52,7 +52,8 @@ def recertify(criterion: Criterion) -> None:
     loaded = load_study(criterion)
     verdicts, held = verdicts_on(loaded).values(), batches.filling(loaded.project)
     clear_alarms(loaded, verdicts)
-    # An import asks for a batch's spot checks, but some may since have been spent, routed or sent back.
+    # An import asks for a batch's spot checks, but some may since have been spent, routed or sent back,
+    # or be cases to which the question does not apply.
     for judge in verdicts:
         check, trusted = judge.spot_check, all(reason.code == OVERDUE for reason in judge.reasons)
         if trusted and check and not (held and held.name == check.batch):

@@ -9,7 +9,7 @@ from sklearn.metrics import cohen_kappa_score
 from benchmarks import batches as benchmark
 from benchmarks.simulation import World
 from kappadesk.domain.refusal import Refusal
-from kappadesk.domain.scale import Scale
+from kappadesk.domain.scale import NOT_APPLICABLE, Scale
 from kappadesk.stats.alarm import _beta_binomial_tail
 from kappadesk.study.design import case_weights
 from kappadesk.study.rows import CaseRow, LabelRow, batches_in_order
@@ -61,6 +61,19 @@ def test_a_later_batch_is_checked_by_its_whole_spot_check_or_by_all_its_cases():
     assert (states(found), found.unchecked) == (["checked", "unchecked", "checked", "checked", "unchecked"], 112)
     assert (found.spot_check.batch, found.spot_check.count) == ("week 2", 1) and found.batches["week 2"].rates
     assert codes(judged(batches, batch="week 2")) == ["unchecked"]
+
+
+@pytest.mark.parametrize("each", [1, 2])
+def test_cases_to_which_the_question_does_not_apply_are_no_part_of_a_spot_check(each):
+    cases, labels = rows((GOOD, []), ([[each, 0], [0, each]], [80]))
+    outside = 20 - 2 * each
+    for number in range(outside):
+        cases.append(CaseRow(f"x{number}", {}, batch="week 2"))
+        labels += [LabelRow(f"x{number}", kind, kind, NOT_APPLICABLE) for kind in ("judge", "human")]
+    found = judged(Study.from_rows(Scale(("a", "b")), cases, labels))
+    assert states(found) == ["checked", "unchecked"]
+    assert (found.spot_check.step, found.spot_check.seen, found.spot_check.count) == ("label", 2 * each, outside)
+    assert f"leaves out {outside} cases" in found.spot_check.text
 
 
 def test_a_batch_that_the_verdict_rests_on_needs_no_spot_check():
