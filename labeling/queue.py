@@ -267,7 +267,7 @@ def choose(member: Member, project: Project, without: int | None = None) -> Choi
     first = next(filter(has_room, ahead), None)
     # Spot checks displace a case that the order gave earlier, but not one that an undo brought back. The lease moves
     # only when its holder asks for a case, and a label from the page that still shows the old one is stored as ever.
-    if case is None or (drawn and first and first.position <= _ADVANCED < case.position):
+    if case is None or (drawn and first and _urgency(first) > _urgency(case)):
         # Advanced and begun cases go before the routed ones, and those before the rest of the sample's order.
         case, since, drawn = first, now, True
         if case is None or case.position > _BEGUN:
@@ -275,6 +275,11 @@ def choose(member: Member, project: Project, without: int | None = None) -> Choi
     cursor, routed_cursor = (cases[0].position if cases else _END for cases in (ahead, routed))
     row = {"holds": case and case.pk, "holds_since": since, "holds_drawn": drawn}
     return Choice(Next(case, 0 if case else len(ahead)), row | {"cursor": cursor, "routed_cursor": routed_cursor})
+
+
+def _urgency(case: Case) -> int:
+    """2 for a spot check, 1 for another advanced case, and 0 for the rest."""
+    return (case.position < _START + _BEYOND) + (case.position <= _ADVANCED)
 
 
 def _person(project: Project, member: Member, shown: int, without: int | None = None) -> dict[str, Any]:

@@ -127,3 +127,17 @@ def test_spot_checks_displace_the_case_that_was_left_on_the_desk_and_its_label_s
     assert labels.record(member, left.key, "pass") is labels.Fate.COUNTS
     labels.withdraw(member, left.key)
     assert queue.claim(member).case == left
+
+
+@pytest.mark.once
+def test_spot_checks_also_displace_a_further_case_that_was_asked_of_an_earlier_batch():
+    project = build.project()
+    member = build.member(project)
+    add(project, "a", 40)
+    served(member, 21)
+    queue.advance(project, None, 5)
+    served(member, 1)
+    assert queue.claim(member).case.name[0] == "a"
+    add(project, "b", 30)
+    member.project.refresh_from_db()
+    assert {name[0] for name in served(member, 20)} == {"b"}
