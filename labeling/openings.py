@@ -14,6 +14,9 @@ def lacking(project: Project, batch: str | None = None) -> Literal["cases", "con
     cases = project.cases.filter(votes__lt=F("wanted"))
     if batch is not None:
         cases = cases.filter(batch=None) if batch == FIRST_BATCH else cases.filter(batch__name=batch)
+        # A second person's label of the same case brings a spot check no nearer.
+        if (unlabelled := cases.filter(votes=0)).exists():
+            cases = unlabelled
     if not cases.exists():
         return "cases"
     readable = cases.filter(blindness.WANTS_A_LABEL)

@@ -76,6 +76,20 @@ def test_nobody_is_sent_to_a_desk_that_has_nothing_to_give():
     assert step(project) == ("Invite someone to label", "settings/people/")
 
 
+def test_a_spot_check_that_lacks_content_asks_for_it_while_second_labels_are_open():
+    project = known_figures.project(TRUSTED)
+    project.overlap = 100
+    project.save(update_fields=["overlap"])
+    new = {f"new{number}": "pass" for number in range(12)}
+    readable = dict(list(new.items())[:7])
+    texts = {name: {"text": f"Text of {name}."} for name in readable}
+    build.add_cases(project, [{"name": name, "batch": "March"} | texts.get(name, {}) for name in new])
+    build.judge(project, "qwen", new, version=1)
+    build.label(build.member(project, "ann"), readable)
+    assert project.cases.filter(name__in=readable, votes=1, wanted=2).count() == 7
+    assert step(project) == ("Upload the cases’ content", "upload/")
+
+
 @pytest.mark.once
 def test_each_role_has_its_places_and_only_the_pages_that_offer_something():
     project = build.project()
