@@ -116,7 +116,7 @@ def alarm_finding(values: Values) -> str:
     elif values.get("left_out"):
         action = paragraph(afresh_after(values["left_out"][-1]), _("Each such restart makes the checks stricter."))
     else:
-        action = _("Only labels from “{batch}” on count now: read its disagreements, and label more.")
+        action = _("Only labels from “{batch}” on count now: read its disagreements.")
         action = action.format(**values)
     return paragraph(alarm(values), action)
 
