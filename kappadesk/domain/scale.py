@@ -72,7 +72,12 @@ def is_placeholder(text: str) -> bool:
 
 def says_not_applicable(text: str) -> bool:
     """Whether the text spells NOT_APPLICABLE. Not “n/a”, which programs write for a missing value."""
-    return sense(text) in (NOT_APPLICABLE, "does not apply", "not applicable")
+    return sense(text) in (NOT_APPLICABLE, "does not apply", "not applicable", "不适用")
+
+
+def says_cant_tell(text: str) -> bool:
+    """Whether the text is the Chinese desk's word for UNKNOWN. Unlike the English one, a scale may have it."""
+    return sense(text) == "无法判断"
 
 
 def may_be_meant(text: str) -> bool:

@@ -14,12 +14,14 @@ from kappadesk.domain.regex import regex
 from kappadesk.domain.scale import (
     MAX_LABELS,
     NOT_APPLICABLE,
+    UNKNOWN,
     Scale,
     fold,
     is_placeholder,
     look_like_grades,
     may_be_meant,
     number,
+    says_cant_tell,
     says_not_applicable,
     seen,
 )
@@ -130,6 +132,8 @@ def settle(layouts: list[Layout], counts: Uses, options: Options) -> Settled:
     # Only the desk's own words are taken for its answer: rubrics often have “Not applicable” as a class.
     classes = Counter({form: n for form, n in forms.items() if fold(form).strip("()") != NOT_APPLICABLE.strip("()")})
     forms = classes if len(Scale.found_in(classes).labels) > 1 or NOT_APPLICABLE in forms else forms
+    classes = Counter({form: n for form, n in forms.items() if not says_cant_tell(form)})
+    forms = classes if len(Scale.found_in(classes).labels) > 1 else forms
     for word, meanings in _synonyms(layouts).items():
         if any(fold(form) in map(fold, meanings) for form in forms if fold(form) != fold(word)):
             forms.pop(word, None)
@@ -282,7 +286,8 @@ def translate(
 ) -> dict[str, str | None]:
     """Each spelling's label: "" if it is to be left out, None if it is off the scale."""
     for stray, label in options.spellings.items():
-        if label.strip() and options.scale and scale.match(label) is None and not says_not_applicable(label):
+        desks_own = says_not_applicable(label) or says_cant_tell(label)
+        if label.strip() and options.scale and scale.match(label) is None and not desks_own:
             sentence = _("{spelling} is mapped to {label}, which is not on the scale.")
             raise FileError("mapped_off_scale", sentence, spelling=quote(stray), label=quote(label))
     mapped = _mapped(options)
@@ -295,6 +300,8 @@ def translate(
         labels[spelling] = scale.match(meant) if meant.strip() else ""
         if labels[spelling] is None and says_not_applicable(meant):
             labels[spelling] = NOT_APPLICABLE
+        elif labels[spelling] is None and says_cant_tell(meant):
+            labels[spelling] = UNKNOWN
         elif labels[spelling] is None and is_placeholder(meant):
             labels[spelling] = ""
             missing[spelling.strip()] += count

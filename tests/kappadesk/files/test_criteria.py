@@ -115,6 +115,13 @@ def test_does_not_apply_is_no_class_unless_the_scale_has_it():
     assert labels(content, scale="pass,fail,does not apply")[-1][3] == "does not apply"
 
 
+def test_the_chinese_desks_words_are_its_answers_unless_the_scale_has_them():
+    content = table(human=["可疑", "正常", "无法判断"])
+    assert labels(content)[-1][3] == labels(content, scale="可疑,正常")[-1][3] == "unknown"
+    assert labels(content, scale="可疑,正常,无法判断")[-1][3] == "无法判断"
+    assert labels(table(human=["可疑", "正常", "不适用"]), scale="可疑,正常")[-1][3] == NOT_APPLICABLE
+
+
 @pytest.mark.parametrize("said", [["pass", "fail", "Not applicable"], ["applies", "does not apply"]])
 def test_a_rubrics_own_class_for_it_stays_a_class_until_it_is_mapped(said):
     content = table(human=said * 4, judge=said[:1] * 4 * len(said))
