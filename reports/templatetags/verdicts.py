@@ -7,10 +7,12 @@ from kappadesk.audit import decision_wording
 from kappadesk.domain import wording
 from kappadesk.render import figures
 from kappadesk.render.sections import gate
+from kappadesk.study.batch_titles import batch_title
 
 register = template.Library()
 register.filter("kappa", figures.kappa_of)
 register.filter("reasons", gate.reasons)
+register.filter("batch_title", batch_title)
 register.filter("figure", wording.figure)
 register.filter("decimal", wording.decimal)
 register.filter("bracketed", wording.bracketed)
