@@ -5,6 +5,8 @@ from functools import cache
 from typing import NamedTuple
 from urllib.parse import quote_plus, urlencode
 
+from kappadesk.analysis.assessment import Assessment
+
 _FOR_ALL_CRITERIA = ("label", "upload", "people", "frozen")
 
 
@@ -15,6 +17,14 @@ class Awaiting(NamedTuple):
     begun: bool
     # It is on a part of the judge, which still passes.
     part: bool = False
+
+
+class SignedPart(NamedTuple):
+    """A judge's confident part whose signed verdict holds today."""
+
+    number: int
+    in_force: bool
+    today: Assessment
 
 
 class Returned(NamedTuple):
@@ -48,6 +58,7 @@ class Links(NamedTuple):
     relied_on: Collection[str] = ()
     # The frozen report that awaits a signature for this judge, if one does.
     awaiting: Callable[[str], Awaiting | None] = lambda judge: None
+    signed_part: Callable[[str], SignedPart | None] = lambda judge: None
     returned: Callable[[], Returned] = Returned
     # The reader's name as a rater, and those of the reviewers who have a case to settle.
     reader: str = ""

@@ -9,7 +9,7 @@ from kappadesk.analysis.budget_wording import long_haul
 from kappadesk.analysis.certification import ALARM
 from kappadesk.analysis.verdict import BLIND_SPOTS, PASSES_AGAIN
 from kappadesk.domain.messages import gettext as _
-from kappadesk.render.links import Awaiting, Links
+from kappadesk.render.links import Awaiting, Links, SignedPart
 
 # The stages of a project, in order, and what is left once they are all passed.
 Stage = Literal["cases", "labels", "judges", "verdict", "signing", "done"]
@@ -36,6 +36,8 @@ def next_step(judge: Assessment, links: Links) -> Action:
     waiting = links.awaiting(judge.name)
     if waiting and waiting.part and judge.reasons:
         return _sign(waiting, links)
+    if part := part_to_use(judge, links):
+        return _use(part, links)
     if judge.verdict == "recalibrate":
         return improve
     if judge.verdict == "trustworthy":
@@ -80,6 +82,15 @@ def next_step(judge: Assessment, links: Links) -> Action:
     return actions.get(deciding.step or deciding.code) or at_the_desk(_("Label cases"), links)
 
 
+def part_to_use(judge: Assessment, links: Links) -> SignedPart | None:
+    """The signed part that the next step goes by. Once it is in force, a judge that may yet pass whole goes on."""
+    part = links.signed_part(judge.name) if judge.reasons else None
+    if part is None or not part.in_force or judge.verdict == "recalibrate":
+        return part
+    deciding = to_mend(judge)
+    return part if deciding.step == "improve" or long_haul(deciding.values, deciding.step) else None
+
+
 def to_mend(judge: Assessment) -> Reason:
     """The reason that the next step goes by. After an alarm, a failure that is plain already needs no more labels."""
     if any(reason.code == ALARM for reason in judge.reasons) and (plain := list(filter(_is_plain, judge.reasons))):
@@ -113,6 +124,14 @@ def _sign(report: Awaiting, links: Links) -> Action:
     words = _("Get another signature on report {number}") if report.begun else _("Review and sign report {number}")
     address = links.to("freeze") and links.to("frozen_report", report.number)
     return Action("signing", words.format(number=report.number), address)
+
+
+def _use(part: SignedPart, links: Links) -> Action:
+    if not part.in_force:
+        return Action("signing", _("Put the part in force"), links.to("freeze") and links.to("final"))
+    if part.today.spot_check and part.today.spot_check.batch != links.filling:
+        return _spot_check(part.today, links)
+    return Action("done", _("See the final labels"), links.to("final"))
 
 
 def _second_person(checkers: Collection[str], links: Links) -> Action:

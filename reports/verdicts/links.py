@@ -8,12 +8,13 @@ from django.urls import reverse
 
 from calibration.models import IMPORTED, Run, State, Version, VersionState
 from kappadesk.audit.frozen import LAPSES
-from kappadesk.render.links import Awaiting, Links, Returned
+from kappadesk.render.links import Awaiting, Links, Returned, SignedPart
 from labeling import access, adjudication, batches, openings
 from labeling.many_rows import keys
 from labeling.models import Criterion, Ending, Member
 from reports.loading.parts import assess, load_part
 from reports.loading.studies import Loaded
+from reports.models import InForce
 from reports.signoff.staleness import SignOffs
 
 
@@ -47,6 +48,7 @@ def links_for(loaded: Loaded, **details: Any) -> Links:
         signed={name: own.signed.report.number for name, own in loaded.standings.items() if own.signed},
         relied_on=loaded.relied_on,
         awaiting=cache(partial(_awaiting, loaded)),
+        signed_part=cache(partial(_signed_part, loaded)),
         returned=cache(partial(_returned, loaded)),
         checkers=cache(partial(adjudication.able_to_settle, loaded.criterion)),
         **details,
@@ -69,6 +71,18 @@ def _awaiting(loaded: Loaded, judge: str) -> Awaiting | None:
     if verdict.part and any(reason.code not in LAPSES for reason in assess(load_part(verdict.part)).reasons):
         return None
     return Awaiting(verdict.report.number, bool(verdict.report.decision.signatures), bool(verdict.part))
+
+
+def _signed_part(loaded: Loaded, judge: str) -> SignedPart | None:
+    sign_offs = SignOffs(loaded.criterion)
+    verdict = next(reversed(sign_offs.signed(loaded.versions[judge], part=True)), None)
+    if verdict is None or verdict.part is None or sign_offs.of_verdict(verdict):
+        return None
+    second, today = verdict.part.second, assess(load_part(verdict.part))
+    if today.reasons or (second and (second.state != VersionState.IN_FORCE or second.judge.retired)):
+        return None
+    in_force = InForce.objects.filter(criterion=loaded.criterion, verdict__part=verdict.part)
+    return SignedPart(verdict.report.number, in_force.exists(), today)
 
 
 def open_to(member: Member, links: Links) -> Links:

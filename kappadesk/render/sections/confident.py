@@ -47,11 +47,9 @@ def way_there(judge: JudgeReport, links: Links) -> tuple[str, str] | None:
     return (_("Use that part"), links.to("final")) if links and under_verdict(judge) else None
 
 
-def command(judge: JudgeReport) -> str:
-    """The way there, where nothing can be clicked."""
-    return (
-        _("To use that part, freeze it: `kappadesk freeze PROJECT --part --out FILE`.") if under_verdict(judge) else ""
-    )
+def condition(judge: JudgeReport) -> str:
+    """For a file, whose reader may have no way to the site."""
+    return _("To be used, that part must be frozen and signed in a report of its own.") if under_verdict(judge) else ""
 
 
 def share_cell(judge: JudgeReport) -> Cell:

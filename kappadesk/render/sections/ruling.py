@@ -12,7 +12,7 @@ from kappadesk.domain.wording import clauses, paragraph
 from kappadesk.render import figures
 from kappadesk.render.blocks import Block, Section, Text
 from kappadesk.render.links import Links, Returned
-from kappadesk.render.next_step import Action, next_step, to_mend
+from kappadesk.render.next_step import Action, next_step, part_to_use, to_mend
 from kappadesk.render.sections import batches, confident, gate
 
 
@@ -51,6 +51,10 @@ def advice(judge: Assessment, links: Links) -> str:
     if judge.reasons and (waiting := links.awaiting(judge.name)) and waiting.part:
         frozen = _("Its confident part is frozen in report {number}, which awaits a signature.")
         return frozen.format(number=waiting.number)
+    if part := part_to_use(judge, links):
+        in_force = _("Its confident part, signed in report {number}, is in force. People label the other cases.")
+        signed = _("Its confident part is signed in report {number}. Put it in force, and people label only the rest.")
+        return (in_force if part.in_force else signed).format(number=part.number)
     if judge.reasons and (deciding := to_mend(judge)).values.get("step") != PASSES_AGAIN:
         return paragraph(deciding.advice or judge.reasons[0].advice, _way_to_returned(deciding, links))
     if judge.spot_check and _spot_checks_come_next(judge, links):

@@ -133,7 +133,7 @@ def ranked(judges: Iterable[Judged], relied_on: Collection[str] = ()) -> list[Ju
 
 def verdict(judge: JudgeReport) -> Item:
     """For a file."""
-    text = paragraph(judge.headline, confident.under_verdict(judge), confident.command(judge))
+    text = paragraph(judge.headline, confident.under_verdict(judge), confident.condition(judge))
     return Item(text, mark=confident.mark(judge), tone=figures.TONES[judge.verdict])
 
 

@@ -13,13 +13,14 @@ from calibration.replies import Reading
 from kappadesk.audit import verification
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.rows import LabelRow
-from labeling import log, projects
+from labeling import log, projects, rubrics
 from reports.confident import choosing, in_force
 from reports.models import RaisedAlarm
 from reports.monitoring import restarting
 from reports.sampling import alarms
 from reports.signoff import drift, freezing, rechecks, signing
 from reports.signoff.today import today
+from reports.verdicts import next_steps
 from server.cli import main
 from tests import build
 from tests.reports import scene
@@ -152,3 +153,21 @@ def test_a_telling_field_holds_a_part_back_only_until_it_passes_on_other_labels(
     assert "telling_field" in scene.codes(project)
     assert scene.result(project).confident.verdict == "trustworthy"
     assert today(part.sign_and_use(project)).certified
+
+
+def test_the_next_step_follows_a_part_from_its_signature_into_force():
+    made = part.project()
+
+    def step():
+        return next_steps.of(build.member(part.fresh(made), "admin")).next.step.words
+
+    report = choosing.freeze(made.asked[0], "admin", None)
+    assert step() == "Review and sign report 1"
+    signing.sign(report, build.member(made, "reviewer"))
+    assert step() == "Put the part in force"
+    in_force.put(made, "admin", report.number, part.fresh(made).asked[0])
+    assert step() == "See the final labels"
+    part.add_batch(made, "week 2", range(200, 260))
+    assert step() == "Check the new cases"
+    rubrics.revise(part.fresh(made).asked[0], "admin", "New.", {"pass": "", "fail": ""}, affected=["fail"])
+    assert step() == "Label cases"
