@@ -20,7 +20,7 @@ class Awaiting(NamedTuple):
 
 
 class SignedPart(NamedTuple):
-    """A judge's confident part whose signed verdict holds today."""
+    """A judge's confident part that was signed and passes today. If `today` has reasons, it must be signed again."""
 
     number: int
     in_force: bool

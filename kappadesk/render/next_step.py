@@ -85,7 +85,7 @@ def next_step(judge: Assessment, links: Links) -> Action:
 def part_to_use(judge: Assessment, links: Links) -> SignedPart | None:
     """The signed part that the next step goes by. Once it is in force, a judge that may yet pass whole goes on."""
     part = links.signed_part(judge.name) if judge.reasons else None
-    if part is None or not part.in_force or judge.verdict == "recalibrate":
+    if part is None or part.today.reasons or not part.in_force or judge.verdict == "recalibrate":
         return part
     deciding = to_mend(judge)
     return part if deciding.step == "improve" or long_haul(deciding.values, deciding.step) else None
@@ -127,6 +127,8 @@ def _sign(report: Awaiting, links: Links) -> Action:
 
 
 def _use(part: SignedPart, links: Links) -> Action:
+    if part.today.reasons:
+        return Action("signing", _("Freeze the part again"), links.to("freeze") and links.to("final"))
     if not part.in_force:
         return Action("signing", _("Put the part in force"), links.to("freeze") and links.to("final"))
     if part.today.spot_check and part.today.spot_check.batch != links.filling:

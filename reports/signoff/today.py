@@ -89,7 +89,8 @@ def lapse(verdict: FrozenVerdict, sign_offs: SignOffs, assessed: Assessment | No
     """Why a frozen verdict of trustworthy no longer holds. `assessed` is today's verdict on its version."""
     judge = verdict.version.judge
     if stale := sign_offs.of_verdict(verdict):
-        return Lapse(stale.cause, paragraph(stale.why, stale.given(None if verdict.part else assessed).way_out))
+        own = assess(load_part(verdict.part)) if verdict.part else assessed
+        return Lapse(stale.cause, paragraph(stale.why, stale.given(own).way_out))
     if judge.criterion.retired:
         return Lapse("criterion_retired", _("Its criterion is retired, so nobody checks it any more."))
     if judge.retired:

@@ -7,6 +7,7 @@ from django.db.models import Count, F, Max
 from django.urls import reverse
 
 from calibration.models import IMPORTED, Run, State, Version, VersionState
+from kappadesk.analysis.verdict import PASSES_AGAIN
 from kappadesk.audit.frozen import LAPSES
 from kappadesk.render.links import Awaiting, Links, Returned, SignedPart
 from labeling import access, adjudication, batches, openings
@@ -74,12 +75,13 @@ def _awaiting(loaded: Loaded, judge: str) -> Awaiting | None:
 
 
 def _signed_part(loaded: Loaded, judge: str) -> SignedPart | None:
-    sign_offs = SignOffs(loaded.criterion)
-    verdict = next(reversed(sign_offs.signed(loaded.versions[judge], part=True)), None)
-    if verdict is None or verdict.part is None or sign_offs.of_verdict(verdict):
+    verdict = next(reversed(SignOffs(loaded.criterion).signed(loaded.versions[judge], part=True)), None)
+    if verdict is None or verdict.part is None:
         return None
     second, today = verdict.part.second, assess(load_part(verdict.part))
-    if today.reasons or (second and (second.state != VersionState.IN_FORCE or second.judge.retired)):
+    if second and (second.state != VersionState.IN_FORCE or second.judge.retired):
+        return None
+    if any(reason.values.get("step") not in (PASSES_AGAIN, "freeze") for reason in today.reasons):
         return None
     in_force = InForce.objects.filter(criterion=loaded.criterion, verdict__part=verdict.part)
     return SignedPart(verdict.report.number, in_force.exists(), today)

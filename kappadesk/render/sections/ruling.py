@@ -52,6 +52,8 @@ def advice(judge: Assessment, links: Links) -> str:
         frozen = _("Its confident part is frozen in report {number}, which awaits a signature.")
         return frozen.format(number=waiting.number)
     if part := part_to_use(judge, links):
+        if part.today.reasons:
+            return _("Its confident part passes today, but needs a new signed report.")
         in_force = _("Its confident part, signed in report {number}, is in force. People label the other cases.")
         signed = _("Its confident part is signed in report {number}. Put it in force, and people label only the rest.")
         return (in_force if part.in_force else signed).format(number=part.number)

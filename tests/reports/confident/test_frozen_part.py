@@ -171,3 +171,8 @@ def test_the_next_step_follows_a_part_from_its_signature_into_force():
     assert step() == "Check the new cases"
     rubrics.revise(part.fresh(made).asked[0], "admin", "New.", {"pass": "", "fail": ""}, affected=["fail"])
     assert step() == "Label cases"
+    part.work(made, 260)
+    assert step() == "Freeze the part again"
+    assert "It has since passed again" in today(report).claims[0].lapse.text
+    signing.sign(choosing.freeze(part.fresh(made).asked[0], "admin", None), build.member(made, "reviewer"))
+    assert step() in ("Put the part in force", "See the final labels")
