@@ -12,7 +12,7 @@ from labeling import openings
 from reports.loading.studies import load_study
 from tests.team.world import CARELESS, GOOD
 
-MOST_STEPS = 40
+MOST_STEPS = 60
 # Asked for more labels than this, the team first looks for a mistake of its own. Finding none, it hopes that the
 # estimate rests on an unlucky few, and gives this many in instalments before it gives up.
 MOST_LABELS, INSTALMENT = 600, 100

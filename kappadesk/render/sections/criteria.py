@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from kappadesk.analysis import verdict_wording
 from kappadesk.analysis.assessment import Assessment
+from kappadesk.analysis.certification import ALARM
 from kappadesk.analysis.criteria import CriteriaReport
 from kappadesk.domain.messages import gettext as _
 from kappadesk.domain.messages import ngettext
@@ -15,7 +16,7 @@ from kappadesk.render.blocks import Block, Cell, Item, Items, Listing, Section, 
 from kappadesk.render.links import Links
 from kappadesk.render.next_step import Action
 from kappadesk.render.sections import glance, ruling
-from kappadesk.render.sections.verdicts import FEW_JUDGES, limits, ranked
+from kappadesk.render.sections.verdicts import FEW_JUDGES, counted_as, limits, ranked
 
 
 class Standing(NamedTuple):
@@ -82,7 +83,7 @@ def _retired(names: Sequence[str]) -> list[Block]:
 
 
 def tally(rows: Sequence[Standing]) -> str:
-    counts = Counter(row.best and row.best.verdict for row in rows)
+    counts = Counter(row.best and counted_as(row.best) for row in rows)
     trusted, failed, gated, none = (counts[each] for each in ("trustworthy", "recalibrate", "gated", None))
     if trusted == len(rows):
         return _("Every criterion has a judge that can be trusted.")
@@ -91,6 +92,7 @@ def tally(rows: Sequence[Standing]) -> str:
     parts = (
         (trusted, ngettext("{n} has a judge that can be trusted", "{n} have a judge that can be trusted", trusted)),
         (failed, ngettext("{n} needs a better judge", "{n} need a better judge", failed)),
+        (counts[ALARM], ngettext("{n} has raised an alarm", "{n} have raised an alarm", counts[ALARM])),
         (gated, ngettext("{n} cannot be judged yet", "{n} cannot be judged yet", gated)),
         (none, ngettext("{n} has no judge", "{n} have no judge", none)),
     )

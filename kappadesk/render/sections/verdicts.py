@@ -106,13 +106,20 @@ def kappa_key(report: Report) -> list[Block]:
     return [Text(kappa_explained(), "quiet")] if any(judge.human for judge in report.judges.values()) else []
 
 
+def counted_as(judge: Assessment) -> str:
+    """Its verdict, but a judge that an alarm gates has been judged already."""
+    alarmed = judge.verdict == "gated" and any(reason.code == ALARM for reason in judge.reasons)
+    return ALARM if alarmed else judge.verdict
+
+
 def tally(judges: Sequence[JudgeReport]) -> str:
-    counts = Counter(judge.verdict for judge in judges)
-    trusted, failed, gated = counts["trustworthy"], counts["recalibrate"], counts["gated"]
+    counts = Counter(map(counted_as, judges))
+    trusted, failed, alarmed, gated = (counts[each] for each in ("trustworthy", "recalibrate", ALARM, "gated"))
     parts = (
         (trusted, ngettext("{n} can be trusted", "{n} can be trusted", trusted)),
         (not trusted, _("none can be trusted")),
         (failed, ngettext("{n} must be recalibrated", "{n} must be recalibrated", failed)),
+        (alarmed, ngettext("{n} has raised an alarm", "{n} have raised an alarm", alarmed)),
         (gated, ngettext("{n} cannot be judged yet", "{n} cannot be judged yet", gated)),
     )
     verdicts = listed([words.format(n=count) for count, words in parts if count])

@@ -5,6 +5,7 @@ from django.urls import reverse
 
 from calibration import functions, states
 from kappadesk.audit import verification
+from kappadesk.render.sections import verdicts
 from labeling import queue
 from reports.monitoring import options
 from reports.sampling import spot_checks
@@ -30,6 +31,10 @@ def project():
     scene.signed(made)
     arrive(made, BROKEN, wrong, BROKEN[:20], batch="broken")
     return made
+
+
+def test_a_judge_that_an_alarm_gates_is_not_counted_as_yet_to_be_judged(project):
+    assert "1 has raised an alarm" in verdicts.tally([scene.result(project)])
 
 
 def test_a_version_that_has_not_met_the_broken_batch_inherits_the_alarm(project):
