@@ -3,7 +3,8 @@
     python -m benchmarks.scale [--postgres URL] [--cases 1000000]
 
 A large project is compared with one a tenth its size. Both have 5,000 cases labelled by people, and 3 judges and a
-truth on every case, all simulated. Someone labels, ten times a second, throughout each heavy piece of work.
+truth on every case, all simulated. Someone labels, ten times a second, throughout each heavy piece of work. Those labels
+part batches and change verdicts, so the smaller project is given as many, between the same files.
 """
 
 import argparse
@@ -19,7 +20,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
-from itertools import count
+from itertools import count, zip_longest
 from pathlib import Path
 
 from benchmarks import data
@@ -81,16 +82,14 @@ class Trial:
 
     def run(self, folder: Path, large: tuple[list[Path], list[Path]], small: tuple[list[Path], list[Path]]) -> Figures:
         site = self.site
-        for file in (*small[0], *small[1]):
-            site.load("small", file)
         site.load("aside", data.plain_cases(folder, 20_000))
         server = site.serve()
-        self.desks = {name: Desk(site.person("one", name, "annotator")) for name in ("small", "aside")}
+        self.desks = {"aside": Desk(site.person("one", "aside", "annotator"))}
         self.idle = self.found["A label on an idle server"] = warm_median(self.desks["aside"].label, 50, 10)
-        self._import(*large)
+        self._import_alike([*small[0], *small[1]], self._import(*large))
         self.admin = site.person("admin", "large", "admin")
         site.run("user", "add", "admin", "--project", "small", "--role", "admin")
-        with self._labelling("indexing"):
+        with self._labelling("indexing", "aside"):
             self.found["The search index is whole, after a further"] = timed(partial(site.python, AWAIT_INDEX))
         # The worker has read the project by now, and the first report must find nothing kept.
         server.terminate()
@@ -103,13 +102,24 @@ class Trial:
         self._files()
         return self.found
 
-    def _import(self, cases: list[Path], labels: list[Path]) -> None:
+    def _import(self, cases: list[Path], labels: list[Path]) -> list[int]:
+        """Gives how many labels the large project got at the desk while each file came."""
+        given = []
         for file in cases:
-            self._command("import of cases", "import", "large", file, "--scale", ",".join(data.SCALE))
+            taken = self._command("import of cases", "import", "large", file, "--scale", ",".join(data.SCALE))
+            given.append(taken * ("large" in self.desks))
             if "large" not in self.desks:
                 self.desks["large"] = Desk(self.site.person("one", "large", "annotator"))
-        for file in labels:
-            self._command("import of labels", "import", "large", file)
+        return given + [self._command("import of labels", "import", "large", file) for file in labels]
+
+    def _import_alike(self, files: list[Path], given: list[int]) -> None:
+        for file, labels in zip_longest(files, given):
+            for _ in range(labels or 0):
+                self.desks["small"].label()
+            if file:
+                self.site.load("small", file)
+            if "small" not in self.desks:
+                self.desks["small"] = Desk(self.site.person("one", "small", "annotator"))
 
     def _reports_after(self, *changes: tuple[str, Callable[[], object]]) -> list[float]:
         """The time of each project's report after its change. They alternate, so the worker's chores fall on all."""
@@ -122,7 +132,7 @@ class Trial:
         return [statistics.median(own) for own in zip(*rounds[1:], strict=True)]
 
     def _reports(self) -> None:
-        with self._labelling("first report"):
+        with self._labelling("first report", "aside"):
             self.found["Report, the first"] = timed(partial(self.admin.get, "report/"))
         secret = self.admin.post("settings/tokens/", {"name": "feed", "role": 3}).found(r"kd_[\w-]{43}")[0]
         api, numbers = Client(f"{self.site.url}/api/v1/projects/large/", {"Authorization": f"Bearer {secret}"}), count()
@@ -184,10 +194,10 @@ class Trial:
         with self._labelling("delete"):
             self.admin.post("settings/", {"part": "delete", "name": "large"})
 
-    def _command(self, work: str, *words: object) -> None:
-        """Where it is run several times, the worst of them is kept."""
+    def _command(self, work: str, *words: object) -> int:
+        """Gives the number of labels meanwhile. Where it is run several times, the worst of them is kept."""
         command = [sys.executable, "-m", "kappadesk", *map(str, words)]
-        with self._labelling(work):
+        with self._labelling(work) as taken:
             began = time.perf_counter()
             process = subprocess.Popen(command, env=self.site.env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             _, status, usage = os.wait4(process.pid, 0)
@@ -195,11 +205,12 @@ class Trial:
         if os.waitstatus_to_exitcode(status) not in (0, 3, 4):
             raise RuntimeError(f"{work} failed")
         self._keep_worst(f"Memory: {work}", usage.ru_maxrss * 1024)
+        return len(taken)
 
     @contextmanager
-    def _labelling(self, work: str) -> Iterator[None]:
-        """In the large project while there is one."""
-        desk, done, taken = self.desks.get("large", self.desks["aside"]), threading.Event(), list[float]()
+    def _labelling(self, work: str, project: str = "large") -> Iterator[list[float]]:
+        """In that project while there is one. Yields the time that each label took."""
+        desk, done, taken = self.desks.get(project, self.desks["aside"]), threading.Event(), list[float]()
 
         def label() -> None:
             while not done.wait(0.1):
@@ -208,7 +219,7 @@ class Trial:
         with ThreadPoolExecutor() as pool:
             labelling = pool.submit(label)
             try:
-                yield
+                yield taken
             finally:
                 done.set()
             labelling.result()

@@ -24,9 +24,9 @@ def trusted(share: float, second_judge: str, human: Agreement, unproven: tuple[s
 
 def untrusted(share: float, second_judge: str, ground: str, more_labels: int | None) -> str:
     if second_judge:
-        opening = _("It does not pass on the {share} of cases where {second} agrees with it.")
+        opening = _("It is not certified on the {share} of cases where {second} agrees with it.")
     else:
-        opening = _("It does not pass on the {share} of cases where it is surest.")
+        opening = _("It is not certified on the {share} of cases where it is surest.")
     advised = more_labels and more_labels <= budget_wording.MAX_LABELS_ADVISED
     return paragraph(
         opening.format(share=percents(share)[0], second=second_judge),

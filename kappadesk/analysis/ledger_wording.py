@@ -39,8 +39,8 @@ def found(values: Values) -> str:
     """The test is of all the dropped cases together, so only the leading reason states it."""
     if values.get("waits"):
         return _(
-            "Of the {drawn:,} cases picked for people to label, {n:,} went back to the queue. The rest are no fair "
-            "sample, so no figures are given until most are labelled again."
+            "Of the {drawn:,} cases picked for people to label, {n:,} went back to the queue. Without them the sample "
+            "is not fair, so no figures are given until most are labelled again."
         ).format(drawn=values["drawn"], n=values["causes"]["returned"])
     if not values["leads"]:
         return _("Also not counted: {causes}.").format(causes=causes(values["causes"]))

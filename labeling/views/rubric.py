@@ -52,6 +52,7 @@ class RubricForm(forms.Form):
                 label=_("Send back the cases labelled"),
                 help_text=_(
                     "Untick a label only if no case that has it could now deserve another. "
+                    "With just one ticked, annotators can guess what each case had been given. "
                     "Cases labelled “can’t tell” or “does not apply” always go back."
                 ),
                 widget=forms.CheckboxSelectMultiple,
