@@ -3,8 +3,8 @@
     python -m benchmarks.scale [--postgres URL] [--cases 1000000]
 
 A large project is compared with one a tenth its size. Both have 5,000 cases labelled by people, and 3 judges and a
-truth on every case, all simulated. Someone labels, ten times a second, throughout each heavy piece of work. Those labels
-part batches and change verdicts, so the smaller project is given as many, between the same files.
+truth on every case, all simulated. Someone labels, ten times a second, throughout each heavy piece of work. Those
+labels part batches and change verdicts, so the smaller project is given as many, between the same files.
 """
 
 import argparse

@@ -57,7 +57,7 @@ class BatchFigures:
         self._judged = tally([study.cases.batch_of, judge.labels], widths, None if within.all() else within)
         self._account = ledger.account(study, judge, Pairing(study).eligible(judge) & within)
         drawn, batch_of = self._account.drawn, study.cases.batch_of
-        for batch in np.unique(batch_of[drawn[study.humans.returned[drawn]]]):
+        for batch in set(batch_of[drawn[study.humans.returned[drawn]]].tolist()):
             self.checked[batch] &= not ledger.lopsided(study, drawn[batch_of[drawn] == batch])
         self._open = self._without_reference(self._account.drawn)
         self._starts = np.searchsorted(self._batch, np.arange(len(self.checked) + 1))
