@@ -110,6 +110,10 @@ def certify(study: Study, judge: Judge, policy: Policy, seed: int) -> Certificat
     return Certification(judge, passed.pairing, ruling, spoken_for, passed.run, tuple(alarms), refuting)
 
 
+def alarm_stands(judge: Assessment) -> bool:
+    return any(reason.code == ALARM for reason in judge.reasons)
+
+
 def restart(names: Sequence[str], values: Mapping[str, Any]) -> int:
     """The place of the first batch that can clear an alarm with these values. That batch may be yet to come."""
     after = (names.index(name) + 1 for name in values.get("left_out", ()) if name in names)

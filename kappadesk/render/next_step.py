@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from kappadesk.analysis.assessment import Assessment, Reason
 from kappadesk.analysis.batch_figures import UNCHECKED
 from kappadesk.analysis.budget_wording import long_haul
-from kappadesk.analysis.certification import ALARM
+from kappadesk.analysis.certification import ALARM, alarm_stands
 from kappadesk.analysis.verdict import BLIND_SPOTS, PASSES_AGAIN
 from kappadesk.domain.messages import gettext as _
 from kappadesk.render.links import Awaiting, Links, SignedPart
@@ -93,7 +93,7 @@ def part_to_use(judge: Assessment, links: Links) -> SignedPart | None:
 
 def to_mend(judge: Assessment) -> Reason:
     """The reason that the next step goes by. After an alarm, a failure that is plain already needs no more labels."""
-    if any(reason.code == ALARM for reason in judge.reasons) and (plain := list(filter(_is_plain, judge.reasons))):
+    if alarm_stands(judge) and (plain := list(filter(_is_plain, judge.reasons))):
         return plain[0]
     return next((reason for reason in judge.reasons if not _ends_with_a_pass(reason)), judge.reasons[0])
 

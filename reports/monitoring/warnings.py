@@ -10,7 +10,7 @@ from django.utils.translation import ngettext
 
 from kappadesk.analysis import batch_wording
 from kappadesk.analysis.assessment import Alarm, Assessment
-from kappadesk.analysis.certification import ALARM
+from kappadesk.analysis.certification import alarm_stands
 from kappadesk.domain.wording import paragraph
 from kappadesk.study.batch_titles import batch_title
 from labeling.models import Member
@@ -30,7 +30,7 @@ class Warned(NamedTuple):
 
 def standing_alarm(judge: Assessment) -> Alarm | None:
     """The alarm after which the judge is being certified afresh, if it is."""
-    return judge.alarms[-1] if any(reason.code == ALARM for reason in judge.reasons) else None
+    return judge.alarms[-1] if alarm_stands(judge) else None
 
 
 def on(loaded: Loaded, best_first: Sequence[Assessment], reader: Member) -> Iterator[Warned]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from kappadesk.analysis.certification import ALARM
+from kappadesk.analysis.certification import alarm_stands
 from kappadesk.analysis.report import BatchReport, JudgeReport, Report
 from kappadesk.analysis.success import leading_label
 from kappadesk.domain.messages import gettext as _
@@ -37,7 +37,7 @@ def coverage(judge: JudgeReport, links: Links, *, ask: bool = True) -> list[Bloc
         filling = _("The batch “{batch}” is still filling, and will ask for its spot checks later.")
         waits = judge.spot_check.batch == links.filling
         blocks.append(Text(filling.format(batch=links.filling) if waits else judge.spot_check.text))
-    standing = any(reason.code == ALARM for reason in judge.reasons)
+    standing = alarm_stands(judge)
     for alarm in judge.alarms[-2:]:
         if not (standing and alarm == judge.alarms[-1]):
             earlier = paragraph(_("An earlier verdict was ended."), alarm.text)

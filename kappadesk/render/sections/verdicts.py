@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from kappadesk.analysis.assessment import Assessment
 from kappadesk.analysis.budget import rounded
-from kappadesk.analysis.certification import ALARM
+from kappadesk.analysis.certification import ALARM, alarm_stands
 from kappadesk.analysis.report import JudgeReport, Note, Report
 from kappadesk.analysis.verdict_wording import kappa_explained
 from kappadesk.domain.messages import gettext as _
@@ -108,8 +108,7 @@ def kappa_key(report: Report) -> list[Block]:
 
 def counted_as(judge: Assessment) -> str:
     """Its verdict, but a judge that an alarm gates has been judged already."""
-    alarmed = judge.verdict == "gated" and any(reason.code == ALARM for reason in judge.reasons)
-    return ALARM if alarmed else judge.verdict
+    return ALARM if judge.verdict == "gated" and alarm_stands(judge) else judge.verdict
 
 
 def tally(judges: Sequence[JudgeReport]) -> str:
@@ -131,8 +130,9 @@ def ranked(judges: Iterable[Judged], relied_on: Collection[str] = ()) -> list[Ju
     order = ("trustworthy", "gated", "recalibrate")
 
     def trouble(judge: Judged) -> tuple[bool, ...]:
-        alarmed = any(reason.code == ALARM for reason in judge.reasons)
-        return (True, alarmed, bool(judge.reasons), bool(judge.spot_check)) if judge.name in relied_on else ()
+        if judge.name not in relied_on:
+            return ()
+        return True, alarm_stands(judge), bool(judge.reasons), bool(judge.spot_check)
 
     best = sorted(judges, key=lambda judge: (order.index(judge.verdict), -judge.human.kappa if judge.human else 2))
     return sorted(best, key=trouble, reverse=True)
