@@ -89,7 +89,7 @@ def overlooked(paired: Paired, policy: Policy) -> Overlooked | None:
     found = found_among(pairs, pairs.first != code, pairs.second != code)
     if found is None:
         return None
-    others = np.unique(pairs.first[pairs.first != code])
+    others = np.flatnonzero(np.bincount(pairs.first[pairs.first != code]))
     reference = pairs.names[others[0]] if len(others) == 1 else None
     ci95 = 1 - found.ci95[1], 1 - found.ci95[0]
     return Overlooked(label, found.cases, found.missed, 1 - found.share, ci95, reference)
