@@ -36,13 +36,17 @@ def assign(
     """
     given = Table.of(CaseRow, cases).distinct("batch")
     named = batches_in_order(cases) if any(given) else []
-    completed = [_latest_batch(project, list(completes))] if completes else []
+    completed = _latest_batch(project, list(completes))
     with locking.turn(project) as current:
         new = {*named, name.strip()}.difference(["", FIRST_BATCH], current.batches.values_list("name", flat=True))
         _check_room(current, len(new))
         found: dict[str, int | None] = {}
-        if "" in given:
-            found[""] = _named(current, name) if name.strip() else _unnamed(current, completed)
+        if "" in given and name.strip():
+            found[""] = _named(current, name)
+        elif "" in given:
+            # The files of one study may come in any order. But the desk drew its labels from the cases then present.
+            joins = completes and not _labels(current, completed).filter(imported=False).exists()
+            found[""] = completed if joins else _unnamed(current)
         return found | {own: _named(current, own) for own in named}
 
 
@@ -124,11 +128,7 @@ def _named(project: Project, name: str) -> int | None:
     return None if name == FIRST_BATCH else project.batches.get_or_create(name=name)[0].pk
 
 
-def _unnamed(project: Project, completed: Iterable[int | None]) -> int | None:
-    # The files of one study may come in any order. But labels from the desk were drawn from the cases then present.
-    for batch in completed:
-        if not _labels(project, batch).filter(imported=False).exists():
-            return batch
+def _unnamed(project: Project) -> int | None:
     latest = project.batches.order_by("pk").last()
     if latest is None and not _labels(project, None).exists():
         return None
@@ -147,13 +147,20 @@ def _latest_batch(project: Project, case_pks: list[int]) -> int | None:
     return max(filter(None, latest), default=None)
 
 
+def labels(project: Project) -> QuerySet[HumanLabel]:
+    """Those of the sample, to be filtered by `batch`: the key of the case's batch, which is 0 for the first.
+
+    It has no join: PostgreSQL takes a new batch for one case, and would go through the labels for each.
+    """
+    own = Case.objects.filter(pk=OuterRef("case"), routed=False).values(number=Coalesce("batch", 0))
+    return project.human_labels.alias(batch=Subquery(own))
+
+
 def _labels(project: Project, batch: int | None) -> QuerySet[HumanLabel]:
-    """Without a join: PostgreSQL takes a new batch for one case, and would go through the labels for each."""
-    sampled = Case.objects.filter(routed=False)
     if queue.is_small(project, batch):
-        return HumanLabel.objects.filter(case__in=keys(sampled.filter(batch=batch).values_list("pk", flat=True)))
-    own = sampled.filter(pk=OuterRef("case")).values(number=Coalesce("batch", 0))
-    return project.human_labels.alias(number=Subquery(own)).filter(number=batch or 0)
+        sampled = Case.objects.filter(batch=batch, routed=False)
+        return HumanLabel.objects.filter(case__in=keys(sampled.values_list("pk", flat=True)))
+    return labels(project).filter(batch=batch or 0)
 
 
 def _free_name(project: Project) -> str:

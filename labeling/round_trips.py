@@ -102,6 +102,12 @@ def write(statement: Statement) -> None:
         _run(connections["default"], [(statement, None)])
 
 
+def send() -> None:
+    """Send what waits. Call it ahead of a query that goes straight to the driver."""
+    if outbox := _outbox.get():
+        outbox.send()
+
+
 def _run(database: Any, statements: Sequence[tuple[Statement, Rows | None]]) -> None:
     with database.cursor() as cursor:
         if database.vendor == "postgresql":

@@ -8,6 +8,8 @@ import msgspec
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+_DEL = 0x7F
+
 
 def canonical(value: Any) -> bytes:
     """Sorted keys, no spaces, ASCII only, and `1` for `1.0`, as tools that rewrite JSON spell it."""
@@ -20,12 +22,12 @@ def digest(value: Any) -> str:
 
 def text_digest(text: str) -> bytes:
     """The bytes of the `digest` of the value that this JSON spells."""
-    # msgspec is several times as fast, but it escapes less, and it refuses NaN.
-    if text.isascii() and "\\u" not in text and "\x7f" not in text:
-        try:
-            return hashlib.sha256(_write_quickly(_read_quickly(text))).digest()
-        except msgspec.DecodeError:
-            pass
+    # msgspec is several times as fast, but it escapes nothing from DEL on, and it refuses NaN.
+    try:
+        if text.isascii() and (written := _write_quickly(_read_quickly(text))).isascii() and _DEL not in written:
+            return hashlib.sha256(written).digest()
+    except msgspec.DecodeError:
+        pass
     return hashlib.sha256(_canonical_text(text)).digest()
 
 

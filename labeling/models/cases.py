@@ -43,7 +43,10 @@ class Batch(models.Model):
 
 
 class Case(models.Model):
-    project = models.ForeignKey(Project, models.CASCADE, related_name="stored_cases", db_index=False)
+    # No constraint: PostgreSQL would check each row of an import, whose turn has already locked the project's.
+    project = models.ForeignKey(
+        Project, models.CASCADE, related_name="stored_cases", db_index=False, db_constraint=False
+    )
     # The user's case id. Like the primary key, which follows the file's order, it can give the answer away,
     # so pages name a case by `key`, which is random.
     name = models.CharField(max_length=MAX_NAME_LENGTH)

@@ -8,7 +8,7 @@ import time
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F, Max, QuerySet
 from django.db.models.functions import Length
 
@@ -39,7 +39,8 @@ def candidates(project: Project, text: str) -> list[int] | None:
         return None
     unindexed = SearchBlock.objects.filter(project=project.pk, state__gt=BlockState.INDEXED)
     pks = _within(unindexed.values_list("first", "last")[:_MOST_UNINDEXED])
-    pks += _after(project, through).values_list("pk", flat=True)[:_MOST_UNINDEXED]
+    uncut = _of_project(project.pk).filter(pk__gt=through, pk__lte=project.last_case)
+    pks += uncut.values_list("pk", flat=True)[:_MOST_UNINDEXED]
     if len(pks) >= _MOST_UNINDEXED:
         return None
     most = min(_MOST_BLOCKS, project.size // _BLOCK_CASES // 4)
@@ -121,7 +122,10 @@ def _cut(project: Project) -> bool:
         return False
     blocks: list[SearchBlock] = []
     characters = 0
-    new = list(_after(project, through).order_by("pk").values_list("pk", Length("body"))[:_CUT_AT_ONCE])
+    # PostgreSQL expects few cases to match the sum in `_of_project`, and would read them all to find the first few.
+    cases = project.stored_cases if connection.vendor == "postgresql" else _of_project(project.pk)
+    following = cases.filter(pk__gt=through, pk__lte=project.last_case).order_by("pk")
+    new = list(following.values_list("pk", Length("body"))[:_CUT_AT_ONCE])
     # If an undo has taken them all, an empty block saves looking for them again.
     for pk, length in new or [(project.last_case, 0)]:
         characters += length
@@ -141,12 +145,8 @@ def _cut_through(project: int) -> int:
     return SearchBlock.objects.filter(project=project).aggregate(last=Max("last"))["last"] or 0
 
 
-def _after(project: Project, pk: int) -> QuerySet[Case]:
-    return _of_project(project.pk).filter(pk__gt=pk, pk__lte=project.last_case)
-
-
 def _of_project(project: int) -> QuerySet[Case]:
-    """To be narrowed to a range of primary keys. The sum is as in `Project.cases_among`."""
+    """To be narrowed to a range of primary keys. The sum is as in `Project.cases_by_key`."""
     return Case.objects.alias(owner=F("project") + 0).filter(owner=project)
 
 

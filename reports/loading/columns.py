@@ -1,8 +1,9 @@
 """Many rows as columns of the driver's own values. The ORM's converters would double the time."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ from django.db import connection
 from django.db.models import QuerySet
 
 from kappadesk.study.cases import Column
+from labeling import round_trips
 
 _PAGE_ROWS = 500
+_STREAMED_ROWS = 200
 _PAGE_CHARACTERS = 2_000_000
 
 
@@ -23,15 +26,24 @@ def columns(rows: QuerySet[Any], *fields: str) -> list[list[Any]]:
 
 
 def pages(rows: QuerySet[Any], *fields: str) -> Iterator[tuple[tuple[Any, ...], ...]]:
-    """The same, a page at a time, so that the rows are never all in memory. Call it in a snapshot or a turn."""
-    with connection.chunked_cursor() as cursor:
-        cursor.execute(*rows.values_list(*fields).query.sql_with_params())
+    """The same, a page at a time, so that the rows are never all in memory. Make no other query until the last."""
+    with closing(_streamed(*rows.values_list(*fields).query.sql_with_params())) as found:
         size = 1
-        while page := cursor.fetchmany(size):
+        while page := list(islice(found, size)):
             yield tuple(zip(*page, strict=True))
             # Fewer rows if they are long, going by the last.
             length = sum(len(value) for value in page[-1] if isinstance(value, str))
             size = min(_PAGE_ROWS, 4 * size, 1 + _PAGE_CHARACTERS // (1 + length))
+
+
+def _streamed(sql: str, values: Sequence[Any]) -> Generator[tuple[Any, ...], None, None]:
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "postgresql":
+            round_trips.send()
+            # It finds the next rows while Python is busy with these. For a cursor, each would wait for the other.
+            yield from cursor.stream(sql, values, size=_STREAMED_ROWS)
+        else:
+            yield from cursor.execute(sql, values)
 
 
 class Texts:

@@ -18,7 +18,7 @@ from kappadesk.analysis.assessment import Alarm
 from kappadesk.analysis.certification import ALARM, certify
 from kappadesk.analysis.confident_part import fixed_part, with_cut
 from kappadesk.study.study import Finding, Study
-from labeling import locking, log
+from labeling import batches, locking, log
 from labeling.models import Criterion, Import, Project
 from reports.loading import cache, imported_terms, labels
 from reports.loading.fingerprint import fingerprint
@@ -114,7 +114,7 @@ def after(criterion: Criterion, version: Version, batch: str, part: Part | None 
 def keep(project: Project) -> None:
     """Store and log the alarms that stand against the versions that are in force or were frozen as trustworthy."""
     # Only the spot checks of a later batch raise one.
-    if not (project.batches.exists() and project.human_labels.filter(case__batch__isnull=False).exists()):
+    if not (project.batches.exists() and batches.labels(project).filter(batch__gt=0).exists()):
         return
     with cache.reading(project.pk):
         current = Project.objects.get(pk=project.pk)

@@ -3,11 +3,13 @@
 import json
 import secrets
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
 
 import numpy as np
+from django.db import IntegrityError, transaction
 from django.db.models import Max
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -94,24 +96,19 @@ def freeze(
     required = Requirement.of(each["policy"] for each in sections)
     about["earlier_reports"] = earlier = _earlier_reports(studies, required)
     document = frozen.sealed(frozen.compose(about, sections), key())
-    text = json.dumps(document)
-
-    with locking.turn(project) as current:
+    report = FrozenReport(
+        project=project,
+        number=number,
+        digest=document["digest"],
+        author=actor,
+        created=now,
+        signers=required.signers,
+        independent_signer=required.independent,
+    )
+    with _turn_that_stores(report, json.dumps(document)) as current:
         # A new rubric is logged, so the revision tells of that too.
-        now_reads = (_edits(cache.revision(current)), _next_number(project), _earlier_reports(studies, required))
-        if (_edits(pool.revision), number, earlier) != now_reads:
-            sentence = _("The project changed while the report was being frozen. Freeze it again.")
-            raise Refusal("changed_meanwhile", sentence)
-        report = FrozenReport.objects.create(
-            project=project,
-            number=number,
-            digest=document["digest"],
-            author=actor,
-            created=now,
-            signers=required.signers,
-            independent_signer=required.independent,
-        )
-        FrozenFile.objects.create(report=report, text=text)
+        if (_edits(pool.revision), earlier) != (_edits(cache.revision(current)), _earlier_reports(studies, required)):
+            raise _changed_meanwhile()
         if part:
             fixed = {name: getattr(part, name) for name in ("version", "least", "second", "caution")}
             part = Part.objects.get_or_create(**fixed)[0]
@@ -122,6 +119,24 @@ def freeze(
         )
         log.record(project, actor, "report_frozen", number=number, digest=report.digest, intended_use=purpose)
     return report
+
+
+@contextmanager
+def _turn_that_stores(report: FrozenReport, text: str) -> Iterator[Project]:
+    """PostgreSQL is slow to compress a large file, so it is written in the turn's transaction but ahead of the lock."""
+    with transaction.atomic():
+        try:
+            report.save()
+        except IntegrityError:
+            # Another report has taken its number.
+            raise _changed_meanwhile() from None
+        FrozenFile.objects.create(report=report, text=text)
+        with locking.turn(report.project) as current:
+            yield current
+
+
+def _changed_meanwhile() -> Refusal:
+    return Refusal("changed_meanwhile", _("The project changed while the report was being frozen. Freeze it again."))
 
 
 def last_purpose(project: Project) -> str:

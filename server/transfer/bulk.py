@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import Aggregate, F, Func, Model, QuerySet, TextField
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Coalesce, Length
@@ -19,6 +19,8 @@ T = TypeVar("T")
 _KEYS = 5000
 # An import of more rows shows its progress, and calls `analyse`.
 MANY = 4000
+# It samples 300 rows for each. The usual 100 would take a twentieth of a large import's time.
+_STATISTICS = 25
 _ROOM = {
     # It holds the indexes on random keys. With the usual 2 MiB, most rows cost a disk page.
     "cache_size": -16000,
@@ -62,6 +64,13 @@ def roomy() -> Iterator[None]:
         finally:
             for name, value in usual.items():
                 cursor.execute(f"PRAGMA {name} = {value}")
+
+
+def commit_without_waiting() -> None:
+    """Let PostgreSQL end this transaction before it is on the disk. It is there once any later one is."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET LOCAL synchronous_commit = off")
 
 
 def reserve_key(model: type[Model], **required: Any) -> int:
@@ -141,5 +150,5 @@ def analyse(*models: type[Model]) -> None:
     """Until its own daemon comes round, PostgreSQL would plan for these tables as they were before a large import."""
     if connection.vendor == "postgresql":
         tables = ", ".join(connection.ops.quote_name(model._meta.db_table) for model in models)
-        with connection.cursor() as cursor:
-            cursor.execute(f"ANALYZE (SKIP_LOCKED) {tables}")
+        with transaction.atomic(), connection.cursor() as cursor:
+            cursor.execute(f"SET LOCAL default_statistics_target = {_STATISTICS}; ANALYZE (SKIP_LOCKED) {tables}")

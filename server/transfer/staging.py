@@ -81,6 +81,7 @@ class _Writer:
         characters: Callable[[Any], int] | None = None if text is None else lambda row: len(row[text])
         for step in many_rows.steps(rows, characters):
             with self._held.turn():
+                bulk.commit_without_waiting()
                 bulk.insert(model, names, step, source_id=self._record.pk, **same)
             if model not in (Tally, Mention):
                 self._done = min(self._done + len(step), self._total)

@@ -77,5 +77,8 @@ _SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text() |
 @given(st.dictionaries(st.text("abZ_é"), _SCALARS | st.lists(_SCALARS, max_size=3), max_size=3), st.booleans())
 @example({"b": [1.0, 1e22, 1.5e-7, -0.0, 10**30], "a": {"z": '"/\\\n\t\b', "Z": None}}, False)
 @example({"a": "\x7f"}, False)
+@example({"a": "\x7f"}, True)
+@example({"a": "".join(map(chr, range(127))), "\x1f": "\\u"}, True)
+@example({"a": "é\ud800"}, True)
 def test_the_quick_digest_of_a_text_is_that_of_its_value(value, escaped):
     assert seal.text_digest(json.dumps(value, ensure_ascii=escaped)).hex() == seal.digest(value)
