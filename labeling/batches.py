@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 from itertools import count
+from typing import Any
 
 from django.db.models import Count, F, Max, Min, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
@@ -147,7 +148,7 @@ def _latest_batch(project: Project, case_pks: list[int]) -> int | None:
     return max(filter(None, latest), default=None)
 
 
-def labels(project: Project) -> QuerySet[HumanLabel]:
+def labels(project: Project) -> QuerySet[Any]:
     """Those of the sample, to be filtered by `batch`: the key of the case's batch, which is 0 for the first.
 
     It has no join: PostgreSQL takes a new batch for one case, and would go through the labels for each.

@@ -162,7 +162,7 @@ def record_and_claim(
         fates = record_all(member, key, answers, note, after=after)
         if choice is None or set(fates.values()) != {Fate.COUNTS}:
             choice = queue.choose(member, project)
-        return fates, queue.lease(member, choice)
+        return fates, queue.lease(member, project, choice)
 
 
 def _note(answer: Answer, typed: str, mine: list[HumanLabel]) -> str:

@@ -1,8 +1,9 @@
 """Writes to one project take turns."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from importlib import import_module
 
 from django.conf import settings
 from django.db.models import Expression, QuerySet
@@ -40,26 +41,47 @@ def afterwards(work: Callable[[], None]) -> None:
         _awaiting.get().append(work)
 
 
+def finish_pending(project_pk: int) -> None:
+    """Make all the changes of its `Project.pending_import`, or wait for whoever is making them."""
+    import_module(settings.PENDING_CHANGES).finish(project_pk)
+
+
+def make_pending(project: Project, case_pks: Collection[int]) -> bool:
+    """Make those to these cases, in a turn that went ahead of the rest. Gives whether there were any."""
+    return bool(project.pending_import) and import_module(settings.PENDING_CHANGES).make(project, case_pks)
+
+
+def is_held(project_pk: int) -> bool:
+    """Whether the caller is within a turn of this project."""
+    return (held := _held.get()) is not None and held.pk == project_pk
+
+
 @contextmanager
-def turn(project: Project, lock: Callable[..., Iterable[Project]] = locked) -> Iterator[Project]:
+def turn(
+    project: Project, lock: Callable[..., Iterable[Project]] = locked, *, ahead_of_pending: bool = False
+) -> Iterator[Project]:
     """A transaction that holds the project's lock, and yields its row as it is now. Keep it short.
 
     Given the very row that an enclosing turn yielded, it joins that turn at no cost. The labelling page passes
-    `locked`, prepared, as `lock`.
+    `locked`, prepared, as `lock`. Unless it goes `ahead_of_pending`, an import's pending changes are made first.
     """
     if _held.get() is project:
         yield project
         return
     awaiting: list[Callable[[], None]] = []
-    with round_trips.atomic():
-        found = list(lock(project=project.pk))
-        if not found:
-            raise Refusal("project_deleted", _("This project has just been deleted."))
-        held, own = _held.set(found[0]), _awaiting.set(awaiting)
-        try:
-            yield found[0]
-        finally:
-            _held.reset(held)
-            _awaiting.reset(own)
+    while True:
+        with round_trips.atomic():
+            found = list(lock(project=project.pk))
+            if not found:
+                raise Refusal("project_deleted", _("This project has just been deleted."))
+            if ahead_of_pending or not found[0].pending_import or is_held(project.pk):
+                held, own = _held.set(found[0]), _awaiting.set(awaiting)
+                try:
+                    yield found[0]
+                finally:
+                    _held.reset(held)
+                    _awaiting.reset(own)
+                break
+        finish_pending(project.pk)
     for work in awaiting:
         afterwards(work)

@@ -25,6 +25,7 @@ TEAM_OVERLAP = 20
 MOST_IN_ONE_TURN = 20_000
 _LOTS = 100
 _PAGE = 500
+_MOST_CHANGED_AHEAD = 10
 # Before and after every position.
 _START, _END = -(2**62), 2**62
 # Advanced cases have the positions up to the first of these, begun ones up to the second, and preferred ones up to 0.
@@ -212,11 +213,16 @@ def claim(member: Member) -> Next:
     The case has `last_own` and `last_note`: the key and the note of the last label that they gave it, if any.
     """
     with locking.turn(member.project) as project:
-        return lease(member, choose(member, project))
+        return lease(member, project, choose(member, project))
 
 
-def lease(member: Member, choice: Choice) -> Next:
+def lease(member: Member, project: Project, choice: Choice) -> Next:
     """Call it within the turn in which the choice was made."""
+    # An import's pending change may rewrite the case, or give it the label that it wants.
+    for _try in range(_MOST_CHANGED_AHEAD):
+        if not (choice.following.case and locking.make_pending(project, [choice.following.case.pk])):
+            break
+        choice = choose(member, project)
     if choice.row:
         prepared.update(Member, member.pk, **choice.row)
     return choice.following

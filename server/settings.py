@@ -73,6 +73,8 @@ SWEEP_CHORES: dict[str, float] = {
 WEBHOOK_URL = env.str("KAPPADESK_WEBHOOK_URL", "")
 # Functions that are given a project before its labels or its policy are revised. See labeling/locking.py.
 BEFORE_REVISING = ["reports.sampling.alarms.keep"]
+# The module that makes an import's pending changes, for the layers below it.
+PENDING_CHANGES = "server.transfer.pending"
 
 INSTALLED_APPS = [
     "django.contrib.auth",

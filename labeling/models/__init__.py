@@ -3,7 +3,7 @@
 from labeling.models.cases import Batch, Case, Ending, Exposure, HumanLabel, Seen, SetAside, Tally
 from labeling.models.events import Event
 from labeling.models.forms import SentForm
-from labeling.models.imports import Import, ImportLease, Mention
+from labeling.models.imports import Import, ImportLease, Mention, PendingChange
 from labeling.models.jobs import Job, JobKind, JobState, Piece
 from labeling.models.people import Identity, Link, LinkPurpose, Member, Preference, Role, Token
 from labeling.models.projects import Criterion, Project, Rubric
@@ -26,6 +26,7 @@ __all__ = [
     "LinkPurpose",
     "Member",
     "Mention",
+    "PendingChange",
     "Piece",
     "Preference",
     "Project",

@@ -66,6 +66,15 @@ class Mention(models.Model):
     said = models.TextField()
 
 
+class PendingChange(models.Model):
+    """Something that an import has yet to do to a case that was already stored: see `server.transfer.pending`."""
+
+    source = import_key()
+    # No constraint, for which PostgreSQL would lock each case.
+    case = models.ForeignKey("Case", models.CASCADE, related_name="+", db_constraint=False)
+    change = models.TextField()
+
+
 class ImportLease(models.Model):
     """Who is importing into a project now. It is no part of the project, so it has no foreign key."""
 

@@ -67,7 +67,7 @@ def _member_of(user: User, slug: str) -> Member:
 
 @contextmanager
 def _turn(member: Member, key: int | None = None) -> Iterator[None]:
-    """The project's turn, whose reads come with its lock. `key` is the case that is to be labelled in it."""
+    """The project's turn, whose reads come with its lock. `key` is the case whose labels are to change in it."""
 
     def lock(project: int) -> list[Project]:
         _locked.expect(project=project)
@@ -76,7 +76,9 @@ def _turn(member: Member, key: int | None = None) -> Iterator[None]:
             queue.expect(member, member.colleagues, key)
         return _locked(project=project)
 
-    with locking.turn(member.project, lock) as member.project:
+    with locking.turn(member.project, lock, ahead_of_pending=True) as member.project:
+        if key is not None and member.project.pending_import:
+            locking.make_pending(member.project, member.project.cases.filter(key=key).values_list("pk", flat=True))
         labels.questions(member.project)
         yield
 
@@ -146,7 +148,7 @@ def undo(request: HttpRequest, member: Member) -> HttpResponse:
             request.session[_draft_name(sent["case"])] = unsent
     try:
         labels.before_changing(member)
-        with _turn(member):
+        with _turn(member, key):
             undone = labels.withdraw(member, key, sent["undoes"])
             following = queue.claim(member)
             came_back = following.case if following.case and following.case.key == key else None

@@ -98,7 +98,7 @@ class Standing:
 
 def standing(criterion: Criterion) -> Standing | None:
     """None if nothing is in force. A renewal that has been signed for the same cut takes its forerunner's place."""
-    with snapshot():
+    with snapshot(criterion.project_id):
         chosen = InForce.objects.filter(criterion=criterion).select_related("verdict__version").first()
         if chosen is None:
             return None
@@ -159,7 +159,7 @@ def route(project: Project) -> None:
     has_routed = Project.objects.filter(pk=project.pk, routes=True).exists()
     if not (_chosen(project) or (has_routed and project.stored_cases.filter(awaited=True).exists())):
         return
-    with snapshot():
+    with snapshot(project.pk):
         current, chosen = Project.objects.get(pk=project.pk), _chosen(project)
         standings = [found for criterion in current.asked if (found := standing(criterion))]
         wanted = {
@@ -196,7 +196,7 @@ def grow_sample(project: Project, actor: str, count: int) -> None:
     """Serve this many more cases of the random sample ahead of the routed ones, from each batch by its size."""
     if not 1 <= count <= queue.MOST_ADVANCED:
         raise Refusal("bad_count", _("Ask for 1 to {most:,} cases."), most=queue.MOST_ADVANCED)
-    with snapshot():
+    with snapshot(project.pk):
         study = labels.read(labels.afresh(project.asked[0]), {}).study
     shares = per_batch(study) / max(1, len(study.cases))
     # Rounding the running total keeps the sum.

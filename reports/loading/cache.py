@@ -133,7 +133,7 @@ def reading(project: int) -> Iterator[None]:
     with _lock:
         shelf = _shelf(project)
     # A transaction may hold the project's turn, and must not keep labels waiting behind another reader.
-    with nullcontext() if connection.in_atomic_block else shelf.reading, snapshot():
+    with nullcontext() if connection.in_atomic_block else shelf.reading, snapshot(project):
         yield
 
 

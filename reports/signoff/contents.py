@@ -33,7 +33,7 @@ def read(project: Project, pool: Pool, progress: Progress) -> Contents:
         progress(start, len(hashes))
         own = pool.sorted_pks[start : start + _CASES_A_SNAPSHOT]
         stored = project.cases_among(Case.objects.filter(pk__range=(int(own[0]), int(own[-1]))).values("pk"))
-        with snapshot():
+        with snapshot(project.pk):
             for pks, bodies, days in pages(stored, "pk", "body", "date"):
                 joined = b"".join(map(seal.text_digest, bodies))
                 hashes[pool.positions(pks)] = np.frombuffer(joined, np.uint8).reshape(-1, _HASH_BYTES)

@@ -64,7 +64,7 @@ def freeze(
         sentence = _("A purpose is plain text of at most {most:,} characters.")
         raise Refusal("bad_purpose", sentence, most=MAX_PURPOSE_LENGTH)
     alarms.keep(project)
-    with snapshot():
+    with snapshot(project.pk):
         if part:
             studies = [load_part(part).whole]
         else:

@@ -96,7 +96,7 @@ def last_case(report: FrozenReport) -> int:
 def show_to(member: Member, report: FrozenReport) -> None:
     """Record that this person has the file's answers, also to cases that an undo has removed and that may come back."""
     # Going through every case is too long for a turn, so it is done there only if the project has changed meanwhile.
-    with snapshot():
+    with snapshot(member.project_id):
         report.project = Project.objects.get(pk=member.project_id)
         before, last, absent = cache.revision(report.project), last_case(report), _absent(report)
     with locking.turn(member.project) as project:

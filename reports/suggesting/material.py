@@ -54,7 +54,7 @@ class Material:
 def gather(base: Version, *, spent_only: bool) -> Material:
     """The labelled tuning cases, less the version's worked examples. A search passes `spent_only`."""
     criterion = base.judge.criterion
-    with snapshot():
+    with snapshot(criterion.project_id):
         loaded = load_study(criterion, versions=[])
         study, project = loaded.study, loaded.project
         allowed = holdout.split(project).tuning.intersection(loaded.pool.pks[study.reference != NONE].tolist())

@@ -36,6 +36,8 @@ APPS = ("labeling", "calibration", "reports")
 FORMAT_1_MIGRATIONS = dict.fromkeys(APPS, "0001_initial")
 UNPACKED_BYTES = 64 * 1024 * limits.MIB
 CREDENTIALS = {"labeling.link", "labeling.token"}
+# A snapshot has pending changes only of an import that is not complete.
+_LEFT_OUT = {*CREDENTIALS, "labeling.pendingchange"}
 
 
 def archived_models() -> dict[type[Model], str]:
@@ -50,7 +52,7 @@ def archived_models() -> dict[type[Model], str]:
                 model: Any = relation.related_model
                 link = relation.remote_field
                 assert isinstance(link, Field)
-                if model not in found and model._meta.label_lower not in CREDENTIALS and (optional or not link.null):
+                if model not in found and model._meta.label_lower not in _LEFT_OUT and (optional or not link.null):
                     found[model] = f"{link.name}__{found[parent]}"
                     waiting.append(model)
     return found
@@ -107,7 +109,7 @@ def write(project: Project, target: IO[bytes], actor: str = log.COMMAND_LINE) ->
         with lease.held(project) as held:
             leftovers.clear(held)
     log.record(project, actor, "exported", what="archive")
-    with snapshot():
+    with snapshot(project.pk):
         return pack(Project.objects.get(pk=project.pk), target)
 
 

@@ -17,6 +17,7 @@ from labeling.many_rows import keys
 
 T = TypeVar("T")
 _KEYS = 5000
+_FEW_UPDATES = 100
 # An import of more rows shows its progress, and calls `analyse`.
 MANY = 4000
 # It samples 300 rows for each. The usual 100 would take a twentieth of a large import's time.
@@ -86,7 +87,7 @@ def update(model: type[Model], names: Sequence[str], rows: Sequence[tuple[Any, .
     quote = connection.ops.quote_name
     table, columns = quote(model._meta.db_table), list(map(quote, names))
     with connection.cursor() as cursor, connection.wrap_database_errors:
-        if connection.vendor == "postgresql" and len(rows) > MANY:
+        if connection.vendor == "postgresql" and len(rows) > _FEW_UPDATES:
             # A statement for each row takes several times as long.
             cursor.execute(f"CREATE TEMP TABLE new_values AS SELECT {', '.join(columns)}, id FROM {table} LIMIT 0")
             with cursor.copy("COPY new_values FROM STDIN") as copy:

@@ -1,12 +1,13 @@
 """Which of a dataset's cases are new to a project, and what the dataset changes in the others."""
 
+import dataclasses
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, Max, OuterRef, Q, QuerySet
 from django.utils.translation import ngettext
 
 from calibration.models import IMPORTED, JudgeLabel, Question, State, Version
@@ -136,16 +137,39 @@ def read_here() -> Q:
     """A filter for the cases whose content someone has read here to label it: a person, or a judge in a run."""
     at_the_desk = HumanLabel.objects.filter(case=OuterRef("pk"), imported=False)
     in_a_run = JudgeLabel.objects.filter(case=OuterRef("pk")).exclude(version__provider=IMPORTED)
-    # A run that is under way may have sent the content already.
-    asked = Question.objects.filter(run__state=State.RUNNING, cause="").values("case")
-    return Q(Exists(at_the_desk)) | Q(Exists(in_a_run)) | Q(pk__in=asked)
+    return Q(Exists(at_the_desk)) | Q(Exists(in_a_run)) | Q(pk__in=_being_asked().values("case"))
+
+
+def _being_asked() -> QuerySet[Question]:
+    """A run that is under way may have sent the content already."""
+    return Question.objects.filter(run__state=State.RUNNING, cause="")
+
+
+class SecondLook:
+    """People and runs may label while an import is under way, so its `refusals` are asked for again.
+
+    Make it just before the last turn, and it raises any. That leaves the turn only the cases that were read since.
+    """
+
+    def __init__(self, project: Project, changes: CaseChanges) -> None:
+        self._changes = changes
+        stores = project.human_labels.all(), JudgeLabel.stored.all()
+        self._newer = [rows.filter(pk__gt=rows.aggregate(last=Max("pk", default=0))["last"]) for rows in stores]
+        for refusal in refusals(changes):
+            raise refusal
+
+    def in_the_turn(self) -> None:
+        changes = self._changes
+        if changes.filled or changes.rewritten or changes.resliced:
+            read = {pk for rows in (*self._newer, _being_asked()) for pk in rows.values_list("case", flat=True)}
+            names = ("filled", "rewritten", "resliced")
+            among: Any = {name: [pk for pk in getattr(changes, name) if pk in read] for name in names}
+            for refusal in refusals(dataclasses.replace(changes, **among)):
+                raise refusal
 
 
 def refusals(changes: CaseChanges) -> Iterator[Refusal]:
-    """Content never changes under a label. Only labels that came from a file can be older than their case's text.
-
-    Ask again within the project's turn: people may have labelled meanwhile.
-    """
+    """Content never changes under a label. Only labels that came from a file can be older than their case's text."""
     labelled = read_here()
     for model in (HumanLabel, JudgeLabel):
         labelled |= Q(Exists(model.objects.filter(case=OuterRef("pk"))))

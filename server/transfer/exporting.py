@@ -173,7 +173,7 @@ def _human_pages(loaded: Loaded) -> Iterator[Labels]:
     stored = loaded.criterion.human_labels.filter(case_id__lte=loaded.project.last_case, case__routed=False)
     flags = ("blind", "adjudicated", "imported", "simulated")
     # At one moment, so that a label and the one that it supersedes are never both standing.
-    with snapshot():
+    with snapshot(loaded.project.pk):
         ended = set(stored.exclude(superseded=None).values_list("pk", flat=True))
         pages = bulk.pages(stored, "pk", "case", "rater", "value", "note", "created", *flags, long=["note"])
     for page in pages:
@@ -233,7 +233,8 @@ def cases(
     criterion: str = "",
 ) -> Iterator[str]:
     """Every case with all that is known of it, hidden fields marked as such. The rest is as for `labels`."""
-    project = Project.objects.get(pk=project.pk)
+    with snapshot(project.pk):
+        project = Project.objects.get(pk=project.pk)
     asked = [criteria.named(project, criterion)] if criterion else project.asked
     record(project, actor, "cases", format, only)
     columns = _case_columns(project, asked)

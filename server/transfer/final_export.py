@@ -29,7 +29,7 @@ def final(
     """A row for each case and criterion. The rest is as for `exporting.labels`."""
     # Whoever labels the waiting cases from this file must not make them a sample.
     in_force.route(project)
-    with snapshot():
+    with snapshot(project.pk):
         project = Project.objects.get(pk=project.pk)
         found = list(map(final_labels, [criteria.named(project, criterion)] if criterion else project.asked))
         said = [_said(each, only) for each in found]

@@ -1,14 +1,14 @@
 """Which of a dataset's human labels are new to a project, and which stored ones they replace."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from django.db import connection
-from django.db.models import F, Max
+from django.db.models import F, Max, Q
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -19,12 +19,14 @@ from kappadesk.files.errors import listing, quote
 from kappadesk.study.rows import LabelRow
 from kappadesk.study.table import Table
 from labeling import routing, rubrics, tally
-from labeling.models import Criterion, Ending, HumanLabel, Import, Project, Tally
+from labeling.many_rows import keys
+from labeling.models import Criterion, Ending, HumanLabel, Import, Project
 from server.transfer import bulk
 from server.transfer.case_changes import CaseChanges
 from server.transfer.mentions import criterion_mark
 
 COLUMNS = ("case_id", "rater", "value", "note", "blind", "adjudicated", "simulated", "created", "superseded")
+_SLOT = ("case", "rater", "blind", "adjudicated")
 
 
 @dataclass
@@ -37,8 +39,7 @@ class HumanChanges:
     desk_clashes: list[LabelRow] = field(default_factory=list)
     # Each stored label that the files replace or withdraw, by primary key.
     replaced: dict[int, "StandingLabel"] = field(default_factory=dict)
-    # The cases that had labels when this was planned, and the project's last label then.
-    labelled: set[int] = field(default_factory=set)
+    # The criterion's last label when this was planned.
     last_label: int = 0
 
 
@@ -91,12 +92,12 @@ def plan(criterion: Criterion, labels: Table[LabelRow], cases: CaseChanges, repl
     history: Counter[tuple[Any, ...]] = Counter()
     standing: dict[tuple[Any, ...], StandingLabel] = {}
     columns = ("pk", "case", "rater", "value", "imported", "blind", "adjudicated", "superseded", "replaced_by")
-    disowned, meaning = set(), rubrics.meaning_changed(criterion)
+    labelled, disowned, meaning = set(), set(), rubrics.meaning_changed(criterion)
     for chunk in bulk.key_chunks(cases.pks.values() if changes.last_label else ()):
         found = HumanLabel.objects.filter(case__in=chunk, criterion=criterion.pk).values_list(*columns)
         for *row, blind, adjudicated, superseded, replaced_by in found:
             stored = StandingLabel(*row)
-            changes.labelled.add(stored.case)
+            labelled.add(stored.case)
             key = (stored.case, stored.rater, stored.value, blind, adjudicated)
             history[key] += 1
             if superseded is None:
@@ -105,8 +106,8 @@ def plan(criterion: Criterion, labels: Table[LabelRow], cases: CaseChanges, repl
                 disowned.add(key)
 
     is_new = bytearray([True]) * len(labels)
-    for place, label in enumerate(labels if changes.labelled else ()):
-        if (case := cases.pks.get(label.case_id)) not in changes.labelled:
+    for place, label in enumerate(labels if labelled else ()):
+        if (case := cases.pks.get(label.case_id)) not in labelled:
             continue
         key = (case, label.rater, label.label, label.blind, label.adjudicated)
         held = standing.get(slot(case, label.rater, label.blind, label.adjudicated))
@@ -229,43 +230,42 @@ def rows(labels: Table[LabelRow], pks: dict[str, int], now: datetime) -> Iterato
     )
 
 
-class Prepared(NamedTuple):
-    """What the last turn has to write, and to count."""
-
-    # The `rows` of the labels of cases that were already stored, and their `tallies` by primary key.
-    rows: list[tuple[Any, ...]]
-    tallies: dict[int, tuple[int, int]]
-    # The status of each new case that has one.
-    hidden_statuses: list[int]
-
-
-def write(criterion: Criterion, changes: HumanChanges, ready: Prepared, record: Import) -> set[int]:
-    """Call it within the project's turn. Gives the cases to count again."""
-    prepared, tallied = ready.rows, ready.tallies
-    _gain(criterion, ready.hidden_statuses)
-    if not (prepared or changes.replaced):
-        return set()
-    project = criterion.project
-    labelled = changes.labelled.union(
-        criterion.human_labels.filter(pk__gt=changes.last_label, imported=False).values_list("case", flat=True)
+def given_meanwhile(criterion: Criterion, changes: HumanChanges, pks: Mapping[str, int]) -> bool:
+    """Whether a label that was given here since the plan stands in the slot of a new one. `pks` are the cases'."""
+    since = criterion.human_labels.filter(pk__gt=changes.last_label, imported=False, superseded=None)
+    since = since.filter(Q(rater__in=changes.new.distinct("rater")) | Q(adjudicated=True))
+    taken = {slot(*each) for each in since.values_list(*_SLOT)} if changes.new else set()
+    return bool(taken) and any(
+        slot(pks[new.case_id], new.rater, new.blind, new.adjudicated) in taken and not new.superseded
+        for new in changes.new
     )
-    for chunk in bulk.key_chunks(changes.replaced):
-        replaced = HumanLabel.objects.filter(pk__in=chunk)
-        replaced.filter(superseded=None).update(replaced_by=record)
-        replaced.end(Ending.REPLACED, record.created)
-    routing.keep_out(project, {row[0] for row in prepared})
-    owners = {"project_id": project.pk, "criterion_id": criterion.pk, "source_id": record.pk}
-    bulk.insert(HumanLabel, COLUMNS, prepared, imported=True, **owners)
-    # Counting takes longer than storing, so only cases that have other labels are counted again.
-    fresh = sorted(pk for pk in tallied.keys() - labelled if tallied[pk][1])
-    counts = ((pk, *tallied[pk]) for pk in fresh)
-    bulk.insert(Tally, ("case_id", "votes", "status"), counts, criterion_id=criterion.pk)
-    _gain(criterion, (tallied[pk][1] for pk in fresh))
-    emptied = {held.case for held in changes.replaced.values()}
-    return {row[0] for row in prepared if row[0] in labelled} | emptied
 
 
-def _gain(criterion: Criterion, statuses: Iterable[int]) -> None:
+def write(project: Project, record: Import, case_pks: list[int], ending: list[int], new: list[list[Any]]) -> None:
+    """End these labels of these cases and store the new: each a criterion's key, and then values for COLUMNS.
+
+    Call it within the project's turn.
+    """
+    replaced = HumanLabel.stored.filter(pk__in=keys(ending))
+    replaced.filter(superseded=None).update(replaced_by=record)
+    replaced.end(Ending.REPLACED, record.created)
+    routing.keep_out(project, {row[1] for row in new})
+    standing = HumanLabel.stored.filter(case__in=keys(case_pks), superseded=None).values_list("criterion", *_SLOT)
+    taken = {(criterion, *slot(*rest)) for criterion, *rest in standing}
+
+    def placed(row: list[Any]) -> tuple[Any, ...]:
+        # The import is complete and cannot be refused, so a label that has come back into its slot keeps that.
+        criterion, case, rater, _value, _note, blind, adjudicated, _simulated, created, superseded = row
+        if not superseded and (criterion, *slot(case, rater, blind, adjudicated)) in taken:
+            return *row[:-1], created, Ending.SURPLUS.value
+        return *row, ""
+
+    owners = {"project_id": project.pk, "source_id": record.pk}
+    bulk.insert(HumanLabel, ("criterion_id", *COLUMNS, "ending"), map(placed, new), imported=True, **owners)
+    tally.recount(project, case_pks)
+
+
+def gain(criterion: Criterion, statuses: Iterable[int]) -> None:
     """Add these newly labelled cases to its progress."""
     if gained := sum(map(tally.WITH_A_VOTE.__contains__, statuses)):
         Criterion.objects.filter(pk=criterion.pk).update(labelled=F("labelled") + gained)

@@ -1,7 +1,7 @@
 """A dataset into a project: all of it or none, without keeping annotators waiting.
 
-Its bulk is written in short turns, where nothing sees it (`staging`). One last turn stores the rest and shows it all.
-What a killed import leaves hidden, the sweep or the next import clears (`leftovers`).
+Its bulk is written in short turns, where nothing sees it (`staging`). One last turn shows it all, and makes
+its changes to stored cases due (`pending`). What a killed import leaves, the sweep clears or finishes (`leftovers`).
 """
 
 from collections.abc import Iterable, Iterator
@@ -24,8 +24,8 @@ from kappadesk.files.errors import listing
 from kappadesk.files.tools.label_studio import ATTESTED_BLIND
 from kappadesk.study.batch_titles import batch_title
 from kappadesk.study.rows import LabelRow
-from labeling import batches, criteria, locking, log, many_rows, projects, queue, tally
-from labeling.models import Case, HumanLabel, Import, Project, Tally
+from labeling import batches, criteria, locking, log, many_rows, projects, queue
+from labeling.models import Case, HumanLabel, Import, PendingChange, Project, Tally
 from reports.confident import in_force
 from reports.sampling import strata
 from server.transfer import (
@@ -38,6 +38,7 @@ from server.transfer import (
     lease,
     leftovers,
     past_exposures,
+    pending,
     staging,
     terms_changes,
 )
@@ -124,22 +125,24 @@ def import_dataset(
         record = _record(project, dataset, planned, actor)
         try:
             staged = staging.stage(held, planned, record, batch, progress)
-            if planned.counts["cases"] + planned.counts["judge"] > bulk.MANY:
-                bulk.analyse(Case, Tally, HumanLabel, JudgeLabel)
-            late, placed = _complete(held, planned, record, staged)
+            if planned.counts["cases"] + planned.counts["judge"] + staged.changes > bulk.MANY:
+                bulk.analyse(Case, Tally, HumanLabel, JudgeLabel, PendingChange)
+            returned, placed = _complete(held, planned, record, staged)
         except BaseException as fault:
             with suppress(Refusal):
                 leftovers.clear(held)
             if isinstance(fault, IntegrityError):
-                sentence = _("The same labels were being stored from elsewhere, so nothing was. Try again.")
-                raise Refusal("stored_meanwhile", sentence) from None
+                raise _stored_meanwhile() from None
             raise
+        pending.finish(project.pk, staged.advance)
+        project.refresh_from_db()
+        notes += _notes(returned, _routed(project, planned))
         if planned.counts["human"] + planned.counts["updated"] > bulk.MANY:
             bulk.analyse(Case, Tally, HumanLabel)
         criteria.requeue(project)
     return Summary(
         **planned.counts,
-        notes=[*notes, *late, *filter(None, [placed])],
+        notes=[*notes, *filter(None, [placed])],
         placed=placed,
         fields=planned.fields.given,
         raters=record.raters,
@@ -170,24 +173,24 @@ def _record(project: Project, dataset: Dataset, planned: ImportPlan, actor: str)
     )
 
 
-def _complete(held: lease.Lease, planned: ImportPlan, record: Import, staged: staging.Staged) -> tuple[list[str], str]:
-    """The last turn. Gives notes on what the plan could not know, and where the new cases went."""
-    cases = planned.cases
+def _complete(held: lease.Lease, planned: ImportPlan, record: Import, staged: staging.Staged) -> tuple[int, str]:
+    """The last turn. Gives how many past answers are back, and where the new cases went."""
+    cases, second_look = planned.cases, case_changes.SecondLook(held.project, planned.cases)
     with held.turn() as current:
-        # People may have labelled a case since the plan was made.
-        for refusal in case_changes.refusals(cases) if cases.filled or cases.rewritten else ():
-            raise refusal
+        second_look.in_the_turn()
         for own in planned.labels:
             for refusal in human_changes.set_aside(current, own.humans):
                 raise refusal
+            if human_changes.given_meanwhile(own.criterion, own.humans, staged.pks):
+                raise _stored_meanwhile()
         criterion_changes.write(current, planned.targets, record)
         if terms := {own.criterion: own.terms for own in planned.labels if own.terms}:
             terms_changes.write(terms, record)
         record.number = 1 + current.imports.aggregate(last=Max("number", default=0))["last"]
         record.created, record.simulated_before = timezone.now(), current.simulated
-        cases.edits.write()
         _show_labels(current, planned, record, staged)
         record.save()
+        pending.make_due(current, record, staged.changes, first=staged.answers.stored_cases)
         past_exposures.put_back(current, staged.pks if cases.new else {})
         returned = staged.answers.finish()
         field_changes.write(current, planned.fields, record.actor)
@@ -207,29 +210,32 @@ def _complete(held: lease.Lease, planned: ImportPlan, record: Import, staged: st
             current, record.actor, "imported", number=record.number, files=record.origin, **planned.counts, **marked
         )
     joined = current.batches.filter(pk__in=[pk for pk in staged.batch_of.values() if pk]).order_by("pk")
-    labelled = {row[0] for own in staged.humans for row in own.rows}
-    routed = sum(current.cases_among(chunk).filter(routed=True).count() for chunk in bulk.key_chunks(labelled))
-    return list(_notes(returned, routed)), _placed(list(joined.values_list("name", flat=True)))
+    return returned, _placed(list(joined.values_list("name", flat=True)))
 
 
 def _show_labels(project: Project, planned: ImportPlan, record: Import, staged: staging.Staged) -> None:
-    recounted: set[int] = set()
     project.hidden_import = 0
     project.save(update_fields=["hidden_import"])
-    for own, humans in zip(planned.labels, staged.humans, strict=True):
-        recounted |= human_changes.write(own.criterion, own.humans, humans, record)
+    for own, statuses in zip(planned.labels, staged.statuses, strict=True):
+        human_changes.gain(own.criterion, statuses)
         for judge in own.judges:
             if not judge.changes_nothing:
                 judge_changes.write(own.criterion, judge, record)
-    tally.recount(project, sorted(recounted))
-    first_labelled = {pk for own in staged.humans for pk in own.tallies} - recounted
     asked = {one.number for one in project.criteria.filter(retired=False)}
-    # The queue goes by the tallies too, so many cases' votes can rise afterwards, in short turns.
-    if len(first_labelled) <= bulk.MANY:
-        tally.set_fewest(project, Case.objects.filter(pk__in=many_rows.keys(first_labelled)))
-    several = asked != staged.asked or project.criteria.count() > 1
-    if len(first_labelled) > bulk.MANY or (planned.counts["human"] and several):
+    if planned.counts["human"] and (asked != staged.asked or project.criteria.count() > 1):
         queue.call_for_requeue(project)
+
+
+def _stored_meanwhile() -> Refusal:
+    sentence = _("The same labels were being stored from elsewhere, so nothing was. Try again.")
+    return Refusal("stored_meanwhile", sentence)
+
+
+def _routed(project: Project, planned: ImportPlan) -> int:
+    """How many of the stored cases to which it gave human labels are outside the sample."""
+    names = {name for own in planned.labels for name in own.humans.new.column("case_id")}
+    labelled = sorted(filter(None, map(planned.cases.pks.get, names)))
+    return sum(project.cases_among(chunk).filter(routed=True).count() for chunk in bulk.key_chunks(labelled))
 
 
 def _notes(returned: int, routed: int) -> Iterator[str]:

@@ -9,9 +9,9 @@ from django.db.models import Exists, OuterRef, Q
 from calibration.models import JudgeLabel, Version
 from kappadesk.domain.refusal import Refusal
 from labeling import criteria, many_rows
-from labeling.models import Case, Import, Project
+from labeling.models import Case, Import, PendingChange, Project
 from reports.cases import index
-from server.transfer import lease, past_answers, past_exposures
+from server.transfer import lease, past_answers, past_exposures, pending
 
 # A filter for the labels of a version that was never stored, or has been deleted ahead of them.
 VERSIONLESS = ~Q(Exists(Version.objects.filter(pk=OuterRef("version"))))
@@ -27,7 +27,7 @@ def clear(held: lease.Lease, progress: many_rows.Progress = many_rows.unheard) -
             project.stored_cases.filter(source=record), held.turn, partial(delete_cases, record), progress
         )
         labels = JudgeLabel.stored.filter(Q(source=record) | VERSIONLESS, case__project=project)
-        for rows in (labels, record.mentions.all()):
+        for rows in (labels, record.mentions.all(), PendingChange.objects.filter(source=record)):
             many_rows.delete_in_turns(rows, held.turn, progress)
         with held.turn() as current:
             Project.objects.filter(pk=project.pk, hidden_import=record.pk).update(hidden_import=0)
@@ -53,6 +53,9 @@ def tend() -> None:
     for project in Project.objects.filter(hidden_import__gt=0):
         with suppress(BlockingIOError, Refusal), lease.held(project, wait=False) as held:
             clear(held)
+    for project in Project.objects.filter(pending_import__gt=0):
+        with suppress(Refusal):
+            pending.finish(project.pk)
     for project in Project.objects.filter(requeues__gt=0):
         with suppress(Refusal):
             criteria.requeue(project)

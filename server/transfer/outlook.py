@@ -97,7 +97,7 @@ def of_new_project(dataset: Dataset) -> Outlook:
 
 
 def of(project: Project, dataset: Dataset, *, replace: bool) -> Outlook:
-    with lease.refusing_if_deleted(project), snapshot():
+    with lease.refusing_if_deleted(project), snapshot(project.pk):
         plan = planning.plan(project, dataset, replace=replace)
         raters = [
             rater._replace(criterion=target.given.name * (len(plan.labels) > 1))

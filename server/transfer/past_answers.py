@@ -82,8 +82,13 @@ class Return:
             with turn():
                 self._store(step)
 
+    @property
+    def stored_cases(self) -> set[int]:
+        """Those that were stored before the import, and to which an answer may return."""
+        return {case for case in self._wanted.values() if case <= self._last_stored}
+
     def finish(self) -> int:
-        """Call it in the import's last turn, once stored cases have their content. Gives how many are back."""
+        """Call it in the import's last turn, once `stored_cases` have their content. Gives how many are back."""
         for answers in bulk.chunks(self._ready(new=False), _PAGE):
             self._store(answers)
         if not self._back:

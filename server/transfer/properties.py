@@ -6,7 +6,7 @@ source).
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
@@ -100,6 +100,10 @@ class Edits:
 
     def __len__(self) -> int:
         return sum(map(len, self._rows.values()))
+
+    def __iter__(self) -> Iterator[Edit]:
+        for names, rows in self._rows.items():
+            yield from (Edit(pk, dict(zip(names, values, strict=True))) for *values, pk in rows)
 
     def write(self) -> None:
         index.outdate(self._rewritten)

@@ -78,7 +78,8 @@ class _Restoration:
             if about["rows"] and isinstance(model._meta.pk, models.AutoField):
                 self.shifts[model] = _reserve(model, *about["keys"])
         staged = unlisted.Unlisted(self._key(Project)(stored["id"]))
-        hidden = stored | changed | {"slug": staged.slug, "hidden_import": 0, "created": str(timezone.now())}
+        at_rest = {"hidden_import": 0, "pending_import": 0}
+        hidden = stored | changed | at_rest | {"slug": staged.slug, "created": str(timezone.now())}
         bulk.insert(Project, list(hidden), self._converted("labeling.project", [list(hidden.values())]))
         try:
             left = self._stage(staged)

@@ -1,12 +1,14 @@
 """The bulk of an import, written in short turns while nothing can see it: see `Project.hidden_import`.
 
-That is its new cases, the human labels and past answers of those, all judges' labels, and its mentions. A label of a
-criterion or a version that the import brings takes a reserved key, and the last turn stores that row.
+That is its new cases, the human labels and past answers of those, all judges' labels, its mentions and its pending
+changes. A label of a criterion or a version that the import brings takes a reserved key, and the last turn stores
+that row.
 """
 
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 from itertools import chain, islice, repeat
 from typing import Any
@@ -16,9 +18,9 @@ from django.utils import timezone
 
 from calibration.models import JudgeLabel, Version
 from labeling import batches, many_rows, queue
-from labeling.models import Case, Criterion, HumanLabel, Import, Mention, Project, Tally
+from labeling.models import Case, Criterion, HumanLabel, Import, Mention, PendingChange, Project, Tally
 from reports.models import UndoneTry
-from server.transfer import bulk, case_changes, human_changes, judge_changes, lease, past_answers
+from server.transfer import bulk, case_changes, human_changes, judge_changes, lease, past_answers, pending
 from server.transfer.planning import ImportPlan, LabelChanges
 from server.transfer.properties import SLICES, as_json
 
@@ -36,12 +38,15 @@ class Staged:
     overlap: queue.Overlap
     # The numbers of the criteria by which the new cases' votes were counted.
     asked: set[int]
+    # How many `pending` changes there are, and what to tell of those that have been made.
+    changes: int
+    advance: Callable[[int], None]
     answers: past_answers.Return = field(init=False)
     # The primary key of each of the dataset's cases, by name, and the highest.
     pks: dict[str, int] = field(default_factory=dict)
     last_case: int = 0
-    # For each of the plan's `labels`.
-    humans: list[human_changes.Prepared] = field(default_factory=list)
+    # For each of the plan's `labels`, the status of each new case that has one.
+    statuses: list[list[int]] = field(default_factory=list)
 
 
 def stage(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, progress: many_rows.Progress) -> Staged:
@@ -53,8 +58,11 @@ def stage(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, pr
         highest = Case.objects.aggregate(pk=Max("pk", default=0))["pk"]
     batch_of = batches.assign(project, cases.new, name=batch, completes=_completed(project, planned))
     asked = {one.number for one in (*project.asked, *(own.criterion for own in planned.labels))}
-    staged = Staged(batch_of, queue.Overlap.of(project), asked)
-    writer = _Writer(held, record, progress, counts["cases"] + counts["human"] + counts["judge"])
+    changes = pending.count(planned)
+    # Many changes count twice: as they are written down, and as they are made.
+    rows = sum(counts[name] for name in ("cases", "human", "judge", "updated", "superseded"))
+    writer = _Writer(held, record, progress, rows + changes * (changes > pending.FEW))
+    staged = Staged(batch_of, queue.Overlap.of(project), asked, changes, writer.advance)
 
     tallies = [human_changes.tallies(own.humans.new) for own in planned.labels]
     writer.insert(Case, _CASE_COLUMNS, _case_rows(project, cases, tallies, staged), project_id=project.pk)
@@ -63,8 +71,10 @@ def stage(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, pr
     added = zip(cases.new.column("id"), new_pks, strict=True)
     staged.pks = dict(chain(added, cases.pks.items())) if cases.new else cases.pks
     staged.last_case = new_pks[-1] if new_pks else project.last_case
+    now = timezone.now()
     for own, tallied in zip(planned.labels, tallies, strict=True):
-        _stage_labels(writer, own, tallied, staged, cases.pks)
+        _stage_labels(writer, own, tallied, staged, cases.pks, now)
+    writer.insert(PendingChange, pending.COLUMNS, pending.rows(planned, now))
     writer.insert(Mention, ("case_id", "said"), ((pk, each.dumps()) for pk, each in cases.said.items()))
     staged.answers = past_answers.Return(record, staged.pks)
     staged.answers.stage(held.turn)
@@ -77,34 +87,36 @@ class _Writer:
         self._done, self._total = 0, total
 
     def insert(self, model: type[Model], names: Sequence[str], rows: Iterable[tuple[Any, ...]], **same: Any) -> None:
-        text = next((names.index(name) for name in ("body", "note", "reason", "said") if name in names), None)
+        text = next((names.index(name) for name in ("body", "note", "reason", "said", "change") if name in names), None)
         characters: Callable[[Any], int] | None = None if text is None else lambda row: len(row[text])
         for step in many_rows.steps(rows, characters):
             with self._held.turn():
                 bulk.commit_without_waiting()
                 bulk.insert(model, names, step, source_id=self._record.pk, **same)
             if model not in (Tally, Mention):
-                self._done = min(self._done + len(step), self._total)
-                self._progress(self._done, self._total)
+                self.advance(len(step))
+
+    def advance(self, rows: int) -> None:
+        self._done = min(self._done + rows, self._total)
+        self._progress(self._done, self._total)
 
 
 def _stage_labels(
-    writer: _Writer, own: LabelChanges, tallied: dict[str, tuple[int, int]], staged: Staged, stored: dict[str, int]
+    writer: _Writer,
+    own: LabelChanges,
+    tallied: dict[str, tuple[int, int]],
+    staged: Staged,
+    stored: dict[str, int],
+    now: datetime,
 ) -> None:
-    """The desk may be labelling the `stored` cases, so their human labels wait for the last turn."""
-    new, pks, now = own.humans.new, staged.pks, timezone.now()
+    """The desk may be labelling the `stored` cases, so their human labels are `pending`."""
+    new, pks = own.humans.new, staged.pks
     hidden = new.where(name not in stored for name in new.column("case_id"))
     owners = {"project_id": own.criterion.project_id, "criterion_id": own.criterion.pk}
     writer.insert(HumanLabel, human_changes.COLUMNS, human_changes.rows(hidden, pks, now), imported=True, **owners)
     counts = sorted((pks[name], *counted) for name, counted in tallied.items() if counted[1] and name not in stored)
     writer.insert(Tally, ("case_id", "votes", "status"), counts, **owners)
-    staged.humans.append(
-        human_changes.Prepared(
-            rows=list(human_changes.rows(new.where(name in stored for name in new.column("case_id")), pks, now)),
-            tallies={pks[name]: counted for name, counted in tallied.items() if name in stored},
-            hidden_statuses=[status for *_, status in counts],
-        )
-    )
+    staged.statuses.append([status for *_, status in counts])
     has_tries = bool(own.judges) and UndoneTry.objects.filter(source__project=own.criterion.project_id).exists()
     for judge in own.judges:
         judge.digest = judge_changes.digest(judge.new.values("case_id", "label")) if has_tries else ""

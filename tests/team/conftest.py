@@ -4,9 +4,15 @@ import pickle
 import pytest
 
 from kappadesk.stats import bounds
+from server.transfer import pending
 from tests.reports.conftest import model
 
 __all__ = ["model"]
+
+
+@pytest.fixture(autouse=True)
+def imports_change_stored_cases_as_large_ones_do(monkeypatch):
+    monkeypatch.setattr(pending, "FEW", 0)
 
 
 @pytest.fixture(autouse=True)

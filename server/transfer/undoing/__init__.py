@@ -72,7 +72,7 @@ def find(project: Project, number: int | None = None) -> Import:
 
 def preview(project: Project, number: int | None = None) -> Undoing:
     """What `undo` would do now. It writes nothing."""
-    with lease.refusing_if_deleted(project), snapshot():
+    with lease.refusing_if_deleted(project), snapshot(project.pk):
         current = Project.objects.get(pk=project.pk)
         return _Plan(current, _Survey(current, find(current, number))).undoing
 
@@ -85,7 +85,7 @@ def undo(project: Project, number: int | None, actor: str, progress: many_rows.P
     locking.before_revising(project)
     with lease.held(project) as held, bulk.roomy():
         leftovers.clear(held)
-        with snapshot():
+        with snapshot(project.pk):
             survey = _Survey(project, find(project, number))
             for own in survey.judges.values():
                 judges.take_digests(own)

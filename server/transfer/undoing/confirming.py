@@ -15,7 +15,7 @@ def awaited(project: Project) -> set[int]:
     """The numbers of the undone imports whose labels the report puts back."""
     if not UndoneReference.objects.filter(source__project=project).exists():
         return set()
-    with snapshot():
+    with snapshot(project.pk):
         studies = map(load_study, project.asked)
         return {lost.number for one in studies for lost in undone.left_out(one.criterion, one.pool, one.study)}
 

@@ -121,7 +121,7 @@ def test_what_others_write_while_it_loads_is_left_for_the_next_reading(project, 
 
 @pytest.mark.django_db(transaction=True)
 def test_a_snapshot_refuses_to_write_and_leaves_the_connection_usable(project):
-    with pytest.raises(DatabaseError), snapshot():
+    with pytest.raises(DatabaseError), snapshot(project.pk):
         project.cases.update(typology="changed")
     assert project.cases.update(typology="changed") == 3
 

@@ -35,7 +35,7 @@ OF_THE_SITE = {
 
 def test_every_model_of_a_project_is_archived_but_credentials():
     left = {model._meta.label_lower for model in set(OURS) - set(archive.archived_models())}
-    assert left == archive.CREDENTIALS | OF_THE_SITE
+    assert left == archive.CREDENTIALS | OF_THE_SITE | {"labeling.pendingchange"}
 
 
 def test_every_field_that_could_hold_a_key_is_accounted_for():
@@ -47,8 +47,8 @@ def test_every_field_that_could_hold_a_key_is_accounted_for():
     }
     no_keys = {("labeling.case", name) for name in ("key", "draw", "position")}
     no_keys |= {("labeling.member", name) for name in ("cursor", "routed_cursor")}
-    # A restoration clears it.
-    no_keys.add(("labeling.project", "hidden_import"))
+    # A restoration clears them.
+    no_keys |= {("labeling.project", name) for name in ("hidden_import", "pending_import")}
     assert big - no_keys == restoring.CASE_MARKS
 
 

@@ -8,7 +8,7 @@ from labeling import adjudication, blindness, labels, many_rows, queue, raters
 from labeling.models import Case, HumanLabel, Project
 from reports.loading.studies import load_study
 from reports.models import PastAnswer
-from server.transfer import bulk, importing, leftovers, restoring, undoing
+from server.transfer import importing, leftovers, restoring, undoing
 from tests import build
 from tests.provider import Provider
 from tests.reports import scene
@@ -168,15 +168,3 @@ def test_a_case_that_is_labelled_while_an_undo_is_planned_keeps_its_content(db, 
         "2": {},
         "3": {"text": "three"},
     }
-
-
-def test_the_desk_passes_over_the_cases_of_a_large_file_of_labels_before_their_votes_follow(project, monkeypatch):
-    monkeypatch.setattr(bulk, "MANY", 0)
-    with monkeypatch.context() as killing, pytest.raises(Killed):
-        killing.setattr(many_rows, "in_turns", lambda rows, *_: rows.model is Case and rows.exists() and kill())
-        put(project, "id,human:ana,truth\n2,fail,pass\n3,pass,fail\n")
-    cases = project.cases.order_by("name")
-    assert [(case.votes, case.truths.get("truth", [""])[0]) for case in cases] == [(1, ""), (0, "pass"), (0, "fail")]
-    assert (Project.objects.get().labelled, queue.claim(build.member(project, "bo")).case) == (3, None)
-    leftovers.tend()
-    assert [case.votes for case in cases.all()] == [1, 1, 1]

@@ -1,0 +1,119 @@
+"""An import's changes to the cases that were already stored: new values, and human labels.
+
+They cannot be hidden as new rows are, and may be too many for one turn. So they are written down first, and the
+import's last turn makes them due. From then on they count as made: see `Project.pending_import`.
+"""
+
+import fcntl
+import json
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from operator import itemgetter
+from typing import Any
+
+from django.conf import settings
+from django.db import connection
+from django.db.models.functions import Length
+from pydantic_core import to_json
+
+from labeling import locking, many_rows, queue
+from labeling.models import Case, Import, PendingChange, Project
+from server.transfer import human_changes, properties
+from server.transfer.planning import ImportPlan
+
+COLUMNS = ("case_id", "change")
+# Up to this many changes are made in the import's last turn.
+FEW = 1000
+_PAGE = 5000
+# A change is one of these with its values: those of a `properties.Edit`, the primary key of a human label that is
+# replaced, or the key of a criterion with a row of `human_changes.COLUMNS`.
+_EDIT, _END, _LABEL = "edit", "end", "label"
+
+
+def rows(planned: ImportPlan, now: datetime) -> Iterator[tuple[int, str]]:
+    """Values for COLUMNS."""
+    stored = planned.cases.pks
+    for edit in planned.cases.edits:
+        yield _row(edit.pk, _EDIT, edit.values)
+    for own in planned.labels:
+        for held in own.humans.replaced.values():
+            yield _row(held.case, _END, held.pk)
+        new = own.humans.new
+        for row in human_changes.rows(new.where(name in stored for name in new.column("case_id")), stored, now):
+            yield _row(row[0], _LABEL, [own.criterion.pk, *row])
+
+
+def count(planned: ImportPlan) -> int:
+    stored, labels = planned.cases.pks, (own.humans.new.column("case_id") for own in planned.labels)
+    return (
+        planned.counts["updated"] + planned.counts["superseded"] + sum(name in stored for own in labels for name in own)
+    )
+
+
+def _row(case: int, kind: str, values: Any) -> tuple[int, str]:
+    return case, to_json([kind, values]).decode()
+
+
+def make_due(project: Project, record: Import, number: int, first: Collection[int]) -> None:
+    """Call it in the import's last turn, once `record` is saved. The `first` cases are changed at once."""
+    project.pending_import = record.pk
+    if number > FEW:
+        make(project, first)
+    else:
+        make(project, set(PendingChange.objects.filter(source=record).values_list("case", flat=True)) if number else ())
+        project.pending_import = 0
+    project.save(update_fields=["pending_import"])
+
+
+def make(project: Project, case_pks: Collection[int]) -> bool:
+    """Make the changes that are due to these cases, and give whether there were any. Call it within the turn."""
+    due = PendingChange.objects.filter(source=project.pending_import, case__in=many_rows.keys(case_pks))
+    found = list(due.order_by("pk").values_list("pk", *COLUMNS)) if case_pks else []
+    if not found:
+        return False
+    by_kind: dict[str, list[tuple[int, Any]]] = defaultdict(list)
+    for _pk, case, change in found:
+        kind, values = json.loads(change)
+        by_kind[kind].append((case, values))
+    properties.Edits(properties.Edit(*each) for each in by_kind[_EDIT]).write()
+    if labelled := sorted({case for case, _values in by_kind[_END] + by_kind[_LABEL]}):
+        ending, new = ([values for _case, values in by_kind[kind]] for kind in (_END, _LABEL))
+        human_changes.write(project, Import.objects.get(pk=project.pending_import), labelled, ending, new)
+        queue.finish_begun(project, Case.objects.filter(pk__in=many_rows.keys(labelled)))
+    queue.rewind(project)
+    many_rows.delete(PendingChange, [pk for pk, *_ in found])
+    return True
+
+
+def finish(project_pk: int, advance: Callable[[int], None] = lambda changes: None) -> None:
+    """Make all the changes that are due, in short turns. `advance` is told how many each turn was for."""
+    project = Project.objects.filter(pk=project_pk, pending_import__gt=0).first()
+    if project is None:
+        return
+    with _alone(project_pk):
+        for step in many_rows.steps(_waiting(project.pending_import), itemgetter(1)):
+            with locking.turn(project, ahead_of_pending=True) as current:
+                make(current, {case for case, _length in step})
+            advance(len(step))
+        with locking.turn(project, ahead_of_pending=True):
+            Project.objects.filter(pk=project_pk, pending_import=project.pending_import).update(pending_import=0)
+
+
+@contextmanager
+def _alone(project_pk: int) -> Iterator[None]:
+    """Else a label would wait for a turn of each who needs the project. A transaction must not wait for them."""
+    with (settings.HOME / f"pending-{project_pk}.lock").open("w") as lock:
+        if not connection.in_atomic_block:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _waiting(source: int) -> Iterator[tuple[int, int]]:
+    """The case and the length of each change, in the order of the cases. A page's last case may have more."""
+    changes = PendingChange.objects.filter(source=source).order_by("case_id").values_list("case", Length("change"))
+    last = 0
+    while page := list(changes.filter(case__gt=last)[:_PAGE]):
+        yield from page
+        last = page[-1][0]
