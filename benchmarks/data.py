@@ -89,6 +89,18 @@ def study_labels(folder: Path, count: int, share: float, judges: bool = True) ->
     return write_csv(folder / f"labels-{count}-{share}-{judges}.csv", header, rows())
 
 
+def dates(folder: Path, count: int) -> Path:
+    rows = ((case_id(number), f"2026-{1 + number % 12:02}-15") for number in range(count))
+    return write_csv(folder / f"dates-{count}.csv", ("case_id", "date"), rows)
+
+
+def more_human_labels(folder: Path, count: int, share: float) -> Path:
+    """A third person's, on this share of the cases."""
+    given, seen = answers(truths(count), "cy", 0.9), random.Random(4).sample(range(count), round(count * share))
+    rows = ((case_id(number), "cy", "human", given[number], "true") for number in seen)
+    return write_csv(folder / f"more-{count}.csv", ("case_id", "rater", "kind", "label", "simulated"), rows)
+
+
 def wide_study(folder: Path, count: int, labels: int, judges: int) -> tuple[Path, str, str]:
     """The arguments that import it. The judges label every case, and people a fifth of them."""
     rng, scale = random.Random(3), [f"class-{number}" for number in range(labels)]

@@ -31,6 +31,8 @@ from benchmarks.timing import duration, say, timed, warm_median
 
 LABELLED, NEW_CASES, PROJECTS, REPEATS = 5000, 1000, 12, 9
 MEGABYTE = 1e6
+# Those of the cases, and those of the labels.
+Files = tuple[list[Path], list[Path]]
 AWAIT_INDEX = """
 import time
 from server.cli.site import open_site
@@ -49,7 +51,7 @@ def megabytes(size: float) -> str:
     return f"{size / MEGABYTE:,.0f} MB"
 
 
-IMPORTS = ("import of cases", "import of labels")
+IMPORTS = ("import of cases", "import of labels", "import that edits every case", "import of many human labels")
 HEAVY = (*IMPORTS, "indexing", "first report", "freeze", "export", "archive", "restore", "delete")
 # Each row's limit, and how it is written. The limits of freezing and verifying are a fifth of the time and a quarter
 # of the memory that release 1 took.
@@ -80,7 +82,7 @@ class Trial:
         self.site = site
         self.found: Figures = defaultdict(float)
 
-    def run(self, folder: Path, large: tuple[list[Path], list[Path]], small: tuple[list[Path], list[Path]]) -> Figures:
+    def run(self, folder: Path, large: Files, small: Files, changes: tuple[Path, Path]) -> Figures:
         site = self.site
         site.load("aside", data.plain_cases(folder, 20_000))
         server = site.serve()
@@ -99,7 +101,7 @@ class Trial:
         self._many_projects(folder)
         self._wide_report(folder)
         self._search()
-        self._files()
+        self._files(*changes)
         return self.found
 
     def _import(self, cases: list[Path], labels: list[Path]) -> list[int]:
@@ -182,13 +184,15 @@ class Trial:
         self.found["Search for rare text"] = large
         self.found["… against a tenth of the cases, searched"] = large / small
 
-    def _files(self) -> None:
+    def _files(self, edits: Path, human_labels: Path) -> None:
         frozen, archive = self.site.home / "frozen.json", self.site.home / "large.zip"
         self._command("freeze", "freeze", "large", "--out", frozen)
         self._command("verify", "verify", frozen)
         self._command("export", "export", "large", "--cases")
         self._command("export", "export", "large")
         self._command("archive", "archive", "large", "--out", archive)
+        self._command("import that edits every case", "import", "large", edits)
+        self._command("import of many human labels", "import", "large", human_labels)
         del self.desks["large"]
         self._command("restore", "restore", archive, "--as", "restored")
         with self._labelling("delete"):
@@ -244,10 +248,11 @@ def main() -> None:
         # Both come as two files, and so have two batches.
         sizes = options.cases, options.cases // 10
         large, small = (data.study(folder, size, LABELLED / size, size * 63 // 100) for size in sizes)
+        changes = data.dates(folder, options.cases), data.more_human_labels(folder, options.cases, 0.1)
         for number, server in enumerate(servers):
             with closing(Installation(folder / f"site-{number}", server)) as site:
                 say(site.name)
-                found[site.name] = Trial(site).run(folder, large, small)
+                found[site.name] = Trial(site).run(folder, large, small, changes)
     rows = [
         Row(name, {database: own[name] for database, own in found.items() if name in own}, limit=limit, show=show)
         for name, (limit, show) in TARGETS.items()

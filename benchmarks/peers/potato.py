@@ -47,6 +47,8 @@ def processor_time(bench: Bench) -> Iterator[Row]:
 def _in_turns(seats: dict[str, tuple[Server, Seat]]) -> Figures:
     """Each server's median. They take turns, so a slow spell of the machine falls on all."""
     spent: dict[str, list[float]] = {name: [] for name in seats}
+    for server, _seat in seats.values():
+        server.await_rest()
     for _ in range(TURNS):
         for name, (server, seat) in seats.items():
             for _ in range(WARM_UPS):

@@ -18,6 +18,8 @@ from benchmarks.installation import Desk, Installation
 from tests.sites import free_port, wait_for
 
 PAGE_SIZE = 50
+# Longer than the pause between two spells of indexing.
+_REST_SECONDS = 4
 
 
 class Seat(Protocol):
@@ -44,6 +46,16 @@ class Server:
         if fault := ctypes.CDLL(None).clock_getcpuclockid(self.server.pid, ctypes.byref(clock)):
             raise OSError(fault, os.strerror(fault))
         return time.clock_gettime(clock.value)
+
+    def await_rest(self) -> None:
+        """Until it has done what an import leaves for later, such as a search index, which is no cost of a label."""
+
+        def rests() -> bool:
+            before = self.processor_seconds()
+            time.sleep(_REST_SECONDS)
+            return self.processor_seconds() - before < 0.05 * _REST_SECONDS
+
+        wait_for(rests, 600)
 
     def _await(self, path: str, log: Path) -> None:
         def answers() -> bool:

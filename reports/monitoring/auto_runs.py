@@ -4,6 +4,7 @@ A version has one such run a month, which goes on whenever cases arrive, so a tr
 """
 
 from datetime import timedelta
+from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
@@ -13,8 +14,11 @@ from calibration import costs, runs, states
 from calibration.models import Judge, Purpose, Question, Run, State, Version
 from kappadesk.domain.refusal import Refusal
 from labeling import locking, log
-from labeling.models import Case
+from labeling.models import Case, Project
 from labeling.models.cases import NO_CONTENT
+from labeling.snapshots import snapshot
+from reports.loading import cache
+from reports.loading.pool import cases_after
 from reports.models import AutoRun
 from reports.monitoring import allowance
 
@@ -22,6 +26,14 @@ MAX_CAP = 1_000_000
 # After a fault has stopped the run.
 PAUSE = timedelta(hours=1)
 _OUT_OF_MONEY = ("cap", "token_cap")
+
+
+class _Look(NamedTuple):
+    # All that decides which cases are wanted, but the cases and their labels.
+    terms: object
+    # No case up to this primary key is wanted.
+    done_through: int
+    cases: list[int]
 
 
 def set_cap(judge: Judge, dollars: float | None, actor: str) -> None:
@@ -59,7 +71,7 @@ def tend() -> None:
             AutoRun.objects.filter(pk=setting.pk).update(obstacle=obstacle)
 
 
-def new_cases(setting: AutoRun, version: Version) -> QuerySet[Case]:
+def _new_cases(setting: AutoRun, version: Version, among: QuerySet[Case]) -> QuerySet[Case]:
     """Those that it has not labelled, and that came after it was turned on or put in force, or in a batch just before.
 
     So the first pool and the distant past, which a person may have chosen not to pay for, are left alone.
@@ -68,7 +80,7 @@ def new_cases(setting: AutoRun, version: Version) -> QuerySet[Case]:
     lately = start - timedelta(days=setting.judge.criterion.policy.spot_check_days)
     imports = setting.judge.project.imports
     since, recent = imports.filter(created__gte=start), imports.filter(created__gte=lately)
-    new = setting.judge.project.cases.filter(Q(source__in=since) | Q(batch__isnull=False), source__in=recent)
+    new = among.filter(Q(source__in=since) | Q(batch__isnull=False), source__in=recent)
     return new.filter(~Exists(version.labels.filter(trial=0, case=OuterRef("pk")))).exclude(body=NO_CONTENT)
 
 
@@ -79,9 +91,8 @@ def _go_on(setting: AutoRun) -> None:
     for run in _own(judge).filter(state=State.RUNNING).exclude(version__in=current):
         runs.cancel(run, log.SCHEDULE)
     version = _in_force(judge)
-    # Finding them reads every case, which a turn must not.
-    in_order = _wanted(setting, version).order_by("position").values_list("pk", flat=True)
-    if _is_asking(version) or not (cases := list(in_order)):
+    # Finding them may read every case, which a turn must not.
+    if _is_asking(version) or not (cases := _waiting(setting, version)):
         return
     with locking.turn(judge.project) as project:
         version.judge.project = project
@@ -104,11 +115,28 @@ def _is_asking(version: Version) -> bool:
     return version.runs.filter(under_way, purpose=Purpose.LABEL).exists()
 
 
-def _wanted(setting: AutoRun, version: Version) -> QuerySet[Case]:
+def _waiting(setting: AutoRun, version: Version) -> list[int]:
+    """The cases to ask about, in order. Each look passes over those in which the last found nothing to ask."""
+    policy, month = setting.judge.criterion.policy, allowance.month_began()
+    retries = setting.judge.project.events.filter(action="run_retried").count()
+    terms = version.pk, version.in_force_since, setting.changed, policy.spot_check_days, month, retries
+
+    def caught_up(last: _Look | None) -> _Look:
+        done = last.done_through if last and last.terms == terms else 0
+        wanted = _wanted(setting, version, cases_after(project, done) if done else project.cases)
+        cases = list(wanted.order_by("position").values_list("pk", flat=True))
+        return _Look(terms, min(cases) - 1 if cases else project.last_case, cases)
+
+    with snapshot(setting.judge.project_id):
+        project = Project.objects.get(pk=setting.judge.project_id)
+        return cache.grown(cache.revision(project), ("automatic run", setting.pk), caught_up).cases
+
+
+def _wanted(setting: AutoRun, version: Version, among: QuerySet[Case]) -> QuerySet[Case]:
     """A case that failed is asked again only next month, or when a person retries the run's failures."""
     own = _own(setting.judge).filter(version=version, created__gte=allowance.month_began())
     failed = Question.objects.filter(run__in=own, case=OuterRef("pk")).exclude(cause="")
-    return new_cases(setting, version).filter(~Exists(failed))
+    return _new_cases(setting, version, among).filter(~Exists(failed))
 
 
 def _check_rested(last: Run, setting: AutoRun) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from calibration.models import JudgeLabel, Version
 from kappadesk.domain.refusal import Refusal
@@ -26,8 +26,11 @@ def clear(held: lease.Lease, progress: many_rows.Progress = many_rows.unheard) -
         many_rows.in_turns(
             project.stored_cases.filter(source=record), held.turn, partial(delete_cases, record), progress
         )
-        labels = JudgeLabel.stored.filter(Q(source=record) | VERSIONLESS, case__project=project)
-        for rows in (labels, record.mentions.all(), PendingChange.objects.filter(source=record)):
+        for rows in (
+            *_judge_labels(project, record),
+            record.mentions.all(),
+            PendingChange.objects.filter(source=record),
+        ):
             many_rows.delete_in_turns(rows, held.turn, progress)
         with held.turn() as current:
             Project.objects.filter(pk=project.pk, hidden_import=record.pk).update(hidden_import=0)
@@ -36,6 +39,14 @@ def clear(held: lease.Lease, progress: many_rows.Progress = many_rows.unheard) -
             # Else a later batch of the same name would take an earlier one's place in the order.
             current.batches.filter(~Exists(Case.objects.filter(batch=OuterRef("pk")))).delete()
     held.project.hidden_import = 0
+
+
+def _judge_labels(project: Project, record: Import) -> tuple[QuerySet[JudgeLabel], ...]:
+    """Its own, and the project's that are VERSIONLESS. Asked at once, SQLite would look up those of every case."""
+    labels = JudgeLabel.stored
+    gone = set(labels.values_list("version", flat=True).distinct()) - set(Version.objects.values_list("pk", flat=True))
+    own_case = Exists(project.stored_cases.filter(pk=OuterRef("case")))
+    return labels.filter(source=record), labels.filter(own_case, VERSIONLESS, version__in=gone)
 
 
 def delete_cases(record: Import, project: Project, pks: Sequence[int]) -> None:

@@ -79,13 +79,10 @@ def _why_returned(returned: Returned) -> str:
 
 
 def _way_to_returned(deciding: Reason, links: Links) -> str:
-    """Served in a run, they would tell an annotator how each had been labelled before."""
     if deciding.missing != "returned" or links.returned().reach <= deciding.values["causes"]["returned"]:
         return ""
-    return _(
-        "The desk serves them among other cases, so that nobody can guess their earlier labels. Reaching them all "
-        "takes about {n:,} labels."
-    ).format(n=links.returned().reach)
+    sentence = _("The desk serves them among other cases. Reaching them all takes about {n:,} labels.")
+    return sentence.format(n=links.returned().reach)
 
 
 def _also(judge: JudgeReport, links: Links) -> list[Block]:

@@ -18,6 +18,7 @@ from tests import build
 from tests.provider import error
 from tests.reports import scene
 from tests.reports.monitoring.feed import arrive, certified, later
+from tests.server.transfer.test_importing import put
 
 # A call costs a cent for its 100 tokens of reply, which is all that the version allows.
 CALL = 0.01
@@ -50,6 +51,20 @@ def test_a_trickle_is_one_run_that_sees_no_date_or_tag_and_asks_no_failure_twice
     assert "Case 0103" in sent and "PLANTED" not in sent and "2031" not in sent
     desk = build.client(build.member(version.judge.project, "ann")).get(f"{version.judge.project.url}label/").text
     assert "Case 010" in desk and "PLANTED" not in desk and "2031" not in desk
+
+
+def test_each_look_is_at_the_newer_cases_alone_until_an_older_one_gets_its_content(version, model):
+    project, looked = version.judge.project, []
+    auto_runs.set_cap(version.judge, 5, "admin")
+    put(project, "id,truth\nlate,pass\n")
+    feed(version, [100])
+    wanted = auto_runs._wanted
+    with mock.patch.object(auto_runs, "_wanted", lambda *given: looked.append(given[2].count()) or wanted(*given)):
+        feed(version, [101, 102])
+    assert (looked, model.count) == ([2, 2], 3)
+    put(project, "id,text\nlate,Case 0103\n")
+    feed(version, [])
+    assert version.labels.filter(case__name="late").exists()
 
 
 def test_the_cap_holds_over_runs_by_hand_and_rechecks_and_begins_afresh_each_month(version, model, settings):
