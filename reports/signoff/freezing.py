@@ -124,6 +124,8 @@ def freeze(
 @contextmanager
 def _turn_that_stores(report: FrozenReport, text: str) -> Iterator[Project]:
     """PostgreSQL is slow to compress a large file, so it is written in the turn's transaction but ahead of the lock."""
+    # Within the transaction, their short turns would be one long one.
+    locking.finish_pending(report.project_id)
     with transaction.atomic():
         try:
             report.save()

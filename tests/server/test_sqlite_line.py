@@ -71,3 +71,18 @@ def test_every_write_is_in_line_until_it_ends_however_it_ends(monkeypatch):
         assert User.objects.count() == 1
         with pytest.raises(OperationalError, match="locked"):
             User.objects.update(username="bob")
+
+
+@pytest.mark.django_db(transaction=True)
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite has one writer at a time")
+@pytest.mark.parametrize(("rows", "checkpoints"), [(1, []), (500, [True])])
+def test_bulk_work_leaves_the_line_before_it_copies_the_log_into_the_database(rows, checkpoints):
+    file, free_at_each = Path(connection.settings_dict["NAME"]), []
+    with transaction.atomic():
+        User.objects.bulk_create(User(username=number) for number in range(rows))
+        connection.connection.set_trace_callback(
+            lambda sql: "wal_checkpoint" in sql and free_at_each.append(is_free(file))
+        )
+    connection.connection.set_trace_callback(None)
+    assert free_at_each == checkpoints
+    assert connection.connection.execute("PRAGMA wal_autocheckpoint").fetchone() == (1000,)

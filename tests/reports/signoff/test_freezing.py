@@ -288,6 +288,12 @@ def test_cases_may_arrive_while_it_is_frozen_but_none_may_change(project):
     assert project.frozen_reports.count() == 1
 
 
+def test_of_two_reports_that_are_frozen_at_once_the_later_is_refused_and_leaves_no_file(project):
+    with refused("changed_meanwhile"):
+        freezing.freeze(project, "admin", progress=lambda *_: freezing.freeze(project, "another admin"))
+    assert list(FrozenFile.objects.values_list("report__author", flat=True)) == ["another admin"]
+
+
 def test_a_stored_gated_verdict_says_what_is_missing(db):
     project = build.project()
     arrive(project, range(40), human=range(20))
