@@ -20,6 +20,7 @@ FIRST_TURN = 10_000
 
 def in_order(criterion: Criterion, limit: int | None = None) -> list[int]:
     """The order of every run: cases that people have labelled, then those that the queue will serve next."""
+    locking.finish_pending(criterion.project_id)
     project = Project.objects.filter(pk=criterion.project_id).first() or criterion.project
     # A file of labels can name a case whose content has yet to come.
     found = dict.fromkeys(project.stored_cases.filter(body=NO_CONTENT).values_list("pk", flat=True))

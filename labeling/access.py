@@ -17,7 +17,7 @@ from django.utils.translation import gettext as _
 from kappadesk.domain.messages import LANGUAGES
 from kappadesk.domain.refusal import Refusal
 from kappadesk.domain.text import is_storable
-from labeling import criteria, team
+from labeling import criteria, locking, team
 from labeling.models import Criterion, Member, Project, Role
 
 View = Callable[..., HttpResponseBase]
@@ -64,6 +64,8 @@ def requires(*roles: Role, find: Callable[[User, str], Member] = member_of) -> C
             member = find(user_of(request), slug)
             if not any(map(Role(member.role).covers, roles)):
                 raise PermissionDenied(_only_for(max(roles), member))
+            if request.method == "POST" and Role.ANNOTATOR not in roles and member.project.pending_import:
+                locking.finish_pending(member.project_id)
             request.member = member  # type: ignore[attr-defined]
             response = view(request, member, **parts)
             response.headers.setdefault("Cache-Control", "no-store")

@@ -29,6 +29,7 @@ def before_revising(project: Project) -> None:
     Within a turn it does nothing: the project may be half changed, and whoever began the turn has called it.
     """
     if _held.get() is None:
+        finish_pending(project.pk)
         for path in settings.BEFORE_REVISING:
             import_string(path)(project)
 
@@ -42,8 +43,12 @@ def afterwards(work: Callable[[], None]) -> None:
 
 
 def finish_pending(project_pk: int) -> None:
-    """Make all the changes of its `Project.pending_import`, or wait for whoever is making them."""
-    import_module(settings.PENDING_CHANGES).finish(project_pk)
+    """Make all the changes of its `Project.pending_import`, or wait for whoever is making them.
+
+    A turn and a snapshot do so themselves. Call it ahead of any other reading that decides something.
+    """
+    if not is_held(project_pk):
+        import_module(settings.PENDING_CHANGES).finish(project_pk)
 
 
 def make_pending(project: Project, case_pks: Collection[int]) -> bool:

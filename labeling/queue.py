@@ -25,7 +25,8 @@ TEAM_OVERLAP = 20
 MOST_IN_ONE_TURN = 20_000
 _LOTS = 100
 _PAGE = 500
-_MOST_CHANGED_AHEAD = 10
+# How many further cases have their pending changes made at each try to find one that stays open. None gives up.
+_CHANGED_AHEAD = (0, 10, 50, 250, None)
 # Before and after every position.
 _START, _END = -(2**62), 2**62
 # Advanced cases have the positions up to the first of these, begun ones up to the second, and preferred ones up to 0.
@@ -217,11 +218,16 @@ def claim(member: Member) -> Next:
 
 
 def lease(member: Member, project: Project, choice: Choice) -> Next:
-    """Call it within the turn in which the choice was made."""
-    # An import's pending change may rewrite the case, or give it the label that it wants.
-    for _try in range(_MOST_CHANGED_AHEAD):
-        if not (choice.following.case and locking.make_pending(project, [choice.following.case.pk])):
+    """Call it within the turn in which the choice was made. It gives no case that an import has yet to change."""
+    for more in _CHANGED_AHEAD if project.pending_import else ():
+        if not ((case := choice.following.case) and locking.make_pending(project, [case.pk])):
             break
+        if more is None:
+            choice = Choice(Next(None), {})
+            break
+        # The change may have closed the case, and one file often closes those that follow too.
+        following = project.cases.filter(votes__lt=F("wanted"), position__gt=case.position).order_by("position")
+        locking.make_pending(project, list(following.values_list("pk", flat=True)[:more]))
         choice = choose(member, project)
     if choice.row:
         prepared.update(Member, member.pk, **choice.row)

@@ -37,13 +37,17 @@ def reach(project: Project, case: Case, member: Member) -> None:
         project.cases.filter(routed=True, batch=case.batch_id, position__lte=position).update(routed=False)
 
 
-def keep_out(project: Project, case_pks: Collection[int]) -> None:
-    """A file is about to give these cases labels. Call it within the project's turn.
+def batches_with_routed_cases(project: Project) -> list[int | None]:
+    return list(project.cases.filter(routed=True).values_list("batch", flat=True).distinct())
+
+
+def keep_out(project: Project, case_pks: Collection[int], routed_in: Collection[int | None]) -> None:
+    """A file is about to give these cases labels. It came when these batches had routed cases. Call it in a turn.
 
     Where a batch has routed cases, nobody can tell which of the file's were drawn by chance. Keeping only those that
     were not routed would leave the judge its easy ones, so none joins the sample.
     """
-    if batches := set(project.cases.filter(routed=True).values_list("batch", flat=True).distinct()):
+    if batches := set(routed_in):
         within = Q(batch__in=batches - {None}) | Q(batch=None) if None in batches else Q(batch__in=batches)
         for cases in _among(project, case_pks):
             cases.filter(within, _UNTOUCHED).update(routed=True)

@@ -19,7 +19,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from kappadesk.domain.messages import nearest
-from labeling import access, languages, links, sign_in, team
+from labeling import access, languages, links, locking, sign_in, team
 from labeling.models import Link, LinkPurpose, Member, Role
 from labeling.views.forms import refusal_shown
 from labeling.views.sign_on import connecting_address
@@ -88,6 +88,9 @@ def follow_link(request: HttpRequest, token: str) -> HttpResponse:
             return _enter(request, link.user, link)
         return redirect("sign_in")
 
+    if request.POST and link.project_id:
+        # Within the transactions below, their short turns would be one long one.
+        locking.finish_pending(link.project_id)
     if link.user is None and request.user.is_authenticated and "join" in request.POST:
         with refusal_shown(request), transaction.atomic():
             links.use(link)

@@ -226,6 +226,10 @@ def _desk(
     chosen: Mapping[int, str] | None = None,
     **given: Any,
 ) -> HttpResponse:
+    if following.case is None and member.project.pending_import:
+        # The import may yet bring them a case, or close all the rest. This turn waits for it.
+        with locking.turn(member.project) as member.project:
+            following = queue.claim(member)
     project, case = member.project, following.case
     asked, last = labels.questions(project), labels.latest(member)
     if case and (draft := request.session.get(_draft_name(case.key))):

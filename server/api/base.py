@@ -12,7 +12,7 @@ from ninja.security import HttpBearer
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from kappadesk.domain.text import storable
-from labeling import tokens
+from labeling import locking, tokens
 from labeling.models import Member, Role, Token
 
 PROJECT = "/projects/{slug}"
@@ -58,6 +58,8 @@ def allowed(request: Any, slug: str | None, role: Role) -> Token:
         raise HttpError(404, _("This token belongs to no project of that name."))
     if not Role(token.role).covers(role):
         raise HttpError(403, _("This needs a token with the role {role}.").format(role=role.label))
+    if token.project.pending_import:
+        locking.finish_pending(token.project_id)
     return token
 
 

@@ -40,10 +40,12 @@ def open_site() -> None:
 
 def open_project(name: str) -> "Project":
     open_site()
+    from labeling import locking
     from labeling.models import Project
     from labeling.projects import slug_of
 
     try:
+        locking.finish_pending(Project.objects.get(slug=slug_of(name)).pk)
         return Project.objects.get(slug=slug_of(name))
     except Project.DoesNotExist:
         known = ", ".join(Project.objects.order_by("slug").values_list("slug", flat=True))

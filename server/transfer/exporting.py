@@ -19,7 +19,7 @@ from kappadesk.study.design import case_weights
 from kappadesk.study.rows import FIRST_BATCH, LabelRow
 from kappadesk.study.study import Study
 from kappadesk.study.terms import Terms
-from labeling import blindness, criteria, log
+from labeling import blindness, criteria, locking, log
 from labeling.models import Case, Criterion, Member, Project
 from labeling.snapshots import snapshot
 from reports.loading.pool import Pool
@@ -233,8 +233,8 @@ def cases(
     criterion: str = "",
 ) -> Iterator[str]:
     """Every case with all that is known of it, hidden fields marked as such. The rest is as for `labels`."""
-    with snapshot(project.pk):
-        project = Project.objects.get(pk=project.pk)
+    locking.finish_pending(project.pk)
+    project = Project.objects.get(pk=project.pk)
     asked = [criteria.named(project, criterion)] if criterion else project.asked
     record(project, actor, "cases", format, only)
     columns = _case_columns(project, asked)

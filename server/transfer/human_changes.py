@@ -18,7 +18,7 @@ from kappadesk.domain.scale import fold
 from kappadesk.files.errors import listing, quote
 from kappadesk.study.rows import LabelRow
 from kappadesk.study.table import Table
-from labeling import routing, rubrics, tally
+from labeling import rubrics, tally
 from labeling.many_rows import keys
 from labeling.models import Criterion, Ending, HumanLabel, Import, Project
 from server.transfer import bulk
@@ -249,7 +249,6 @@ def write(project: Project, record: Import, case_pks: list[int], ending: list[in
     replaced = HumanLabel.stored.filter(pk__in=keys(ending))
     replaced.filter(superseded=None).update(replaced_by=record)
     replaced.end(Ending.REPLACED, record.created)
-    routing.keep_out(project, {row[1] for row in new})
     standing = HumanLabel.stored.filter(case__in=keys(case_pks), superseded=None).values_list("criterion", *_SLOT)
     taken = {(criterion, *slot(*rest)) for criterion, *rest in standing}
 

@@ -24,7 +24,7 @@ from kappadesk.files.errors import listing
 from kappadesk.files.tools.label_studio import ATTESTED_BLIND
 from kappadesk.study.batch_titles import batch_title
 from kappadesk.study.rows import LabelRow
-from labeling import batches, criteria, locking, log, many_rows, projects, queue
+from labeling import criteria, locking, log, many_rows, projects, queue
 from labeling.models import Case, HumanLabel, Import, PendingChange, Project, Tally
 from reports.confident import in_force
 from reports.sampling import strata
@@ -189,8 +189,9 @@ def _complete(held: lease.Lease, planned: ImportPlan, record: Import, staged: st
         record.number = 1 + current.imports.aggregate(last=Max("number", default=0))["last"]
         record.created, record.simulated_before = timezone.now(), current.simulated
         _show_labels(current, planned, record, staged)
+        pending.make_due(current, record, set(staged.batch_of.values()))
         record.save()
-        pending.make_due(current, record, staged.changes, first=staged.answers.stored_cases)
+        pending.make(current, staged.answers.stored_cases)
         past_exposures.put_back(current, staged.pks if cases.new else {})
         returned = staged.answers.finish()
         field_changes.write(current, planned.fields, record.actor)
@@ -201,7 +202,8 @@ def _complete(held: lease.Lease, planned: ImportPlan, record: Import, staged: st
         strata.adopt(current, planned.strata, record.actor)
         if staged.overlap != queue.Overlap.of(current):
             queue.apply_overlap(current)
-        batches.serve_first(current, staged.batch_of.values())
+        if staged.changes <= pending.FEW:
+            pending.make_all(current)
         queue.rewind(current)
         # By this, a report knows to read the judges' stored labels again.
         marked = {"marked_spent": True} if any(judge.spent for judge in planned.judges) else {}

@@ -18,7 +18,7 @@ from django.db import connection
 from django.db.models.functions import Length
 from pydantic_core import to_json
 
-from labeling import locking, many_rows, queue
+from labeling import batches, locking, many_rows, queue, routing
 from labeling.models import Case, Import, PendingChange, Project
 from server.transfer import human_changes, properties
 from server.transfer.planning import ImportPlan
@@ -30,6 +30,8 @@ _PAGE = 5000
 # A change is one of these with its values: those of a `properties.Edit`, the primary key of a human label that is
 # replaced, or the key of a criterion with a row of `human_changes.COLUMNS`.
 _EDIT, _END, _LABEL = "edit", "end", "label"
+# The key of `Import.mapping` under which the last turn leaves what the later ones need to know.
+_DUE = "due"
 
 
 def rows(planned: ImportPlan, now: datetime) -> Iterator[tuple[int, str]]:
@@ -56,14 +58,24 @@ def _row(case: int, kind: str, values: Any) -> tuple[int, str]:
     return case, to_json([kind, values]).decode()
 
 
-def make_due(project: Project, record: Import, number: int, first: Collection[int]) -> None:
-    """Call it in the import's last turn, once `record` is saved. The `first` cases are changed at once."""
+def make_due(project: Project, record: Import, grown: Collection[int | None]) -> None:
+    """Call it in the import's last turn, and save both rows. `grown` are the batches that its new cases joined."""
     project.pending_import = record.pk
-    if number > FEW:
-        make(project, first)
-    else:
-        make(project, set(PendingChange.objects.filter(source=record).values_list("case", flat=True)) if number else ())
-        project.pending_import = 0
+    record.mapping[_DUE] = {"grown": list(grown), "routed": routing.batches_with_routed_cases(project)}
+
+
+def make_all(project: Project) -> None:
+    """As `finish`, within one turn."""
+    make(project, set(PendingChange.objects.filter(source=project.pending_import).values_list("case", flat=True)))
+    _close(project)
+
+
+def _close(project: Project) -> None:
+    """Which spot checks the batches lack is known only once the labels are stored."""
+    record = Import.objects.get(pk=project.pending_import)
+    batches.serve_first(project, record.mapping.pop(_DUE)["grown"])
+    record.save(update_fields=["mapping"])
+    project.pending_import = 0
     project.save(update_fields=["pending_import"])
 
 
@@ -80,7 +92,9 @@ def make(project: Project, case_pks: Collection[int]) -> bool:
     properties.Edits(properties.Edit(*each) for each in by_kind[_EDIT]).write()
     if labelled := sorted({case for case, _values in by_kind[_END] + by_kind[_LABEL]}):
         ending, new = ([values for _case, values in by_kind[kind]] for kind in (_END, _LABEL))
-        human_changes.write(project, Import.objects.get(pk=project.pending_import), labelled, ending, new)
+        record = Import.objects.get(pk=project.pending_import)
+        routing.keep_out(project, {case for case, _values in by_kind[_LABEL]}, record.mapping[_DUE]["routed"])
+        human_changes.write(project, record, labelled, ending, new)
         queue.finish_begun(project, Case.objects.filter(pk__in=many_rows.keys(labelled)))
     queue.rewind(project)
     many_rows.delete(PendingChange, [pk for pk, *_ in found])
@@ -97,8 +111,9 @@ def finish(project_pk: int, advance: Callable[[int], None] = lambda changes: Non
             with locking.turn(project, ahead_of_pending=True) as current:
                 make(current, {case for case, _length in step})
             advance(len(step))
-        with locking.turn(project, ahead_of_pending=True):
-            Project.objects.filter(pk=project_pk, pending_import=project.pending_import).update(pending_import=0)
+        with locking.turn(project, ahead_of_pending=True) as current:
+            if current.pending_import == project.pending_import:
+                _close(current)
 
 
 @contextmanager

@@ -6,13 +6,17 @@ import sys
 
 import pytest
 
+from calibration import questions
 from kappadesk.domain.refusal import Refusal
-from labeling import labels, many_rows, projects, queue
+from labeling import labels, many_rows, projects, queue, raters, routing
 from labeling.models import Ending, HumanLabel, PendingChange, Project
 from reports.loading.studies import load_study
+from reports.models import RaisedAlarm
 from server.transfer import case_changes, exporting, importing, leftovers, pending, restoring, undoing
 from tests import build
 from tests.labeling.test_desk import Desk
+from tests.reports import scene
+from tests.reports.sampling.test_spot_checks import arrive, label_next
 from tests.server.jobs.test_jobs import Killed, kill
 from tests.server.transfer.test_archive import packed
 from tests.server.transfer.test_importing import put
@@ -45,8 +49,13 @@ def killed(project, text, after_turns=0, **how):
     """The import is complete, and its process dies with some changes still to make."""
     finish, turns = pending.finish, iter(range(1, 100))
 
-    def cut_short(pk, advance):
-        finish(pk, lambda changes: next(turns) == after_turns and kill()) if after_turns else kill()
+    def cut_short(pk, advance=None):
+        if advance is None:
+            finish(pk)
+        elif after_turns:
+            finish(pk, lambda changes: next(turns) == after_turns and kill())
+        else:
+            kill()
 
     with pytest.MonkeyPatch.context() as killing, pytest.raises(Killed):
         killing.setattr(pending, "finish", cut_short)
@@ -95,6 +104,13 @@ def test_whatever_needs_the_project_finds_it_as_one_turn_would_have_left_it(proj
     assert not (PendingChange.objects.exists() or Project.objects.filter(pending_import__gt=0).exists())
 
 
+def test_a_form_is_read_only_once_the_changes_are_made(project):
+    client = build.client(build.member(project, "admin"))
+    killed(project, SECOND, replace=True)
+    client.post(f"{project.url}settings/", {"part": "overlap", "percent": "no number"})
+    assert not PendingChange.objects.exists()
+
+
 def test_its_progress_ends_with_its_last_change_and_it_can_be_undone(project):
     before, told = stored(project), []
     put(project, SECOND, replace=True, progress=lambda *done: told.append((done, PendingChange.objects.count())))
@@ -122,6 +138,54 @@ def test_a_label_comes_after_the_one_that_is_pending_for_its_case(project, rater
     assert list(given) == [("pass", True, ""), ("fail", False, Ending.SURPLUS)]
     # The other cases have their labels too, so none is served.
     assert (build.hidden(page, "case"), stored(project)[2]) == (None, 6)
+
+
+@pytest.mark.parametrize(("rater", "blind"), [("cy", True), ("annotator", False)])
+@pytest.mark.parametrize("left_open", [0, 1])
+def test_no_case_is_served_that_a_pending_label_closes_however_many_come_first(project, rater, blind, left_open):
+    many = build.project("many", cases=400)
+    projects.set_overlap(many, 0, 2, "test")
+    client, order = build.client(build.member(many)), list(many.cases.order_by("position"))
+    rows = "".join(f"{case.name},{rater},human,pass,{blind}\n" for case in order[: 400 - left_open])
+    killed(many, "id,rater,kind,label,blind\n" + rows)
+    served = build.hidden(client.get(f"{many.url}label/"), "case")
+    assert served == (str(order[-1].key) if left_open else None)
+
+
+def test_an_alarm_that_pending_labels_raise_is_stored_before_they_can_be_set_aside(project):
+    watched = build.project("watched")
+    arrive(watched, range(400))
+    label_next(watched, 60)
+    scene.signed(watched)
+    admin, late = build.member(watched, "admin"), range(1000, 1060)
+    arrive(watched, late)
+    killed(watched, "id,human:bea\n" + "".join(f"c{n},{scene.other(scene.truth_of(n))}\n" for n in late))
+    raters.set_aside(admin, "bea", "Careless")
+    assert RaisedAlarm.objects.count() == 1
+
+
+def test_a_run_asks_about_the_cases_whose_content_is_pending(project):
+    put(project, "id,truth\ng,pass\nh,fail\n")
+    killed(project, "id,text\ng,story g\nh,story h\n")
+    assert len(questions.in_order(project.asked[0])) == 8
+
+
+def test_a_batch_is_asked_only_for_the_spot_checks_that_the_import_leaves_it_lacking(project):
+    many = build.project("many", cases=60)
+    rows = [*(f"c{n},,,pass" for n in range(30)), *(f"new{n},story {n},March," for n in range(30))]
+    killed(many, "id,text,batch,human:cy\n" + "\n".join(rows))
+    leftovers.tend()
+    many.refresh_from_db()
+    assert queue.advanced(many) == {many.batches.get().pk: 20}
+
+
+def test_a_file_is_no_sample_of_a_batch_that_had_routed_cases_when_it_came(project):
+    routing.send(project, [project.cases.get(name="c").pk])
+    killed(project, "id,human:cy\nd,pass\ne,pass\n")
+    # As when the sample's order reaches it.
+    project.cases.update(routed=False)
+    leftovers.tend()
+    assert sorted(project.cases.filter(routed=True).values_list("name", flat=True)) == ["d", "e"]
 
 
 def test_content_that_is_about_to_be_rewritten_is_neither_labelled_nor_served(project):
