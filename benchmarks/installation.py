@@ -42,11 +42,13 @@ class Desk:
 
     def __init__(self, client: Client, answer: str = data.SCALE[0]) -> None:
         self._client, self._answer = client, answer
+        # An import of human labels may bring the one that the case on screen wants.
+        self.must_count = True
         self._show(client.get("label/"))
 
     def label(self) -> None:
         answer = self._client.post("label/", {"case": self.case, **self._answers}, htmx=True)
-        if b'id="saved"' not in answer.body or b'role="alert"' in answer.body:
+        if b'id="saved"' not in answer.body or (self.must_count and b'role="alert"' in answer.body):
             raise RuntimeError("the label was not saved as one that counts")
         self._show(answer)
 

@@ -192,6 +192,7 @@ class Trial:
         self._command("export", "export", "large")
         self._command("archive", "archive", "large", "--out", archive)
         self._command("import that edits every case", "import", "large", edits)
+        self.desks["large"].must_count = False
         self._command("import of many human labels", "import", "large", human_labels)
         del self.desks["large"]
         self._command("restore", "restore", archive, "--as", "restored")

@@ -108,7 +108,7 @@ def _compare(
 ) -> properties.Edit | None:
     pk, old = row["pk"], properties.of_stored(row)
     changed = {name: value for name, value in given.items() if not properties.same(name, old.get(name), value)}
-    changes.said.repeat(pk, "properties", *(name for name in given if name not in changed))
+    repeated = [name for name in given if name not in changed]
     if not seen.intersection(changed):
         # Files often share a header, such as "score", and mean other things by it. The first one's value stays.
         changed = {name: value for name, value in changed.items() if not (name.startswith(FIELD) and name in old)}
@@ -127,9 +127,11 @@ def _compare(
         changes.corrected["truth"] += 1
         if not replace:
             changes.other_truth.append(row["name"])
+    if repeated or not changed:
+        changes.said.repeat(pk, "properties", *repeated)
     if not changed:
         return None
-    changes.said.before[pk] = {name: old.get(name) for name in changed}
+    changes.said.change(pk, {name: old.get(name) for name in changed})
     return properties.edit(pk, old | changed, changed, seen)
 
 

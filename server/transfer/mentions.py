@@ -2,12 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 from pydantic_core import to_json
 
+from kappadesk.files.scratch import LOT_ROWS, StoredColumn
 from labeling.models import Criterion, Import, Mention
 from server.transfer import bulk
 
@@ -30,7 +32,8 @@ class Sayings:
     """What an import is going to say of each stored case, by its primary key."""
 
     def __init__(self) -> None:
-        self.before: dict[int, dict[str, Any]] = {}
+        # Each changed case with its values before. Those may hold much text, so most wait in a scratch file.
+        self._before, self._latest = StoredColumn(), list[tuple[int, dict[str, Any]]]()
         self._repeats: dict[int, tuple[tuple[str, Any], ...]] = {}
         # A file that comes again says much the same of a million cases, so equal values are held once.
         self._shared: dict[Any, Any] = {}
@@ -40,12 +43,25 @@ class Sayings:
         repeats = (*self._repeats.get(case, ()), *((kind, thing) for thing in things))
         self._repeats[case] = self._shared.setdefault(repeats, repeats)
 
+    def change(self, case: int, before: dict[str, Any]) -> None:
+        """Note that it changes these properties, which had these values."""
+        self._latest.append((case, before))
+        if len(self._latest) == LOT_ROWS:
+            self._before.extend(self._latest)
+            self._latest = []
+
     def items(self) -> Iterator[tuple[int, Said]]:
+        """It uses them up."""
+        for case, before in chain(self._before, self._latest):
+            yield case, self._said(before, self._repeats.pop(case, ()))
         for case, repeats in self._repeats.items():
-            said = Said(self.before.get(case, {}))
-            for kind, thing in repeats:
-                getattr(said, kind).append(thing)
-            yield case, said
+            yield case, self._said({}, repeats)
+
+    def _said(self, before: dict[str, Any], repeats: Iterable[tuple[str, Any]]) -> Said:
+        said = Said(before)
+        for kind, thing in repeats:
+            getattr(said, kind).append(thing)
+        return said
 
 
 def criterion_mark(criterion: Criterion) -> list[int]:
