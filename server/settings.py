@@ -47,7 +47,7 @@ else:
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
             # FULL: a label that was acknowledged survives a power cut.
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA journal_size_limit=33554432",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
         },
     }
 DATABASES = {"default": _database | {"CONN_MAX_AGE": None}}

@@ -1,13 +1,13 @@
 """A write that is no part of a transaction, or a transaction that may write, keeps its place in line until it ends."""
 
-import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from django.db.backends.sqlite3 import base
 
+from server.sqlite import write_ahead_log
 from server.sqlite.line import first_in_line
 
 _WRITES = ("BEGIN IMMEDIATE", "INSERT", "UPDATE", "DELETE")
@@ -25,36 +25,39 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if self.connection.in_transaction or not sql.startswith(_WRITES):
             return execute(sql, *rest)
         with ExitStack() as place:
-            place.enter_context(
-                first_in_line(Path(self.settings_dict["NAME"]), self.settings_dict["OPTIONS"]["timeout"])
-            )
+            place.enter_context(first_in_line(self._file, self._most_seconds))
+            self._changes_before = self.connection.total_changes
+            if not sql.startswith("BEGIN"):
+                with self._committing():
+                    return execute(sql, *rest)
             result = execute(sql, *rest)
-            if self.connection.in_transaction:
-                self._place.push(place.pop_all())
-                self._changes_before = self.connection.total_changes
+            self._place.push(place.pop_all())
             return result
 
     def commit(self) -> None:
-        with self._checkpoint_afterwards() if self._is_bulk() else nullcontext(), self._place:
+        with self._committing() if self.connection else nullcontext(), self._place:
             super().commit()
 
-    def _is_bulk(self) -> bool:
-        return self.connection is not None and self.connection.total_changes - self._changes_before > _MANY_ROWS
-
     @contextmanager
-    def _checkpoint_afterwards(self) -> Iterator[None]:
-        """SQLite would copy its log into the database as part of the commit. That needs no place in line, and it is
-        slow once a long reading has let the log grow.
-        """
-        [usual] = self.connection.execute("PRAGMA wal_autocheckpoint").fetchone()
-        self.connection.execute("PRAGMA wal_autocheckpoint = 0")
-        try:
-            yield
-        finally:
-            self.connection.execute(f"PRAGMA wal_autocheckpoint = {usual}")
-        # The commit stands even if this fails, as on a full disk. A later checkpoint then does its work.
-        with suppress(sqlite3.OperationalError):
-            self.connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
+    def _committing(self) -> Iterator[None]:
+        """A commit copies the log into the database only if that is quick. Otherwise it is copied outside the line."""
+        log_bytes = write_ahead_log.size(self._file)
+        is_bulk = self.connection.total_changes - self._changes_before > _MANY_ROWS
+        is_long = log_bytes > write_ahead_log.USUAL_BYTES
+        write_ahead_log.prepare_commit(self.connection, log_bytes, may_copy=not (is_bulk or is_long))
+        yield
+        if is_bulk:
+            write_ahead_log.copy(self.connection)
+        elif is_long:
+            write_ahead_log.copy_in_the_background(self._file, self._most_seconds)
+
+    @property
+    def _file(self) -> Path:
+        return Path(self.settings_dict["NAME"])
+
+    @property
+    def _most_seconds(self) -> float:
+        return self.settings_dict["OPTIONS"]["timeout"]
 
     def rollback(self) -> None:
         with self._place:

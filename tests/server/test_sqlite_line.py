@@ -85,4 +85,3 @@ def test_bulk_work_leaves_the_line_before_it_copies_the_log_into_the_database(ro
         )
     connection.connection.set_trace_callback(None)
     assert free_at_each == checkpoints
-    assert connection.connection.execute("PRAGMA wal_autocheckpoint").fetchone() == (1000,)
