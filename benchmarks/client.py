@@ -6,7 +6,10 @@ import re
 import time
 import urllib.request
 import uuid
+from collections.abc import Iterable
+from functools import partial
 from http.cookiejar import CookieJar
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode, urljoin
@@ -66,10 +69,16 @@ class Client:
     def upload(self, path: str, field: str, file: Path) -> Answer:
         mark = uuid.uuid4().hex
         head = f'--{mark}\r\nContent-Disposition: form-data; name="{field}"; filename="{file.name}"\r\n\r\n'
-        body = head.encode() + file.read_bytes() + f"\r\n--{mark}--\r\n".encode()
-        return self._send(path, body, {"Content-Type": f"multipart/form-data; boundary={mark}"})
+        first, last = head.encode(), f"\r\n--{mark}--\r\n".encode()
+        length = len(first) + file.stat().st_size + len(last)
+        headers = {"Content-Type": f"multipart/form-data; boundary={mark}", "Content-Length": str(length)}
+        with file.open("rb") as content:
+            # From the disk as it goes, as a browser sends it.
+            return self._send(path, chain([first], iter(partial(content.read, 1 << 20), b""), [last]), headers)
 
-    def _send(self, path: str, body: bytes | None, headers: dict[str, str], method: str | None = None) -> Answer:
+    def _send(
+        self, path: str, body: bytes | Iterable[bytes] | None, headers: dict[str, str], method: str | None = None
+    ) -> Answer:
         token = {"X-CSRFToken": next((each.value or "" for each in self.cookies if "csrf" in each.name), "")}
         request = urllib.request.Request(urljoin(self.base, path), body, token | self._headers | headers, method=method)
         with self._opener.open(request, timeout=900) as response:

@@ -3,7 +3,9 @@
 import time
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
+from functools import partial
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -38,18 +40,22 @@ def delete(model: type[Model], pks: Collection[int], sparing: Collection[type[Mo
             cursor.execute(statement)
 
 
-def steps(rows: Iterable[T], characters: Callable[[T], int] | None = None) -> Iterator[list[T]]:
+def steps(rows: Iterable[T], characters: Callable[[T], int] | None = None, ahead: bool = False) -> Iterator[list[T]]:
     """As many rows at a time as one short turn can write, going by how long the caller took over the last lot.
 
-    Each lot is made between turns, when others get theirs.
+    Each lot is made between turns. Rows that need no query can be made `ahead`, while the database writes the last lot.
     """
-    rows, size = iter(rows), min(_FIRST_STEP, STEP_ROWS)
-    while step := take(rows, size, characters):
-        began = time.monotonic()
-        yield step
-        took = time.monotonic() - began
-        fitting = int(len(step) * STEP_SECONDS / max(took, STEP_SECONDS / 2))
-        size = min(max(fitting, _LEAST_STEP), STEP_ROWS)
+    lot, size = partial(take, iter(rows), characters=characters), min(_FIRST_STEP, STEP_ROWS)
+    step = lot(size)
+    with ThreadPoolExecutor(1, "rows") as maker:
+        while step:
+            coming = maker.submit(lot, size) if ahead else None
+            began = time.monotonic()
+            yield step
+            took = time.monotonic() - began
+            fitting = int(len(step) * STEP_SECONDS / max(took, STEP_SECONDS / 2))
+            size = min(max(fitting, _LEAST_STEP), STEP_ROWS)
+            step = coming.result() if coming else lot(size)
 
 
 def take(rows: Iterator[T], most: int, characters: Callable[[T], int] | None) -> list[T]:

@@ -5,12 +5,11 @@ changes. A label of a criterion or a version that the import brings takes a rese
 that row.
 """
 
-from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
-from itertools import chain, islice, repeat
+from itertools import chain, islice, repeat, tee
 from typing import Any
 
 from django.db.models import Max, Model
@@ -89,7 +88,7 @@ class _Writer:
     def insert(self, model: type[Model], names: Sequence[str], rows: Iterable[tuple[Any, ...]], **same: Any) -> None:
         text = next((names.index(name) for name in ("body", "note", "reason", "said", "change") if name in names), None)
         characters: Callable[[Any], int] | None = None if text is None else lambda row: len(row[text])
-        for step in many_rows.steps(rows, characters):
+        for step in many_rows.steps(rows, characters, ahead=model is Case):
             with self._held.turn():
                 bulk.commit_without_waiting()
                 bulk.insert(model, names, step, source_id=self._record.pk, **same)
@@ -152,15 +151,15 @@ def _case_rows(
     in_all = set(tallies[0]).intersection(*tallies[1:]) if len(tallies) == len(staged.asked) else ()
     votes = {name: min(own[name][0] for own in tallies) for name in in_all}
     new, names = cases.new, cases.new.column("id")
-    draws = array("q", map(partial(queue.draw, project.seed), names))
+    draws, positions, lots = tee(map(partial(queue.draw, project.seed), names), 3)
     # Column by column, so that no row is made twice.
     return zip(
         names,
         map(as_json, new.column("content")),
         islice(queue.new_keys(), len(new)),
         draws,
-        draws,
-        map(staged.overlap.wanted, draws),
+        positions,
+        map(staged.overlap.wanted, lots),
         map(votes.get, names, repeat(0)),
         map(as_json, map(cases.truths.get, names, repeat({}))),
         *map(new.column, SLICES),
