@@ -1,6 +1,6 @@
 """What must hold at a million cases: costs that follow the human labels, bounded memory, and nobody kept waiting.
 
-    python -m benchmarks.scale [--postgres URL] [--cases 1000000]
+    python -m benchmarks.scale [--postgres URL] [--first-release VENV] [--cases 1000000]
 
 A large project is compared with one a tenth its size. Both have 5,000 cases labelled by people, and 3 judges and a
 truth on every case, all simulated. Someone labels, ten times a second, throughout each heavy piece of work. Those
@@ -53,8 +53,9 @@ def megabytes(size: float) -> str:
 
 IMPORTS = ("import of cases", "import of labels", "import that edits every case", "import of many human labels")
 HEAVY = (*IMPORTS, "indexing", "first report", "freeze", "export", "archive", "restore", "delete")
-# Each row's limit, and how it is written. The limits of freezing and verifying are a fifth of the time and a quarter
-# of the memory that release 1 took.
+FIRST_RELEASE = "Release 0.1.0"
+# Each row's limit, and how it is written. Those of the memory to freeze and verify are a quarter of what the first
+# release took. Their times depend on the machine, so they are set against its times in this run.
 TARGETS: dict[str, tuple[float | None, Callable[[float], str]]] = {
     "Report, the first": (None, duration),
     "Report just after a new label": (None, duration),
@@ -65,9 +66,9 @@ TARGETS: dict[str, tuple[float | None, Callable[[float], str]]] = {
     "The search index is whole, after a further": (None, duration),
     "Search for rare text": (None, duration),
     "… against a tenth of the cases, searched": (3, times),
-    "Time: freeze": (12.8, duration),
+    "Time: freeze": (None, duration),
     "Memory: freeze": (500 * MEGABYTE, megabytes),
-    "Time: verify": (5.4, duration),
+    "Time: verify": (None, duration),
     "Memory: verify": (325 * MEGABYTE, megabytes),
     **{f"Memory: {work}": (400 * MEGABYTE, megabytes) for work in (*IMPORTS, "export", "archive", "restore")},
     "A label on an idle server": (None, duration),
@@ -235,10 +236,27 @@ class Trial:
         say(f"  {name}: {figure:,.2f}")
 
 
+def first_release(venv: Path, folder: Path, files: Files) -> Figures:
+    """On SQLite, with the same files and with nobody labelling."""
+    env, frozen = os.environ | {"KAPPADESK_HOME": str(folder / "first-release")}, folder / "first-release.json"
+
+    def run(*words: str | Path) -> None:
+        subprocess.run([venv / "bin" / "kappadesk", *words], env=env, check=True, capture_output=True)
+
+    say(FIRST_RELEASE)
+    for file in (*files[0], *files[1]):
+        run("import", "large", file, "--scale", ",".join(data.SCALE))
+    return {
+        "Time: freeze": timed(partial(run, "freeze", "large", "--out", frozen)),
+        "Time: verify": timed(partial(run, "verify", frozen)),
+    }
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("benchmarks.scale", None, __doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--postgres", metavar="URL", help="measure also on a scratch database of this server")
     parser.add_argument("--no-sqlite", action="store_true", help="measure on PostgreSQL alone")
+    parser.add_argument("--first-release", type=Path, metavar="VENV", help="where commit 65750cf is installed")
     parser.add_argument("--cases", type=int, default=1_000_000, metavar="N")
     options = parser.parse_args()
     os.environ.pop("DATABASE_URL", None)
@@ -254,10 +272,14 @@ def main() -> None:
             with closing(Installation(folder / f"site-{number}", server)) as site:
                 say(site.name)
                 found[site.name] = Trial(site).run(folder, large, small, changes)
+        earlier = first_release(options.first_release, folder, large) if options.first_release else {}
     rows = [
         Row(name, {database: own[name] for database, own in found.items() if name in own}, limit=limit, show=show)
         for name, (limit, show) in TARGETS.items()
     ]
+    for row in rows:
+        if row.name in earlier:
+            row.figures[FIRST_RELEASE], row.peer, row.factor = earlier[row.name], FIRST_RELEASE, 5
     print(markdown(rows, list(found)))
 
 
