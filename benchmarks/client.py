@@ -7,12 +7,13 @@ import time
 import urllib.request
 import uuid
 from collections.abc import Iterable
-from functools import partial
 from http.cookiejar import CookieJar
 from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode, urljoin
+
+from kappadesk.files.sources import pieces_of
 
 # As often as a job's page asks.
 _POLL_SECONDS = 0.2
@@ -74,7 +75,7 @@ class Client:
         headers = {"Content-Type": f"multipart/form-data; boundary={mark}", "Content-Length": str(length)}
         with file.open("rb") as content:
             # From the disk as it goes, as a browser sends it.
-            return self._send(path, chain([first], iter(partial(content.read, 1 << 20), b""), [last]), headers)
+            return self._send(path, chain([first], pieces_of(content), [last]), headers)
 
     def _send(
         self, path: str, body: bytes | Iterable[bytes] | None, headers: dict[str, str], method: str | None = None
