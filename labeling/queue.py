@@ -3,7 +3,7 @@
 import hashlib
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any, NamedTuple
 
@@ -36,6 +36,8 @@ MOST_ADVANCED = 5000
 _BEYOND = 2**60
 # A filter for the labelled cases that `finish_begun` has yet to move.
 MAY_BE_BEGUN = Q(votes=0, position__gt=_BEGUN)
+# The two kinds of case that have yet to join the sample. Each has an index by position.
+_WAITING = (Q(votes=0, votes__lt=F("wanted")), Q(routed=True))
 
 _keys = random.SystemRandom()
 
@@ -142,15 +144,19 @@ def rewind(project: Project, to: int | None = None) -> None:
 def prefer(project: Project, case_pks: Sequence[int]) -> None:
     """Serve these cases in this order, ahead of the seeded one but behind `advance`. An empty list restores it."""
     labelled = project.human_labels.values("case")
-    with locking.turn(project) as project, connection.cursor() as cursor:
+    with locking.turn(project) as project:
         # No index has every case by position. But a case either is open, and in that index, or has a label.
         for cases in (project.cases.filter(votes__lt=F("wanted")), project.cases_among(labelled)):
             cases.filter(position__gt=_BEGUN, position__lt=0).update(position=F("draw"))
-        cursor.executemany(
-            f"UPDATE {Case._meta.db_table} SET position = %s WHERE id = %s AND position >= 0",
-            list(zip(range(-len(case_pks), 0), case_pks, strict=True)),
-        )
+        _move(zip(range(-len(case_pks), 0), case_pks, strict=True), unless_before=0)
         rewind(project)
+
+
+def _move(places: Iterable[tuple[int, int]], unless_before: int = _START) -> None:
+    """Each of these is a position and the key of the case that is to take it."""
+    statement = f"UPDATE {Case._meta.db_table} SET position = %s WHERE id = %s AND position >= {unless_before:d}"
+    with connection.cursor() as cursor:
+        cursor.executemany(statement, list(places))
 
 
 def is_small(project: Project, batch: int | None) -> bool:
@@ -176,20 +182,32 @@ def advance(project: Project, batch: int | None, count: int) -> None:
     request for more labels holds up a later batch's spot checks.
     """
     with locking.turn(project) as current:
-        waiting = current.cases.filter(Q(votes=0) | Q(routed=True), batch=batch)
-        # Found by position, each kind in its own index. By batch, all of its cases would be read.
-        for kind in (Q(votes=0, votes__lt=F("wanted")), Q(routed=True)):
+        # Found by position. By batch, all of its cases would be read.
+        for kind in _WAITING:
             ahead = current.cases.filter(kind, position__lte=_ADVANCED).values_list("pk", "batch")
             current.cases_among([pk for pk, own in ahead if own == batch]).update(position=F("draw"))
         start, checks = _START + (batch or 0) * MOST_ADVANCED, owed(current, batch)
-        chosen = waiting.order_by("draw").values_list("pk", flat=True)[: min(count, MOST_ADVANCED)]
-        placed = [Case(pk=pk, position=start + n + _BEYOND * (n >= checks)) for n, pk in enumerate(chosen)]
-        Case.objects.bulk_update(placed, ["position"], 300)
+        chosen = _first_waiting(current, batch, min(count, MOST_ADVANCED))
+        _move((start + n + _BEYOND * (n >= checks), pk) for n, pk in enumerate(chosen))
         # If all were routed and are labelled, no label is to come that would bring them into the sample.
-        drawn = current.cases_among([case.pk for case in placed])
+        drawn = current.cases_among(chosen)
         if current.routes and not drawn.filter(votes=0).exists():
             drawn.update(routed=False)
         rewind(project)
+
+
+def _first_waiting(project: Project, batch: int | None, count: int) -> list[int]:
+    """In the seeded order."""
+    cases = project.cases.filter(batch=batch)
+    if batch:
+        return list(cases.filter(Q(votes=0) | Q(routed=True)).order_by("draw").values_list("pk", flat=True)[:count])
+    # The first batch has no index by draw, which would slow its import by a third. But a position is either the draw
+    # or below zero, and few are below.
+    found: set[tuple[int, int]] = set()
+    for kind in _WAITING:
+        own = cases.filter(kind).values_list("draw", "pk")
+        found.update(own.filter(position__lt=0), own.filter(position__gte=0).order_by("position")[:count])
+    return [pk for _draw, pk in sorted(found)[:count]]
 
 
 def finish_begun(project: Project, among: QuerySet[Case] | None = None) -> None:

@@ -1,5 +1,6 @@
 """Which batch arriving cases join, and that the queue gives each its turn."""
 
+import random
 from datetime import timedelta
 from itertools import permutations
 
@@ -8,7 +9,7 @@ from django.utils import timezone
 
 from kappadesk.domain.refusal import Refusal
 from kappadesk.study.rows import CaseRow, LabelRow
-from labeling import labels, queue
+from labeling import labels, queue, routing
 from tests import build
 
 pytestmark = pytest.mark.django_db
@@ -141,3 +142,22 @@ def test_spot_checks_also_displace_a_further_case_that_was_asked_of_an_earlier_b
     add(project, "b", 30)
     member.project.refresh_from_db()
     assert {name[0] for name in served(member, 20)} == {"b"}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_cases_advanced_are_a_batchs_first_by_draw_wherever_they_stand_in_the_queue(seed):
+    rng, project = random.Random(seed), build.project()
+    member = build.member(project)
+    add(project, "a", 60)
+    served(member, 3)
+    add(project, "b", 60)
+    pks = list(project.cases.values_list("pk", flat=True))
+    for _ in range(12):
+        queue.prefer(project, rng.sample(pks, rng.choice([0, 40])))
+        routing.send(project, rng.sample(pks, 8))
+        served(member, 4)
+        batch, count = rng.choice([None, None, project.batches.get().pk]), rng.choice([1, 5, 25, 100])
+        waiting = [case for case in project.cases.all() if case.batch_id == batch and (case.routed or not case.votes)]
+        queue.advance(project, batch, count)
+        ahead = [case for case in project.cases.filter(position__lte=-(2**61)).order_by("position") if case in waiting]
+        assert ahead == sorted(waiting, key=lambda case: case.draw)[:count]
