@@ -3,11 +3,9 @@
 import time
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from functools import partial
-from itertools import islice
-from typing import Any, TypeVar
+from itertools import chain, islice
+from typing import Any, Generic, TypeVar
 
 from django.db import connection
 from django.db.models import CASCADE, SET_NULL, F, ForeignObjectRel, Model, QuerySet
@@ -40,35 +38,43 @@ def delete(model: type[Model], pks: Collection[int], sparing: Collection[type[Mo
             cursor.execute(statement)
 
 
-def steps(rows: Iterable[T], characters: Callable[[T], int] | None = None, ahead: bool = False) -> Iterator[list[T]]:
-    """As many rows at a time as one short turn can write, going by how long the caller took over the last lot.
+class Step(Generic[T]):
+    """The next rows, each made as it is read: at most so many, and no more once they hold STEP_CHARACTERS."""
 
-    Each lot is made between turns. Rows that need no query can be made `ahead`, while the database writes the last lot.
-    """
-    lot, size = partial(take, iter(rows), characters=characters), min(_FIRST_STEP, STEP_ROWS)
-    step = lot(size)
-    with ThreadPoolExecutor(1, "rows") as maker:
-        while step:
-            coming = maker.submit(lot, size) if ahead else None
-            began = time.monotonic()
-            yield step
-            took = time.monotonic() - began
-            fitting = int(len(step) * STEP_SECONDS / max(took, STEP_SECONDS / 2))
-            size = min(max(fitting, _LEAST_STEP), STEP_ROWS)
-            step = coming.result() if coming else lot(size)
+    def __init__(self, rows: Iterator[T], most: int, characters: Callable[[T], int] | None) -> None:
+        self._rows, self._characters = islice(rows, most), characters
+        self.read = 0
+
+    def __iter__(self) -> Iterator[T]:
+        length, characters = 0, self._characters
+        for row in self._rows:
+            self.read += 1
+            yield row
+            if characters and (length := length + characters(row)) > STEP_CHARACTERS:
+                return
 
 
-def take(rows: Iterator[T], most: int, characters: Callable[[T], int] | None) -> list[T]:
-    """The next rows: at most this many, and no more once they hold STEP_CHARACTERS."""
-    if characters is None:
-        return list(islice(rows, most))
-    step, length = [], 0
-    for row in islice(rows, most):
-        step.append(row)
-        length += characters(row)
-        if length > STEP_CHARACTERS:
-            break
-    return step
+def steps(rows: Iterable[T], characters: Callable[[T], int] | None = None) -> Iterator[list[T]]:
+    """As many rows at a time as one short turn can write, going by how long the caller took over the last lot."""
+    rows, size = iter(rows), min(_FIRST_STEP, STEP_ROWS)
+    while step := list(Step(rows, size, characters)):
+        began = time.monotonic()
+        yield step
+        size = _fitting(len(step), began)
+
+
+def unmade_steps(rows: Iterable[T], characters: Callable[[T], int] | None = None) -> Iterator[Step[T]]:
+    """As `steps`, for rows that are quick to make and need no query: PostgreSQL writes some while the next are made."""
+    rows, size = iter(rows), min(_FIRST_STEP, STEP_ROWS)
+    for first in rows:
+        step, began = Step(chain([first], rows), size, characters), time.monotonic()
+        yield step
+        size = _fitting(step.read, began)
+
+
+def _fitting(rows: int, began: float) -> int:
+    took = max(time.monotonic() - began, STEP_SECONDS / 2)
+    return min(max(int(rows * STEP_SECONDS / took), _LEAST_STEP), STEP_ROWS)
 
 
 def in_turns(

@@ -88,7 +88,7 @@ def _meet_stored(project: Project, changes: CaseChanges, seen: set[str], replace
 def _lookups(cases: Iterable[CaseRow]) -> Iterator[list[CaseRow]]:
     """LOOKUP cases at a time, or fewer if they are long."""
     rows = iter(cases)
-    while chunk := many_rows.take(rows, LOOKUP, lambda case: len(properties.as_json(case.content))):
+    while chunk := list(many_rows.Step(rows, LOOKUP, lambda case: len(properties.as_json(case.content)))):
         yield chunk
 
 

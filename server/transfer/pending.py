@@ -36,14 +36,15 @@ _DUE = "due"
 
 def rows(planned: ImportPlan, now: datetime) -> Iterator[tuple[int, str]]:
     """Values for COLUMNS."""
-    stored = planned.cases.pks
+    stored, labels = planned.cases.pks, (own.humans.new for own in planned.labels)
+    # This goes through every label, so it is done before the first row, which no turn waits for.
+    of_stored = [new.where(name in stored for name in new.column("case_id")) for new in labels]
     for edit in planned.cases.edits:
         yield _row(edit.pk, _EDIT, edit.values)
-    for own in planned.labels:
+    for own, new in zip(planned.labels, of_stored, strict=True):
         for held in own.humans.replaced.values():
             yield _row(held.case, _END, held.pk)
-        new = own.humans.new
-        for row in human_changes.rows(new.where(name in stored for name in new.column("case_id")), stored, now):
+        for row in human_changes.rows(new, stored, now):
             yield _row(row[0], _LABEL, [own.criterion.pk, *row])
 
 

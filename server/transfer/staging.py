@@ -16,6 +16,7 @@ from django.db.models import Max, Model
 from django.utils import timezone
 
 from calibration.models import JudgeLabel, Version
+from kappadesk.files.scratch import StoredColumn
 from labeling import batches, many_rows, queue
 from labeling.models import Case, Criterion, HumanLabel, Import, Mention, PendingChange, Project, Tally
 from reports.models import UndoneTry
@@ -86,14 +87,15 @@ class _Writer:
         self._done, self._total = 0, total
 
     def insert(self, model: type[Model], names: Sequence[str], rows: Iterable[tuple[Any, ...]], **same: Any) -> None:
+        """The rows are made as they are written, so they can run no query."""
         text = next((names.index(name) for name in ("body", "note", "reason", "said", "change") if name in names), None)
         characters: Callable[[Any], int] | None = None if text is None else lambda row: len(row[text])
-        for step in many_rows.steps(rows, characters, ahead=model is Case):
+        for step in many_rows.unmade_steps(rows, characters):
             with self._held.turn():
                 bulk.commit_without_waiting()
                 bulk.insert(model, names, step, source_id=self._record.pk, **same)
             if model not in (Tally, Mention):
-                self.advance(len(step))
+                self.advance(step.read)
 
     def advance(self, rows: int) -> None:
         self._done = min(self._done + rows, self._total)
@@ -121,7 +123,8 @@ def _stage_labels(
         judge.digest = judge_changes.digest(judge.new.values("case_id", "label")) if has_tries else ""
         version = judge.version.pk if judge.version else judge.key
         writer.insert(JudgeLabel, judge_changes.COLUMNS, judge_changes.rows(judge, pks), version_id=version)
-        writer.insert(JudgeLabel, judge_changes.CARRIED, judge_changes.carried_rows(judge.carried), version_id=version)
+        carried = StoredColumn(judge_changes.carried_rows(judge.carried))
+        writer.insert(JudgeLabel, judge_changes.CARRIED, carried, version_id=version)
 
 
 def _reserve_keys(planned: ImportPlan) -> None:
