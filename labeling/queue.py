@@ -182,12 +182,12 @@ def advance(project: Project, batch: int | None, count: int) -> None:
     request for more labels holds up a later batch's spot checks.
     """
     with locking.turn(project) as current:
+        chosen = _first_waiting(current, batch, min(count, MOST_ADVANCED))
         # Found by position. By batch, all of its cases would be read.
         for kind in _WAITING:
             ahead = current.cases.filter(kind, position__lte=_ADVANCED).values_list("pk", "batch")
-            current.cases_among([pk for pk, own in ahead if own == batch]).update(position=F("draw"))
+            current.cases_among({pk for pk, own in ahead if own == batch}.difference(chosen)).update(position=F("draw"))
         start, checks = _START + (batch or 0) * MOST_ADVANCED, owed(current, batch)
-        chosen = _first_waiting(current, batch, min(count, MOST_ADVANCED))
         _move((start + n + _BEYOND * (n >= checks), pk) for n, pk in enumerate(chosen))
         # If all were routed and are labelled, no label is to come that would bring them into the sample.
         drawn = current.cases_among(chosen)

@@ -67,7 +67,7 @@ class Mention(models.Model):
 
 
 class PendingChange(models.Model):
-    """Something that an import has yet to do to a case that was already stored: see `server.transfer.pending`."""
+    """Something that an import or its undo has yet to do to a stored case: see `server.transfer.pending`."""
 
     source = import_key()
     # No constraint, for which PostgreSQL would lock each case.

@@ -47,8 +47,8 @@ class Project(models.Model):
     # The key of the import that is being written, or removed after an undo; else 0. Nothing sees the rows that point
     # to it, so they can come and go in short turns, and one short turn shows or hides them all.
     hidden_import = models.BigIntegerField(default=0)
-    # The key of a complete import whose changes to stored cases are still being made, in short turns; else 0. The desk
-    # makes those of the cases that it touches. Any other turn, and any snapshot, first makes them all.
+    # The key of a complete or undone import whose changes to stored cases are still being made, in short turns; else 0.
+    # The desk makes those of the cases that it touches. Any other turn, and any snapshot, first makes them all.
     pending_import = models.BigIntegerField(default=0)
     # 0, or a number for the latest change that the cases' votes, overlap and places in the queue have yet to follow.
     requeues = models.PositiveIntegerField(default=0)

@@ -135,14 +135,14 @@ def _compare(
     return properties.edit(pk, old | changed, changed, seen)
 
 
-def read_here() -> Q:
+def _read_here() -> Q:
     """A filter for the cases whose content someone has read here to label it: a person, or a judge in a run."""
     at_the_desk = HumanLabel.objects.filter(case=OuterRef("pk"), imported=False)
     in_a_run = JudgeLabel.objects.filter(case=OuterRef("pk")).exclude(version__provider=IMPORTED)
-    return Q(Exists(at_the_desk)) | Q(Exists(in_a_run)) | Q(pk__in=_being_asked().values("case"))
+    return Q(Exists(at_the_desk)) | Q(Exists(in_a_run)) | Q(pk__in=being_asked().values("case"))
 
 
-def _being_asked() -> QuerySet[Question]:
+def being_asked() -> QuerySet[Question]:
     """A run that is under way may have sent the content already."""
     return Question.objects.filter(run__state=State.RUNNING, cause="")
 
@@ -163,7 +163,7 @@ class SecondLook:
     def in_the_turn(self) -> None:
         changes = self._changes
         if changes.filled or changes.rewritten or changes.resliced:
-            read = {pk for rows in (*self._newer, _being_asked()) for pk in rows.values_list("case", flat=True)}
+            read = {pk for rows in (*self._newer, being_asked()) for pk in rows.values_list("case", flat=True)}
             names = ("filled", "rewritten", "resliced")
             among: Any = {name: [pk for pk in getattr(changes, name) if pk in read] for name in names}
             for refusal in refusals(dataclasses.replace(changes, **among)):
@@ -172,10 +172,10 @@ class SecondLook:
 
 def refusals(changes: CaseChanges) -> Iterator[Refusal]:
     """Content never changes under a label. Only labels that came from a file can be older than their case's text."""
-    labelled = read_here()
+    labelled = _read_here()
     for model in (HumanLabel, JudgeLabel):
         labelled |= Q(Exists(model.objects.filter(case=OuterRef("pk"))))
-    if names := _names(changes.rewritten, labelled) + _names(changes.filled, read_here()):
+    if names := _names(changes.rewritten, labelled) + _names(changes.filled, _read_here()):
         sentence = ngettext(
             "The files change the content of {count:,} labelled case: {cases}. A case never changes under a label, "
             "so give it a new id, leave its content out, or undo the import that brought it.",

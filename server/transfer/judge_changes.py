@@ -2,7 +2,7 @@
 
 import hashlib
 from array import array
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -237,6 +237,19 @@ def carried_rows(pks: Iterable[int]) -> Iterator[tuple[Any, ...]]:
     """Copies of these labels, as values for CARRIED. Each points to the import that brought it, and goes with it."""
     for chunk in bulk.key_chunks(pks):
         yield from JudgeLabel.objects.filter(pk__in=chunk).values_list(*CARRIED)
+
+
+def pass_on(case_pks: Collection[int], version: int, heir: int) -> None:
+    """These cases' labels of this version now belong to the import `heir`, which gave them too."""
+    JudgeLabel.stored.filter(version=version, trial=0, case__in=keys(case_pks)).update(source=heir)
+
+
+def take_back(case_pks: Collection[int], version: int, corrected: int) -> None:
+    """These cases lose their labels of this version. They get those of the version `corrected`, unless that is 0."""
+    own = JudgeLabel.stored.filter(version=version, trial=0, case__in=keys(case_pks))
+    bulk.delete(JudgeLabel, list(own.values_list("pk", flat=True)))
+    earlier = JudgeLabel.objects.filter(version=corrected, trial=0, case__in=keys(case_pks))
+    bulk.insert(JudgeLabel, CARRIED, list(earlier.values_list(*CARRIED)), version_id=version)
 
 
 def write(criterion: Criterion, changes: JudgeChanges, record: Import) -> None:

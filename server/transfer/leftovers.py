@@ -9,7 +9,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from calibration.models import JudgeLabel, Version
 from kappadesk.domain.refusal import Refusal
 from labeling import criteria, many_rows
-from labeling.models import Case, Import, PendingChange, Project
+from labeling.models import Batch, Case, Import, PendingChange, Project
 from reports.cases import index
 from server.transfer import lease, past_answers, past_exposures, pending
 
@@ -18,26 +18,30 @@ VERSIONLESS = ~Q(Exists(Version.objects.filter(pk=OuterRef("version"))))
 
 
 def clear(held: lease.Lease, progress: many_rows.Progress = many_rows.unheard) -> None:
+    # An undone import's rows that are to stay still point to it until these are made.
+    pending.finish(held.project.pk)
     project = Project.objects.filter(pk=held.project.pk).first()
     if project is None:
         return
+    # Any that remain never became due.
+    many_rows.delete_in_turns(PendingChange.objects.filter(source__in=project.imports.all()), held.turn, progress)
     # Asked apart, so that each is answered from an index.
     for record in {*project.imports.filter(number=None), *project.imports.filter(pk=project.hidden_import)}:
         many_rows.in_turns(
             project.stored_cases.filter(source=record), held.turn, partial(delete_cases, record), progress
         )
-        for rows in (
-            *_judge_labels(project, record),
-            record.mentions.all(),
-            PendingChange.objects.filter(source=record),
-        ):
+        for rows in (*_judge_labels(project, record), record.mentions.all()):
             many_rows.delete_in_turns(rows, held.turn, progress)
-        with held.turn() as current:
+        # Only the lease's holder fills a batch. PostgreSQL may go through all the deleted cases to find it empty.
+        empty = list(
+            project.batches.filter(~Exists(Case.objects.filter(batch=OuterRef("pk")))).values_list("pk", flat=True)
+        )
+        with held.turn():
             Project.objects.filter(pk=project.pk, hidden_import=record.pk).update(hidden_import=0)
             if record.number is None:
                 record.delete()
             # Else a later batch of the same name would take an earlier one's place in the order.
-            current.batches.filter(~Exists(Case.objects.filter(batch=OuterRef("pk")))).delete()
+            Batch.objects.filter(pk__in=empty).delete()
     held.project.hidden_import = 0
 
 

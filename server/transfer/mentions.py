@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ from pydantic_core import to_json
 from kappadesk.files.scratch import LOT_ROWS, StoredColumn
 from labeling.models import Criterion, Import, Mention
 from server.transfer import bulk
+
+_USUAL_SAYINGS = 1000
 
 
 @dataclass
@@ -89,6 +92,8 @@ def after(record: Import) -> dict[int, list[Mentioned]]:
 
 
 def _read(**which: Any) -> Iterator[tuple[int, Mentioned]]:
+    # One file says much the same of a million cases, so equal sayings are held once.
+    parsed = lru_cache(_USUAL_SAYINGS)(lambda said: Said(**json.loads(said)))
     for page in bulk.pages(Mention.objects.filter(**which), "pk", "case", "source", "said"):
         for pk, case, source, said in page:
-            yield case, Mentioned(pk, source, Said(**json.loads(said)))
+            yield case, Mentioned(pk, source, parsed(said))

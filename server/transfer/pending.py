@@ -1,13 +1,13 @@
-"""An import's changes to the cases that were already stored: new values, and human labels.
+"""What an import changes in the cases that were already stored, and an undo in those that stay.
 
-They cannot be hidden as new rows are, and may be too many for one turn. So they are written down first, and the
-import's last turn makes them due. From then on they count as made: see `Project.pending_import`.
+Such changes cannot be hidden as new rows are, and may be too many for one turn. So they are written down first, and
+the turn that decides makes them due. From then on they count as made: see `Project.pending_import`.
 """
 
 import fcntl
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from operator import itemgetter
@@ -18,18 +18,23 @@ from django.db import connection
 from django.db.models.functions import Length
 from pydantic_core import to_json
 
-from labeling import batches, locking, many_rows, queue, routing
-from labeling.models import Case, Import, PendingChange, Project
-from server.transfer import human_changes, properties
+from calibration import states
+from calibration.models import Judge
+from labeling import batches, locking, many_rows, queue, routing, tally
+from labeling.models import Case, Import, Mention, PendingChange, Project
+from server.transfer import bulk, human_changes, judge_changes, properties
 from server.transfer.planning import ImportPlan
 
 COLUMNS = ("case_id", "change")
-# Up to this many changes are made in the import's last turn.
+# Up to this many changes are made in the turn that makes them due.
 FEW = 1000
 _PAGE = 5000
 # A change is one of these with its values: those of a `properties.Edit`, the primary key of a human label that is
 # replaced, or the key of a criterion with a row of `human_changes.COLUMNS`.
 _EDIT, _END, _LABEL = "edit", "end", "label"
+# An undo's are these. A reversal has an edit's values and the later mentions to amend, and only a case's last holds.
+# The other two have the keys that `judge_changes.pass_on` and `judge_changes.take_back` are given.
+REVERSAL, PASS_ON, TAKE_BACK = "reversal", "pass_on", "take_back"
 # The key of `Import.mapping` under which the last turn leaves what the later ones need to know.
 _DUE = "due"
 
@@ -40,12 +45,12 @@ def rows(planned: ImportPlan, now: datetime) -> Iterator[tuple[int, str]]:
     # This goes through every label, so it is done before the first row, which no turn waits for.
     of_stored = [new.where(name in stored for name in new.column("case_id")) for new in labels]
     for edit in planned.cases.edits:
-        yield _row(edit.pk, _EDIT, edit.values)
+        yield change(edit.pk, _EDIT, edit.values)
     for own, new in zip(planned.labels, of_stored, strict=True):
         for held in own.humans.replaced.values():
-            yield _row(held.case, _END, held.pk)
+            yield change(held.case, _END, held.pk)
         for row in human_changes.rows(new, stored, now):
-            yield _row(row[0], _LABEL, [own.criterion.pk, *row])
+            yield change(row[0], _LABEL, [own.criterion.pk, *row])
 
 
 def count(planned: ImportPlan) -> int:
@@ -55,14 +60,24 @@ def count(planned: ImportPlan) -> int:
     )
 
 
-def _row(case: int, kind: str, values: Any) -> tuple[int, str]:
+def change(case: int, kind: str, values: Any) -> tuple[int, str]:
+    """Values for COLUMNS."""
     return case, to_json([kind, values]).decode()
 
 
-def make_due(project: Project, record: Import, grown: Collection[int | None]) -> None:
-    """Call it in the import's last turn, and save both rows. `grown` are the batches that its new cases joined."""
+def make_due(
+    project: Project, record: Import, grown: Collection[int | None] = (), judges: Iterable[Judge] = ()
+) -> None:
+    """Call it in the turn that decides, and save both rows.
+
+    `grown` are the batches that new cases joined, and `judges` are those whose labels an undo changes.
+    """
     project.pending_import = record.pk
-    record.mapping[_DUE] = {"grown": list(grown), "routed": routing.batches_with_routed_cases(project)}
+    record.mapping[_DUE] = {
+        "grown": list(grown),
+        "routed": routing.batches_with_routed_cases(project),
+        "judges": [judge.pk for judge in judges],
+    }
 
 
 def make_all(project: Project) -> None:
@@ -72,9 +87,14 @@ def make_all(project: Project) -> None:
 
 
 def _close(project: Project) -> None:
-    """Which spot checks the batches lack is known only once the labels are stored."""
+    """What can be known only once every change is made."""
     record = Import.objects.get(pk=project.pending_import)
-    batches.serve_first(project, record.mapping.pop(_DUE)["grown"])
+    due = record.mapping.pop(_DUE)
+    if record.undone:
+        tally.count_progress(project)
+        for judge in Judge.objects.filter(pk__in=due["judges"]):
+            states.update_states(judge)
+    batches.serve_first(project, due["grown"])
     record.save(update_fields=["mapping"])
     project.pending_import = 0
     project.save(update_fields=["pending_import"])
@@ -87,8 +107,8 @@ def make(project: Project, case_pks: Collection[int]) -> bool:
     if not found:
         return False
     by_kind: dict[str, list[tuple[int, Any]]] = defaultdict(list)
-    for _pk, case, change in found:
-        kind, values = json.loads(change)
+    for _pk, case, written in found:
+        kind, values = json.loads(written)
         by_kind[kind].append((case, values))
     properties.Edits(properties.Edit(*each) for each in by_kind[_EDIT]).write()
     if labelled := sorted({case for case, _values in by_kind[_END] + by_kind[_LABEL]}):
@@ -97,9 +117,23 @@ def make(project: Project, case_pks: Collection[int]) -> bool:
         routing.keep_out(project, {case for case, _values in by_kind[_LABEL]}, record.mapping[_DUE]["routed"])
         human_changes.write(project, record, labelled, ending, new)
         queue.finish_begun(project, Case.objects.filter(pk__in=many_rows.keys(labelled)))
+    _reverse(by_kind)
     queue.rewind(project)
     many_rows.delete(PendingChange, [pk for pk, *_ in found])
     return True
+
+
+def _reverse(by_kind: dict[str, list[tuple[int, Any]]]) -> None:
+    reversals = dict(by_kind[REVERSAL])
+    properties.Edits(properties.Edit(case, values) for case, (values, _) in reversals.items() if values).write()
+    bulk.update(Mention, ("said",), [row for _values, amended in reversals.values() for row in amended])
+    for kind, act in ((PASS_ON, judge_changes.pass_on), (TAKE_BACK, judge_changes.take_back)):
+        alike = defaultdict(list)
+        for case, values in by_kind[kind]:
+            alike[tuple(values)].append(case)
+        # By version, oldest first: a label that comes back to one may come back to the next from there.
+        for values, cases in sorted(alike.items()):
+            act(cases, *values)
 
 
 def finish(project_pk: int, advance: Callable[[int], None] = lambda changes: None) -> None:

@@ -61,7 +61,7 @@ def stage(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, pr
     changes = pending.count(planned)
     # Many changes count twice: as they are written down, and as they are made.
     rows = sum(counts[name] for name in ("cases", "human", "judge", "updated", "superseded"))
-    writer = _Writer(held, record, progress, rows + changes * (changes > pending.FEW))
+    writer = Writer(held, record, progress, rows + changes * (changes > pending.FEW))
     staged = Staged(batch_of, queue.Overlap.of(project), asked, changes, writer.advance)
 
     tallies = [human_changes.tallies(own.humans.new) for own in planned.labels]
@@ -81,7 +81,7 @@ def stage(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, pr
     return staged
 
 
-class _Writer:
+class Writer:
     def __init__(self, held: lease.Lease, record: Import, progress: many_rows.Progress, total: int) -> None:
         self._held, self._record, self._progress = held, record, progress
         self._done, self._total = 0, total
@@ -103,7 +103,7 @@ class _Writer:
 
 
 def _stage_labels(
-    writer: _Writer,
+    writer: Writer,
     own: LabelChanges,
     tallied: dict[str, tuple[int, int]],
     staged: Staged,

@@ -4,8 +4,10 @@ What a later import said again passes to that import. What people did here stays
 verdict honest: who saw what, which cases are spent, and how many versions were tried.
 """
 
-from collections import Counter
+from collections import Counter, deque
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -13,13 +15,14 @@ from django.utils.translation import gettext as _
 
 from calibration.models import Run, State
 from kappadesk.domain.refusal import Refusal
+from kappadesk.files.scratch import StoredColumn, lots
 from labeling import criteria, locking, log, many_rows, queue, tally
-from labeling.models import Criterion, Import, Project
+from labeling.models import Criterion, Import, PendingChange, Project
 from labeling.snapshots import snapshot
 from reports.loading import undone
 from reports.models import FrozenVerdict
 from reports.sampling import alarms, strata
-from server.transfer import bulk, criterion_changes, lease, leftovers, mentions, terms_changes
+from server.transfer import bulk, criterion_changes, lease, leftovers, mentions, pending, staging, terms_changes
 from server.transfer.undoing import cases, humans, judges, references, wording
 
 
@@ -74,13 +77,15 @@ def preview(project: Project, number: int | None = None) -> Undoing:
     """What `undo` would do now. It writes nothing."""
     with lease.refusing_if_deleted(project), snapshot(project.pk):
         current = Project.objects.get(pk=project.pk)
-        return _Plan(current, _Survey(current, find(current, number))).undoing
+        survey = _Survey(current, find(current, number))
+        deque(survey.cases.changes(), maxlen=0)
+        return _Plan(current, survey).undoing
 
 
 def undo(project: Project, number: int | None, actor: str, progress: many_rows.Progress = many_rows.unheard) -> Undoing:
     """Undo the import, or raise Refusal and change nothing. `project` is brought up to date.
 
-    One turn decides all and hides the import's rows. They are deleted afterwards, in short turns.
+    One turn decides all, hides the import's rows and makes the `pending` changes due. The rest is in short turns.
     """
     locking.before_revising(project)
     with lease.held(project) as held, bulk.roomy():
@@ -91,9 +96,22 @@ def undo(project: Project, number: int | None, actor: str, progress: many_rows.P
                 judges.take_digests(own)
             # Whatever people do from here on, it is as if they did it just after the undo.
             compared = {one: _compared(one, survey) for one in survey.judges}
-        with held.turn() as current:
-            planned = _Plan(current, survey)
-            planned.write(actor, compared)
+            changes = _changes(survey)
+        writer = staging.Writer(held, survey.record, progress, 2 * len(changes))
+        try:
+            writer.insert(PendingChange, pending.COLUMNS, changes)
+            if len(changes) > bulk.MANY:
+                bulk.analyse(PendingChange)
+            with held.turn() as current:
+                planned = _Plan(current, survey)
+                planned.write(actor, compared)
+                if len(changes) <= pending.FEW:
+                    pending.make_all(current)
+        except BaseException:
+            with suppress(Refusal):
+                leftovers.clear(held)
+            raise
+        pending.finish(project.pk, writer.advance)
         criteria.requeue(project)
         leftovers.clear(held, progress)
     return planned.undoing
@@ -115,6 +133,15 @@ class _Survey:
             for one in self.judges
             if one.number in numbers
         }
+
+
+def _changes(survey: _Survey) -> StoredColumn:
+    """They wait in a scratch file, since nothing can be written during a snapshot."""
+    rows = chain(survey.cases.changes(), *(judges.changes(survey.record, own) for own in survey.judges.values()))
+    found = StoredColumn()
+    for lot in lots(rows, bulk.characters):
+        found.extend(lot)
+    return found
 
 
 def _compared(criterion: Criterion, survey: _Survey) -> references.Compared:
@@ -183,12 +210,12 @@ class _Plan:
         for one, own in self.judges.items():
             humans.write(self.humans[one], going)
             judges.write(own)
-        cases.write(project, record, self.cases, self.survey.cases)
+        asked = cases.write(project, record, self.cases, self.survey.cases)
         tally.recount(project, sorted({pk for own in self.humans.values() for pk in own.cases if pk not in going}))
-        tally.count_progress(project)
         for one, own_cases in compared.items():
             references.keep(one, record, own_cases, going)
         record.undone, record.undone_by = timezone.now(), actor
+        pending.make_due(project, record, judges=asked.union(*(own.lost for own in self.judges.values())))
         record.save()
 
         standing = listed(project).filter(undone=None)

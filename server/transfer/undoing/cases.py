@@ -2,19 +2,18 @@
 
 import json
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from django.db.models import Exists, OuterRef, QuerySet
 
-from calibration import states
-from calibration.models import IMPORTED, JudgeLabel, Question, Version
-from labeling.models import Case, Exposure, Import, Project
+from calibration.models import IMPORTED, Judge, JudgeLabel, Question, Version
+from labeling.models import Case, Exposure, Import, PendingChange, Project
 from reports.models import Spent
-from server.transfer import bulk, leftovers, mentions, past_answers, properties
-from server.transfer.case_changes import LOOKUP
+from server.transfer import bulk, leftovers, mentions, past_answers, pending, properties
+from server.transfer.case_changes import LOOKUP, being_asked, seen_fields
 from server.transfer.mentions import Mentioned
-from server.transfer.undoing.reversals import Reversals
+from server.transfer.undoing.reversals import Reversals, Use
 
 
 class Survey:
@@ -41,11 +40,28 @@ class Survey:
         self.fields_in_use = {
             name for name in record.fields if _in_use(untouched, name) or _in_use(mentioned, name, but=self.changed)
         }
-        self.reversals.catch_up(project, self.staying(needed := _needed(project, record)), needed)
+        self.use = _use(project, record)
 
-    def staying(self, needed: Iterable[int]) -> set[int]:
-        """The cases that the undo changes, or that stay of its own."""
-        return (self.changed.keys() - self.names.keys()) | self.shared | (self.names.keys() & needed)
+    def changes(self) -> Iterator[tuple[int, str]]:
+        """The `pending` changes, as the cases are used now. Read them all before making a `plan`."""
+        return self.reversals.add(self._staying(self._concerned(), self.use), self.use)
+
+    def catch_up(self, now: Use) -> list[tuple[int, str]]:
+        """The further changes, for the cases whose use has changed since."""
+        then, self.use = self.use, now
+        differing = {pk for pk, _why in then.needed.items() ^ now.needed.items()} | (then.read ^ now.read)
+        pks = differing if then.seen == now.seen else self._concerned()
+        return [
+            *self.reversals.remove(self._staying(pks, then), then),
+            *self.reversals.add(self._staying(pks, now), now),
+        ]
+
+    def _concerned(self) -> set[int]:
+        return {*self.changed, *self.shared, *self.names}
+
+    def _staying(self, pks: Iterable[int], use: Use) -> list[int]:
+        """Those of them that the undo changes, or that stay of its own."""
+        return [pk for pk in pks if (pk in use.needed if pk in self.names else pk in self.changed or pk in self.shared)]
 
 
 @dataclass
@@ -57,14 +73,14 @@ class CaseUndo:
     # Those of the cases that go which a run has answered.
     asked: set[int] = field(default_factory=set)
     counts: Counter[str] = field(default_factory=Counter)
+    # The `pending` changes that correct the survey's.
+    corrections: list[tuple[int, str]] = field(default_factory=list)
 
 
 def plan(project: Project, record: Import, survey: Survey) -> CaseUndo:
     """It uses the survey up."""
-    needed = _needed(project, record)
-    undo = CaseUndo(survey.names, survey.truths)
-    survey.reversals.catch_up(project, survey.staying(needed), needed)
-    kept = [pk for pk in needed if undo.deleted.pop(pk, None) is not None]
+    undo = CaseUndo(survey.names, survey.truths, corrections=survey.catch_up(_use(project, record)))
+    kept = [pk for pk in survey.use.needed if undo.deleted.pop(pk, None) is not None]
     for chunk in bulk.key_chunks(kept):
         for truths in Case.objects.filter(pk__in=chunk).values_list("truths", flat=True):
             undo.truths.subtract(list(truths))
@@ -73,6 +89,14 @@ def plan(project: Project, record: Import, survey: Survey) -> CaseUndo:
     undo.counts = survey.reversals.counts()
     undo.counts.update(truth=undo.truths.total(), cases=len(undo.deleted), asked=len(undo.asked))
     return undo
+
+
+def _use(project: Project, record: Import) -> Use:
+    read = past_answers.cases_of(project).union(
+        project.human_labels.filter(imported=False).values_list("case", flat=True),
+        being_asked().filter(run__version__judge__project=project).values_list("case", flat=True),
+    )
+    return Use(_needed(project, record), read, seen_fields(project, project.fields))
 
 
 def _needed(project: Project, record: Import) -> dict[int, str]:
@@ -104,12 +128,13 @@ def _heirs(project: Project, record: Import, later: dict[int, list[Mentioned]]) 
     return found
 
 
-def write(project: Project, record: Import, undo: CaseUndo, survey: Survey) -> None:
+def write(project: Project, record: Import, undo: CaseUndo, survey: Survey) -> set[Judge]:
     """Call it with the row that the project's turn yielded, once the import is hidden, and save that row.
 
-    Cases that go are left to `leftovers`, but for those that rows which stay visible would point to.
+    Cases that go are left to `leftovers`, but for those that rows which stay visible would point to. Gives the
+    judges that lose answers with them.
     """
-    survey.reversals.write()
+    bulk.insert(PendingChange, pending.COLUMNS, undo.corrections, source_id=record.pk)
     asked = past_answers.hide(record, undo.asked)
     questions = Question.objects.filter(run__version__judge__project=project).values_list("pk", "case")
     bulk.delete(Question, [pk for pk, case in questions if case in undo.deleted])
@@ -117,15 +142,15 @@ def write(project: Project, record: Import, undo: CaseUndo, survey: Survey) -> N
     pointed_to = {pk for rows in pointing for pk in rows.values_list("case", flat=True) if pk in undo.deleted}
     for chunk in bulk.chunks(sorted(pointed_to), LOOKUP):
         leftovers.delete_cases(record, project, chunk)
-    project.members.filter(holds__source=record).update(holds=None)
-    for judge in asked:
-        states.update_states(judge)
+    held = project.members.values_list("holds", flat=True)
+    project.members.filter(holds__in=[pk for pk in held if pk in undo.deleted]).update(holds=None)
     project.size -= len(undo.deleted)
     unused = {name for name in record.fields if name not in survey.fields_in_use and not survey.reversals.leaves(name)}
     project.known_fields = [name for name in project.known_fields if name not in unused]
     if not project.human_labels.filter(imported=False, created__gt=record.created).exists():
         unused.update(record.mapping.get("unhidden", ()))
     project.fields = [name for name in project.fields if name not in unused]
+    return asked
 
 
 def _in_use(cases: QuerySet[Case], name: str, but: Container[int] = ()) -> bool:

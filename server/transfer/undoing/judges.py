@@ -1,19 +1,18 @@
 """An undo's judge labels, and the versions and judges that are left with none of their own."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q
 
-from calibration import states
-from calibration.models import IMPORTED, Judge, JudgeLabel, Reply, Version
+from calibration.models import IMPORTED, Judge, JudgeLabel, Reply, Version, has_labels
 from calibration.names import bearer
 from labeling import many_rows
 from labeling.models import Criterion, HumanLabel, Import
 from reports.models import FrozenVerdict, UndoneReference, UndoneTry
-from server.transfer import bulk, judge_changes
+from server.transfer import bulk, judge_changes, pending
 from server.transfer.criterion_changes import undone
 from server.transfer.mentions import Mentioned, criterion_mark
 
@@ -22,8 +21,8 @@ from server.transfer.mentions import Mentioned, criterion_mark
 class JudgeUndo:
     # For each version, the labels that go: their cases by their primary keys.
     deleted: dict[Version, dict[int, int]] = field(default_factory=dict)
-    # For each label that passes to a later import: that import.
-    heirs: dict[int, int] = field(default_factory=dict)
+    # For each version, the labels that pass to a later import: that import by their cases.
+    heirs: dict[Version, dict[int, int]] = field(default_factory=dict)
     # Versions left with no label but those that they took over; and those that stay, and take over more.
     emptied: list[Version] = field(default_factory=list)
     holes: dict[Version, set[int]] = field(default_factory=dict)
@@ -45,13 +44,11 @@ def plan(criterion: Criterion, record: Import, later: dict[int, list[Mentioned]]
         if not own:
             continue
         keys = [[name, version.number, *criterion_mark(criterion)] for name in version.judge.names]
-        heirs = {
-            pk: heir for pk, case in own.items() if case in later and (heir := _first_to_repeat(keys, later[case]))
-        }
-        undo.heirs |= heirs
-        undo.deleted[version] = {pk: case for pk, case in own.items() if pk not in heirs}
+        heirs = {case: heir for case in own.values() if case in later and (heir := _first_to_repeat(keys, later[case]))}
+        undo.heirs[version] = heirs
+        undo.deleted[version] = {pk: case for pk, case in own.items() if case not in heirs}
         undo.lost.setdefault(version.judge, set()).update(undo.deleted[version].values())
-        passed.update((version.judge_id, own[pk]) for pk in heirs)
+        passed.update((version.judge_id, case) for case in heirs)
         # A label that is older than its version was taken over from an earlier one.
         since = version.source_id or 0
         others = version.labels.exclude(source=record)
@@ -117,22 +114,35 @@ def record_tries(
         UndoneTry.objects.create(source=record, criterion=criterion.number, judge=name, tried=1, created=record.created)
 
 
+def changes(record: Import, undo: JudgeUndo) -> Iterator[tuple[int, str]]:
+    """Its `pending` changes. The import's other labels are hidden with it, and left to `leftovers`."""
+    for version, heirs in undo.heirs.items():
+        yield from (pending.change(case, pending.PASS_ON, [version.pk, heir]) for case, heir in heirs.items())
+    for version in undo.emptied:
+        taken_over = version.labels.exclude(source=record).values_list("case", flat=True).iterator()
+        yield from (pending.change(case, pending.TAKE_BACK, [version.pk, 0]) for case in taken_over)
+    for version, cases in undo.holes.items():
+        versions = [version.pk, _corrected(version, undo.emptied)]
+        yield from (pending.change(case, pending.TAKE_BACK, versions) for case in cases)
+
+
+def _corrected(version: Version, emptied: list[Version]) -> int:
+    """The key of the version whose labels come back where a correction is undone, or 0."""
+    earlier = version.judge.versions.filter(provider=IMPORTED, number__lt=version.number, model__in=("", version.model))
+    earlier = earlier.filter(has_labels()).exclude(pk__in=[each.pk for each in emptied])
+    # The team may have gone back to an earlier version before it was corrected.
+    then_in_force = earlier.filter(in_force_since__lte=version.in_force_since).order_by("in_force_since", "number")
+    corrected = then_in_force.last() or earlier.order_by("number").last()
+    return corrected.pk if corrected else 0
+
+
 def write(undo: JudgeUndo) -> None:
-    """Call it once the import is hidden. Its labels are left to `leftovers`, unless others must take their place."""
-    bulk.update(JudgeLabel, ("source_id",), [(source, pk) for pk, source in undo.heirs.items()])
     # A frozen verdict names its version for good.
     frozen = Exists(FrozenVerdict.objects.filter(Q(version=OuterRef("pk")) | Q(part__second=OuterRef("pk"))))
-    emptied = Version.objects.filter(pk__in=[version.pk for version in undo.emptied])
-    for version in emptied.filter(frozen):
-        bulk.delete(JudgeLabel, list(version.labels.values_list("pk", flat=True)))
-    many_rows.delete(Version, list(emptied.filter(~frozen).values_list("pk", flat=True)), sparing=(JudgeLabel, Reply))
-    for version, cases in undo.holes.items():
-        bulk.delete(JudgeLabel, undo.deleted[version])
-        _fill(version, cases)
+    emptied = Version.objects.filter(~frozen, pk__in=[version.pk for version in undo.emptied])
+    many_rows.delete(Version, list(emptied.values_list("pk", flat=True)), sparing=(JudgeLabel, Reply))
     for judge in {version.judge for version in undo.deleted}:
-        if judge.versions.exists():
-            states.update_states(judge)
-        else:
+        if not judge.versions.exists():
             Judge.objects.filter(pk=judge.pk).delete()
 
 
@@ -142,15 +152,3 @@ def unstate(criterion: Criterion, record: Import) -> None:
         if number == criterion.number:
             own = Version.objects.filter(judge=bearer(criterion, judge), number=version)
             own.filter(provider=IMPORTED).update(**dict.fromkeys(names, ""))
-
-
-def _fill(version: Version, cases: set[int]) -> None:
-    """Where a correction is undone, the label that it corrected comes back."""
-    earlier = version.judge.versions.filter(provider=IMPORTED, number__lt=version.number, model__in=("", version.model))
-    earlier = earlier.filter(Exists(JudgeLabel.objects.filter(version=OuterRef("pk"))))
-    # The team may have gone back to an earlier version before it was corrected.
-    then_in_force = earlier.filter(in_force_since__lte=version.in_force_since).order_by("in_force_since", "number")
-    if corrected := then_in_force.last() or earlier.order_by("number").last():
-        for chunk in bulk.key_chunks(cases):
-            copies = list(corrected.labels.filter(case__in=chunk).values_list(*judge_changes.CARRIED))
-            bulk.insert(JudgeLabel, judge_changes.CARRIED, copies, version_id=version.pk)

@@ -4,23 +4,25 @@ It is worked out ahead of the turn. The turn does it again only for the cases th
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
 from dataclasses import replace
-from functools import cache
-from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from labeling.models import Case, Import, Mention, Project
-from server.transfer import bulk, case_changes, properties
+from labeling.models import Case, Import
+from server.transfer import bulk, pending, properties
 from server.transfer.mentions import Mentioned, Said
 from server.transfer.properties import FIELD, Edit, Properties
 
 
-class _Use(NamedTuple):
-    """What was done here with a case: why it is needed, if it is, and whether a person or a run has read it."""
+class Use(NamedTuple):
+    """What has been done here with a project's cases."""
 
-    needed: str
-    read: bool
+    # Why each case is needed that something depends on, and the cases that a person or a run has read.
+    needed: Mapping[int, str]
+    read: Set[int]
+    # The properties that people or judges read.
+    seen: set[str]
 
 
 class _Effect(NamedTuple):
@@ -31,7 +33,6 @@ class _Effect(NamedTuple):
 
 
 class _Reversal(NamedTuple):
-    use: _Use
     effect: _Effect
     edit: Edit
     # The later imports' mentions that take over an earlier value, each before its primary key.
@@ -48,49 +49,49 @@ class Reversals:
     ) -> None:
         """By a case's primary key: the values that the import overwrote, the import that it passes to, and mentions."""
         self._record, self._changed, self._heirs, self._later = record, changed, heirs, later
-        self._seen: set[str] = set()
-        self._of: dict[int, _Reversal] = {}
-        # Most cases fare alike, and share one.
-        self._effect = cache(_Effect)
+        # How many cases fare in each way.
+        self._effects: Counter[_Effect] = Counter()
 
-    def catch_up(self, project: Project, staying: set[int], needed: Mapping[int, str]) -> None:
-        """`needed` has the reason for each case that something done here depends on."""
-        seen = case_changes.seen_fields(project, project.fields)
-        known = self._of if seen == self._seen else {}
-        chunks = (Case.objects.filter(case_changes.read_here(), pk__in=chunk) for chunk in bulk.key_chunks(staying))
-        read = {pk for chunk in chunks for pk in chunk.values_list("pk", flat=True)}
-        self._seen = seen
-        self._of = {
-            pk: one for pk, one in known.items() if pk in staying and one.use == (needed.get(pk, ""), pk in read)
-        }
-        for chunk in bulk.key_chunks(sorted(staying - self._of.keys())):
-            for row in Case.objects.filter(pk__in=chunk).values("pk", "source", *properties.COLUMNS):
-                self._of[row["pk"]] = self._reverse(row, _Use(needed.get(row["pk"], ""), row["pk"] in read))
+    def add(self, pks: Iterable[int], use: Use) -> Iterator[tuple[int, str]]:
+        """Count these cases in, as their `pending` changes are read."""
+        for effect, edit, amended in self._of(pks, use):
+            self._effects[effect] += 1
+            yield pending.change(edit.pk, pending.REVERSAL, [edit.values, amended])
+
+    def remove(self, pks: Collection[int], use: Use) -> list[tuple[int, str]]:
+        """Count them out again, given the use that they were added with. Gives the changes that void theirs."""
+        self._effects -= Counter(one.effect for one in self._of(pks, use))
+        return [pending.change(pk, pending.REVERSAL, [{}, []]) for pk in pks]
 
     def counts(self) -> Counter[str]:
-        return Counter(chain.from_iterable(one.effect.counted for one in self._of.values()))
+        return self._total(attrgetter("counted"))
 
-    def lost_truths(self) -> Iterator[str]:
-        return chain.from_iterable(one.effect.lost_truths for one in self._of.values())
+    def lost_truths(self) -> Counter[str]:
+        return self._total(attrgetter("lost_truths"))
 
     def leaves(self, field: str) -> bool:
         """Whether any of the cases will still have this field."""
-        return any(FIELD + field in one.effect.left for one in self._of.values())
+        return any(FIELD + field in effect.left for effect in self._effects)
 
-    def write(self) -> None:
-        properties.Edits(one.edit for one in self._of.values() if one.edit.values).write()
-        bulk.update(Mention, ("said",), [row for one in self._of.values() for row in one.amended])
+    def _total(self, names: Callable[[_Effect], tuple[str, ...]]) -> Counter[str]:
+        return sum((Counter(dict.fromkeys(names(effect), cases)) for effect, cases in self._effects.items()), Counter())
 
-    def _reverse(self, row: dict[str, Any], use: _Use) -> _Reversal:
-        pk, now, seen = row["pk"], properties.of_stored(row), self._seen
+    def _of(self, pks: Iterable[int], use: Use) -> Iterator[_Reversal]:
+        for chunk in bulk.key_chunks(sorted(pks)):
+            for row in Case.objects.filter(pk__in=chunk).values("pk", "source", *properties.COLUMNS):
+                yield self._reverse(row, use)
+
+    def _reverse(self, row: dict[str, Any], use: Use) -> _Reversal:
+        pk, now, seen = row["pk"], properties.of_stored(row), use.seen
+        needed = use.needed.get(pk, "")
         own, heir, after = row["source"] == self._record.pk, self._heirs.get(pk), self._later.get(pk, [])
         before = dict.fromkeys(_as_it_came(now, after)) if own else self._changed[pk]
         counts = {"shared": own and heir is not None}
-        if own and use.needed:
+        if own and needed:
             # People's labels stay with what they read, and with the cluster that says how much they count for.
             before = {name: None for name in before if properties.is_truth(name)}
-            counts[use.needed] = heir is None
-        elif use.read or use.needed:
+            counts[needed] = heir is None
+        elif needed or pk in use.read:
             counts["read"] = any(name in seen and not _restated(name, after) for name in before)
             before = {name: value for name, value in before.items() if name not in seen}
         back, amended = _share_out(before, after)
@@ -101,7 +102,7 @@ class Reversals:
         if own:
             edit.values["source_id"] = heir
         left = tuple(name for name, value in (now | back).items() if value is not None)
-        return _Reversal(use, self._effect(tuple(name for name in counts if counts[name]), lost, left), edit, amended)
+        return _Reversal(_Effect(tuple(name for name in counts if counts[name]), lost, left), edit, amended)
 
 
 def _as_it_came(now: Properties, after: list[Mentioned]) -> list[str]:

@@ -3,6 +3,7 @@
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 
@@ -45,8 +46,9 @@ def project(db, monkeypatch):
     return started()
 
 
-def killed(project, text, after_turns=0, **how):
-    """The import is complete, and its process dies with some changes still to make."""
+@contextmanager
+def dying(after_turns=0):
+    """The import or undo within is complete, and its process dies with some changes still to make."""
     finish, turns = pending.finish, iter(range(1, 100))
 
     def cut_short(pk, advance=None):
@@ -59,8 +61,13 @@ def killed(project, text, after_turns=0, **how):
 
     with pytest.MonkeyPatch.context() as killing, pytest.raises(Killed):
         killing.setattr(pending, "finish", cut_short)
-        put(project, text, **how)
+        yield
     assert PendingChange.objects.exists()
+
+
+def killed(project, text, after_turns=0, **how):
+    with dying(after_turns):
+        put(project, text, **how)
 
 
 def stored(project):
