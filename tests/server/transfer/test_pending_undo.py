@@ -61,7 +61,7 @@ def test_a_killed_undo_leaves_what_the_other_imports_would_have_made(number, aft
 
 def test_a_label_for_a_case_that_stays_is_stored_while_the_case_is_still_hidden():
     cases = "id,text\n" + "".join(f"{name},story {name}\n" for name in "abcd")
-    project = made_of("demo", cases, cases + "e,story e\n")
+    project = made_of("demo", cases, cases + "e,\n")
     desk = Desk(project)
     key = desk.key
     with dying():
