@@ -17,6 +17,7 @@ from kappadesk.study.batches import SPOT_CHECKS
 from labeling import blindness, locking, prepared, tally
 from labeling.models import Case, Criterion, HumanLabel, Member, Project, Role, SetAside
 from labeling.models.cases import NO_CONTENT
+from labeling.models.projects import hidden_by
 from labeling.prepared import Prepared, Slot
 
 LEASE = timedelta(minutes=15)
@@ -381,7 +382,8 @@ def _open() -> QuerySet[Case]:
     open_to_them = blindness.open_to(Slot("member"), Slot("rater"), Slot("shown"))
     # As one term that it cannot look into. Else PostgreSQL expects so few to pass that it tries them all and sorts.
     closed = models.Case(
-        When(Q(source=Slot("hidden")) | Q(key=Slot("without")), then=1),
+        When(Q(key=Slot("without")), then=1),
+        When(hidden_by(Slot("hidden")), then=1),
         When(open_to_them & Q(pk__lte=Slot("last")), then=0),
         default=1,
     )

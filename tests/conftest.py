@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import subprocess
@@ -24,6 +25,11 @@ def pytest_collection_modifyitems(items):
         stores = {"db", "transactional_db", "live_server", "migrated_site", "upgraded"} & set(item.fixturenames)
         if not (stores or item.get_closest_marker("django_db") or item.get_closest_marker("service")):
             item.add_marker(pytest.mark.once)
+
+
+def pytest_collection_finish():
+    # All that is loaded by now stays, so no collection of garbage need go through it again.
+    gc.freeze()
 
 
 def pytest_runtest_setup(item):

@@ -83,12 +83,12 @@ class Case(models.Model):
             models.UniqueConstraint(fields=["project", "key"], name="one_case_a_key"),
         ]
         indexes = [
-            # The batch is in these two so that the first batch's cases are told from the rest without reading them.
+            # The batch is here so that the first batch's cases are told from the rest without reading them.
             models.Index(
                 fields=["project", "position", "batch"], condition=Q(votes__lt=F("wanted")), name="open_cases"
             ),
-            models.Index(fields=["project", "position", "batch"], condition=Q(routed=True), name="routed_cases"),
             models.Index(fields=["batch", "draw"], condition=Q(batch__isnull=False), name="cases_by_batch"),
+            models.Index(fields=["project", "position"], condition=Q(routed=True), name="routed_cases"),
             models.Index(fields=["project", "typology"], condition=Q(typology__gt=""), name="cases_by_typology"),
             models.Index(fields=["project"], condition=Q(body=NO_CONTENT), name="cases_without_content"),
             models.Index(

@@ -2,6 +2,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
+from django.apps import apps
 from django.db import connection, models
 from django.db.models.fields.json import KT
 from django.db.models.functions import Coalesce
@@ -23,6 +24,12 @@ UNLISTED = "/"
 class Listed(models.Manager["Project"]):
     def get_queryset(self) -> "models.QuerySet[Project]":
         return super().get_queryset().exclude(slug__startswith=UNLISTED)
+
+
+def hidden_by(source: Any) -> models.Q:
+    """A filter for the cases of a hidden import. One that outlasts its undo has a change pending, and stays in view."""
+    changes = apps.get_model("labeling.PendingChange").objects.filter(case=models.OuterRef("pk"), source=source)
+    return models.Q(source=source) & ~models.Exists(changes)
 
 
 class Project(models.Model):
@@ -82,6 +89,8 @@ class Project(models.Model):
 
     def _visible(self, cases: "models.QuerySet[Case]") -> "models.QuerySet[Case]":
         cases = cases.filter(pk__lte=self.last_case)
+        if self.hidden_import and self.pending_import:
+            return cases.exclude(hidden_by(self.hidden_import))
         return cases.exclude(source=self.hidden_import) if self.hidden_import else cases
 
     @cached_property

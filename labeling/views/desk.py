@@ -78,10 +78,7 @@ def _turn(member: Member, key: int | None = None) -> Iterator[None]:
 
     with locking.turn(member.project, lock, ahead_of_pending=True) as member.project:
         if key is not None and member.project.pending_import:
-            # A case that an undo leaves in the project is hidden until its change is made.
-            locking.make_pending(
-                member.project, member.project.stored_cases.filter(key=key).values_list("pk", flat=True)
-            )
+            locking.make_pending(member.project, member.project.cases.filter(key=key).values_list("pk", flat=True))
         labels.questions(member.project)
         yield
 

@@ -83,7 +83,7 @@ def _serve_at_least(project: Project, wanted: Mapping[str, int]) -> None:
     with locking.turn(project) as current:
         keys, advanced = _keys(current), queue.advanced(current)
         for name, count in wanted.items():
-            # A request past the most is topped up once half is left, or every label would move thousands of cases.
+            # A long list is topped up only once it is down to half the most, or each label would move thousands.
             if name in keys and min(count, queue.MOST_ADVANCED // 2) > advanced.get(keys[name], 0):
                 queue.advance(current, keys[name], count)
 

@@ -45,9 +45,13 @@ class Lease:
     def turn(self) -> Iterator[Project]:
         """The project's turn, for each of the holder's writes. It renews the lease, or refuses if that is lost."""
         with locking.turn(self.project) as current:
-            if not self._row.filter(holder=self.holder).update(until=Now() + TERM):
-                raise Refusal("import_overtaken", _("Another import overtook this one, so nothing was stored."))
+            self.renew()
             yield current
+
+    def renew(self) -> None:
+        """Nobody can take the lease until the transaction around this call has ended."""
+        if not self._row.filter(holder=self.holder).update(until=Now() + TERM):
+            raise Refusal("import_overtaken", _("Another import overtook this one, so nothing was stored."))
 
     def release(self) -> None:
         self._row.filter(holder=self.holder).delete()

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from calibration.models import JudgeLabel, Version
 from kappadesk.domain.refusal import Refusal
 from labeling import criteria, many_rows
-from labeling.models import Batch, Case, Import, PendingChange, Project
+from labeling.models import Case, Import, PendingChange, Project
 from reports.cases import index
 from server.transfer import lease, past_answers, past_exposures, pending
 
@@ -32,17 +33,22 @@ def clear(held: lease.Lease, progress: many_rows.Progress = many_rows.unheard) -
         )
         for rows in (*_judge_labels(project, record), record.mentions.all()):
             many_rows.delete_in_turns(rows, held.turn, progress)
-        # Only the lease's holder fills a batch. PostgreSQL may go through all the deleted cases to find it empty.
-        empty = list(
-            project.batches.filter(~Exists(Case.objects.filter(batch=OuterRef("pk")))).values_list("pk", flat=True)
-        )
+        _delete_empty_batches(held)
         with held.turn():
             Project.objects.filter(pk=project.pk, hidden_import=record.pk).update(hidden_import=0)
             if record.number is None:
                 record.delete()
-            # Else a later batch of the same name would take an earlier one's place in the order.
-            Batch.objects.filter(pk__in=empty).delete()
     held.project.hidden_import = 0
+
+
+def _delete_empty_batches(held: lease.Lease) -> None:
+    """Else a later batch of the same name would take an earlier one's place in the order.
+
+    Only the lease's holder fills a batch, so this needs no turn. PostgreSQL goes through all the deleted cases for it.
+    """
+    with transaction.atomic():
+        held.renew()
+        held.project.batches.filter(~Exists(Case.objects.filter(batch=OuterRef("pk")))).delete()
 
 
 def _judge_labels(project: Project, record: Import) -> tuple[QuerySet[JudgeLabel], ...]:

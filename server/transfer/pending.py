@@ -147,7 +147,8 @@ def finish(project_pk: int, advance: Callable[[int], None] = lambda changes: Non
                 make(current, {case for case, _length in step})
             advance(len(step))
         with locking.turn(project, ahead_of_pending=True) as current:
-            if current.pending_import == project.pending_import:
+            # Another may have closed it. Its undo could then be pending under the same key, but would hide it.
+            if (current.pending_import, current.hidden_import) == (project.pending_import, project.hidden_import):
                 _close(current)
 
 

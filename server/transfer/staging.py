@@ -55,7 +55,8 @@ def stage(held: lease.Lease, planned: ImportPlan, record: Import, batch: str, pr
         record.save()
         Project.objects.filter(pk=project.pk).update(hidden_import=record.pk)
         _reserve_keys(planned)
-        highest = Case.objects.aggregate(pk=Max("pk", default=0))["pk"]
+    # Outside the turn: after an undo, PostgreSQL goes through all the deleted cases to find it.
+    highest = Case.objects.aggregate(pk=Max("pk", default=0))["pk"]
     batch_of = batches.assign(project, cases.new, name=batch, completes=_completed(project, planned))
     asked = {one.number for one in (*project.asked, *(own.criterion for own in planned.labels))}
     changes = pending.count(planned)

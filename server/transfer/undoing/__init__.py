@@ -137,7 +137,9 @@ class _Survey:
 
 def _changes(survey: _Survey) -> StoredColumn:
     """They wait in a scratch file, since nothing can be written during a snapshot."""
-    rows = chain(survey.cases.changes(), *(judges.changes(survey.record, own) for own in survey.judges.values()))
+    judged = chain.from_iterable(judges.changes(survey.record, own) for own in survey.judges.values())
+    # A case that may go has no label but the import's own, and a change would keep it in view.
+    rows = chain(survey.cases.changes(), (row for row in judged if row[0] not in survey.cases.names))
     found = StoredColumn()
     for lot in lots(rows, bulk.characters):
         found.extend(lot)

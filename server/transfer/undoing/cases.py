@@ -51,10 +51,8 @@ class Survey:
         then, self.use = self.use, now
         differing = {pk for pk, _why in then.needed.items() ^ now.needed.items()} | (then.read ^ now.read)
         pks = differing if then.seen == now.seen else self._concerned()
-        return [
-            *self.reversals.remove(self._staying(pks, then), then),
-            *self.reversals.add(self._staying(pks, now), now),
-        ]
+        self.reversals.remove(self._staying(pks, then), then)
+        return list(self.reversals.add(self._staying(pks, now), now))
 
     def _concerned(self) -> set[int]:
         return {*self.changed, *self.shared, *self.names}
@@ -73,14 +71,17 @@ class CaseUndo:
     # Those of the cases that go which a run has answered.
     asked: set[int] = field(default_factory=set)
     counts: Counter[str] = field(default_factory=Counter)
-    # The `pending` changes that correct the survey's.
+    # The `pending` changes that correct the survey's, and the cases that it expected to stay but that go.
     corrections: list[tuple[int, str]] = field(default_factory=list)
+    no_longer_needed: list[int] = field(default_factory=list)
 
 
 def plan(project: Project, record: Import, survey: Survey) -> CaseUndo:
     """It uses the survey up."""
+    needed_then = survey.use.needed
     undo = CaseUndo(survey.names, survey.truths, corrections=survey.catch_up(_use(project, record)))
     kept = [pk for pk in survey.use.needed if undo.deleted.pop(pk, None) is not None]
+    undo.no_longer_needed = [pk for pk in needed_then if pk in undo.deleted]
     for chunk in bulk.key_chunks(kept):
         for truths in Case.objects.filter(pk__in=chunk).values_list("truths", flat=True):
             undo.truths.subtract(list(truths))
@@ -134,6 +135,7 @@ def write(project: Project, record: Import, undo: CaseUndo, survey: Survey) -> s
     Cases that go are left to `leftovers`, but for those that rows which stay visible would point to. Gives the
     judges that lose answers with them.
     """
+    PendingChange.objects.filter(case__in=undo.no_longer_needed).delete()
     bulk.insert(PendingChange, pending.COLUMNS, undo.corrections, source_id=record.pk)
     asked = past_answers.hide(record, undo.asked)
     questions = Question.objects.filter(run__version__judge__project=project).values_list("pk", "case")

@@ -118,6 +118,7 @@ def changes(record: Import, undo: JudgeUndo) -> Iterator[tuple[int, str]]:
     """Its `pending` changes. The import's other labels are hidden with it, and left to `leftovers`."""
     for version, heirs in undo.heirs.items():
         yield from (pending.change(case, pending.PASS_ON, [version.pk, heir]) for case, heir in heirs.items())
+    # Such a version stays if a report that names it has been frozen by the time of the turn.
     for version in undo.emptied:
         taken_over = version.labels.exclude(source=record).values_list("case", flat=True).iterator()
         yield from (pending.change(case, pending.TAKE_BACK, [version.pk, 0]) for case in taken_over)

@@ -4,7 +4,7 @@ It is worked out ahead of the turn. The turn does it again only for the cases th
 """
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import replace
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -58,10 +58,9 @@ class Reversals:
             self._effects[effect] += 1
             yield pending.change(edit.pk, pending.REVERSAL, [edit.values, amended])
 
-    def remove(self, pks: Collection[int], use: Use) -> list[tuple[int, str]]:
-        """Count them out again, given the use that they were added with. Gives the changes that void theirs."""
+    def remove(self, pks: Iterable[int], use: Use) -> None:
+        """Count them out again, given the use that they were added with."""
         self._effects -= Counter(one.effect for one in self._of(pks, use))
-        return [pending.change(pk, pending.REVERSAL, [{}, []]) for pk in pks]
 
     def counts(self) -> Counter[str]:
         return self._total(attrgetter("counted"))

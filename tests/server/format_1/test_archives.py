@@ -26,26 +26,25 @@ def test_an_archive_restores_beside_other_projects_with_the_same_labels_and_kapp
         project, _ = restoring.restore(source)
     assert_as_it_was(project, stored, slug)
     assert project.frozen_reports.count() == len(list(stored.glob(f"frozen/{slug}-?.json")))
+    assert_votes_status_and_truth_are_those_of_the_one_criterion(project, stored / f"archives/{slug}.zip")
+    assert slug != "support" or project.cases.exclude(truths={}).exists()
     assert_export_agrees(project, "csv")
 
 
-@once
-def test_each_cases_votes_status_and_truth_become_those_of_the_one_criterion(stored):
-    with zipfile.ZipFile(stored / "archives/support.zip") as package:
+def assert_votes_status_and_truth_are_those_of_the_one_criterion(project, archive):
+    with zipfile.ZipFile(archive) as package:
         old = Archive(package)
         (before,), cases = (
             [dict(zip(old.models[label]["fields"], row, strict=True)) for row in old.rows(label)]
             for label in ("labeling.project", "labeling.case")
         )
-    with (stored / "archives/support.zip").open("rb") as source:
-        (criterion,) = restoring.restore(source)[0].asked
+    (criterion,) = project.asked
     kept = ("name", "votes", "status", "truth", "truth_source")
     assert set(criterion.cases.values_list(*kept)) == {tuple(case[name] for name in kept) for case in cases}
     assert dict(criterion.tallies.values_list("case__name", "votes")) == {
         case["name"]: case["votes"] for case in cases if case["status"]
     }
     assert criterion.labelled == before["labelled"] > 0
-    assert any(case["truth"] for case in cases)
 
 
 @once

@@ -3,8 +3,8 @@
 import pytest
 
 from calibration.models import JudgeLabel, Version
-from labeling import labels, many_rows
-from labeling.models import Mention, PendingChange, Project
+from labeling import labels, many_rows, queue
+from labeling.models import Case, Mention, PendingChange, Project
 from server.transfer import exporting, leftovers, pending, undoing
 from tests import build
 from tests.labeling.test_desk import Desk
@@ -59,19 +59,87 @@ def test_a_killed_undo_leaves_what_the_other_imports_would_have_made(number, aft
     assert not PendingChange.objects.exists()
 
 
-def test_a_label_for_a_case_that_stays_is_stored_while_the_case_is_still_hidden():
-    cases = "id,text\n" + "".join(f"{name},story {name}\n" for name in "abcd")
-    project = made_of("demo", cases, cases + "e,\n")
-    desk = Desk(project)
-    key = desk.key
+def stories(prefix, count, header="", cell=""):
+    return f"id,text{header}\n" + "".join(f"{prefix}{n},story {prefix}{n}{cell}\n" for n in range(count))
+
+
+def test_meanwhile_the_desk_serves_the_cases_that_stay_in_their_order_and_none_that_goes():
+    project = made_of("demo", stories("a", 20), stories("a", 10) + "b0,story b0\n")
+    staying = project.cases.filter(name__regex="^..$")
+    order = list(map(str, staying.order_by("position").values_list("key", flat=True)))
     with dying():
         undoing.undo(project, 1, "admin")
-    assert not Project.objects.get().cases.filter(key=key).exists()
-    desk.send("fail")
+    assert Project.objects.get().cases.count() == 11
+    desk, served = Desk(Project.objects.get()), []
+    for _ in range(5):
+        served.append(desk.key)
+        desk.key = build.hidden(desk.send("fail"), "case")
+    assert served == order[:5]
     leftovers.tend()
-    label = desk.member.labels.get(case__key=key)
-    assert (label.value, label.superseded, label.case.content["text"][:5]) == ("fail", None, "story")
-    assert Project.objects.get().cases.count() == 5
+    assert (project.human_labels.filter(superseded=None).count(), Case.objects.count()) == (5, 11)
+
+
+def test_meanwhile_a_label_can_be_changed_and_taken_back():
+    project = made_of("demo", stories("a", 5))
+    desk = Desk(project)
+    desk.send("pass")
+    put(project, stories("a", 6), batch="first")
+    with dying():
+        undoing.undo(project, 1, "admin")
+    desk.change("fail")
+    desk.undo()
+    assert list(desk.member.labels.values_list("value", "ending").order_by("pk")) == [
+        ("pass", ""),
+        ("fail", "withdrawn"),
+    ]
+
+
+def test_a_change_of_overlap_meanwhile_reaches_the_cases_that_stay():
+    project = made_of("demo", stories("a", 60), stories("a", 61))
+    build.member(project, "annotator")
+    desk = Desk(project, "reviewer")
+    with dying():
+        undoing.undo(project, 1, "admin")
+    desk.send("pass")
+    leftovers.tend()
+    assert set(Case.objects.values_list("wanted", flat=True)) == {1, 2}
+    assert not Case.objects.exclude(wanted=queue.Overlap.of(project).of_each_case()).exists()
+
+
+def test_one_who_is_late_to_finish_an_import_does_not_end_its_undo(monkeypatch):
+    project, waiting = made_of("demo", stories("z", 2)), pending._waiting
+    with dying():
+        put(project, stories("a", 4), "id,typology\nz0,x\n", batch="first")
+
+    def overtaken(source):
+        monkeypatch.setattr(pending, "_waiting", waiting)
+        pending.finish(project.pk)
+        project.refresh_from_db()
+        build.label(build.member(project), {"a0": "pass"})
+        with dying():
+            undoing.undo(project, 2, "admin")
+        return iter(())
+
+    monkeypatch.setattr(pending, "_waiting", overtaken)
+    pending.finish(project.pk)
+    leftovers.tend()
+    assert list(project.human_labels.values_list("case__name", flat=True)) == ["a0"]
+
+
+def test_a_case_that_stops_being_an_example_while_an_undo_is_planned_goes(monkeypatch):
+    project, plan = made_of("demo", stories("a", 2), stories("b", 1), "id,typology\nb0,x\n"), undoing._Plan
+    Version.objects.filter(pk=build.askable(project, "j").pk).update(examples=[["a0", "pass"], ["a1", "fail"]])
+
+    def with_one_example(*arguments):
+        Version.objects.update(examples=[["a1", "fail"]])
+        return plan(*arguments)
+
+    monkeypatch.setattr(undoing, "_Plan", with_one_example)
+    with dying():
+        undoing.undo(project, 1, "admin")
+    assert sorted(Project.objects.get().cases.values_list("name", flat=True)) == ["a1", "b0"]
+    leftovers.tend()
+    assert sorted(Case.objects.values_list("name", flat=True)) == ["a1", "b0"]
 
 
 def test_the_changes_of_an_undo_that_died_before_its_turn_are_never_made(monkeypatch):

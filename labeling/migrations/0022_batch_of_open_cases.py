@@ -11,22 +11,12 @@ class Migration(migrations.Migration):
             model_name="case",
             name="open_cases",
         ),
-        migrations.RemoveIndex(
-            model_name="case",
-            name="routed_cases",
-        ),
         migrations.AddIndex(
             model_name="case",
             index=models.Index(
                 condition=models.Q(("votes__lt", models.F("wanted"))),
                 fields=["project", "position", "batch"],
                 name="open_cases",
-            ),
-        ),
-        migrations.AddIndex(
-            model_name="case",
-            index=models.Index(
-                condition=models.Q(("routed", True)), fields=["project", "position", "batch"], name="routed_cases"
             ),
         ),
     ]
