@@ -144,13 +144,16 @@ def rewind(project: Project, to: int | None = None) -> None:
 
 def prefer(project: Project, case_pks: Sequence[int]) -> None:
     """Serve these cases in this order, ahead of the seeded one but behind `advance`. An empty list restores it."""
-    labelled = project.human_labels.values("case")
     with locking.turn(project) as project:
-        # No index has every case by position. But a case either is open, and in that index, or has a label.
-        for cases in (project.cases.filter(votes__lt=F("wanted")), project.cases_among(labelled)):
+        for cases in open_and_labelled(project):
             cases.filter(position__gt=_BEGUN, position__lt=0).update(position=F("draw"))
         _move(zip(range(-len(case_pks), 0), case_pks, strict=True), unless_before=0)
         rewind(project)
+
+
+def open_and_labelled(project: Project) -> tuple[QuerySet[Case], QuerySet[Case]]:
+    """Every case is in one of these, or both. The queue's indexes hold only the open ones, and the others are few."""
+    return project.cases.filter(votes__lt=F("wanted")), project.cases_among(project.human_labels.values("case"))
 
 
 def _move(places: Iterable[tuple[int, int]], unless_before: int = _START) -> None:

@@ -4,12 +4,12 @@ Such a case is outside the random sample, on every criterion, until the sample's
 been drawn then anyway, so from there on its labels count like any others.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from labeling import locking, queue
-from labeling.many_rows import keys
+from labeling.many_rows import keys, steps
 from labeling.models import Case, HumanLabel, Member, Project
 
 _CHUNK = 10_000
@@ -17,18 +17,27 @@ _CHUNK = 10_000
 _UNTOUCHED = ~Q(Exists(HumanLabel.objects.filter(case=OuterRef("pk"))))
 
 
-def send(project: Project, case_pks: Collection[int]) -> None:
-    """Serve these cases ahead of the sample's order, in place of any sent earlier. Those in the sample stay there."""
-    with locking.turn(project) as current:
-        before = set(current.cases.filter(awaited=True).values_list("pk", flat=True))
-        # One that is no longer awaited stays routed: it may be on a screen, or in a file that someone is labelling.
-        for cases in _among(current, before.difference(case_pks)):
-            cases.update(awaited=False)
-        new = set(case_pks) - before
-        routable = Q(routed=True) | _UNTOUCHED
-        if sum(cases.filter(routable).update(routed=True, awaited=True) for cases in _among(current, new)):
-            Project.objects.filter(pk=project.pk).update(routes=True)
-            Member.objects.filter(project=project).update(routed_cursor=None)
+def send(project: Project, case_pks: Collection[int], still_wanted: Callable[[], bool] = lambda: True) -> None:
+    """Serve these cases ahead of the sample's order, in place of any sent earlier. Those in the sample stay there.
+
+    It takes many short turns, and stops at the first in which it is not `still_wanted`.
+    """
+    before, wanted = awaited(project), set(case_pks)
+    for step in steps(sorted(before ^ wanted)):
+        with locking.turn(project) as current:
+            if not still_wanted():
+                return
+            # One that is no longer awaited stays routed: it may be on a screen, or in a file that is being labelled.
+            current.cases_among(keys(before.intersection(step))).update(awaited=False)
+            routable = current.cases_among(keys(wanted.intersection(step))).filter(Q(routed=True) | _UNTOUCHED)
+            if routable.update(routed=True, awaited=True):
+                Project.objects.filter(pk=project.pk).update(routes=True)
+                Member.objects.filter(project=project).update(routed_cursor=None)
+
+
+def awaited(project: Project) -> set[int]:
+    kinds = queue.open_and_labelled(project)
+    return {pk for cases in kinds for pk in cases.filter(awaited=True).values_list("pk", flat=True)}
 
 
 def reach(project: Project, case: Case, member: Member) -> None:

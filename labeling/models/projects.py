@@ -29,7 +29,7 @@ class Listed(models.Manager["Project"]):
 def hidden_by(source: Any) -> models.Q:
     """A filter for the cases of a hidden import. One that outlasts its undo has a change pending, and stays in view."""
     changes = apps.get_model("labeling.PendingChange").objects.filter(case=models.OuterRef("pk"), source=source)
-    return models.Q(source=source) & ~models.Exists(changes)
+    return models.Q(source=source) & models.Q(~models.Exists(changes))
 
 
 class Project(models.Model):

@@ -156,8 +156,8 @@ def _log(criterion: Criterion, actor: str, action: str, verdict: FrozenVerdict) 
 
 def route(project: Project) -> None:
     """Send people the cases that any criterion's verdict in force leaves to them. One that has lapsed sends none."""
-    has_routed = Project.objects.filter(pk=project.pk, routes=True).exists()
-    if not (_chosen(project) or (has_routed and project.stored_cases.filter(awaited=True).exists())):
+    routed = Project.objects.filter(pk=project.pk, routes=True).first()
+    if not (_chosen(project) or (routed and routing.awaited(routed))):
         return
     with snapshot(project.pk):
         current, chosen = Project.objects.get(pk=project.pk), _chosen(project)
@@ -165,9 +165,7 @@ def route(project: Project) -> None:
         wanted = {
             pk for each in standings if not each.lapse for pk in each.loaded.pool.pks[each.division().peoples].tolist()
         }
-    with locking.turn(project) as current:
-        if _chosen(project) == chosen:
-            routing.send(current, wanted)
+    routing.send(current, wanted, lambda: _chosen(project) == chosen)
     for each in standings:
         if each.today.only:
             _check_part(each, each.today.only.share)

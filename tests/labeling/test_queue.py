@@ -7,7 +7,7 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from labeling import blindness, criteria, labels, locking, projects, queue, routing, team
+from labeling import blindness, criteria, labels, locking, many_rows, projects, queue, routing, team
 from labeling.models import HumanLabel, Member, Project
 from tests import build
 
@@ -243,3 +243,17 @@ def test_a_slow_requeue_does_not_cancel_the_call_for_a_later_one(db, monkeypatch
     criteria.requeue(project)
     criteria.requeue(project)
     assert {case.wanted for case in project.cases} == {3}
+
+
+def test_cases_are_routed_in_short_turns_until_that_is_no_longer_wanted(db, monkeypatch):
+    monkeypatch.setattr(many_rows, "STEP_ROWS", 4)
+    project = build.project(cases=12)
+    pks = list(project.cases.order_by("pk").values_list("pk", flat=True))
+    routing.send(project, pks[:10], iter([True, True, False]).__next__)
+    assert routing.awaited(project) == set(pks[:8])
+    # A case that is labelled and closed is in none of the queue's indexes.
+    projects.set_overlap(project, 0, 2, "test")
+    labels.record(build.member(project), project.cases.get(pk=pks[0]).key, "pass")
+    routing.send(project, pks[6:])
+    assert set(project.cases.filter(awaited=True).values_list("pk", flat=True)) == set(pks[6:])
+    assert project.cases.filter(routed=True).count() == 12
