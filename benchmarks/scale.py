@@ -52,7 +52,8 @@ def megabytes(size: float) -> str:
 
 
 IMPORTS = ("import of cases", "import of labels", "import that edits every case", "import of many human labels")
-HEAVY = (*IMPORTS, "indexing", "first report", "freeze", "export", "archive", "restore", "delete")
+UNDO = "undo of edits to every case"
+HEAVY = (*IMPORTS, "indexing", "first report", "freeze", "export", "archive", "restore", "delete", UNDO)
 FIRST_RELEASE = "Release 0.1.0"
 # Each row's limit, and how it is written. Those of the memory to freeze and verify are a quarter of what the first
 # release took. Their times depend on the machine, so they are set against its times in this run.
@@ -193,6 +194,7 @@ class Trial:
         self._command("export", "export", "large")
         self._command("archive", "archive", "large", "--out", archive)
         self._command("import that edits every case", "import", "large", edits)
+        self._command(UNDO, "undo", "large", "--yes")
         self.desks["large"].must_count = False
         self._command("import of many human labels", "import", "large", human_labels)
         del self.desks["large"]

@@ -66,5 +66,12 @@ class Bench:
         if project not in self.imports:
             tools, file = self.running, data.plain_cases(self.folder, count)
             say(f"Importing {count:,} cases")
-            self.imports[project] = self.each(tools, lambda tool: timed(lambda: tool.import_csv(project, file, count)))
+
+            def alone(tool: Tool) -> float:
+                taken = timed(lambda: tool.import_csv(project, file, count))
+                # Or its indexing would take a core from the next tool's import.
+                tool.await_rest()
+                return taken
+
+            self.imports[project] = self.each(tools, alone)
         return [tool for tool in self.running if tool.name in self.imports[project]]

@@ -73,9 +73,11 @@ def make_due(
     `grown` are the batches that new cases joined, and `judges` are those whose labels an undo changes.
     """
     project.pending_import = record.pk
+    # It goes through every routed case, and only new human labels need it.
+    routed = routing.batches_with_routed_cases(project) if record.counts["human"] and not record.undone else []
     record.mapping[_DUE] = {
         "grown": list(grown),
-        "routed": routing.batches_with_routed_cases(project),
+        "routed": routed,
         "judges": [judge.pk for judge in judges],
     }
 
