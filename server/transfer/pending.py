@@ -146,6 +146,8 @@ def finish(project_pk: int, advance: Callable[[int], None] = lambda changes: Non
     with _alone(project_pk):
         for step in many_rows.steps(_waiting(project.pending_import), itemgetter(1)):
             with locking.turn(project, ahead_of_pending=True) as current:
+                # If a crash loses this turn, its changes are simply pending again.
+                bulk.commit_without_waiting()
                 make(current, {case for case, _length in step})
             advance(len(step))
         with locking.turn(project, ahead_of_pending=True) as current:
