@@ -59,7 +59,7 @@ def tab(browser: Browser) -> Iterator[Page]:
         yield page
 
 
-def cold_load(browser: Browser, tool: Tool, project: str, rest_ms: int = 0, repeats: int = 3) -> tuple[float, float]:
+def cold_load(browser: Browser, tool: Tool, project: str, rest_ms: int = 0, repeats: int = 7) -> tuple[float, float]:
     """Median seconds until the first case is on screen, and bytes fetched. A first load warms the server."""
     loads = []
     for _ in range(1 + repeats):
