@@ -17,7 +17,7 @@ Progress = Callable[[int, int], None]
 Turn = Callable[[], AbstractContextManager[Any]]
 T = TypeVar("T")
 # A label may have to wait for one step, so each is sized to take about this long, within these bounds.
-STEP_SECONDS = 0.05
+STEP_SECONDS = 0.07
 STEP_ROWS, STEP_CHARACTERS = 20_000, 4_000_000
 _FIRST_STEP, _LEAST_STEP = 1000, 400
 
