@@ -69,7 +69,8 @@ def roomy() -> Iterator[None]:
 
 def commit_without_waiting() -> None:
     """Let PostgreSQL end this transaction before it is on the disk. It is there once any later one is."""
-    if connection.vendor == "postgresql":
+    # Inside another, such as a sign-on, the setting would hold for that one too.
+    if connection.vendor == "postgresql" and not connection.savepoint_ids:
         with connection.cursor() as cursor:
             cursor.execute("SET LOCAL synchronous_commit = off")
 
