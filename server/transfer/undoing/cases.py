@@ -40,7 +40,7 @@ class Survey:
         self.fields_in_use = {
             name for name in record.fields if _in_use(untouched, name) or _in_use(mentioned, name, but=self.changed)
         }
-        self.use = _use(project, record)
+        self.use = _use(project, record, past_answers.cases_of(project))
 
     def changes(self) -> Iterator[tuple[int, str]]:
         """The `pending` changes, as the cases are used now. Read them all before making a `plan`."""
@@ -78,22 +78,23 @@ class CaseUndo:
 
 def plan(project: Project, record: Import, survey: Survey) -> CaseUndo:
     """It uses the survey up."""
-    needed_then = survey.use.needed
-    undo = CaseUndo(survey.names, survey.truths, corrections=survey.catch_up(_use(project, record)))
+    needed_then, answered = survey.use.needed, past_answers.cases_of(project)
+    undo = CaseUndo(survey.names, survey.truths, corrections=survey.catch_up(_use(project, record, answered)))
     kept = [pk for pk in survey.use.needed if undo.deleted.pop(pk, None) is not None]
     undo.no_longer_needed = [pk for pk in needed_then if pk in undo.deleted]
     for chunk in bulk.key_chunks(kept):
         for truths in Case.objects.filter(pk__in=chunk).values_list("truths", flat=True):
             undo.truths.subtract(list(truths))
     undo.truths.update(survey.reversals.lost_truths())
-    undo.asked = past_answers.cases_of(project) & undo.deleted.keys()
+    undo.asked = answered & undo.deleted.keys()
     undo.counts = survey.reversals.counts()
     undo.counts.update(truth=undo.truths.total(), cases=len(undo.deleted), asked=len(undo.asked))
     return undo
 
 
-def _use(project: Project, record: Import) -> Use:
-    read = past_answers.cases_of(project).union(
+def _use(project: Project, record: Import, answered: set[int]) -> Use:
+    """`answered` are the cases that a run has answered."""
+    read = answered.union(
         project.human_labels.filter(imported=False).values_list("case", flat=True),
         being_asked().filter(run__version__judge__project=project).values_list("case", flat=True),
     )
